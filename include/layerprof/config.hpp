@@ -1,0 +1,88 @@
+// Every compile-time switch. Set each one the same way for all the files of a target: an inline
+// function that is instrumented in one file and not in another follows link order.
+#pragma once
+
+#define LAYERPROF_VERSION_MAJOR 0
+#define LAYERPROF_VERSION_MINOR 1
+#define LAYERPROF_VERSION_PATCH 0
+
+// 0 removes every macro and its arguments from the program.
+#ifndef LAYERPROF_ENABLED
+#define LAYERPROF_ENABLED 1
+#endif
+
+// The _AT macros above this level are removed. The plain macros are level 1.
+#ifndef LAYERPROF_LEVEL
+#define LAYERPROF_LEVEL 9
+#endif
+
+// 0 leaves out the PROFILE_X aliases of the LAYERPROF_X macros.
+#ifndef LAYERPROF_SHORT_MACROS
+#define LAYERPROF_SHORT_MACROS 1
+#endif
+
+// 1 builds the recorder for a processor with no operating system. It needs LAYERPROF_CLOCK.
+#ifndef LAYERPROF_BARE_METAL
+#define LAYERPROF_BARE_METAL 0
+#endif
+
+// 0 drops each path's histogram, and with it percentiles and the standard deviation.
+#ifndef LAYERPROF_PERCENTILES
+#define LAYERPROF_PERCENTILES (!LAYERPROF_BARE_METAL)
+#endif
+
+// LAYERPROF_CLOCK, if defined, names a type that replaces the CPU's counter:
+//   static std::uint64_t now();
+//   static std::uint64_t ticks_per_second();
+//   static constexpr int bits = 24;  // only for a counter that wraps before 64 bits
+
+#if LAYERPROF_LEVEL < 1
+#error "LAYERPROF_LEVEL starts at 1. To remove every scope, set LAYERPROF_ENABLED=0."
+#endif
+
+#if LAYERPROF_BARE_METAL && LAYERPROF_ENABLED && !defined(LAYERPROF_CLOCK)
+#error "LAYERPROF_BARE_METAL needs a clock: declare one and name it in LAYERPROF_CLOCK."
+#endif
+
+// The version and each switch that changes the layout of shared state are spelled into the inline
+// namespace, so that files which disagree on them never share a symbol or a collector.
+#if LAYERPROF_BARE_METAL
+#define LAYERPROF_TAG_TARGET _bare
+#else
+#define LAYERPROF_TAG_TARGET _hosted
+#endif
+
+#if LAYERPROF_PERCENTILES
+#define LAYERPROF_TAG_PERCENTILES _percentiles
+#else
+#define LAYERPROF_TAG_PERCENTILES _totals
+#endif
+
+#ifdef LAYERPROF_CLOCK
+#define LAYERPROF_TAG_CLOCK _userclock
+#else
+#define LAYERPROF_TAG_CLOCK _cpuclock
+#endif
+
+#define LAYERPROF_PASTE_TAGS(major, minor, patch, target, percentiles, clock) \
+  v##major##_##minor##_##patch##target##percentiles##clock
+#define LAYERPROF_JOIN_TAGS(major, minor, patch, target, percentiles, clock) \
+  LAYERPROF_PASTE_TAGS(major, minor, patch, target, percentiles, clock)
+#define LAYERPROF_LAYOUT                                                                         \
+  LAYERPROF_JOIN_TAGS(LAYERPROF_VERSION_MAJOR, LAYERPROF_VERSION_MINOR, LAYERPROF_VERSION_PATCH, \
+                      LAYERPROF_TAG_TARGET, LAYERPROF_TAG_PERCENTILES, LAYERPROF_TAG_CLOCK)
+
+#define LAYERPROF_NAMESPACE_BEGIN \
+  namespace layerprof {           \
+  inline namespace LAYERPROF_LAYOUT {
+#define LAYERPROF_NAMESPACE_END \
+  }                             \
+  }
+
+// Files built with profiling on and off share every type, so they can pass them to each other.
+// The few functions whose body differs live in this inner inline namespace.
+#if LAYERPROF_ENABLED
+#define LAYERPROF_MODE profiling_on
+#else
+#define LAYERPROF_MODE profiling_off
+#endif

@@ -1,0 +1,86 @@
+// Count: a number of operations, bytes or parameters, which may be unknown.
+#pragma once
+
+#include <type_traits>
+
+#include "layerprof/platform/compiler.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <class T>
+using IfInteger =
+    std::enable_if_t<std::is_integral_v<T> || (std::is_enum_v<T> && std::is_convertible_v<T, int>),
+                     int>;
+
+// Any integer as a signed 64-bit one. The unsigned values that do not fit are nearly always
+// negative numbers that wrapped, and come out negative again.
+struct Integer {
+  template <class T, IfInteger<T> = 0>
+  constexpr Integer(T number) noexcept : value(static_cast<std::int64_t>(number)) {}
+
+  std::int64_t value;
+};
+
+// A Count that is always known, for formulas, which then need no test but the overflow flag's.
+struct Tally {
+  template <class T, IfInteger<T> = 0>
+  LAYERPROF_INLINE constexpr Tally(T size) noexcept : value(static_cast<std::uint64_t>(size)) {}
+
+  LAYERPROF_INLINE friend constexpr Tally operator+(Tally a, Tally b) noexcept {
+    return saturating_add(a.value, b.value);
+  }
+  LAYERPROF_INLINE friend constexpr Tally operator*(Tally a, Tally b) noexcept {
+    return saturating_multiply(a.value, b.value);
+  }
+
+  std::uint64_t value;
+};
+
+}  // namespace detail
+
+// 64 bits that saturate instead of wrapping. Unknown by default, and when given a negative number.
+class Count {
+ public:
+  constexpr Count() noexcept = default;
+
+  template <class T, detail::IfInteger<T> = 0>
+  constexpr Count(T number) noexcept : bits_(static_cast<std::uint64_t>(number)) {
+    if constexpr (std::is_signed_v<decltype(+number)>) {
+      if (+number < 0) bits_ = unknown;
+    } else {
+      if (LAYERPROF_UNLIKELY(bits_ == unknown)) bits_ = UINT64_MAX;
+    }
+  }
+
+  constexpr Count(detail::Tally tally) noexcept : Count(tally.value) {}
+
+  constexpr bool has_value() const noexcept { return bits_ != unknown; }
+  // 0 when unknown.
+  constexpr std::uint64_t value() const noexcept { return has_value() ? bits_ : 0; }
+
+  // The sum of those that are known.
+  friend constexpr Count operator+(Count a, Count b) noexcept {
+    if (!a.has_value()) return b;
+    if (!b.has_value()) return a;
+    return detail::saturating_add(a.bits_, b.bits_);
+  }
+  // Unknown if either is.
+  friend constexpr Count operator*(Count a, Count b) noexcept {
+    if (!a.has_value() || !b.has_value()) return {};
+    return detail::saturating_multiply(a.bits_, b.bits_);
+  }
+  constexpr Count& operator+=(Count other) noexcept { return *this = *this + other; }
+  constexpr Count& operator*=(Count other) noexcept { return *this = *this * other; }
+
+  friend constexpr bool operator==(Count a, Count b) noexcept { return a.bits_ == b.bits_; }
+  friend constexpr bool operator!=(Count a, Count b) noexcept { return a.bits_ != b.bits_; }
+
+ private:
+  // Not the largest value, which is where a count saturates.
+  static constexpr std::uint64_t unknown = UINT64_MAX - 1;
+
+  std::uint64_t bits_ = unknown;
+};
+
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,132 @@
+// The clock that scopes read: the user's, or else the CPU's counter with the system's as fallback.
+#pragma once
+
+#include <type_traits>
+
+#include "layerprof/platform/atomic.hpp"
+#include "layerprof/platform/counters.hpp"
+
+#ifdef LAYERPROF_CLOCK
+// Resolved out here, where no name of layerprof's can hide the user's.
+using layerprof_user_clock = LAYERPROF_CLOCK;
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <class Source, class = void>
+struct CounterBits : std::integral_constant<int, 64> {};
+template <class Source>
+struct CounterBits<Source, std::void_t<decltype(Source::bits)>>
+    : std::integral_constant<int, Source::bits> {};
+
+// A user's clock, widened to 64 bits.
+template <class Source>
+class UserClock {
+ public:
+  static constexpr bool is_real_time = false;
+
+  LAYERPROF_INLINE std::uint64_t now() noexcept {
+    if constexpr (bits == 64) {
+      return Source::now();
+    } else {
+      // Shared by all threads, so that any one's reading keeps track of the wraps for the others.
+      constexpr std::uint64_t mask = (std::uint64_t{1} << bits) - 1;
+      std::uint64_t last = last_ticks_.load_acquire();  // keeps the source's reading after it
+      for (;;) {
+        const std::uint64_t ticks = last + ((Source::now() - last) & mask);
+        if (last_ticks_.compare_exchange(last, ticks)) return ticks;
+      }
+    }
+  }
+  LAYERPROF_INLINE std::uint64_t now_without_fallback() noexcept { return now(); }
+  std::uint64_t ticks_per_second() noexcept { return Source::ticks_per_second(); }
+  const char* name() const noexcept { return "user"; }
+  bool is_fallback() const noexcept { return false; }
+
+ private:
+  static constexpr int bits = CounterBits<Source>::value;
+  static_assert(bits > 0 && bits <= 64, "A LAYERPROF_CLOCK's `bits` must be from 1 to 64.");
+
+  Atomic<std::uint64_t> last_ticks_{0};
+};
+
+#if !LAYERPROF_BARE_METAL
+
+// The counter if it is steady, else the system's monotonic clock.
+template <class Counter>
+class SystemClock {
+ public:
+  static constexpr bool is_real_time = true;
+
+  SystemClock() noexcept : uses_counter_(Counter::is_steady()) {
+    if (uses_counter_) start_ = read_both();
+    ticks_per_second_.store_relaxed(uses_counter_ ? Counter::stated_ticks_per_second()
+                                                  : ns_per_second);
+  }
+
+  LAYERPROF_INLINE std::uint64_t now() const noexcept {
+    return LAYERPROF_LIKELY(uses_counter_) ? Counter::now() : monotonic_ns();
+  }
+  // For callers that know is_fallback() to be false, and want no call in their code.
+  LAYERPROF_INLINE static std::uint64_t now_without_fallback() noexcept { return Counter::now(); }
+
+  // Measured over the time from the first scope to the first report, so nobody sleeps at start-up.
+  // It then stays fixed, so that later reports of the same calls agree with earlier ones.
+  std::uint64_t ticks_per_second() noexcept {
+    std::uint64_t rate = ticks_per_second_.load_relaxed();
+    if (rate != 0) return rate;
+
+    Reading end = read_both();
+    while (end.ns - start_.ns < least_baseline_ns) end = read_both();
+    const double ticks_per_ns =
+        static_cast<double>(end.ticks - start_.ticks) / static_cast<double>(end.ns - start_.ns);
+    const auto measured = static_cast<std::uint64_t>(ticks_per_ns * 1e9);
+    return ticks_per_second_.compare_exchange(rate, measured) ? measured : rate;
+  }
+
+  const char* name() const noexcept { return uses_counter_ ? Counter::name() : "monotonic"; }
+  bool is_fallback() const noexcept { return !uses_counter_; }
+
+ private:
+  struct Reading {
+    std::uint64_t ticks = 0;
+    std::uint64_t ns = 0;
+  };
+
+  // Each end is good to about 20 ns, which makes the rate good to 20 parts in a million.
+  static constexpr std::uint64_t least_baseline_ns = 2'000'000;
+
+  // The narrowest of a few tries, so that an interrupt between the reads does no harm.
+  static Reading read_both() noexcept {
+    Reading best;
+    std::uint64_t narrowest = UINT64_MAX;
+    for (int attempt = 0; attempt < 5; ++attempt) {
+      const std::uint64_t before = Counter::now();
+      const std::uint64_t ns = monotonic_ns();
+      const std::uint64_t width = Counter::now() - before;
+      if (width < narrowest) {
+        narrowest = width;
+        best = {before + width / 2, ns};
+      }
+    }
+    return best;
+  }
+
+  bool uses_counter_;
+  Reading start_;
+  Atomic<std::uint64_t> ticks_per_second_{0};
+};
+
+#endif
+
+#if defined(LAYERPROF_CLOCK)
+using Clock = UserClock<::layerprof_user_clock>;
+#elif LAYERPROF_BARE_METAL
+using Clock = UserClock<CpuCounter>;  // only with profiling off, where it is never read
+#else
+using Clock = SystemClock<CpuCounter>;
+#endif
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

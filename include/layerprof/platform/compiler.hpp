@@ -1,0 +1,93 @@
+// What layerprof asks of the compiler beyond standard C++17.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "layerprof/config.hpp"
+
+#if defined(__GNUC__) && defined(__ELF__)
+// One copy in each executable or shared library: reached without the PLT, and never one of g++'s
+// "unique" symbols, which stop a plugin from unloading.
+#define LAYERPROF_PER_MODULE __attribute__((visibility("hidden")))
+#else
+#define LAYERPROF_PER_MODULE
+#endif
+
+#if defined(__GNUC__)
+#define LAYERPROF_INLINE __attribute__((always_inline)) inline
+#define LAYERPROF_NOINLINE __attribute__((noinline)) LAYERPROF_PER_MODULE
+#define LAYERPROF_COLD __attribute__((noinline, cold)) LAYERPROF_PER_MODULE
+#define LAYERPROF_LIKELY(...) __builtin_expect(static_cast<bool>(__VA_ARGS__), true)
+#define LAYERPROF_UNLIKELY(...) __builtin_expect(static_cast<bool>(__VA_ARGS__), false)
+#define LAYERPROF_FUNCTION_SIGNATURE __PRETTY_FUNCTION__
+#else
+#define LAYERPROF_INLINE __forceinline
+#define LAYERPROF_NOINLINE __declspec(noinline)
+#define LAYERPROF_COLD __declspec(noinline)
+#define LAYERPROF_LIKELY(...) (__VA_ARGS__)
+#define LAYERPROF_UNLIKELY(...) (__VA_ARGS__)
+#define LAYERPROF_FUNCTION_SIGNATURE __FUNCSIG__
+#endif
+
+// Stands in place of `inline`. An inline function instantiates every template that it uses in each
+// file that includes it; a template does so only in the files that call it.
+#define LAYERPROF_LAZY template <class Lazy = void>
+
+#define LAYERPROF_SPELL(...) #__VA_ARGS__
+#define LAYERPROF_STRING(...) LAYERPROF_SPELL(__VA_ARGS__)
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <class To, class From>
+LAYERPROF_INLINE To bit_cast(const From& from) noexcept {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  std::memcpy(static_cast<void*>(&to), &from, sizeof(To));
+  return to;
+}
+
+// The object's bytes at 8 * position.
+template <class T>
+LAYERPROF_INLINE std::uint64_t word_of(const T& object, std::size_t position) noexcept {
+  std::uint64_t word = 0;
+  std::memcpy(&word, reinterpret_cast<const char*>(&object) + position * sizeof word, sizeof word);
+  return word;
+}
+
+// The builtins cost one branch on the CPU's overflow flag. nvcc has none in constant expressions.
+#if defined(__GNUC__) && !defined(__CUDACC__)
+LAYERPROF_INLINE constexpr std::uint64_t saturating_add(std::uint64_t a, std::uint64_t b) noexcept {
+  std::uint64_t sum = 0;
+  return LAYERPROF_UNLIKELY(__builtin_add_overflow(a, b, &sum)) ? UINT64_MAX : sum;
+}
+LAYERPROF_INLINE constexpr std::uint64_t saturating_multiply(std::uint64_t a, std::uint64_t b) noexcept {
+  std::uint64_t product = 0;
+  return LAYERPROF_UNLIKELY(__builtin_mul_overflow(a, b, &product)) ? UINT64_MAX : product;
+}
+#else
+constexpr std::uint64_t saturating_add(std::uint64_t a, std::uint64_t b) noexcept {
+  return a + b < a ? UINT64_MAX : a + b;
+}
+constexpr std::uint64_t saturating_multiply(std::uint64_t a, std::uint64_t b) noexcept {
+  return b != 0 && a > UINT64_MAX / b ? UINT64_MAX : a * b;
+}
+#endif
+
+// A counter's value. Bare metal has no floating point.
+#if LAYERPROF_BARE_METAL
+using Real = std::int64_t;
+constexpr bool is_finite(Real /*value*/) noexcept { return true; }
+#else
+using Real = double;
+// Reads the exponent, because -ffast-math folds std::isfinite to true.
+inline bool is_finite(Real value) noexcept {
+  constexpr std::uint64_t exponent_bits = std::uint64_t{0x7FF} << 52;
+  return (bit_cast<std::uint64_t>(value) & exponent_bits) != exponent_bits;
+}
+#endif
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

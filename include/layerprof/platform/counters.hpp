@@ -1,0 +1,104 @@
+// The raw sources of time: the CPU's counter and the system's clocks.
+#pragma once
+
+#include "layerprof/platform/compiler.hpp"
+
+#if !LAYERPROF_BARE_METAL
+#if defined(__unix__) || defined(__APPLE__)
+#include <ctime>
+#else
+#include <chrono>
+#endif
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr std::uint64_t ns_per_second = 1'000'000'000;
+
+// Rounds down, and is exact wherever the result fits: ticks * 1e9 alone would overflow in seconds.
+constexpr std::uint64_t ticks_to_ns(std::uint64_t ticks, std::uint64_t ticks_per_second) noexcept {
+  if (ticks_per_second == ns_per_second) return ticks;
+  const std::uint64_t whole_ns = saturating_multiply(ticks / ticks_per_second, ns_per_second);
+  std::uint64_t rest = ticks % ticks_per_second;
+  if (ticks_per_second <= UINT64_MAX / ns_per_second) {
+    return saturating_add(whole_ns, rest * ns_per_second / ticks_per_second);
+  }
+  std::uint64_t fraction_ns = 0;
+  for (int digit = 0; digit < 9; ++digit) {
+    fraction_ns = fraction_ns * 10 + rest * 10 / ticks_per_second;
+    rest = rest * 10 % ticks_per_second;
+  }
+  return whole_ns + fraction_ns;
+}
+
+struct CpuCounter {
+#if defined(__GNUC__) && (defined(__x86_64__) || defined(__i386__))
+  static constexpr const char* name() noexcept { return "tsc"; }
+  LAYERPROF_INLINE static std::uint64_t now() noexcept { return __builtin_ia32_rdtsc(); }
+  static std::uint64_t stated_ticks_per_second() noexcept { return 0; }  // it has to be measured
+
+  // Whether it ticks at one rate through frequency changes and sleep states.
+  static bool is_steady() noexcept {
+    constexpr std::uint32_t power_leaf = 0x80000007;
+    constexpr std::uint32_t invariant_tsc = 1U << 8;
+    return cpuid(0x80000000).eax >= power_leaf && (cpuid(power_leaf).edx & invariant_tsc) != 0;
+  }
+
+ private:
+  struct Registers {
+    std::uint32_t eax, ebx, ecx, edx;
+  };
+  static Registers cpuid(std::uint32_t leaf) noexcept {
+    Registers out{};
+    __asm__("cpuid" : "=a"(out.eax), "=b"(out.ebx), "=c"(out.ecx), "=d"(out.edx) : "a"(leaf), "c"(0));
+    return out;
+  }
+#elif defined(__GNUC__) && defined(__aarch64__)
+  static constexpr const char* name() noexcept { return "cntvct_el0"; }
+  LAYERPROF_INLINE static std::uint64_t now() noexcept {
+    std::uint64_t ticks = 0;
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+  }
+  static std::uint64_t stated_ticks_per_second() noexcept {
+    std::uint64_t rate = 0;
+    __asm__("mrs %0, cntfrq_el0" : "=r"(rate));
+    return rate;
+  }
+  static bool is_steady() noexcept { return true; }
+#else
+  static constexpr const char* name() noexcept { return "none"; }
+  static std::uint64_t now() noexcept { return 0; }
+  static std::uint64_t stated_ticks_per_second() noexcept { return 0; }
+  static bool is_steady() noexcept { return false; }
+#endif
+};
+
+#if !LAYERPROF_BARE_METAL
+#if defined(__unix__) || defined(__APPLE__)
+
+LAYERPROF_NOINLINE inline std::uint64_t system_clock_ns(clockid_t clock) noexcept {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return static_cast<std::uint64_t>(time.tv_sec) * ns_per_second +
+         static_cast<std::uint64_t>(time.tv_nsec);
+}
+inline std::uint64_t monotonic_ns() noexcept { return system_clock_ns(CLOCK_MONOTONIC); }
+inline std::uint64_t unix_time_ns() noexcept { return system_clock_ns(CLOCK_REALTIME); }
+
+#else
+
+template <class ChronoClock>
+std::uint64_t system_clock_ns() noexcept {
+  const auto elapsed = ChronoClock::now().time_since_epoch();
+  return static_cast<std::uint64_t>(std::chrono::nanoseconds(elapsed).count());
+}
+inline std::uint64_t monotonic_ns() noexcept { return system_clock_ns<std::chrono::steady_clock>(); }
+inline std::uint64_t unix_time_ns() noexcept { return system_clock_ns<std::chrono::system_clock>(); }
+
+#endif
+#endif
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

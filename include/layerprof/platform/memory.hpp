@@ -1,0 +1,121 @@
+// Where the recorder's memory comes from: a buffer that it is given, or pages from the system.
+// Never the host's heap, so an allocator can be profiled too.
+#pragma once
+
+#include <new>
+
+#include "layerprof/platform/atomic.hpp"
+#include "layerprof/platform/errno_guard.hpp"
+
+#if !LAYERPROF_BARE_METAL && (defined(__unix__) || defined(__APPLE__))
+#include <sys/mman.h>
+#define LAYERPROF_HAS_MMAP 1
+#else
+#include <cstdlib>
+#define LAYERPROF_HAS_MMAP 0
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Allocations start on a cache line where there is a cache, so that threads share none.
+constexpr std::size_t allocation_alignment = LAYERPROF_BARE_METAL ? 8 : 64;
+
+// Null when the system has no more. The memory is never given back: any thread may still be
+// recording into it, or reading it, until the process ends.
+inline void* map_pages([[maybe_unused]] std::size_t size_bytes) noexcept {
+#if LAYERPROF_BARE_METAL
+  return nullptr;
+#elif LAYERPROF_HAS_MMAP
+  const ErrnoGuard errno_guard;
+  void* pages = ::mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  return pages == MAP_FAILED ? nullptr : pages;  // NOLINT(performance-no-int-to-ptr)
+#else
+  const ErrnoGuard errno_guard;
+  return ::operator new (size_bytes, std::align_val_t{allocation_alignment}, std::nothrow);
+#endif
+}
+
+// A lock-free bump allocator. Any thread may allocate; nothing is freed.
+class MemorySource {
+ public:
+  // Takes pages from the system as needed.
+  MemorySource() = default;
+
+  // Uses this buffer and nothing else. It may have any alignment.
+  MemorySource(void* buffer, std::size_t size_bytes) noexcept : can_grow_(false) {
+    const std::size_t skipped = padding_after(reinterpret_cast<std::uintptr_t>(buffer));
+    if (buffer == nullptr || size_bytes < skipped + header_bytes) return;
+    chunk_.store_relaxed(new (static_cast<char*>(buffer) + skipped) Chunk(size_bytes - skipped));
+  }
+
+  // Null when memory has run out.
+  LAYERPROF_COLD void* allocate(std::size_t size_bytes) noexcept {
+    size_bytes += padding_after(size_bytes);
+    void* memory = can_grow_ && size_bytes > chunk_bytes / 8 ? map_pages(size_bytes)
+                                                             : allocate_from_chunk(size_bytes);
+    if (memory != nullptr) allocated_bytes_.fetch_add(size_bytes);
+    return memory;
+  }
+
+  template <class T, class... Arguments>
+  T* create(Arguments&... arguments) noexcept {
+    void* memory = allocate(sizeof(T));
+    return memory == nullptr ? nullptr : new (memory) T{arguments...};
+  }
+
+  // Value-initialised, which also takes the page faults now instead of in the middle of a scope.
+  template <class T>
+  T* create_array(std::size_t count) noexcept {
+    auto* items = static_cast<T*>(allocate(sizeof(T[1]) * count));
+    for (std::size_t i = 0; items != nullptr && i < count; ++i) new (items + i) T();
+    return items;
+  }
+
+  std::size_t allocated_bytes() const noexcept { return allocated_bytes_.load_relaxed(); }
+
+ private:
+  struct Chunk {
+    explicit Chunk(std::size_t size) noexcept : size_bytes(size) {}
+    const std::size_t size_bytes;
+    Atomic<std::size_t> used_bytes{header_bytes};
+  };
+
+  static constexpr std::size_t header_bytes = allocation_alignment < 16 ? 16 : allocation_alignment;
+  static constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
+
+  static constexpr std::size_t padding_after(std::size_t offset) noexcept {
+    return (allocation_alignment - offset % allocation_alignment) % allocation_alignment;
+  }
+
+  static void* carve(Chunk& chunk, std::size_t size_bytes) noexcept {
+    std::size_t used = chunk.used_bytes.load_relaxed();
+    while (size_bytes <= chunk.size_bytes - used) {
+      if (chunk.used_bytes.compare_exchange(used, used + size_bytes)) {
+        return reinterpret_cast<char*>(&chunk) + used;
+      }
+    }
+    return nullptr;
+  }
+
+  void* allocate_from_chunk(std::size_t size_bytes) noexcept {
+    Chunk* current = chunk_.load_acquire();  // pairs with the store below
+    void* memory = current == nullptr ? nullptr : carve(*current, size_bytes);
+    if (memory != nullptr || !can_grow_) return memory;
+
+    void* pages = map_pages(chunk_bytes);
+    if (pages == nullptr) return nullptr;
+    auto* fresh = new (pages) Chunk(chunk_bytes);
+    memory = carve(*fresh, size_bytes);
+    // Of two threads that grow at once, the later one wins. The other's pages stay untouched.
+    chunk_.store_release(fresh);
+    return memory;
+  }
+
+  Atomic<Chunk*> chunk_{nullptr};
+  Atomic<std::size_t> allocated_bytes_{0};
+  bool can_grow_ = true;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,178 @@
+// Finds and creates the nodes of one recorder, within the limits.
+#pragma once
+
+#include "layerprof/platform/thread.hpp"
+#include "layerprof/record/node.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct SourceLine {
+  const char* file = nullptr;
+  std::size_t line = 0;  // a whole word: g++ 12 spends code at each site to preserve padding
+};
+
+// All that it takes to find a node, or to create it.
+struct NodeSpec {
+  NodeKey key;
+  Text name;
+  PathKind kind = PathKind::scope;
+  SourceLine source;
+  const char* op_name = nullptr;
+  std::size_t input_count = 0;
+  std::size_t argument_words = 0;  // 0 if nothing is declared
+};
+
+// One thread's tree. It outlives the thread.
+struct Track {
+  Node root;  // heads the list of the track's nodes, parents before children
+  std::uint32_t number = 0;
+  std::uint32_t system_id = 0;
+  bool is_main = false;
+  bool is_shared = false;  // by threads that ran one after another
+  Atomic<const Name*> name{nullptr};
+  Atomic<std::int64_t> name_index{no_index};
+  Atomic<Track*> next{nullptr};
+
+  Node* last_node = &root;
+  std::uint32_t path_count = 0;
+};
+
+class CallTree {
+ public:
+  // A recorder passes from thread to thread. This many get a track each, and the rest share one.
+  static constexpr std::uint32_t max_own_tracks = 16;
+
+  explicit CallTree(SharedState& shared) noexcept
+      : shared_(shared),
+        bucket_count_(bucket_count_for(shared.limits().max_paths)),
+        buckets_(shared.memory().create_array<Node*>(bucket_count_)) {}
+
+  // Gives a new thread its track. Null if memory has run out.
+  LAYERPROF_COLD Track* start_track(const ThreadIdentity& thread) noexcept {
+    if (track_count_ > max_own_tracks) return track_;
+    Track* track = buckets_ == nullptr ? nullptr : shared_.memory().create<Track>();
+    if (track == nullptr) return nullptr;
+    track->number = shared_.next_thread_number();
+    track->is_shared = ++track_count_ > max_own_tracks;
+    track->system_id = track->is_shared ? 0 : thread.thread_id;
+    track->is_main = !track->is_shared && thread.is_main();
+    // Pairs with the walk's loads, as does each store that lengthens a list.
+    (track_ == nullptr ? first_track_ : track_->next).store_release(track);
+    return track_ = track;
+  }
+
+  LAYERPROF_INLINE SharedState& shared() const noexcept { return shared_; }
+  Track& track() const noexcept { return *track_; }
+  const Track* first_track() const noexcept { return first_track_.load_acquire(); }
+
+  // The child of `parent` that fits, ready for this epoch. Past a limit it is the (other) child, and
+  // null where not even that can be had. Counters have no (other).
+  LAYERPROF_NOINLINE Node* find(Node& parent, const NodeSpec& spec) noexcept {
+    if (LAYERPROF_UNLIKELY(parent.kind == PathKind::other)) {
+      // The outer call has the time already.
+      parent.nested_calls.store_release(parent.nested_calls.load_relaxed() + 1);
+      shared_.count(overflow_);
+      return nullptr;
+    }
+    const std::uint64_t hash = mix(spec.key.name_hash + parent.id) +
+                               static_cast<std::uint64_t>(spec.key.index) + track_->number;
+    Node*& bucket = buckets_[hash & (bucket_count_ - 1)];
+    Node* node = bucket;
+    while (node != nullptr && !(node->parent == &parent && node->key == spec.key)) {
+      node = node->next_in_bucket;
+    }
+    if (LAYERPROF_UNLIKELY(node == nullptr)) node = add_child(parent, spec, bucket);
+
+    const std::uint32_t epoch = shared_.epoch();
+    if (node != nullptr && node->epoch.load_relaxed() != epoch) node->renew(epoch);
+    return node;
+  }
+
+ private:
+  LAYERPROF_COLD Node* add_child(Node& parent, const NodeSpec& spec, Node*& bucket) noexcept {
+    const Limits limits = shared_.limits();
+    if (parent.depth >= limits.max_depth) return overflow(parent, spec, Incident::depth_limit);
+    if (track_->path_count >= limits.max_paths) return overflow(parent, spec, Incident::path_limit);
+    Node* node = create(parent, spec);
+    if (node == nullptr) return overflow(parent, spec, Incident::out_of_memory);
+    ++track_->path_count;
+    node->next_in_bucket = bucket;
+    return bucket = node;
+  }
+
+  Node* overflow(Node& parent, const NodeSpec& spec, Incident cause) noexcept {
+    shared_.count(cause);
+    if (spec.kind == PathKind::counter) return nullptr;
+    overflow_ = cause;
+    if (parent.other_child == nullptr) {
+      NodeSpec other;
+      other.kind = PathKind::other;
+      parent.other_child = create(parent, other);
+    }
+    return parent.other_child;
+  }
+
+  Node* create(Node& parent, const NodeSpec& spec) noexcept {
+    // Memory is never freed, so each failed try would leak the parts that it did get.
+    if (out_of_memory_ && spec.kind != PathKind::other) return nullptr;
+    const Name* name = nullptr;
+    if (spec.kind != PathKind::other) {
+      name = shared_.intern({spec.name, spec.key.name_hash});
+      if (name == nullptr) return nullptr;
+    }
+    Node* node = shared_.memory().create<Node>();
+    if (node == nullptr || !allocate_figures(*node, spec)) {
+      out_of_memory_ = true;
+      return nullptr;
+    }
+    node->parent = &parent;
+    node->variant = node->variants;
+    node->predicted_child = node->predicted_sibling = &track_->root;  // which matches nothing
+    node->key = spec.key;
+    node->name = name;
+    node->file = shared_.intern(spec.source.file);
+    node->line = static_cast<std::uint32_t>(spec.source.line);
+    node->id = next_id_;
+    next_id_ += node->variant_count();
+    node->depth = parent.depth + 1;
+    node->kind = spec.kind;
+    node->in_step = parent.in_step || spec.kind == PathKind::step;
+
+    track_->last_node->next_in_track.store_release(node);
+    return track_->last_node = node;
+  }
+
+  bool allocate_figures(Node& node, const NodeSpec& spec) noexcept {
+    MemorySource& memory = shared_.memory();
+    if (spec.argument_words != 0) {
+      node.declarations =
+          Declarations::create(shared_, spec.op_name, spec.input_count, spec.argument_words);
+      if (node.declarations == nullptr) return false;
+    }
+    node.variants = memory.create_array<Variant>(node.variant_count());
+    if (node.variants == nullptr) return false;
+    if (spec.kind == PathKind::counter) {
+      node.counter = memory.create<CounterStatistics>();
+      return node.counter != nullptr;
+    }
+    if constexpr (LAYERPROF_PERCENTILES) {
+      node.histogram = memory.create<Histogram>();
+      return node.histogram != nullptr;
+    }
+    return true;
+  }
+
+  SharedState& shared_;
+  const std::size_t bucket_count_;
+  Node** const buckets_;
+  Atomic<Track*> first_track_{nullptr};
+  Track* track_ = nullptr;
+  std::uint32_t track_count_ = 0;
+  std::uint32_t next_id_ = 1;                 // roots are 0
+  Incident overflow_ = Incident::path_limit;  // why the latest (other) call began
+  bool out_of_memory_ = false;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

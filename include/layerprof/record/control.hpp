@@ -1,0 +1,63 @@
+// The public recording functions that are not scopes.
+#pragma once
+
+#include "layerprof/record/process.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// A run-time name that is copied and hashed once, for hot loops. One pointer, free to copy, and
+// valid on any thread for as long as the profile is.
+class Label {
+ public:
+  constexpr Label() noexcept = default;
+
+  // Enabled is part of the symbol, so files built with profiling on and off each get their own.
+  template <class Name, bool Enabled = LAYERPROF_ENABLED>
+  explicit Label([[maybe_unused]] const Name& name) noexcept {
+    if constexpr (Enabled) {
+      detail::Registry* registry = detail::process_registry();
+      if (registry != nullptr) name_ = registry->intern(detail::plain_name_form(name).spell());
+    }
+  }
+
+ private:
+  friend constexpr detail::InternedName name_form(detail::Preferred /*rank*/,
+                                                  Label label) noexcept {
+    return {label.name_};
+  }
+
+  const detail::Name* name_ = nullptr;
+};
+
+inline namespace LAYERPROF_MODE {
+
+// Pauses or resumes all threads. Scopes that are open finish as they began.
+LAYERPROF_LAZY
+void set_recording([[maybe_unused]] bool on) noexcept {
+  if constexpr (LAYERPROF_ENABLED) {
+    if (detail::Registry* registry = detail::process_registry()) registry->set_recording(on);
+  }
+}
+
+// Forgets all that has been recorded, on all threads, along with the scopes that are open.
+LAYERPROF_LAZY
+void reset() noexcept {
+  if constexpr (LAYERPROF_ENABLED) {
+    if (detail::Registry* registry = detail::process_registry()) registry->reset();
+  }
+}
+
+// Names the calling thread in reports and traces: a string, a Label or indexed("worker", i).
+template <class Name>
+void set_thread_name([[maybe_unused]] const Name& name) noexcept {
+  if constexpr (LAYERPROF_ENABLED) {
+    static_assert(!detail::is_numbered<Name>, "A thread has no position. Use indexed(name, i).");
+    using detail::name_form;
+    const auto form = name_form(detail::Preferred{}, name);
+    detail::Recorder* recorder = detail::attach_this_thread();
+    if (recorder != nullptr) recorder->set_thread_name(form.spell(), detail::index_of(form));
+  }
+}
+
+}  // namespace LAYERPROF_MODE
+LAYERPROF_NAMESPACE_END

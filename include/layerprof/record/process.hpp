@@ -1,0 +1,67 @@
+// The process's registry and the calling thread's recorder, which the macros use.
+#pragma once
+
+#include "layerprof/platform/process_slot.hpp"
+#include "layerprof/record/registry.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Each module has its own, and they all come to point at the same recorder. It is constant-
+// initialised and has no destructor, so it works before main and after it.
+LAYERPROF_PER_MODULE inline LAYERPROF_THREAD_LOCAL Recorder* this_thread_recorder = nullptr;
+
+// A module takes up the registry as it loads, so that the rows outlast the module that made them
+// even if this one has recorded nothing yet.
+template <class Lazy>
+struct LAYERPROF_PER_MODULE JoinOnLoad {
+  static bool join() noexcept {
+    void* registry = find_process_pointer();
+    return registry != nullptr && share_process_pointer(registry) != nullptr;
+  }
+  static inline const bool joined = join();
+};
+
+// Created at first use. Null if memory has run out, or on bare metal until one is shared.
+LAYERPROF_LAZY
+LAYERPROF_COLD Registry* process_registry() noexcept {
+  void* registry = module_slot.load_acquire();  // pairs with share_process_pointer
+  if constexpr (!LAYERPROF_BARE_METAL) {
+    static_cast<void>(&JoinOnLoad<Lazy>::joined);
+    if (registry != nullptr) return static_cast<Registry*>(registry);
+    registry = find_process_pointer();
+    if (registry == nullptr) {
+      void* pages = map_pages(sizeof(Registry));
+      if (pages == nullptr) return nullptr;
+      registry = new (pages) Registry;
+    }
+    registry = share_process_pointer(registry);
+  }
+  return static_cast<Registry*>(registry);
+}
+
+// Null if memory has run out.
+LAYERPROF_LAZY
+LAYERPROF_COLD Recorder* attach_this_thread() noexcept {
+  if (this_thread_recorder == nullptr) {
+    Registry* registry = process_registry();
+    if (registry != nullptr) this_thread_recorder = registry->recorder_for(this_thread_identity());
+  }
+  return this_thread_recorder;
+}
+
+// The test at each call site. A thread's first scope passes it, to be attached out of line.
+LAYERPROF_INLINE bool may_record(const Recorder* recorder) noexcept {
+  return LAYERPROF_UNLIKELY(recorder == nullptr) || recorder->is_listening();
+}
+
+// Takes what passed may_record. Null if there is nothing to record after all.
+LAYERPROF_LAZY
+LAYERPROF_INLINE Recorder* attached(Recorder* recorder) noexcept {
+  if (LAYERPROF_LIKELY(recorder != nullptr)) return recorder;
+  recorder = attach_this_thread();
+  return recorder != nullptr && recorder->is_listening() ? recorder : nullptr;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

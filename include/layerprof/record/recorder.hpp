@@ -1,0 +1,190 @@
+// One thread's recorder.
+//
+// An engine repeats itself, so a scope is nearly always the one that came at this point the last
+// time, with the same arguments. The try_ functions handle that case, in the cycles for which a
+// clock reading keeps the CPU waiting anyway. When they decline, begin(), end() and next() do it.
+#pragma once
+
+#include "layerprof/record/cursor.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Only its thread calls it, apart from the functions marked for readers.
+class Recorder {
+ public:
+  template <PathKind Kind, class Form, class Declared>
+  LAYERPROF_INLINE Node* try_begin(Form name, const Declared& declared) noexcept {
+    if (LAYERPROF_UNLIKELY(!try_enter_quickly())) return nullptr;
+    Node& node = cursor_.predicted();
+    if (LAYERPROF_UNLIKELY(!cursor_.fits<Kind, Declared>(node, name, cursor_.current()) ||
+                           !node.has_steady(declared))) {
+      return leave_quickly(nullptr);
+    }
+    cursor_.open<Form>(node, shared().clock().now_without_fallback());
+    return leave_quickly(&node);
+  }
+
+  LAYERPROF_INLINE bool try_end(Node& node) noexcept {
+    if (LAYERPROF_UNLIKELY(&cursor_.current() != &node || !try_enter_quickly())) return false;
+    cursor_.close(node, shared().clock().now_without_fallback());
+    cursor_.step_out_of(node);
+    leave_quickly(nullptr);
+    return true;
+  }
+
+  template <class Form, class Declared>
+  LAYERPROF_INLINE Node* try_next(Node* last, Form name, const Declared& declared) noexcept {
+    if (LAYERPROF_UNLIKELY(&cursor_.current() != last || !try_enter_quickly())) return nullptr;
+    Node& node = *last->predicted_sibling;
+    if (LAYERPROF_UNLIKELY(!cursor_.fits<PathKind::scope, Declared>(node, name, *last->parent) ||
+                           !node.has_steady(declared))) {
+      return leave_quickly(nullptr);
+    }
+    const std::uint64_t now_ticks = shared().clock().now_without_fallback();
+    cursor_.close(*last, now_ticks);
+    cursor_.open<Form>(node, now_ticks);
+    return leave_quickly(&node);
+  }
+
+  // For arguments that keep changing, as when a context grows. The cost is worked out after the
+  // clock is read, where the CPU has cycles to spare.
+  LAYERPROF_INLINE bool expects_merged() const noexcept { return cursor_.predicted().steady_arguments == nullptr; }
+
+  template <PathKind Kind, class Form, class Declared>
+  LAYERPROF_INLINE Node* try_begin_merged(Form name, const Declared& declared) noexcept {
+    if (LAYERPROF_UNLIKELY(!try_enter_quickly())) return nullptr;
+    Node& node = cursor_.predicted();
+    if (LAYERPROF_UNLIKELY(!cursor_.fits<Kind, Declared>(node, name, cursor_.current()))) return leave_quickly(nullptr);
+    const std::uint64_t now_ticks = shared().clock().now_without_fallback();
+    if (LAYERPROF_UNLIKELY(!node.try_select_variant(declared))) return leave_quickly(nullptr);
+    cursor_.open<Form>(node, now_ticks);
+    return leave_quickly(&node);
+  }
+
+  // Begins a scope under the current one. Null if it is not recorded.
+  template <PathKind Kind, class Form, class Declared>
+  Node* begin(Form name, SourceLine source, const Declared& declared) noexcept {
+    if (!try_enter()) return nullptr;
+    Node* node = cursor_.find<Kind>(name, source, declared);
+    if (node != nullptr) cursor_.open<Form>(*node, shared().clock().now());
+    leave();
+    return node;
+  }
+
+  void end(Node& node) noexcept {
+    if (!try_enter()) return;
+    cursor_.close_through(node, shared().clock().now());
+    leave();
+  }
+
+  // Ends `last`, if not null, and begins the next scope on the same clock reading.
+  template <class Form, class Declared>
+  Node* next(Node* last, Form name, SourceLine source, const Declared& declared) noexcept {
+    if (!try_enter()) return last;
+    const std::uint64_t now_ticks = shared().clock().now();
+    if (last != nullptr) cursor_.close_through(*last, now_ticks);
+    Node* node = cursor_.find<PathKind::scope>(name, source, declared);
+    if (node != nullptr) cursor_.open<Form>(*node, now_ticks);
+    leave();
+    return node;
+  }
+
+  // False while recording is off, and inside a step that is left out.
+  LAYERPROF_INLINE bool is_listening() const noexcept {
+    return gate_.load_relaxed()->load_relaxed();
+  }
+  void mute() noexcept { gate_.store_relaxed(&shared().never_recording()); }
+  void unmute() noexcept { gate_.store_relaxed(&shared().recording()); }
+
+  // Counts a step that is about to begin, and says whether it is recorded.
+  template <class Form>
+  bool admits_step(Form name) noexcept {
+    const Schedule schedule = shared().schedule();
+    if (schedule.records_all()) return true;
+    Name* counted = shared().intern(name.spell());
+    if (counted == nullptr) return true;
+    const bool is_scheduled = schedule.records(counted->steps_begun.fetch_add(1));
+    return is_scheduled || cursor_.current().in_step;  // the outermost step decides
+  }
+
+  template <class Form>
+  void sample(Form name, SourceLine source, Real value) noexcept {
+    if (!is_finite(value)) return shared().count(Incident::counter_not_finite);
+    if (!try_enter()) return;
+    cursor_.sample(name, source, value);
+    leave();
+  }
+
+  void set_thread_name(const HashedText& name, std::int64_t index) noexcept {
+    if (!try_enter()) return;
+    Track& track = cursor_.tree().track();
+    if (!track.is_shared) {
+      track.name_index.store_relaxed(index);
+      track.name.store_release(shared().intern(name));  // pairs with the walk's load
+    }
+    leave();
+  }
+
+  // Brings the ring to the size now set, and takes its page faults.
+  LAYERPROF_COLD void prepare() noexcept {
+    if (!try_enter()) return;
+    cursor_.prepare_ring();
+    leave();
+  }
+
+  explicit Recorder(SharedState& shared) noexcept : cursor_(shared) {}
+
+  // Hands the recorder to the calling thread, perhaps from one that ended. False if out of memory.
+  LAYERPROF_COLD bool start_thread(const ThreadIdentity& thread) noexcept {
+    static_cast<void>(state_.load_acquire());  // pairs with the last owner's leave
+    if (!cursor_.start_track(thread)) return false;
+    unmute();
+    leave();
+    return true;
+  }
+
+  // For readers. Null until a thread has started.
+  const Track* first_track() const noexcept { return cursor_.tree().first_track(); }
+  const EventRing* ring() const noexcept { return cursor_.ring(); }
+
+ private:
+  // A signal or interrupt handler must not find the tree half-changed, so its scopes are skipped
+  // while the recorder is busy. The fallback clock is a call, which the try_ functions must not make:
+  // they would need a stack frame.
+  enum class State : std::uint8_t { quick, on_fallback_clock, busy };
+
+  LAYERPROF_INLINE bool try_enter_quickly() noexcept {
+    if (state_.load_own() != State::quick) return false;
+    state_.store_relaxed(State::busy);
+    compiler_fence();
+    return true;
+  }
+  LAYERPROF_INLINE Node* leave_quickly(Node* result) noexcept {
+    state_.store_release(State::quick);
+    return result;
+  }
+
+  bool try_enter() noexcept {
+    if (state_.load_own() == State::busy) {
+      shared().count(Incident::interrupted);
+      return false;
+    }
+    state_.store_relaxed(State::busy);
+    compiler_fence();
+    return true;
+  }
+  void leave() noexcept {
+    state_.store_release(shared().clock().is_fallback() ? State::on_fallback_clock : State::quick);
+  }
+
+  LAYERPROF_INLINE SharedState& shared() const noexcept { return cursor_.tree().shared(); }
+
+  // A pointer, so that one test at the call site covers both the switch and the schedule.
+  Atomic<const Atomic<bool>*> gate_{nullptr};
+  Atomic<State> state_{State::quick};
+  Cursor cursor_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,97 @@
+// The recorders of all threads, in a lock-free list that only grows.
+#pragma once
+
+#include "layerprof/record/recorder.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+class Registry : public SharedState {
+ public:
+  using SharedState::SharedState;
+
+  // The thread's recorder: the one that another module already gave it, or that of a thread that
+  // has ended, or a new one. Null if memory has run out.
+  LAYERPROF_COLD Recorder* recorder_for(const ThreadIdentity& thread) noexcept {
+    for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
+      if (thread.continues(entry->owner())) return &entry->recorder;
+    }
+    Entry* entry = claim_abandoned(thread);
+    if (entry == nullptr) entry = add_entry(thread);
+    if (entry == nullptr || !entry->recorder.start_thread(thread)) {
+      count(Incident::out_of_memory);
+      return nullptr;
+    }
+    entry->owner_handle.store_relaxed(thread.handle);  // only now can the thread find it again
+
+    const SystemThreadName name = this_thread_system_name();
+    if (name.text[0] != '\0' && !thread.is_main()) {
+      entry->recorder.set_thread_name(hashed(text_of(name.text)), no_index);
+    }
+    return &entry->recorder;
+  }
+
+  template <class Visit>
+  void for_each_recorder(Visit visit) const {
+    for (const Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
+      visit(entry->recorder);
+    }
+  }
+
+  // What a scope costs, once a snapshot has measured it.
+  Atomic<std::uint64_t>& scope_cost_milliticks() noexcept { return scope_cost_milliticks_; }
+
+  // The outermost session holds this.
+  Atomic<bool>& has_session() noexcept { return has_session_; }
+
+ private:
+  struct Entry {
+    Entry(SharedState& shared, const ThreadIdentity& thread) noexcept
+        : recorder(shared), owner_ids(pack_ids(thread)) {}
+
+    ThreadIdentity owner() const noexcept {
+      const std::uint64_t ids = owner_ids.load_acquire();
+      return {static_cast<std::uint32_t>(ids >> 32), static_cast<std::uint32_t>(ids),
+              owner_handle.load_relaxed()};
+    }
+
+    Recorder recorder;
+    Atomic<std::uint64_t> owner_ids;  // in one word, so that one exchange claims the entry
+    Atomic<std::uintptr_t> owner_handle{0};
+    Entry* next = nullptr;
+  };
+
+  static std::uint64_t pack_ids(const ThreadIdentity& thread) noexcept {
+    return std::uint64_t{thread.process_id} << 32 | thread.thread_id;
+  }
+
+  Entry* first_entry() const noexcept { return first_.load_acquire(); }  // pairs with add_entry
+
+  Entry* claim_abandoned(const ThreadIdentity& thread) noexcept {
+    for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
+      const ThreadIdentity owner = entry->owner();
+      std::uint64_t ids = pack_ids(owner);
+      if (has_ended(owner, thread) && entry->owner_ids.compare_exchange(ids, pack_ids(thread))) {
+        entry->owner_handle.store_relaxed(0);
+        return entry;
+      }
+    }
+    return nullptr;
+  }
+
+  Entry* add_entry(const ThreadIdentity& thread) noexcept {
+    auto* entry = memory().create<Entry>(*this, thread);
+    if (entry == nullptr) return nullptr;
+    entry->next = first_entry();
+    while (!first_.compare_exchange(entry->next, entry)) {
+    }
+    return entry;
+  }
+
+  Atomic<Entry*> first_{nullptr};
+  Atomic<std::uint64_t> scope_cost_milliticks_{0};
+  Atomic<bool> has_session_{false};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,78 @@
+// Turns a macro's arguments into one value. It holds only constants and the arguments, and no
+// static data: a call site has nothing to register, and nothing that a plugin can take away.
+#pragma once
+
+#include "layerprof/record/call_tree.hpp"
+#include "layerprof/record/names.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// LiteralHash is 0 unless the name is a true literal.
+template <std::uint64_t LiteralHash>
+struct Site {
+  SourceLine source;
+
+  template <class T>
+  LAYERPROF_INLINE static auto form_of(const T& name) noexcept {
+    if constexpr (LiteralHash != 0) {
+      return LiteralName{LiteralHash, name};
+    } else {
+      return name_form(Preferred{}, name);
+    }
+  }
+};
+
+// Lives only until the end of the macro's statement, as the name that it refers to may.
+template <class AnySite, class Name, class Declared>
+struct Request {
+  // Built anew on the branch that records. g++ would store ready-made ones before the test.
+  LAYERPROF_INLINE auto name() const noexcept { return AnySite::form_of(given_name); }
+  LAYERPROF_INLINE SourceLine source() const noexcept { return {site.source.file, site.source.line}; }
+  LAYERPROF_INLINE Declared declared() const noexcept { return declaration; }
+
+  AnySite site;
+  const Name& given_name;
+  Declared declaration;
+};
+
+template <class AnySite, class Name, class Op, class... Inputs>
+LAYERPROF_INLINE auto request_op(AnySite site, const Name& name, const Op& op,
+                                 const Inputs&... inputs) {
+  auto declared = declare(std::index_sequence_for<Inputs...>{}, op, Shape(inputs)...);
+  return Request<AnySite, Name, decltype(declared)>{site, name, declared};
+}
+
+// The defaults let a cost or a shape be written as a braced list, which a pack cannot deduce.
+template <class AnySite, class Name>
+LAYERPROF_INLINE auto request(AnySite site, const Name& name) noexcept {
+  return Request<AnySite, Name, NoDeclaration>{site, name, {}};
+}
+template <class AnySite, class Name, class Op = Cost>
+LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op) {
+  return request_op(site, name, op);
+}
+template <class AnySite, class Name, class Op = Cost, class A = Shape>
+LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a) {
+  return request_op(site, name, op, a);
+}
+template <class AnySite, class Name, class Op = Cost, class A = Shape, class B = Shape>
+LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a,
+                              const B& b) {
+  return request_op(site, name, op, a, b);
+}
+template <class AnySite, class Name, class Op = Cost, class A = Shape, class B = Shape,
+          class C = Shape, class... Rest>
+LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a, const B& b,
+                              const C& c, const Rest&... rest) {
+  return request_op(site, name, op, a, b, c, rest...);
+}
+
+// Takes the arguments of a macro that is switched off, in a branch that never runs.
+template <class... Arguments>
+constexpr bool discard(const Arguments&... /*arguments*/) noexcept {
+  return false;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

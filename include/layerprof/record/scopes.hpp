@@ -1,0 +1,176 @@
+// The objects that the macros declare. Each tests inline whether to record, and does the rest in a
+// function that all call sites of its kind share.
+#pragma once
+
+#include "layerprof/record/process.hpp"
+#include "layerprof/record/request.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Each pair below is the quick case and, in a tail call, all the others.
+
+template <PathKind Kind, class Form, class Declared>
+LAYERPROF_NOINLINE Node* begin_slowly(Recorder* recorder, Form name, SourceLine source,
+                                      const Declared& declared) noexcept {
+  recorder = attached(recorder);
+  return recorder == nullptr ? nullptr : recorder->begin<Kind>(name, source, declared);
+}
+
+template <PathKind Kind, class Form, class Declared>
+LAYERPROF_NOINLINE Node* begin_merged(Recorder* recorder, Form name, SourceLine source,
+                                      const Declared& declared) noexcept {
+  Node* node = recorder->try_begin_merged<Kind>(name, declared);
+  return LAYERPROF_LIKELY(node != nullptr) ? node : begin_slowly<Kind>(recorder, name, source, declared);
+}
+
+template <PathKind Kind, class Form, class Declared>
+LAYERPROF_NOINLINE Node* begin_scope(Recorder* recorder, Form name, SourceLine source,
+                                     const Declared& declared) noexcept {
+  if (LAYERPROF_LIKELY(recorder != nullptr)) {
+    if constexpr (declares<Declared>) {
+      if (LAYERPROF_UNLIKELY(recorder->expects_merged())) return begin_merged<Kind>(recorder, name, source, declared);
+    }
+    Node* node = recorder->try_begin<Kind>(name, declared);
+    if (LAYERPROF_LIKELY(node != nullptr)) return node;
+  }
+  return begin_slowly<Kind>(recorder, name, source, declared);
+}
+
+LAYERPROF_LAZY
+LAYERPROF_NOINLINE void end_slowly(Node& node) noexcept {
+  Recorder* recorder = this_thread_recorder;
+  if (recorder == nullptr) recorder = attach_this_thread();
+  if (recorder != nullptr) recorder->end(node);
+}
+
+// Asks the thread, not the node, for the recorder: a coroutine may have moved since the begin.
+LAYERPROF_LAZY
+LAYERPROF_NOINLINE void end_scope(Node& node) noexcept {
+  Recorder* recorder = this_thread_recorder;
+  if (LAYERPROF_UNLIKELY(recorder == nullptr || !recorder->try_end(node))) end_slowly(node);
+}
+
+template <class Form, class Declared>
+LAYERPROF_NOINLINE Node* next_slowly(Node* last, Form name, SourceLine source,
+                                     const Declared& declared) noexcept {
+  Recorder* recorder = this_thread_recorder;
+  recorder = may_record(recorder) ? attached(recorder) : nullptr;
+  if (recorder != nullptr) return recorder->next(last, name, source, declared);
+  if (last != nullptr) end_scope(*last);
+  return nullptr;
+}
+
+template <class Form, class Declared>
+LAYERPROF_NOINLINE Node* next_scope(Node* last, Form name, SourceLine source,
+                                    const Declared& declared) noexcept {
+  Recorder* recorder = this_thread_recorder;
+  if (LAYERPROF_LIKELY(recorder != nullptr && recorder->is_listening())) {
+    Node* node = recorder->try_next(last, name, declared);
+    if (LAYERPROF_LIKELY(node != nullptr)) return node;
+  }
+  return next_slowly(last, name, source, declared);
+}
+
+// Ends its scope, if it has one, when it is destroyed.
+template <class Lazy = void>
+class BasicScope {
+ public:
+  BasicScope() = default;
+
+  template <class AnyRequest>
+  LAYERPROF_INLINE explicit BasicScope(const AnyRequest& request) noexcept {
+    Recorder* recorder = this_thread_recorder;
+    if (!may_record(recorder)) return;
+    node_ = begin_scope<PathKind::scope>(recorder, request.name(), request.source(), request.declared());
+  }
+
+  LAYERPROF_INLINE ~BasicScope() {
+    if (node_ != nullptr) end_scope<Lazy>(*node_);
+  }
+
+  BasicScope(const BasicScope&) = delete;
+  BasicScope& operator=(const BasicScope&) = delete;
+
+  template <class AnyRequest>
+  LAYERPROF_INLINE void next(const AnyRequest& request) noexcept {
+    if (node_ == nullptr && !may_record(this_thread_recorder)) return;
+    node_ = next_scope(node_, request.name(), request.source(), request.declared());
+  }
+
+ private:
+  Node* node_ = nullptr;
+};
+
+using Scope = BasicScope<>;
+
+// Stands in for a scope or a sequence that is compiled out.
+struct NoScope {
+  NoScope() = default;
+  template <class AnyRequest>
+  constexpr explicit NoScope(const AnyRequest& /*request*/) noexcept {}
+  template <class AnyRequest>
+  constexpr void next(const AnyRequest& /*request*/) const noexcept {}
+};
+
+template <bool Kept>
+using ScopeIf = std::conditional_t<Kept, Scope, NoScope>;
+
+template <class Sequence>
+constexpr bool is_kept = !std::is_same_v<std::decay_t<Sequence>, NoScope>;
+
+// A scope that the schedule may leave out, along with everything inside it.
+template <class Lazy = void>
+class BasicStep {
+ public:
+  template <class AnyRequest>
+  LAYERPROF_INLINE explicit BasicStep(const AnyRequest& request) noexcept {
+    Recorder* recorder = this_thread_recorder;
+    if (may_record(recorder)) begin(recorder, request.name(), request.source(), request.declared());
+  }
+
+  LAYERPROF_INLINE ~BasicStep() {
+    if (node_ != nullptr) end_scope<Lazy>(*node_);
+    if (muted_ != nullptr) muted_->unmute();
+  }
+
+  BasicStep(const BasicStep&) = delete;
+  BasicStep& operator=(const BasicStep&) = delete;
+
+ private:
+  template <class Form, class Declared>
+  LAYERPROF_NOINLINE void begin(Recorder* recorder, Form name, SourceLine source, const Declared& declared) noexcept {
+    recorder = attached(recorder);
+    if (recorder == nullptr) return;
+    if (recorder->admits_step(name)) {
+      node_ = begin_scope<PathKind::step>(recorder, name, source, declared);
+    } else {
+      recorder->mute();
+      muted_ = recorder;
+    }
+  }
+
+  Node* node_ = nullptr;
+  Recorder* muted_ = nullptr;
+};
+
+using Step = BasicStep<>;
+
+template <class Form>
+LAYERPROF_NOINLINE void add_sample(Recorder* recorder, Form name, SourceLine source,
+                                   Real value) noexcept {
+  recorder = attached(recorder);
+  if (recorder != nullptr) recorder->sample(name, source, value);
+}
+
+template <class AnySite, class Name, class Value>
+LAYERPROF_INLINE void sample_counter(AnySite site, const Name& name, const Value& value) noexcept {
+  static_assert(!is_numbered<Name>, "A counter has no position. Use indexed(name, i).");
+  Recorder* recorder = this_thread_recorder;
+  if (may_record(recorder)) {
+    add_sample(recorder, site.form_of(name), site.source, static_cast<Real>(value));
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,118 @@
+// What all the recorders of one registry share.
+#pragma once
+
+#include "layerprof/platform/clock.hpp"
+#include "layerprof/record/incident.hpp"
+#include "layerprof/record/name_table.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Each applies to one thread.
+struct Limits {
+  std::uint32_t max_paths = 16'384;
+  std::uint32_t max_depth = 512;
+  std::uint32_t trace_events = 65'536;
+};
+
+// Which steps are recorded: after the warm-up, the first of every `sample_every`.
+struct Schedule {
+  std::uint32_t warmup_steps = 0;
+  std::uint32_t sample_every = 1;
+
+  constexpr bool records_all() const noexcept { return warmup_steps == 0 && sample_every <= 1; }
+  constexpr bool records(std::uint64_t step) const noexcept {
+    return step >= warmup_steps && (sample_every <= 1 || (step - warmup_steps) % sample_every == 0);
+  }
+};
+
+// Any thread may call anything here at any time. The settings guard no data, so they are relaxed.
+class SharedState {
+ public:
+  // With memory from the system.
+  explicit SharedState(const Limits& limits = {}) noexcept : names_(memory_, limits.max_paths) {
+    set_limits(limits);
+  }
+  // With this memory and no other.
+  SharedState(void* buffer, std::size_t size_bytes, const Limits& limits) noexcept
+      : memory_(buffer, size_bytes), names_(memory_, limits.max_paths) {
+    set_limits(limits);
+  }
+
+  LAYERPROF_INLINE Clock& clock() noexcept { return clock_; }
+  MemorySource& memory() noexcept { return memory_; }
+
+  const Atomic<bool>& recording() const noexcept { return recording_; }
+  const Atomic<bool>& never_recording() const noexcept { return never_recording_; }
+  void set_recording(bool on) noexcept { recording_.store_relaxed(on); }
+
+  // A reset only starts a new epoch. Readers pass over figures of older ones, and each thread clears
+  // its own as it next uses them.
+  LAYERPROF_INLINE std::uint32_t epoch() const noexcept { return epoch_.load_acquire(); }
+  void reset() noexcept {
+    for (Atomic<std::uint64_t>& count : incidents_) count.store_relaxed(0);
+    epoch_.fetch_add(1);  // pairs with epoch(): the new epoch never shows the old incidents
+  }
+
+  Limits limits() const noexcept {
+    return {max_paths_.load_relaxed(), max_depth_.load_relaxed(), trace_events_.load_relaxed()};
+  }
+  void set_limits(const Limits& limits) noexcept {
+    max_paths_.store_relaxed(limits.max_paths);
+    max_depth_.store_relaxed(limits.max_depth);
+    trace_events_.store_relaxed(limits.trace_events);
+  }
+
+  Schedule schedule() const noexcept {
+    return {warmup_steps_.load_relaxed(), sample_every_.load_relaxed()};
+  }
+  void set_schedule(const Schedule& schedule) noexcept {
+    names_.restart_step_counts();
+    warmup_steps_.store_relaxed(schedule.warmup_steps);
+    sample_every_.store_relaxed(schedule.sample_every);
+  }
+
+  // Null, and counted, if there is no room for a new name.
+  Name* intern(const HashedText& text) noexcept {
+    // Besides its own name, a path can bring a file's, an op's and a problem's.
+    const std::size_t max_names = std::size_t{max_paths_.load_relaxed()} * 4 + spare_names;
+    Name* name = names_.intern(text, max_names);
+    if (name == nullptr) count(Incident::name_limit);
+    return name;
+  }
+  Name* intern(const char* c_string) noexcept {
+    return c_string == nullptr ? nullptr : intern(hashed(text_of(c_string)));
+  }
+
+  LAYERPROF_INLINE void count(Incident incident) noexcept {
+    incidents_[static_cast<std::size_t>(incident)].fetch_add(1);
+  }
+  std::uint64_t incidents(Incident incident) const noexcept {
+    return incidents_[static_cast<std::size_t>(incident)].load_relaxed();
+  }
+
+  // Numbers threads from 1, in the order of their first scope.
+  std::uint32_t next_thread_number() noexcept { return threads_seen_.fetch_add(1) + 1; }
+
+ private:
+  static constexpr std::size_t spare_names = 1024;  // for Labels and threads
+
+  // Read by every scope, and on a cache line that is seldom written.
+  Atomic<bool> recording_{true};
+  const Atomic<bool> never_recording_{false};
+  Atomic<std::uint32_t> epoch_{1};
+  Atomic<std::uint32_t> warmup_steps_{0};
+  Atomic<std::uint32_t> sample_every_{1};
+  Clock clock_;
+
+  Atomic<std::uint32_t> max_paths_{0};
+  Atomic<std::uint32_t> max_depth_{0};
+  Atomic<std::uint32_t> trace_events_{0};
+  MemorySource memory_;
+  NameTable names_;
+  Atomic<std::uint32_t> threads_seen_{0};
+  Atomic<std::uint64_t> incidents_[incident_kinds] = {};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

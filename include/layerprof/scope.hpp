@@ -1,0 +1,95 @@
+// The light header, for kernels and layers: the recording macros, with no reports.
+#pragma once
+
+#include "layerprof/cost/ops.hpp"
+#include "layerprof/record/control.hpp"
+#include "layerprof/record/scopes.hpp"
+
+// clang-format off
+
+#define LAYERPROF_PASTE(a, b) a##b
+#define LAYERPROF_JOIN(a, b) LAYERPROF_PASTE(a, b)
+// MSVC's traditional preprocessor passes __VA_ARGS__ on as one argument unless it is scanned again.
+#define LAYERPROF_RESCAN(tokens) tokens
+#define LAYERPROF_TAKE_FIRST(first, ...) first
+#define LAYERPROF_FIRST(...) LAYERPROF_RESCAN(LAYERPROF_TAKE_FIRST(__VA_ARGS__, ~))
+
+// Not __LINE__: a user's macro can put two scopes on one line.
+#define LAYERPROF_UNIQUE LAYERPROF_JOIN(layerprof_object_, __COUNTER__)
+
+#define LAYERPROF_SITE_OF(literal_hash) \
+  ::layerprof::detail::Site<(literal_hash)>{{__FILE__, __LINE__}}
+#define LAYERPROF_SITE(...) LAYERPROF_SITE_OF( \
+  ::layerprof::detail::hash_if_literal(LAYERPROF_STRING(LAYERPROF_FIRST(__VA_ARGS__))))
+#define LAYERPROF_REQUEST(...) \
+  ::layerprof::detail::request(LAYERPROF_SITE(__VA_ARGS__), __VA_ARGS__)
+#define LAYERPROF_FUNCTION_REQUEST ::layerprof::detail::request( \
+  LAYERPROF_SITE_OF(::layerprof::detail::hash_of(::layerprof::detail::text_of(__func__))), __func__)
+
+// Uses its arguments without evaluating them. sizeof cannot: it rejects lambdas in C++17.
+#define LAYERPROF_DISCARD(...) \
+  static_cast<void>(false && ::layerprof::detail::discard(__VA_ARGS__))
+
+#if LAYERPROF_ENABLED
+
+#define LAYERPROF_KEEPS(level) ((level) <= LAYERPROF_LEVEL)
+#define LAYERPROF_SCOPE_IF(kept, request)                                       \
+  [[maybe_unused]] ::layerprof::detail::ScopeIf<kept> LAYERPROF_UNIQUE = \
+      (kept) ? ::layerprof::detail::ScopeIf<kept>(request) : ::layerprof::detail::ScopeIf<kept>()
+
+// Times the rest of the block: (name), (name, cost) or (name, op, input shapes...).
+#define LAYERPROF_SCOPE(...) \
+  ::layerprof::detail::Scope LAYERPROF_UNIQUE(LAYERPROF_REQUEST(__VA_ARGS__))
+// The same, named after the function.
+#define LAYERPROF_FUNCTION() \
+  ::layerprof::detail::Scope LAYERPROF_UNIQUE(LAYERPROF_FUNCTION_REQUEST)
+// A scope that is also one iteration, for warm-up and sampling.
+#define LAYERPROF_STEP(...) \
+  ::layerprof::detail::Step LAYERPROF_UNIQUE(LAYERPROF_REQUEST(__VA_ARGS__))
+// A value over time: (name, value).
+#define LAYERPROF_COUNTER(...) \
+  ::layerprof::detail::sample_counter(LAYERPROF_SITE(__VA_ARGS__), __VA_ARGS__)
+
+// The macro forms of the functions, which skip their arguments when profiling is off.
+#define LAYERPROF_LABEL(...) ::layerprof::Label(__VA_ARGS__)
+#define LAYERPROF_THREAD_NAME(...) ::layerprof::set_thread_name(__VA_ARGS__)
+#define LAYERPROF_SET_RECORDING(...) ::layerprof::set_recording(__VA_ARGS__)
+#define LAYERPROF_RESET() ::layerprof::reset()
+
+#else
+
+#define LAYERPROF_KEEPS(level) (false && (level))
+#define LAYERPROF_SCOPE_IF(kept, request) LAYERPROF_DISCARD(kept, request)
+
+#define LAYERPROF_SCOPE(...) LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__))
+#define LAYERPROF_FUNCTION() static_cast<void>(0)
+#define LAYERPROF_STEP(...) LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__))
+#define LAYERPROF_COUNTER(...) LAYERPROF_DISCARD(__VA_ARGS__)
+
+#define LAYERPROF_LABEL(...) (LAYERPROF_DISCARD(__VA_ARGS__), ::layerprof::Label())
+#define LAYERPROF_THREAD_NAME(...) LAYERPROF_DISCARD(__VA_ARGS__)
+#define LAYERPROF_SET_RECORDING(...) LAYERPROF_DISCARD(__VA_ARGS__)
+#define LAYERPROF_RESET() static_cast<void>(0)
+
+#endif
+
+// The _AT forms are compiled only up to LAYERPROF_LEVEL.
+#define LAYERPROF_SCOPE_AT(level, ...) \
+  LAYERPROF_SCOPE_IF(LAYERPROF_KEEPS(level), LAYERPROF_REQUEST(__VA_ARGS__))
+#define LAYERPROF_FUNCTION_AT(level) \
+  LAYERPROF_SCOPE_IF(LAYERPROF_KEEPS(level), LAYERPROF_FUNCTION_REQUEST)
+#define LAYERPROF_COUNTER_AT(level, ...) \
+  (LAYERPROF_KEEPS(level) ? LAYERPROF_COUNTER(__VA_ARGS__) : static_cast<void>(0))
+#define LAYERPROF_SEQUENCE_AT(level, id) \
+  [[maybe_unused]] ::layerprof::detail::ScopeIf<LAYERPROF_KEEPS(level)> id
+
+// Consecutive layers without braces. NEXT ends the last one and begins the next on one reading of
+// the clock, and the end of the sequence's block ends the final one.
+#define LAYERPROF_SEQUENCE(id) LAYERPROF_SEQUENCE_AT(1, id)
+#define LAYERPROF_NEXT(id, ...)                                                         \
+  (::layerprof::detail::is_kept<decltype(id)> ? (id).next(LAYERPROF_REQUEST(__VA_ARGS__)) \
+                                              : static_cast<void>(0))
+
+// clang-format on
+
+#include "layerprof/short_macros.hpp"

@@ -1,0 +1,104 @@
+// PROFILE_X for each LAYERPROF_X. A name that the host has already defined is left alone.
+#pragma once
+
+#include "layerprof/config.hpp"
+
+#if LAYERPROF_SHORT_MACROS
+
+// clang-format off
+#define LAYERPROF_TAKEN(name)                                                      \
+  "layerprof: PROFILE_" name " is already defined, so write LAYERPROF_" name ". " \
+  "LAYERPROF_SHORT_MACROS=0 silences this."
+// clang-format on
+
+#ifdef PROFILE_SCOPE
+#pragma message(LAYERPROF_TAKEN("SCOPE"))
+#else
+#define PROFILE_SCOPE LAYERPROF_SCOPE
+#endif
+
+#ifdef PROFILE_SCOPE_AT
+#pragma message(LAYERPROF_TAKEN("SCOPE_AT"))
+#else
+#define PROFILE_SCOPE_AT LAYERPROF_SCOPE_AT
+#endif
+
+#ifdef PROFILE_FUNCTION
+#pragma message(LAYERPROF_TAKEN("FUNCTION"))
+#else
+#define PROFILE_FUNCTION LAYERPROF_FUNCTION
+#endif
+
+#ifdef PROFILE_FUNCTION_AT
+#pragma message(LAYERPROF_TAKEN("FUNCTION_AT"))
+#else
+#define PROFILE_FUNCTION_AT LAYERPROF_FUNCTION_AT
+#endif
+
+#ifdef PROFILE_STEP
+#pragma message(LAYERPROF_TAKEN("STEP"))
+#else
+#define PROFILE_STEP LAYERPROF_STEP
+#endif
+
+#ifdef PROFILE_SEQUENCE
+#pragma message(LAYERPROF_TAKEN("SEQUENCE"))
+#else
+#define PROFILE_SEQUENCE LAYERPROF_SEQUENCE
+#endif
+
+#ifdef PROFILE_SEQUENCE_AT
+#pragma message(LAYERPROF_TAKEN("SEQUENCE_AT"))
+#else
+#define PROFILE_SEQUENCE_AT LAYERPROF_SEQUENCE_AT
+#endif
+
+#ifdef PROFILE_NEXT
+#pragma message(LAYERPROF_TAKEN("NEXT"))
+#else
+#define PROFILE_NEXT LAYERPROF_NEXT
+#endif
+
+#ifdef PROFILE_COUNTER
+#pragma message(LAYERPROF_TAKEN("COUNTER"))
+#else
+#define PROFILE_COUNTER LAYERPROF_COUNTER
+#endif
+
+#ifdef PROFILE_COUNTER_AT
+#pragma message(LAYERPROF_TAKEN("COUNTER_AT"))
+#else
+#define PROFILE_COUNTER_AT LAYERPROF_COUNTER_AT
+#endif
+
+#ifdef PROFILE_LABEL
+#pragma message(LAYERPROF_TAKEN("LABEL"))
+#else
+#define PROFILE_LABEL LAYERPROF_LABEL
+#endif
+
+#ifdef PROFILE_THREAD_NAME
+#pragma message(LAYERPROF_TAKEN("THREAD_NAME"))
+#else
+#define PROFILE_THREAD_NAME LAYERPROF_THREAD_NAME
+#endif
+
+#ifdef PROFILE_SET_RECORDING
+#pragma message(LAYERPROF_TAKEN("SET_RECORDING"))
+#else
+#define PROFILE_SET_RECORDING LAYERPROF_SET_RECORDING
+#endif
+
+#ifdef PROFILE_RESET
+#pragma message(LAYERPROF_TAKEN("RESET"))
+#else
+#define PROFILE_RESET LAYERPROF_RESET
+#endif
+
+#ifdef PROFILE_SESSION
+#pragma message(LAYERPROF_TAKEN("SESSION"))
+#else
+#define PROFILE_SESSION LAYERPROF_SESSION
+#endif
+
+#endif
