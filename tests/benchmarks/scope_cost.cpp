@@ -126,8 +126,8 @@ void changing_cost() {
 // clang-format on
 
 void many_sites() {
-  static const std::array<void (*)(), 64> groups_of_16 = {
-      FUNCTIONS_16(0) FUNCTIONS_16(1) FUNCTIONS_16(2) FUNCTIONS_16(3)};
+  static const std::array<void (*)(), 64> groups_of_16 = {FUNCTIONS_16(0) FUNCTIONS_16(1)
+                                                              FUNCTIONS_16(2) FUNCTIONS_16(3)};
   for (int i = 0; i < batch_size; i += 1024) {
     for (const auto run : groups_of_16) run();
   }
@@ -179,22 +179,26 @@ std::vector<bench::Case> core_cases() {
 
 std::vector<bench::Case> all_cases() {
   std::vector<bench::Case> cases = core_cases();
-  cases.insert(cases.end(), {
-    {"scope with a name only", name_only},
-        {"scope with Conv2d and its input shape", convolution},
-        named<const char*>("run-time name of 16 bytes, const char*"),
-        named<std::string>("run-time name of 16 bytes, std::string"),
-        named<layerprof::Label>("Label"), {"indexed", indexed_names},
-        {"cost that changes on every call", changing_cost, 1.2}, {"1,024 sites", many_sites, 1.5},
-        {"inside a shared library", scopes_in_library, 1.25},
-        {"recording off", depth_4, 0, 1, pause_recording},
-        {"scope in a step that is not sampled", scopes_in_one_step, 0, 1, skip_all_steps},
-        {"the STEP itself, not sampled", empty_steps, 0, 0, skip_all_steps},
-        {"hand-written steady_clock timer, total only", steady_clock_timer},
+  cases.insert(
+      cases.end(),
+      {
+          {"scope with a name only", name_only},
+          {"scope with Conv2d and its input shape", convolution},
+          named<const char*>("run-time name of 16 bytes, const char*"),
+          named<std::string>("run-time name of 16 bytes, std::string"),
+          named<layerprof::Label>("Label"),
+          {"indexed", indexed_names},
+          {"cost that changes on every call", changing_cost, 1.2},
+          {"1,024 sites", many_sites, 1.5},
+          {"inside a shared library", scopes_in_library, 1.25},
+          {"recording off", depth_4, 0, 1, pause_recording},
+          {"scope in a step that is not sampled", scopes_in_one_step, 0, 1, skip_all_steps},
+          {"the STEP itself, not sampled", empty_steps, 0, 0, skip_all_steps},
+          {"hand-written steady_clock timer, total only", steady_clock_timer},
 #ifdef TRACY_ENABLE
-        {"Tracy, shared, with no viewer (not Tracy at its best)", tracy_zones},
+          {"Tracy, shared, with no viewer (not Tracy at its best)", tracy_zones},
 #endif
-  });
+      });
   return cases;
 }
 

@@ -5,7 +5,8 @@
 
 LAYERPROF_NAMESPACE_BEGIN
 
-// Elements are stored in blocks: one float in 4 bytes, or 32 quantised weights and their scale in 18.
+// Elements are stored in blocks: one float in 4 bytes, or 32 quantised weights and their scale
+// in 18.
 struct DType {
   std::uint16_t block_bytes = 4;
   std::uint16_t block_elements = 1;
@@ -17,7 +18,8 @@ LAYERPROF_INLINE constexpr Tally bytes_of(Tally elements, DType type) noexcept {
   if (LAYERPROF_LIKELY(type.block_elements <= 1)) return elements * type.block_bytes;
   if (elements.value == UINT64_MAX) return elements;  // saturated
   const bool has_partial_block = elements.value % type.block_elements != 0;
-  return Tally(elements.value / type.block_elements + (has_partial_block ? 1 : 0)) * type.block_bytes;
+  return Tally(elements.value / type.block_elements + (has_partial_block ? 1 : 0)) *
+         type.block_bytes;
 }
 
 }  // namespace detail

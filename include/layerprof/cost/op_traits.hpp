@@ -74,7 +74,8 @@ constexpr Shape unchecked_output(Fallback /*rank*/, const Arguments&... /*argume
 }
 
 template <class Op, class... Shapes>
-LAYERPROF_INLINE constexpr auto unchecked_cost(Preferred /*rank*/, const Op& op, const Shapes&... inputs)
+LAYERPROF_INLINE constexpr auto unchecked_cost(Preferred /*rank*/, const Op& op,
+                                               const Shapes&... inputs)
     -> decltype(Cost(op_traits<Op>::cost(op, inputs...))) {
   return op_traits<Op>::cost(op, inputs...);
 }

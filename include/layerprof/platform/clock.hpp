@@ -5,6 +5,7 @@
 
 #include "layerprof/platform/atomic.hpp"
 #include "layerprof/platform/counters.hpp"
+#include "layerprof/platform/environment.hpp"
 
 #ifdef LAYERPROF_CLOCK
 // Resolved out here, where no name of layerprof's can hide the user's.
@@ -53,13 +54,15 @@ class UserClock {
 
 #if !LAYERPROF_BARE_METAL
 
-// The counter if it is steady, else the system's monotonic clock.
+// The counter if it is steady and not turned down, else the system's monotonic clock.
 template <class Counter>
 class SystemClock {
  public:
   static constexpr bool is_real_time = true;
 
-  SystemClock() noexcept : uses_counter_(Counter::is_steady()) {
+  SystemClock() noexcept
+      : uses_counter_(Counter::is_steady() &&
+                      !environment_says("LAYERPROF_CLOCK_SOURCE", "system")) {
     if (uses_counter_) start_ = read_both();
     ticks_per_second_.store_relaxed(uses_counter_ ? Counter::stated_ticks_per_second()
                                                   : ns_per_second);

@@ -63,7 +63,8 @@ LAYERPROF_INLINE constexpr std::uint64_t saturating_add(std::uint64_t a, std::ui
   std::uint64_t sum = 0;
   return LAYERPROF_UNLIKELY(__builtin_add_overflow(a, b, &sum)) ? UINT64_MAX : sum;
 }
-LAYERPROF_INLINE constexpr std::uint64_t saturating_multiply(std::uint64_t a, std::uint64_t b) noexcept {
+LAYERPROF_INLINE constexpr std::uint64_t saturating_multiply(std::uint64_t a,
+                                                             std::uint64_t b) noexcept {
   std::uint64_t product = 0;
   return LAYERPROF_UNLIKELY(__builtin_mul_overflow(a, b, &product)) ? UINT64_MAX : product;
 }

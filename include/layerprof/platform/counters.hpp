@@ -19,6 +19,7 @@ constexpr std::uint64_t ns_per_second = 1'000'000'000;
 // Rounds down, and is exact wherever the result fits: ticks * 1e9 alone would overflow in seconds.
 constexpr std::uint64_t ticks_to_ns(std::uint64_t ticks, std::uint64_t ticks_per_second) noexcept {
   if (ticks_per_second == ns_per_second) return ticks;
+  if (ticks <= UINT64_MAX / ns_per_second) return ticks * ns_per_second / ticks_per_second;
   const std::uint64_t whole_ns = saturating_multiply(ticks / ticks_per_second, ns_per_second);
   std::uint64_t rest = ticks % ticks_per_second;
   if (ticks_per_second <= UINT64_MAX / ns_per_second) {
@@ -51,7 +52,9 @@ struct CpuCounter {
   };
   static Registers cpuid(std::uint32_t leaf) noexcept {
     Registers out{};
-    __asm__("cpuid" : "=a"(out.eax), "=b"(out.ebx), "=c"(out.ecx), "=d"(out.edx) : "a"(leaf), "c"(0));
+    __asm__("cpuid"
+            : "=a"(out.eax), "=b"(out.ebx), "=c"(out.ecx), "=d"(out.edx)
+            : "a"(leaf), "c"(0));
     return out;
   }
 #elif defined(__GNUC__) && defined(__aarch64__)
@@ -94,8 +97,12 @@ std::uint64_t system_clock_ns() noexcept {
   const auto elapsed = ChronoClock::now().time_since_epoch();
   return static_cast<std::uint64_t>(std::chrono::nanoseconds(elapsed).count());
 }
-inline std::uint64_t monotonic_ns() noexcept { return system_clock_ns<std::chrono::steady_clock>(); }
-inline std::uint64_t unix_time_ns() noexcept { return system_clock_ns<std::chrono::system_clock>(); }
+inline std::uint64_t monotonic_ns() noexcept {
+  return system_clock_ns<std::chrono::steady_clock>();
+}
+inline std::uint64_t unix_time_ns() noexcept {
+  return system_clock_ns<std::chrono::system_clock>();
+}
 
 #endif
 #endif

@@ -28,7 +28,8 @@ struct Segment {
   std::uint32_t type, flags;
   std::uintptr_t offset, address, physical_address, file_bytes, memory_bytes, alignment;
 #else
-  std::uintptr_t type, offset, address, physical_address, file_bytes, memory_bytes, flags, alignment;
+  std::uintptr_t type, offset, address, physical_address, file_bytes, memory_bytes, flags,
+      alignment;
 #endif
 };
 

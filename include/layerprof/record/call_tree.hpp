@@ -66,8 +66,8 @@ class CallTree {
   Track& track() const noexcept { return *track_; }
   const Track* first_track() const noexcept { return first_track_.load_acquire(); }
 
-  // The child of `parent` that fits, ready for this epoch. Past a limit it is the (other) child, and
-  // null where not even that can be had. Counters have no (other).
+  // The child of `parent` that fits, ready for this epoch. Past a limit it is the (other) child,
+  // and null where not even that can be had. Counters have no (other).
   LAYERPROF_NOINLINE Node* find(Node& parent, const NodeSpec& spec) noexcept {
     if (LAYERPROF_UNLIKELY(parent.kind == PathKind::other)) {
       // The outer call has the time already.

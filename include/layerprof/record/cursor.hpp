@@ -151,9 +151,11 @@ class Cursor {
     const std::uint32_t capacity = shared().limits().trace_events;
     const EventRing* present = ring_.load_own();
     if (present != nullptr && present->capacity() == capacity) return true;
-    EventRing* ring = EventRing::create(shared().memory(), capacity);
+    const std::uint64_t start = present == nullptr ? 0 : present->head();
+    EventRing* ring = EventRing::create(shared().memory(), capacity, start);
     if (ring == nullptr) shared().count(Incident::out_of_memory);
-    if (ring == nullptr && present == nullptr) ring = EventRing::create(shared().memory(), 0);
+    if (ring == nullptr && present == nullptr)
+      ring = EventRing::create(shared().memory(), 0, start);
     if (ring != nullptr) ring_.store_release(ring);  // pairs with ring()
     return ring != nullptr || present != nullptr;
   }

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "layerprof/cost/ops/builtin.hpp"
-#include "layerprof/record/text.hpp"
+#include "layerprof/platform/text.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -47,6 +47,21 @@ class EvaluatedOp {
   const char* problem_[sizeof(std::uint64_t) / sizeof(void*)];  // a whole word on any target
 };
 
+template <class Op>
+constexpr bool is_builtin = std::is_base_of_v<BuiltinOp<Op>, Op>;
+
+template <class Op>
+constexpr std::size_t operand_count() noexcept {
+  if constexpr (is_builtin<Op>) {
+    return Op::operand_count;
+  } else {
+    return 0;
+  }
+}
+
+// An op's cost sees all its input shapes. Reports show this many.
+constexpr std::size_t max_shown_inputs = 4;
+
 struct NoDeclaration {};
 
 template <class Declared>
@@ -60,17 +75,25 @@ struct InputShape {
 // An op and the shapes of its inputs.
 template <class Op, std::size_t... Positions>
 struct Declaration : InputShape<Positions>... {
-  static constexpr std::size_t input_count = sizeof...(Positions);
+  static constexpr std::size_t input_count =
+      operand_count<Op>() +
+      (sizeof...(Positions) < max_shown_inputs ? sizeof...(Positions) : max_shown_inputs);
 
   static constexpr const char* op_name() noexcept { return op_traits<Op>::name; }
-  LAYERPROF_INLINE constexpr Cost cost() const noexcept { return cost_of(op, input<Positions>()...); }
+  LAYERPROF_INLINE constexpr Cost cost() const noexcept {
+    return cost_of(op, input<Positions>()...);
+  }
   constexpr Shape output() const noexcept { return output_of(op, input<Positions>()...); }
   constexpr const char* problem() const noexcept {
     return problem_of(Preferred{}, op, input<Positions>()...);
   }
-  template <class Visit>
-  void for_each_input([[maybe_unused]] Visit visit) const noexcept {
-    (visit(Positions, input<Positions>()), ...);
+  Shape shown_input(std::size_t position) const noexcept {
+    if constexpr (operand_count<Op>() != 0) {
+      return op.operand(position);
+    } else {
+      const Shape* const inputs[] = {&input<Positions>()..., nullptr};
+      return *inputs[position];
+    }
   }
 
   template <std::size_t Position>
@@ -84,7 +107,7 @@ struct Declaration : InputShape<Positions>... {
 template <class Op, std::size_t... Positions, class... Shapes>
 LAYERPROF_INLINE constexpr auto declare(std::index_sequence<Positions...> /*positions*/,
                                         const Op& op, const Shapes&... inputs) {
-  if constexpr (std::is_same_v<Op, Cost> || std::is_base_of_v<BuiltinOp<Op>, Op>) {
+  if constexpr (std::is_same_v<Op, Cost> || is_builtin<Op>) {
     static_assert(sizeof(Op) % sizeof(std::uint64_t) == 0);
     return Declaration<Op, Positions...>{{inputs}..., op};
   } else {

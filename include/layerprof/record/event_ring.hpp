@@ -22,8 +22,9 @@ struct RawEvent {
 // An event's position is the number of events before it, and is never reused.
 class EventRing {
  public:
-  // Null if memory has run out.
-  static EventRing* create(MemorySource& memory, std::uint32_t capacity) noexcept {
+  // Null if memory has run out. A ring that replaces another carries on from its head.
+  static EventRing* create(MemorySource& memory, std::uint32_t capacity,
+                           std::uint64_t start) noexcept {
     // One slot more than the capacity: the one being written is never readable.
     const std::uint64_t slot_count = std::uint64_t{capacity} + 1;
     if (slot_count > SIZE_MAX / 2 / sizeof(Slot)) return nullptr;
@@ -32,14 +33,14 @@ class EventRing {
     if (slots == nullptr) return nullptr;
     for (std::size_t i = 0; i < slot_count; ++i) new (slots + i) Slot;  // touches no page
     void* ring = memory.allocate(sizeof(EventRing));
-    return ring == nullptr ? nullptr : new (ring) EventRing(slots, capacity);
+    return ring == nullptr ? nullptr : new (ring) EventRing(slots, capacity, start);
   }
 
   LAYERPROF_INLINE void push(std::uint64_t ticks, std::uint64_t payload, EventTag tag) noexcept {
     Slot* slot = next_;
     next_ = LAYERPROF_UNLIKELY(slot == last_) ? first_ : slot + 1;
-    // Release, so that a reader who sees part of this event also sees the head that makes the slot's
-    // old event unreadable.
+    // Release, so that a reader who sees part of this event also sees the head that makes the
+    // slot's old event unreadable.
     slot->ticks.store_release(ticks);
     slot->payload.store_release(payload);
     slot->tag.store_release(bit_cast<std::uint64_t>(tag));
@@ -48,7 +49,7 @@ class EventRing {
 
   // For the writer: takes the page faults of the first lap now.
   void touch() noexcept {
-    if (head_.load_own() > capacity_) return;
+    if (head_.load_own() - start_ > capacity_) return;
     for (Slot* slot = next_; slot <= last_; ++slot) slot->ticks.store_release(0);
   }
 
@@ -57,7 +58,7 @@ class EventRing {
   // The position of the next event.
   std::uint64_t head() const noexcept { return head_.load_acquire(); }
 
-  // Calls visit(position, event) for those events in [from, to) that the ring still holds.
+  // Calls visit(event) for those events in [from, to) that the ring still holds.
   template <class Visit>
   void read(std::uint64_t from, std::uint64_t to, Visit visit) const {
     // In batches: checking the head after each event would fight the writer for its cache line.
@@ -72,7 +73,7 @@ class EventRing {
       copy(from, count, batch);
       oldest = oldest_position();
       for (std::size_t i = 0; i < count; ++i, ++from) {
-        if (from >= oldest) visit(from, batch[i]);
+        if (from >= oldest) visit(batch[i]);
       }
     }
   }
@@ -83,16 +84,21 @@ class EventRing {
   };
   static_assert(sizeof(Slot) == 24, "A scope takes 24 bytes of trace.");
 
-  EventRing(Slot* slots, std::uint32_t capacity) noexcept
-      : next_(slots), first_(slots), last_(slots + capacity), capacity_(capacity) {}
+  EventRing(Slot* slots, std::uint32_t capacity, std::uint64_t start) noexcept
+      : head_(start),
+        next_(slots),
+        first_(slots),
+        last_(slots + capacity),
+        start_(start),
+        capacity_(capacity) {}
 
   std::uint64_t oldest_position() const noexcept {
     const std::uint64_t next = head();
-    return next > capacity_ ? next - capacity_ : 0;
+    return next - start_ > capacity_ ? next - capacity_ : start_;
   }
 
   void copy(std::uint64_t position, std::size_t count, RawEvent* events) const noexcept {
-    const Slot* slot = first_ + position % (std::uint64_t{capacity_} + 1);
+    const Slot* slot = first_ + (position - start_) % (std::uint64_t{capacity_} + 1);
     for (std::size_t i = 0; i < count; ++i) {
       events[i] = {slot->ticks.load_acquire(), slot->payload.load_acquire(),
                    bit_cast<EventTag>(slot->tag.load_acquire())};
@@ -100,10 +106,11 @@ class EventRing {
     }
   }
 
-  Atomic<std::uint64_t> head_{0};
+  Atomic<std::uint64_t> head_;
   Slot* next_;
   Slot* const first_;
   Slot* const last_;
+  const std::uint64_t start_;
   const std::uint32_t capacity_;
 };
 

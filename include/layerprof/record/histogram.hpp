@@ -6,8 +6,8 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-// 16 buckets to an octave, so a bucket's middle is within 3.2 % of all that it holds. Bucket numbers
-// are stored in saved profiles.
+// 16 buckets to an octave, so a bucket's middle is within 3.2 % of all that it holds. Bucket
+// numbers are stored in saved profiles.
 struct Buckets {
   static constexpr std::uint32_t per_octave = 16;
   static constexpr std::uint32_t count = 48 * per_octave;  // up to a day at 3 GHz
@@ -16,7 +16,8 @@ struct Buckets {
   LAYERPROF_INLINE static std::size_t of(std::uint64_t ticks) noexcept {
     constexpr std::uint64_t bits_of_one = std::uint64_t{1023} * per_octave;
     const double value = static_cast<double>(static_cast<std::int64_t>(ticks)) + 1;
-    const auto bucket = static_cast<std::size_t>((bit_cast<std::uint64_t>(value) >> 48) - bits_of_one);
+    const auto bucket =
+        static_cast<std::size_t>((bit_cast<std::uint64_t>(value) >> 48) - bits_of_one);
     return LAYERPROF_LIKELY(bucket < count) ? bucket : count - 1;
   }
 

@@ -35,13 +35,15 @@ constexpr IncidentText describe(Incident incident) noexcept {
     case Incident::name_limit:
       return {"name_limit", "lost a name to the limit on names; see LAYERPROF_MAX_PATHS"};
     case Incident::out_of_memory:
-      return {"out_of_memory", "found the profiler out of memory, and went into (other) or nowhere"};
+      return {"out_of_memory",
+              "found the profiler out of memory, and went into (other) or nowhere"};
     case Incident::ended_early:
       return {"ended_early", "had to end early, with an enclosing scope that ended first (misuse)"};
     case Incident::stray_end:
       return {"stray_end", "tried to end a scope that was not open on that thread (misuse)"};
     case Incident::interrupted:
-      return {"interrupted", "interrupted the profiler, as a signal handler can, and went unrecorded"};
+      return {"interrupted",
+              "interrupted the profiler, as a signal handler can, and went unrecorded"};
     case Incident::clock_stepped_back:
       return {"clock_stepped_back", "saw the clock step back, and got no time of their own"};
     case Incident::numbered_at_root:

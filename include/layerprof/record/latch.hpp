@@ -7,8 +7,8 @@ LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 // The owner keeps two copies of the figures. Update n fills copy n % 2 from the other, then
-// publishes n. A writer frozen half-way leaves the published copy whole, where a plain seqlock would
-// hang its readers, and so hang a forked child.
+// publishes n. A writer frozen half-way leaves the published copy whole, where a plain seqlock
+// would hang its readers, and so hang a forked child.
 //
 // Store the figures with release and load them with acquire: a reader that sees any part of a later
 // update then sees that the count has moved on, and reads again.

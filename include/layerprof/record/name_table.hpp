@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/platform/memory.hpp"
-#include "layerprof/record/text.hpp"
+#include "layerprof/platform/text.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -14,10 +14,14 @@ constexpr std::uint64_t not_open = UINT64_MAX;
 
 // Which fields of a cost are known.
 constexpr std::uint8_t known_fields(const Cost& cost) noexcept {
-  return static_cast<std::uint8_t>((cost.macs.has_value() ? 1 : 0) |
-                                   (cost.other_ops.has_value() ? 2 : 0) |
-                                   (cost.bytes.has_value() ? 4 : 0) |
-                                   (cost.params.has_value() ? 8 : 0));
+  return static_cast<std::uint8_t>(
+      (cost.macs.has_value() ? 1 : 0) | (cost.other_ops.has_value() ? 2 : 0) |
+      (cost.bytes.has_value() ? 4 : 0) | (cost.params.has_value() ? 8 : 0));
+}
+
+constexpr Cost only_known(const Cost& cost, std::uint8_t fields) noexcept {
+  return {(fields & 1) != 0 ? cost.macs : Count{}, (fields & 2) != 0 ? cost.other_ops : Count{},
+          (fields & 4) != 0 ? cost.bytes : Count{}, (fields & 8) != 0 ? cost.params : Count{}};
 }
 
 // What tells the children of a node apart. A row is only a name and an index, and reports merge by
@@ -80,14 +84,15 @@ struct Node {
   template <class Declared>
   LAYERPROF_INLINE bool has_steady([[maybe_unused]] const Declared& declared) const noexcept {
     if constexpr (declares<Declared>) {
-      return LAYERPROF_LIKELY(steady_arguments != nullptr) && equals_words(declared, steady_arguments);
+      return LAYERPROF_LIKELY(steady_arguments != nullptr) &&
+             equals_words(declared, steady_arguments);
     } else {
       return true;
     }
   }
 
-  // Picks the variant for the call that begins now. False if the arguments have to be kept first, or
-  // if their cost belongs to another node.
+  // Picks the variant for the call that begins now. False if the arguments have to be kept first,
+  // or if their cost belongs to another node.
   template <class Declared>
   LAYERPROF_INLINE bool try_select_variant([[maybe_unused]] const Declared& declared) noexcept {
     if constexpr (declares<Declared>) {
@@ -108,7 +113,8 @@ struct Node {
   }
 
   template <class Declared>
-  void select_variant([[maybe_unused]] const Declared& declared, [[maybe_unused]] SharedState& shared) noexcept {
+  void select_variant([[maybe_unused]] const Declared& declared,
+                      [[maybe_unused]] SharedState& shared) noexcept {
     if constexpr (declares<Declared>) {
       while (!try_select_variant(declared)) declarations->keep(declared, shared);
     }

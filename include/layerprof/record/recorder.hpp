@@ -49,13 +49,16 @@ class Recorder {
 
   // For arguments that keep changing, as when a context grows. The cost is worked out after the
   // clock is read, where the CPU has cycles to spare.
-  LAYERPROF_INLINE bool expects_merged() const noexcept { return cursor_.predicted().steady_arguments == nullptr; }
+  LAYERPROF_INLINE bool expects_merged() const noexcept {
+    return cursor_.predicted().steady_arguments == nullptr;
+  }
 
   template <PathKind Kind, class Form, class Declared>
   LAYERPROF_INLINE Node* try_begin_merged(Form name, const Declared& declared) noexcept {
     if (LAYERPROF_UNLIKELY(!try_enter_quickly())) return nullptr;
     Node& node = cursor_.predicted();
-    if (LAYERPROF_UNLIKELY(!cursor_.fits<Kind, Declared>(node, name, cursor_.current()))) return leave_quickly(nullptr);
+    if (LAYERPROF_UNLIKELY(!cursor_.fits<Kind, Declared>(node, name, cursor_.current())))
+      return leave_quickly(nullptr);
     const std::uint64_t now_ticks = shared().clock().now_without_fallback();
     if (LAYERPROF_UNLIKELY(!node.try_select_variant(declared))) return leave_quickly(nullptr);
     cursor_.open<Form>(node, now_ticks);
@@ -148,10 +151,16 @@ class Recorder {
   const Track* first_track() const noexcept { return cursor_.tree().first_track(); }
   const EventRing* ring() const noexcept { return cursor_.ring(); }
 
+  // For any thread: the position in the ring at the last reset.
+  std::uint64_t trace_start() const noexcept { return trace_start_.load_relaxed(); }
+  void restart_trace() noexcept {
+    if (const EventRing* events = ring()) trace_start_.store_relaxed(events->head());
+  }
+
  private:
   // A signal or interrupt handler must not find the tree half-changed, so its scopes are skipped
-  // while the recorder is busy. The fallback clock is a call, which the try_ functions must not make:
-  // they would need a stack frame.
+  // while the recorder is busy. The fallback clock is a call, which the try_ functions must not
+  // make: they would need a stack frame.
   enum class State : std::uint8_t { quick, on_fallback_clock, busy };
 
   LAYERPROF_INLINE bool try_enter_quickly() noexcept {
@@ -184,6 +193,7 @@ class Recorder {
   Atomic<const Atomic<bool>*> gate_{nullptr};
   Atomic<State> state_{State::quick};
   Cursor cursor_;
+  Atomic<std::uint64_t> trace_start_{0};
 };
 
 }  // namespace detail

@@ -6,6 +6,13 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
+// How the process's modules agree on the outermost session, and reach it.
+struct SessionSlot {
+  Atomic<std::uint32_t> process_id{0};  // of the process that began it; 0 if there is none
+  Atomic<bool> is_locked{false};
+  void (*flush)() = nullptr;  // guarded by the lock
+};
+
 class Registry : public SharedState {
  public:
   using SharedState::SharedState;
@@ -38,11 +45,17 @@ class Registry : public SharedState {
     }
   }
 
+  void reset() noexcept {
+    for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
+      entry->recorder.restart_trace();
+    }
+    start_epoch();
+  }
+
   // What a scope costs, once a snapshot has measured it.
   Atomic<std::uint64_t>& scope_cost_milliticks() noexcept { return scope_cost_milliticks_; }
 
-  // The outermost session holds this.
-  Atomic<bool>& has_session() noexcept { return has_session_; }
+  SessionSlot& session() noexcept { return session_; }
 
  private:
   struct Entry {
@@ -90,7 +103,7 @@ class Registry : public SharedState {
 
   Atomic<Entry*> first_{nullptr};
   Atomic<std::uint64_t> scope_cost_milliticks_{0};
-  Atomic<bool> has_session_{false};
+  SessionSlot session_;
 };
 
 }  // namespace detail

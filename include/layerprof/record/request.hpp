@@ -28,7 +28,9 @@ template <class AnySite, class Name, class Declared>
 struct Request {
   // Built anew on the branch that records. g++ would store ready-made ones before the test.
   LAYERPROF_INLINE auto name() const noexcept { return AnySite::form_of(given_name); }
-  LAYERPROF_INLINE SourceLine source() const noexcept { return {site.source.file, site.source.line}; }
+  LAYERPROF_INLINE SourceLine source() const noexcept {
+    return {site.source.file, site.source.line};
+  }
   LAYERPROF_INLINE Declared declared() const noexcept { return declaration; }
 
   AnySite site;

@@ -21,7 +21,8 @@ template <PathKind Kind, class Form, class Declared>
 LAYERPROF_NOINLINE Node* begin_merged(Recorder* recorder, Form name, SourceLine source,
                                       const Declared& declared) noexcept {
   Node* node = recorder->try_begin_merged<Kind>(name, declared);
-  return LAYERPROF_LIKELY(node != nullptr) ? node : begin_slowly<Kind>(recorder, name, source, declared);
+  return LAYERPROF_LIKELY(node != nullptr) ? node
+                                           : begin_slowly<Kind>(recorder, name, source, declared);
 }
 
 template <PathKind Kind, class Form, class Declared>
@@ -29,7 +30,8 @@ LAYERPROF_NOINLINE Node* begin_scope(Recorder* recorder, Form name, SourceLine s
                                      const Declared& declared) noexcept {
   if (LAYERPROF_LIKELY(recorder != nullptr)) {
     if constexpr (declares<Declared>) {
-      if (LAYERPROF_UNLIKELY(recorder->expects_merged())) return begin_merged<Kind>(recorder, name, source, declared);
+      if (LAYERPROF_UNLIKELY(recorder->expects_merged()))
+        return begin_merged<Kind>(recorder, name, source, declared);
     }
     Node* node = recorder->try_begin<Kind>(name, declared);
     if (LAYERPROF_LIKELY(node != nullptr)) return node;
@@ -82,7 +84,8 @@ class BasicScope {
   LAYERPROF_INLINE explicit BasicScope(const AnyRequest& request) noexcept {
     Recorder* recorder = this_thread_recorder;
     if (!may_record(recorder)) return;
-    node_ = begin_scope<PathKind::scope>(recorder, request.name(), request.source(), request.declared());
+    node_ = begin_scope<PathKind::scope>(recorder, request.name(), request.source(),
+                                         request.declared());
   }
 
   LAYERPROF_INLINE ~BasicScope() {
@@ -139,7 +142,8 @@ class BasicStep {
 
  private:
   template <class Form, class Declared>
-  LAYERPROF_NOINLINE void begin(Recorder* recorder, Form name, SourceLine source, const Declared& declared) noexcept {
+  LAYERPROF_NOINLINE void begin(Recorder* recorder, Form name, SourceLine source,
+                                const Declared& declared) noexcept {
     recorder = attached(recorder);
     if (recorder == nullptr) return;
     if (recorder->admits_step(name)) {

@@ -46,12 +46,12 @@ class SharedState {
   const Atomic<bool>& never_recording() const noexcept { return never_recording_; }
   void set_recording(bool on) noexcept { recording_.store_relaxed(on); }
 
-  // A reset only starts a new epoch. Readers pass over figures of older ones, and each thread clears
-  // its own as it next uses them.
+  // A reset only starts a new epoch. Readers pass over figures of older ones, and each thread
+  // clears its own as it next uses them.
   LAYERPROF_INLINE std::uint32_t epoch() const noexcept { return epoch_.load_acquire(); }
-  void reset() noexcept {
+  void start_epoch() noexcept {
     for (Atomic<std::uint64_t>& count : incidents_) count.store_relaxed(0);
-    epoch_.fetch_add(1);  // pairs with epoch(): the new epoch never shows the old incidents
+    epoch_.fetch_add(1);  // pairs with epoch(): who sees the epoch sees all that the reset did
   }
 
   Limits limits() const noexcept {

@@ -99,19 +99,24 @@ struct CounterValues {
   Real sum = 0;
 };
 
+constexpr CounterValues with_sample(const CounterValues& before, std::uint64_t ticks,
+                                    Real value) noexcept {
+  const bool is_first = before.samples == 0;
+  return {before.samples + 1,
+          ticks,
+          value,
+          is_first || value < before.min ? value : before.min,
+          is_first || value > before.max ? value : before.max,
+          before.sum + value};
+}
+
 class CounterStatistics {
  public:
   void add(std::uint64_t ticks, Real value) noexcept {
     const std::uint64_t samples = latch_.updates();
-    CounterValues values = copies_[Latch::copy_after(samples)].load_acquire();
-    if (samples == 0) values = {0, ticks, value, value, value, 0};
-    values.samples = samples + 1;
-    values.last_ticks = ticks;
-    values.last = value;
-    if (value < values.min) values.min = value;
-    if (value > values.max) values.max = value;
-    values.sum += value;
-    copies_[Latch::copy_after(samples + 1)].store_release(values);
+    const CounterValues before =
+        samples == 0 ? CounterValues{} : copies_[Latch::copy_after(samples)].load_acquire();
+    copies_[Latch::copy_after(samples + 1)].store_release(with_sample(before, ticks, value));
     latch_.publish(samples + 1);
   }
 

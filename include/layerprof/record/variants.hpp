@@ -60,18 +60,20 @@ class Declarations {
     return created->inputs_ != nullptr && created->arguments_ != nullptr ? created : nullptr;
   }
 
-  // The number of the variant for these arguments. If it is kept_count(), and not `merged`, they are
-  // new and there is room to keep them.
+  // The number of the variant for these arguments. If it is kept_count(), and not `merged`, they
+  // are new and there is room to keep them.
   template <class Declared>
   LAYERPROF_INLINE std::uint32_t find(const Declared& declared) const noexcept {
     const std::uint64_t digest = digest_of(declared);
     const std::uint32_t kept = kept_count_.load_own();
     static_assert(max_kept == 4);
-    if (digest != digests_[0] && digest != digests_[1] && digest != digests_[2] && digest != digests_[3]) {
+    if (digest != digests_[0] && digest != digests_[1] && digest != digests_[2] &&
+        digest != digests_[3]) {
       return kept;
     }
     for (std::uint32_t variant = 0; variant < kept; ++variant) {
-      if (digest == digests_[variant] && equals_words(declared, arguments<Declared>(variant))) return variant;
+      if (digest == digests_[variant] && equals_words(declared, arguments<Declared>(variant)))
+        return variant;
     }
     return kept;
   }
@@ -86,9 +88,9 @@ class Declarations {
     kept_[variant].cost.store_release(declared.cost());
     kept_[variant].output.store_release(declared.output());
     kept_[variant].problem.store_release(shared.intern(declared.problem()));
-    declared.for_each_input([&](std::size_t position, const Shape& shape) {
-      inputs_[variant * input_count_ + position].store_release(shape);
-    });
+    for (std::size_t position = 0; position < input_count_; ++position) {
+      inputs_[variant * input_count_ + position].store_release(declared.shown_input(position));
+    }
     kept_count_.store_release(variant + 1);  // pairs with kept_count()
   }
 
@@ -99,7 +101,8 @@ class Declarations {
 
   // At the begin of a merged call. It fills the copy that the call's end will publish.
   LAYERPROF_INLINE void add_merged(const Cost& cost, std::uint64_t calls_before) noexcept {
-    merged_cost_[Latch::copy_after(calls_before + 1)].set_to_sum(merged_cost_[Latch::copy_after(calls_before)], cost);
+    merged_cost_[Latch::copy_after(calls_before + 1)].set_to_sum(
+        merged_cost_[Latch::copy_after(calls_before)], cost);
   }
 
   void clear() noexcept {

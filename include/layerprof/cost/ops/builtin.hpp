@@ -19,6 +19,9 @@ constexpr Tally elements(const Shape& shape) noexcept {
 template <class Op>
 class BuiltinOp {
  public:
+  // An op that takes no input shapes can give reports this many through operand(position).
+  static constexpr std::size_t operand_count = 0;
+
   // A copy with other element types: Linear{512, 512}.with_types(dtype::f16, dtype::i4).
   constexpr Op with_types(DType activations, DType weights) const noexcept {
     Op op = static_cast<const Op&>(*this);
@@ -31,7 +34,8 @@ class BuiltinOp {
  protected:
   using Tally = detail::Tally;
 
-  LAYERPROF_INLINE constexpr Tally traffic_bytes(Tally activation_elements, Tally weight_elements) const noexcept {
+  LAYERPROF_INLINE constexpr Tally traffic_bytes(Tally activation_elements,
+                                                 Tally weight_elements) const noexcept {
     return bytes_of(activation_elements, activations_) + bytes_of(weight_elements, weights_);
   }
 

@@ -104,8 +104,8 @@ class Convolution : public BuiltinOp<Convolution<Axes>> {
     const Tally outputs = elements(output(input));
     const Tally taps = window_.kernel.product() * (in_channels_ / groups_);
     const Tally params = (taps + bias_) * out_channels_;
-    return {outputs * taps, outputs * bias_,
-            this->traffic_bytes(elements(input) + outputs, params), params};
+    return {outputs * taps, outputs * bias_, this->traffic_bytes(elements(input) + outputs, params),
+            params};
   }
 
  private:

@@ -11,6 +11,7 @@ namespace op {
 class Gemm : public detail::BuiltinOp<Gemm> {
  public:
   static constexpr const char* name = "Gemm";
+  static constexpr std::size_t operand_count = 2;
 
   constexpr Gemm(detail::Integer m, detail::Integer n, detail::Integer k) noexcept
       : m_(m.value), n_(n.value), k_(k.value) {}
@@ -18,11 +19,15 @@ class Gemm : public detail::BuiltinOp<Gemm> {
   constexpr const char* problem() const noexcept {
     return (m_ | n_ | k_) < 0 ? "a size is negative" : nullptr;
   }
+  constexpr Shape operand(std::size_t position) const noexcept {
+    return position == 0 ? Shape{m_, k_} : Shape{k_, n_};
+  }
   constexpr Shape output() const noexcept { return {m_, n_}; }
   LAYERPROF_INLINE constexpr Cost cost() const noexcept {
     // The masks change no value, but let the compiler drop every test for overflow.
     constexpr std::int64_t small = (1 << 20) - 1;
-    if (LAYERPROF_LIKELY((m_ | n_ | k_) <= small)) return cost_for(m_ & small, n_ & small, k_ & small);
+    if (LAYERPROF_LIKELY((m_ | n_ | k_) <= small))
+      return cost_for(m_ & small, n_ & small, k_ & small);
     return cost_for(m_, n_, k_);
   }
 

@@ -24,8 +24,8 @@ class BatchNorm : public detail::BuiltinOp<BatchNorm> {
     // The running statistics and the affine pair fold into one multiply and one add an element.
     const Tally statistics = Tally(channels_) * 2;
     const Tally params = statistics * affine_;
-    return {0, detail::elements(input) * 2, traffic_bytes(detail::elements(input) * 2, params + statistics),
-            params};
+    return {0, detail::elements(input) * 2,
+            traffic_bytes(detail::elements(input) * 2, params + statistics), params};
   }
 
  private:

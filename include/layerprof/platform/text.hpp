@@ -22,6 +22,15 @@ constexpr Text text_of(const char* c_string) noexcept {
 #endif
 }
 
+constexpr Text text_of(Text text) noexcept { return text; }
+
+// std::string and its like.
+template <class String>
+constexpr auto text_of(const String& string) noexcept
+    -> decltype(Text{string.data(), string.size()}) {
+  return {string.data(), string.size()};
+}
+
 inline bool operator==(Text a, Text b) noexcept {
   return a.size == b.size && std::memcmp(a.data, b.data, a.size) == 0;
 }
@@ -56,7 +65,8 @@ struct HashedText {
 constexpr HashedText hashed(Text text) noexcept { return {text, hash_of(text)}; }
 
 // Takes a macro argument as spelled in the source. If that is one plain string literal, gives the
-// hash of its contents; otherwise 0. Types cannot tell this: `flag ? "a" : "b"` is a char array too.
+// hash of its contents; otherwise 0. Types cannot tell this: `flag ? "a" : "b"` is a char array
+// too.
 constexpr std::uint64_t hash_if_literal(const char* spelling) noexcept {
   const Text quoted = text_of(spelling);
   if (quoted.size < 2 || spelling[0] != '"' || spelling[quoted.size - 1] != '"') return 0;

@@ -1,0 +1,106 @@
+// Works on the single calls in the trace: their nesting, and the statistics of a stretch of them.
+#pragma once
+
+#include "layerprof/analysis/tree.hpp"
+#include "layerprof/collect/tidy.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct Nesting {
+  std::uint32_t parent = none;  // the event around it
+  std::uint64_t self_ticks = 0;
+};
+
+// For each of the track's events.
+LAYERPROF_LAZY
+std::vector<Nesting> nesting_of(const TrackData& track) {
+  std::vector<Nesting> nesting(track.events.size());
+  std::uint32_t around = none;
+  for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
+    const Event& event = track.events[i];
+    if (!is_call(track, event)) continue;
+    while (around != none && !encloses(track, track.events[around], event))
+      around = nesting[around].parent;
+    nesting[i] = {around, event.ticks()};
+    if (around != none) {
+      std::uint64_t& outer_self = nesting[around].self_ticks;
+      outer_self -= (std::min)(outer_self, event.ticks());
+    }
+    around = i;
+  }
+  return nesting;
+}
+
+// A group for each call in the trace, nested as the calls were.
+LAYERPROF_LAZY
+Forest forest_of_calls(const ProfileData& profile) {
+  Forest forest;
+  for (const TrackData& track : profile.tracks) {
+    const std::vector<Nesting> nesting = nesting_of(track);
+    std::vector<std::uint32_t> group_of(track.events.size());
+    for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
+      const Event& event = track.events[i];
+      if (!is_call(track, event)) continue;
+      const PathData& path = track.paths[event.path];
+      const std::uint32_t parent =
+          nesting[i].parent == none ? Forest::top : group_of[nesting[i].parent];
+      group_of[i] = forest.add(parent, {text_of(path.name), path.index}, row_kind(path.kind));
+      Group& group = forest[group_of[i]];
+      group.own = figures_of(track, path, event.is_open ? nullptr : &path.variants[event.variant]);
+      group.own.times = event.is_open ? Times{} : times_of(event, nesting[i].self_ticks);
+      group.own.has_histogram = false;
+      group.own.is_open = event.is_open;
+      group.own.order_ticks = event.begin_ticks;
+      group.inclusive.total_ns = profile.clock.to_ns(event.ticks());
+    }
+  }
+
+  for (std::uint32_t id = forest.size(); id-- > 1;) {
+    Group& group = forest[id];
+    InclusiveFigures children;
+    for (const std::uint32_t child : group.children) add(children, forest[child].inclusive);
+    const Cost declared = group.own.variant == nullptr ? Cost{} : group.own.variant->call_cost;
+    const std::uint64_t total_ns = (std::max)(group.inclusive.total_ns, children.total_ns);
+    group.inclusive = {total_ns, declared.flops().has_value() ? total_ns : children.counted_ns,
+                       children.scopes + 1, declared_or(declared, children.cost)};
+    group.inclusive.cost.params = declared.params;  // a child called twice would count twice
+    group.own.self_ns = total_ns - children.total_ns;
+  }
+  return forest;
+}
+
+// Replaces the track's statistics with those of its events. The trace does not hold the cost of a
+// merged variant's single calls, so that becomes unknown.
+LAYERPROF_LAZY
+void recount_from_events(TrackData& track) {
+  for (PathData& path : track.paths) {
+    for (VariantData& variant : path.variants) variant.times = {};
+    path.histogram.clear();
+    path.is_open = false;
+    path.open_since_ticks = not_open;
+    path.nested_calls = 0;
+    path.counter = {};
+  }
+  const std::vector<Nesting> nesting = nesting_of(track);
+  for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
+    const Event& event = track.events[i];
+    PathData& path = track.paths[event.path];
+    if (is_call(track, event)) {
+      add_times(path.variants[event.variant].times, times_of(event, nesting[i].self_ticks));
+      add_histogram(path.histogram, {{static_cast<std::uint32_t>(Buckets::of(event.ticks())), 1}});
+    } else {
+      path.counter = with_sample(path.counter, event.begin_ticks, bit_cast<Real>(event.payload));
+    }
+  }
+  for (PathData& path : track.paths) {
+    for (VariantData& variant : path.variants) {
+      const Count params = variant.total_cost.params;
+      variant.total_cost = cost_of_calls(variant.call_cost, variant.times.calls);
+      variant.total_cost.params = params;
+    }
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

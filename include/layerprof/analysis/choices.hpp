@@ -1,0 +1,140 @@
+// Which columns a table has and what it is sorted by, from the user's words or the view's defaults.
+#pragma once
+
+#include "layerprof/analysis/columns.hpp"
+#include "layerprof/analysis/one_step.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr bool is_nested(View view) noexcept { return view == View::tree || view == View::prefix; }
+
+struct ChosenColumn : Column {
+  bool is_asked_for = false;  // so it stays, even if it is empty or the table is too wide
+};
+
+LAYERPROF_LAZY
+std::string default_columns(const TableOptions& options) {
+  std::string keys = options.by_thread || options.view == View::events ? "thread," : "";
+  if (options.view != View::op) keys += "op,";
+  const bool shows_inputs = options.by_shape && !is_nested(options.view);
+  if (shows_inputs) keys += "inputs,";
+  if (options.view == View::events) {
+    return keys + "output,start,total,self,macs,gflop_per_s,gb_per_s";
+  }
+  keys += is_nested(options.view) ? "output,calls,total,total_percent,total_bar,"
+                                  : "calls,self,self_percent,self_bar,cumulative_percent,total,";
+  return keys + "mean,p99,params,macs_per_call,gflop_per_s,gb_per_s";
+}
+
+constexpr bool is_change(Text part) noexcept { return part.data[0] == '+' || part.data[0] == '-'; }
+constexpr Text without_sign(Text part) noexcept {
+  return is_change(part) ? Text{part.data + 1, part.size - 1} : part;
+}
+
+// The name comes first unless it is placed. Passes over keys that it does not know.
+LAYERPROF_LAZY
+std::vector<ChosenColumn> choose_columns(const TableOptions& options) {
+  const std::vector<Column> all = all_columns();
+  std::vector<ChosenColumn> chosen;
+  const auto remove = [&chosen](const Column& column) {
+    const auto is_same = [&column](const Column& other) { return other.key == column.key; };
+    chosen.erase(std::remove_if(chosen.begin(), chosen.end(), is_same), chosen.end());
+  };
+  const auto apply = [&](Text part, bool is_asked_for) {
+    const Column* column = find_column(all, without_sign(part));
+    if (column == nullptr) return;
+    remove(*column);
+    if (part.data[0] != '-') chosen.push_back({*column, is_asked_for});
+  };
+
+  bool replaces_defaults = false;
+  for_each_part(text_of(options.columns), ',',
+                [&](Text part) { replaces_defaults |= !is_change(part); });
+  apply(text_of("name"), true);
+  if (!replaces_defaults && options.format == Format::csv) {
+    for (const Column& column : all) apply(text_of(column.key), true);
+  } else if (!replaces_defaults) {
+    for_each_part(text_of(default_columns(options)), ',', [&](Text part) { apply(part, false); });
+  }
+  for_each_part(text_of(options.columns), ',', [&](Text part) { apply(part, true); });
+  return chosen;
+}
+
+struct SortOrder {
+  Cell (*cell)(const Line&) = nullptr;  // null for the order in which the calls came
+  bool is_ascending = false;
+};
+
+// Null cell if the text names no column.
+LAYERPROF_LAZY
+SortOrder parse_sort(Text text) {
+  const auto [head, tail] = split_at_last_colon(text);
+  const bool has_direction = is_word(tail, "asc") || is_word(tail, "desc");
+  const std::vector<Column> all = all_columns();
+  const Column* column = find_column(all, has_direction ? head : text);
+  if (column == nullptr) return {};
+  const bool counts_up = column->unit == Unit::text || is_word(text_of(column->key), "start");
+  return {column->cell, has_direction ? is_word(tail, "asc") : counts_up};
+}
+
+LAYERPROF_LAZY
+SortOrder choose_sort(const TableOptions& options) {
+  const bool is_flat = options.view == View::flat || options.view == View::op;
+  return parse_sort(options.sort.empty() && is_flat ? text_of("self") : text_of(options.sort));
+}
+
+LAYERPROF_LAZY
+std::string column_choices() {
+  std::string keys;
+  for (const Column& column : all_columns())
+    keys += (keys.empty() ? "" : ", ") + std::string(column.key);
+  return keys;
+}
+
+// Each of these is empty if the text is valid, and otherwise says what is.
+
+LAYERPROF_LAZY
+std::string columns_problem(Text columns) {
+  const std::vector<Column> all = all_columns();
+  std::string problem;
+  for_each_part(columns, ',', [&](Text part) {
+    if (!problem.empty() || find_column(all, without_sign(part)) != nullptr) return;
+    problem = "there is no column " + quoted(string_of(without_sign(part))) + "; the columns are " +
+              column_choices();
+  });
+  return problem;
+}
+
+LAYERPROF_LAZY
+std::string sort_problem(Text sort) {
+  if (trimmed(sort).size == 0 || parse_sort(sort).cell != nullptr) return {};
+  return "there is no sort key " + quoted(string_of(sort)) + "; the keys are " + column_choices() +
+         ", each with an optional :asc or :desc";
+}
+
+LAYERPROF_LAZY
+std::string step_problem(Text step) {
+  if (trimmed(step).size == 0 || is_step_choice(step)) return {};
+  return quoted(string_of(step)) + " does not pick a step; give " + step_choices;
+}
+
+constexpr const char* view_choices = "tree, flat, op, events, prefix";
+constexpr const char* format_choices = "text, markdown, csv";
+
+LAYERPROF_LAZY
+std::string problem_with(const TableOptions& options) {
+  if (options.view < View::tree || options.view > View::prefix) {
+    return std::string("there is no such view; the views are ") + view_choices;
+  }
+  if (options.format < Format::text || options.format > Format::csv) {
+    return std::string("there is no such format; the formats are ") + format_choices;
+  }
+  std::string problem = columns_problem(text_of(options.columns));
+  if (problem.empty()) problem = sort_problem(text_of(options.sort));
+  if (problem.empty()) problem = step_problem(text_of(options.step));
+  return problem;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

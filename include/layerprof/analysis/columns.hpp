@@ -1,0 +1,148 @@
+// Every column, each defined once: choosing, sorting and all the formats work from this list.
+#pragma once
+
+#include "layerprof/analysis/line.hpp"
+#include "layerprof/text/settings.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// A count, a ratio, text, or nothing.
+struct Cell {
+  Count count{};
+  double ratio = -1;
+  std::string text{};
+
+  bool is_empty() const noexcept { return !count.has_value() && ratio < 0 && text.empty(); }
+};
+
+enum class Unit {
+  text,
+  integer,   // 1608722
+  quantity,  // 1.61 M
+  ns,
+  percent,
+  bar,   // a percentage, drawn
+  rate,  // 11.5
+};
+
+struct Column {
+  const char* key;  // in options, and in CSV with _ns after it for a time
+  const char* title;
+  Unit unit;
+  Cell (*cell)(const Line&);
+};
+
+LAYERPROF_LAZY
+Cell cell_if(bool is_known, Count count) { return {is_known ? count : Count{}}; }
+
+LAYERPROF_LAZY
+Cell text_cell(std::string text) { return {{}, -1, std::move(text)}; }
+
+LAYERPROF_LAZY
+Cell ratio_cell(Count part, Count whole, double scale) {
+  if (!part.has_value() || whole.value() == 0) return {};
+  return {{}, scale * static_cast<double>(part.value()) / static_cast<double>(whole.value())};
+}
+
+LAYERPROF_LAZY
+Cell mean_cell(Count sum, std::uint64_t count) {
+  return cell_if(sum.has_value() && count != 0, count == 0 ? 0 : sum.value() / count);
+}
+
+template <std::uint64_t Row::*Time, bool Line::*IsKnown>
+Cell time_cell(const Line& line) {
+  return cell_if(line.*IsKnown, line.row.*Time);
+}
+
+template <std::uint64_t Row::*Time, bool Line::*IsKnown>
+Cell time_share_cell(const Line& line) {
+  return ratio_cell(cell_if(line.*IsKnown, line.row.*Time).count, line.whole.total_ns, 100);
+}
+
+LAYERPROF_LAZY
+Cell shapes_cell(const Line& line, const std::string& shapes) {
+  return text_cell(line.row.shapes_vary && !shapes.empty() ? shapes + " +" : shapes);
+}
+
+LAYERPROF_LAZY
+std::vector<Column> all_columns() {
+  using L = const Line&;
+  // clang-format off
+  return {
+    {"name", "Layer", Unit::text, [](L line) { return text_cell(line.row.name); }},
+    {"path", "Path", Unit::text, [](L line) { return text_cell(line.row.path); }},
+    {"depth", "Depth", Unit::integer, [](L line) { return Cell{line.row.depth}; }},
+    {"thread", "Thread", Unit::text, [](L line) { return text_cell(line.row.thread); }},
+    {"op", "Op", Unit::text, [](L line) { return text_cell(line.row.op); }},
+    {"inputs", "Inputs", Unit::text, [](L line) { return shapes_cell(line, line.inputs); }},
+    {"output", "Output", Unit::text, [](L line) {
+      if (!line.row.output.has_value()) return Cell{};
+      return shapes_cell(line, written([&line](auto& sink) { sink.put(line.row.output); }));
+    }},
+    {"calls", "Calls", Unit::integer,
+     [](L line) { return cell_if(line.row.calls != 0 || line.row.is_open, line.row.calls); }},
+
+    {"start", "Start", Unit::ns, time_cell<&Row::start_ns, &Line::has_start>},
+    {"total", "Total", Unit::ns, time_cell<&Row::total_ns, &Line::has_total>},
+    {"total_percent", "%", Unit::percent, time_share_cell<&Row::total_ns, &Line::has_total>},
+    {"total_bar", "", Unit::bar, time_share_cell<&Row::total_ns, &Line::has_total>},
+    {"self", "Self", Unit::ns, time_cell<&Row::self_ns, &Line::has_self>},
+    {"self_percent", "Self %", Unit::percent, time_share_cell<&Row::self_ns, &Line::has_self>},
+    {"self_bar", "", Unit::bar, time_share_cell<&Row::self_ns, &Line::has_self>},
+    {"cumulative_percent", "Cum %", Unit::percent, [](L line) {
+      return line.has_self ? ratio_cell(line.cumulative_self_ns, line.whole.total_ns, 100) : Cell{};
+    }},
+    {"mean", "Mean", Unit::ns, time_cell<&Row::mean_ns, &Line::has_times>},
+    {"min", "Min", Unit::ns, time_cell<&Row::min_ns, &Line::has_times>},
+    {"max", "Max", Unit::ns, time_cell<&Row::max_ns, &Line::has_times>},
+    {"stddev", "Std dev", Unit::ns,
+     [](L line) { return cell_if(line.has_times && LAYERPROF_PERCENTILES, line.row.stddev_ns); }},
+    {"p50", "p50", Unit::ns, time_cell<&Row::p50_ns, &Line::has_percentiles>},
+    {"p90", "p90", Unit::ns, time_cell<&Row::p90_ns, &Line::has_percentiles>},
+    {"p99", "p99", Unit::ns, time_cell<&Row::p99_ns, &Line::has_percentiles>},
+    {"first", "First", Unit::ns, time_cell<&Row::first_ns, &Line::has_first>},
+    {"per_step", "Per step", Unit::ns,
+     [](L line) { return mean_cell(line.row.total_ns, line.has_total ? line.steps : 0); }},
+
+    {"params", "Params", Unit::quantity, [](L line) { return Cell{line.row.cost.params}; }},
+    {"params_percent", "Params %", Unit::percent,
+     [](L line) { return ratio_cell(line.row.cost.params, line.whole.cost.params, 100); }},
+    {"macs", "MACs", Unit::quantity, [](L line) { return Cell{line.row.cost.macs}; }},
+    {"macs_per_call", "MACs/call", Unit::quantity,
+     [](L line) { return mean_cell(line.row.cost.macs, line.row.calls); }},
+    {"macs_percent", "MACs %", Unit::percent,
+     [](L line) { return ratio_cell(line.row.cost.macs, line.whole.cost.macs, 100); }},
+    {"flops", "FLOPs", Unit::quantity, [](L line) { return Cell{line.row.cost.flops()}; }},
+    {"flops_percent", "FLOPs %", Unit::percent,
+     [](L line) { return ratio_cell(line.row.cost.flops(), line.whole.cost.flops(), 100); }},
+    {"bytes", "Bytes", Unit::quantity, [](L line) { return Cell{line.row.cost.bytes}; }},
+    {"gflop_per_s", "GFLOP/s", Unit::rate,
+     [](L line) { return ratio_cell(line.row.cost.flops(), line.row.total_ns, 1); }},
+    {"gb_per_s", "GB/s", Unit::rate,
+     [](L line) { return ratio_cell(line.row.cost.bytes, line.row.total_ns, 1); }},
+
+    {"source", "Source", Unit::text, [](L line) {
+      const Row& row = line.row;
+      return text_cell(row.file.empty() ? "" : row.file + ':' + std::to_string(row.line));
+    }},
+  };
+  // clang-format on
+}
+
+LAYERPROF_LAZY
+std::string csv_key(const Column& column) {
+  return std::string(column.key) + (column.unit == Unit::ns ? "_ns" : "");
+}
+
+// By its key, or by its heading in CSV. Null if there is none.
+LAYERPROF_LAZY
+const Column* find_column(const std::vector<Column>& columns, Text key) {
+  for (const Column& column : columns) {
+    if (is_word(key, column.key) || is_word(key, csv_key(column).c_str())) return &column;
+  }
+  return nullptr;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,123 @@
+// Groups of calls, nested: the form in which every view is worked out.
+#pragma once
+
+#include "layerprof/analysis/figures.hpp"
+#include "layerprof/analysis/row.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct Group : Figures {
+  std::string name;
+  std::int64_t first_index = no_index;
+  std::int64_t last_index = no_index;
+  Row::Kind kind = Row::Kind::scope;
+  bool is_apart = false;        // under a root that only other threads ran, outside any step
+  std::uint64_t steps = 0;      // how many its time is spread over
+  std::vector<Figures> shapes;  // only if the table is split by shape
+  std::uint32_t parent = none;
+  std::vector<std::uint32_t> children;
+};
+
+// What makes two groups under one parent the same.
+struct GroupKey {
+  Text name;
+  std::int64_t index = no_index;
+  std::uint64_t split = 0;  // tells threads or shapes apart, where the table does
+};
+
+// Group 0 stands above the roots. A parent always comes before its children.
+template <class Lazy = void>
+class BasicForest {
+ public:
+  static constexpr std::uint32_t top = 0;
+
+  BasicForest() : groups_(1), slots_(64) {}
+
+  Group& operator[](std::uint32_t id) noexcept { return groups_[id]; }
+  const Group& operator[](std::uint32_t id) const noexcept { return groups_[id]; }
+  std::uint32_t size() const noexcept { return count_of(groups_); }
+
+  std::uint32_t find_or_add(std::uint32_t parent, const GroupKey& key, Row::Kind kind) {
+    const std::uint64_t hash = mix(
+        mix(mix(hash_of(key.name) + parent) + static_cast<std::uint64_t>(key.index)) + key.split);
+    Slot& slot = slot_for(hash);
+    if (slot.id == top) slot = {hash, add(parent, key, kind)};
+    const std::uint32_t id = slot.id;
+    if (groups_[id].kind == Row::Kind::group || kind == Row::Kind::step) groups_[id].kind = kind;
+    if (groups_.size() * 2 > slots_.size()) grow();
+    return id;
+  }
+
+  // Always a new one.
+  std::uint32_t add(std::uint32_t parent, const GroupKey& key, Row::Kind kind) {
+    groups_[parent].children.push_back(size());
+    Group& group = groups_.emplace_back();
+    group.name = string_of(key.name);
+    group.first_index = group.last_index = key.index;
+    group.kind = kind;
+    group.parent = parent;
+    return size() - 1;
+  }
+
+  void reserve(std::size_t groups) { groups_.reserve(groups + 1); }
+
+ private:
+  struct Slot {
+    std::uint64_t hash = 0;
+    std::uint32_t id = top;
+  };
+
+  Slot& slot_for(std::uint64_t hash) noexcept {
+    const std::size_t mask = slots_.size() - 1;
+    auto position = static_cast<std::size_t>(hash & mask);
+    while (slots_[position].id != top && slots_[position].hash != hash) {
+      position = (position + 1) & mask;
+    }
+    return slots_[position];
+  }
+
+  void grow() {
+    std::vector<Slot> old(slots_.size() * 4);
+    old.swap(slots_);
+    for (const Slot& slot : old) {
+      if (slot.id != top) slot_for(slot.hash) = slot;
+    }
+  }
+
+  std::vector<Group> groups_;
+  std::vector<Slot> slots_;  // open addressing
+};
+
+using Forest = BasicForest<>;
+
+// The entry of `shapes` for calls shaped like these.
+LAYERPROF_LAZY
+Figures& figures_for_shape(std::vector<Figures>& shapes, const Figures& calls) {
+  for (Figures& shape : shapes) {
+    if (have_same_shapes(*shape.own.variant, *calls.own.variant)) return shape;
+  }
+  return shapes.emplace_back();
+}
+
+// Calls enter(id) and leave(id) for each group, depth first. Not recursive: depth has no fixed
+// limit.
+template <class AnyForest, class Enter, class Leave>
+void traverse(const AnyForest& forest, Enter enter, Leave leave) {
+  std::vector<std::pair<std::uint32_t, std::size_t>> stack{{AnyForest::top, 0}};
+  while (!stack.empty()) {
+    const auto [id, visited] = stack.back();
+    if (visited < forest[id].children.size()) {
+      const std::uint32_t child = forest[id].children[visited];
+      ++stack.back().second;
+      stack.emplace_back(child, 0);
+      enter(child);
+    } else {
+      stack.pop_back();
+      if (id != AnyForest::top) leave(id);
+    }
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

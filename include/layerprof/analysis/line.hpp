@@ -1,0 +1,119 @@
+// Line: a row, and what else its columns are worked out from.
+#pragma once
+
+#include "layerprof/analysis/forest.hpp"
+#include "layerprof/collect/spelling.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// What shares are taken of.
+struct Whole {
+  std::uint64_t total_ns = 0;
+  Cost cost;
+};
+
+struct Line {
+  Row row;
+  Whole whole;
+  std::uint64_t cumulative_self_ns = 0;
+  std::uint64_t steps = 0;
+  std::string inputs;  // as shown
+  bool has_total = true;
+  bool has_self = true;
+  bool has_times = false;  // of single calls
+  bool has_first = false;
+  bool has_percentiles = false;
+  bool has_start = false;
+  bool is_apart = false;
+  bool is_near_overhead = false;
+};
+
+// A row is marked when the profiler's own cost is at least this share of its time.
+constexpr double near_overhead_share = 0.1;
+
+inline double overhead_ns(std::uint64_t scopes, const ClockData& clock) noexcept {
+  return static_cast<double>(scopes) * static_cast<double>(clock.scope_cost_milliticks) / 1000 *
+         clock.ns_per_tick();
+}
+
+LAYERPROF_LAZY
+std::string name_of(const Group& group) {
+  if (group.first_index == no_index) return group.name;
+  const bool is_range = group.last_index != group.first_index;
+  return group.name + '[' + std::to_string(group.first_index) +
+         (is_range ? ".." + std::to_string(group.last_index) : "") + ']';
+}
+
+LAYERPROF_LAZY
+std::string name_of(const TrackData& track) {
+  return written([&track](auto& sink) {
+    put_track_name(sink, track, [](auto& out, Text name) { out.put(name); });
+  });
+}
+
+LAYERPROF_LAZY
+void fill_times(Line& line, const OwnFigures& own, const ClockData& clock) {
+  const Times& times = own.times;
+  Row& row = line.row;
+  row.calls = times.calls + own.untimed_calls;
+  line.has_times = times.calls != 0;
+  if (!line.has_times) return;
+  row.min_ns = clock.to_ns(times.min_ticks);
+  row.max_ns = clock.to_ns(times.max_ticks);
+  row.mean_ns = (std::max)(clock.to_ns(times.total_ticks) / times.calls, row.min_ns);
+  line.has_first = times.first_ticks != unknown_ticks;
+  if (line.has_first) row.first_ns = clock.to_ns(times.first_ticks);
+  if (!LAYERPROF_PERCENTILES) return;
+  row.stddev_ns = rounded(stddev_ticks(times) * clock.ns_per_tick());
+  line.has_percentiles = own.has_histogram || times.min_ticks == times.max_ticks;
+  if (!line.has_percentiles) return;
+  row.p50_ns = clock.to_ns(percentile_ticks(own, 50));
+  row.p90_ns = clock.to_ns(percentile_ticks(own, 90));
+  row.p99_ns = clock.to_ns(percentile_ticks(own, 99));
+}
+
+LAYERPROF_LAZY
+void fill_sources(Line& line, const OwnFigures& own) {
+  Row& row = line.row;
+  if (own.track != nullptr && !own.tracks_vary) row.thread = name_of(*own.track);
+  if (own.path == nullptr) return;
+  if (!own.ops_vary) row.op = own.path->op;
+  row.file = own.path->file;
+  row.line = own.path->line;
+  if (own.variant == nullptr) return;
+  const VariantData& variant = *own.variant;
+  row.inputs.assign(variant.inputs, variant.inputs + variant.input_count);
+  row.output = variant.output;
+  row.shapes_vary = own.shapes_vary && (variant.input_count != 0 || variant.output.has_value());
+  line.inputs = variant.is_merged ? "(other shapes)"
+                                  : written([&](auto& sink) { put_inputs(sink, variant); });
+}
+
+// All but its place in the table: path, depth and shares.
+LAYERPROF_LAZY
+Line line_of(const Group& group, const Figures& figures, const ClockData& clock) {
+  Line line;
+  Row& row = line.row;
+  row.name = name_of(group);
+  row.kind = group.kind;
+  row.has_index = group.first_index != no_index;
+  row.index = row.has_index ? group.first_index : 0;
+  row.is_open = figures.own.is_open;
+  row.total_ns = figures.inclusive.total_ns;
+  row.self_ns = figures.own.self_ns;
+  row.cost = figures.inclusive.cost;
+  row.counted_ns = figures.inclusive.counted_ns;
+  fill_times(line, figures.own, clock);
+  fill_sources(line, figures.own);
+
+  line.steps = group.steps;
+  line.is_apart = group.is_apart;
+  const double overhead = overhead_ns(figures.inclusive.scopes, clock);
+  line.is_near_overhead =
+      overhead > 0 && overhead >= near_overhead_share * static_cast<double>(row.total_ns);
+  return line;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

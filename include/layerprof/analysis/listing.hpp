@@ -1,0 +1,259 @@
+// Sorts and filters a view's groups, and lists them as the lines of a table.
+#pragma once
+
+#include "layerprof/analysis/choices.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Empty cells come last in either direction.
+inline bool sorts_before(const Cell& a, const Cell& b, bool is_ascending) noexcept {
+  if (a.is_empty() || b.is_empty()) return !a.is_empty();
+  const Cell& low = is_ascending ? a : b;
+  const Cell& high = is_ascending ? b : a;
+  if (low.count != high.count) return low.count.value() < high.count.value();
+  return low.ratio < high.ratio || low.text < high.text;
+}
+
+template <class Lazy = void>
+class Lister {
+ public:
+  // The wholes are those of the main rows, and of the rows that are listed apart.
+  Lister(BasicForest<Lazy> forest, const ProfileData& profile, const TableOptions& options,
+         const Whole& whole, const Whole& whole_apart)
+      : forest_(std::move(forest)),
+        clock_(profile.clock),
+        options_(options),
+        order_(choose_sort(options)),
+        lines_(forest_.size()),
+        is_shown_(forest_.size(), 1) {
+    const std::uint64_t origin_ticks = options.view == View::events ? earliest_ticks(profile) : 0;
+    for (std::uint32_t id = 1; id < forest_.size(); ++id) {
+      const Group& group = forest_[id];
+      Line& line = lines_[id] = line_of(group, group, clock_);
+      place_under(line, group.parent);
+      line.whole = group.is_apart ? whole_apart : whole;
+      line.has_start = options.view == View::events;
+      if (line.has_start) line.row.start_ns = clock_.to_ns(group.own.order_ticks - origin_ticks);
+    }
+    if (options.view == View::events) unnest();
+  }
+
+  std::vector<Line> list() {
+    sort_children();
+    filter();
+    listed_.reserve(lines_.size());
+    traverse(
+        forest_, [this](std::uint32_t id) { enter(id); }, [this](std::uint32_t id) { leave(id); });
+    list_hidden_children(Forest::top, true);
+    if (!has_listed_apart_) list_main_rest();
+    list_deeper_rows(true);
+
+    std::uint64_t cumulative_ns[2] = {};
+    for (Line& line : listed_) {
+      line.cumulative_self_ns = cumulative_ns[line.is_apart ? 1 : 0] += line.row.self_ns;
+    }
+    return std::move(listed_);
+  }
+
+ private:
+  // Rows that no shown row lists among its children.
+  struct Deeper {
+    std::uint64_t rows = 0;
+    std::uint64_t self_ns = 0;
+    Whole whole;
+  };
+
+  void place_under(Line& line, std::uint32_t parent) const {
+    const bool is_root = parent == Forest::top;
+    line.row.depth = is_root ? 0 : lines_[parent].row.depth + 1;
+    line.row.path = is_root ? line.row.name : lines_[parent].row.path + '/' + line.row.name;
+  }
+
+  // Single calls are sorted and filtered as one list, whatever they lie in.
+  void unnest() {
+    forest_[Forest::top].children.clear();
+    for (std::uint32_t id = 1; id < forest_.size(); ++id) {
+      forest_[id].children.clear();
+      forest_[id].parent = Forest::top;
+      forest_[Forest::top].children.push_back(id);
+    }
+  }
+
+  void sort(std::vector<std::uint32_t>& ids, const SortOrder& order) const {
+    std::vector<std::pair<Cell, std::uint32_t>> keyed;
+    keyed.reserve(ids.size());
+    for (const std::uint32_t id : ids) keyed.emplace_back(order.cell(lines_[id]), id);
+    std::stable_sort(keyed.begin(), keyed.end(), [&order](const auto& a, const auto& b) {
+      return sorts_before(a.first, b.first, order.is_ascending);
+    });
+    for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = keyed[i].second;
+  }
+
+  void sort_children() {
+    for (std::uint32_t id = 0; id < forest_.size(); ++id) {
+      std::vector<std::uint32_t>& children = forest_[id].children;
+      if (children.size() < 2) continue;
+      if (options_.view != View::events) {
+        std::stable_sort(children.begin(), children.end(),
+                         [this](std::uint32_t a, std::uint32_t b) {
+                           return forest_[a].own.order_ticks < forest_[b].own.order_ticks;
+                         });
+      }
+      if (order_.cell != nullptr) sort(children, order_);
+    }
+    std::vector<std::uint32_t>& roots = forest_[Forest::top].children;
+    std::stable_partition(roots.begin(), roots.end(),
+                          [this](std::uint32_t id) { return !forest_[id].is_apart; });
+  }
+
+  bool is_large_enough(const Line& line) const noexcept {
+    const bool goes_by_self = options_.view == View::flat || options_.view == View::op;
+    const auto time_ns = static_cast<double>(goes_by_self ? line.row.self_ns : line.row.total_ns);
+    return !(time_ns * 100 < options_.min_percent * static_cast<double>(line.whole.total_ns));
+  }
+
+  // A match brings what is inside it, and a shown row brings the rows around it.
+  void filter() {
+    const std::vector<std::string> globs = globs_of(options_.match);
+    std::vector<char> is_match(forest_.size(), 0);
+    is_match[Forest::top] = globs.empty() ? 1 : 0;
+    std::vector<std::uint32_t> wanted;
+    for (std::uint32_t id = 1; id < forest_.size(); ++id) {
+      const Line& line = lines_[id];
+      is_match[id] = is_match[forest_[id].parent];
+      for (const std::string& glob : globs) {
+        if (matches_glob(text_of(glob), text_of(line.row.name))) is_match[id] = 1;
+      }
+      const bool is_shallow = options_.depth == 0 || line.row.depth < options_.depth;
+      if (is_match[id] != 0 && is_shallow && is_large_enough(line)) wanted.push_back(id);
+    }
+    if (options_.top != 0 && wanted.size() > options_.top) {
+      const bool is_in_call_order = order_.cell == nullptr && options_.view == View::events;
+      if (!is_in_call_order)
+        sort(wanted, order_.cell != nullptr ? order_ : parse_sort(text_of("total")));
+      wanted.resize(options_.top);
+    }
+    std::fill(is_shown_.begin() + 1, is_shown_.end(), 0);
+    for (std::uint32_t id : wanted) {
+      for (; is_shown_[id] == 0; id = forest_[id].parent) is_shown_[id] = 1;
+    }
+  }
+
+  void enter(std::uint32_t id) {
+    if (forest_[id].is_apart && !has_listed_apart_) {
+      has_listed_apart_ = true;
+      list_main_rest();
+    }
+    if (is_shown_[id] == 0) return;
+    listed_.push_back(lines_[id]);
+    const Group& group = forest_[id];
+    if (group.shapes.size() < 2) return;
+    for (const Figures& shape : group.shapes) {
+      Line line = line_of(group, shape, clock_);
+      line.row.name = line.inputs.empty() ? "(no shapes)" : line.inputs;
+      restate(std::move(line), Row::Kind::shape, id);
+    }
+  }
+
+  void leave(std::uint32_t id) {
+    if (is_shown_[id] == 0) return;
+    const Group& group = forest_[id];
+    bool has_shown_child = false;
+    for (const std::uint32_t child : group.children) has_shown_child |= is_shown_[child] != 0;
+    if (!has_shown_child) {
+      Deeper& deeper = deeper_[group.is_apart ? 1 : 0];
+      deeper.rows += rows_under(id);
+      if (!group.children.empty())
+        deeper.self_ns += lines_[id].row.total_ns - lines_[id].row.self_ns;
+      deeper.whole = lines_[id].whole;
+      return;
+    }
+    list_hidden_children(id, group.is_apart);
+    if (group.kind == Row::Kind::step && group.own.self_ns != 0) {
+      Line line;
+      line.row.name = "(unattributed)";
+      line.row.total_ns = group.own.self_ns;
+      restate(std::move(line), Row::Kind::unattributed, id);
+    }
+  }
+
+  void restate(Line line, Row::Kind kind, std::uint32_t parent) {
+    line.row.kind = kind;
+    line.row.self_ns = 0;
+    line.has_self = false;
+    line.row.thread = lines_[parent].row.thread;
+    line.whole = lines_[parent].whole;
+    line.steps = lines_[parent].steps;
+    line.is_apart = lines_[parent].is_apart;
+    place_under(line, parent);
+    listed_.push_back(std::move(line));
+  }
+
+  std::uint64_t rows_under(std::uint32_t id) const {
+    std::vector<std::uint32_t> under = forest_[id].children;
+    for (std::size_t i = 0; i < under.size(); ++i) {
+      const std::vector<std::uint32_t>& children = forest_[under[i]].children;
+      under.insert(under.end(), children.begin(), children.end());
+    }
+    return under.size();
+  }
+
+  void list_hidden_children(std::uint32_t parent, bool is_apart) {
+    Line sum;
+    std::uint64_t rows = 0;
+    for (const std::uint32_t id : forest_[parent].children) {
+      const Line& line = lines_[id];
+      if (is_shown_[id] != 0 || line.is_apart != is_apart) continue;
+      rows += 1 + rows_under(id);
+      // The rows of a flat view can lie inside one another, so only their self times add up.
+      sum.row.total_ns += is_nested(options_.view) ? line.row.total_ns : line.row.self_ns;
+      if (is_nested(options_.view)) {
+        sum.row.cost += line.row.cost;
+        sum.row.counted_ns += line.row.counted_ns;
+      }
+      sum.row.calls += line.row.calls;
+      sum.whole = line.whole;
+      sum.steps = line.steps;
+    }
+    if (rows == 0) return;
+    sum.row.name = '(' + counted(rows, "row") + " hidden)";
+    sum.row.kind = Row::Kind::hidden;
+    sum.row.self_ns = sum.row.total_ns;
+    sum.is_apart = is_apart;
+    place_under(sum, parent);
+    listed_.push_back(std::move(sum));
+  }
+
+  // Their time is in the totals above already, so it has only a self time.
+  void list_deeper_rows(bool is_apart) {
+    const Deeper& deeper = deeper_[is_apart ? 1 : 0];
+    if (deeper.rows == 0) return;
+    Line sum;
+    sum.row.name = sum.row.path = '(' + counted(deeper.rows, "deeper row") + " hidden)";
+    sum.row.kind = Row::Kind::hidden;
+    sum.row.self_ns = deeper.self_ns;
+    sum.has_total = false;
+    sum.whole = deeper.whole;
+    sum.is_apart = is_apart;
+    listed_.push_back(std::move(sum));
+  }
+
+  void list_main_rest() {
+    list_hidden_children(Forest::top, false);
+    list_deeper_rows(false);
+  }
+
+  BasicForest<Lazy> forest_;
+  const ClockData& clock_;
+  const TableOptions& options_;
+  const SortOrder order_;
+  std::vector<Line> lines_;  // by group
+  std::vector<char> is_shown_;
+  std::vector<Line> listed_;
+  Deeper deeper_[2];  // of the main rows, and of those apart
+  bool has_listed_apart_ = false;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,130 @@
+// The profile of a single step, rebuilt from the trace.
+#pragma once
+
+#include "layerprof/analysis/calls.hpp"
+#include "layerprof/text/display.hpp"
+#include "layerprof/text/settings.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr const char* step_choices =
+    "a number from 0, last or slowest, each with an optional step name in front, as in decode:17";
+
+inline bool is_step_choice(Text choice) noexcept {
+  const Text which = split_at_last_colon(choice).tail;
+  return whole_number(which).has_value() || is_word(which, "last") || is_word(which, "slowest");
+}
+
+struct HeldStep {
+  const TrackData* track;
+  std::uint32_t event;
+
+  const Event& call() const noexcept { return track->events[event]; }
+};
+
+// With no name, the outermost steps of any name.
+LAYERPROF_LAZY
+bool is_wanted_step(const TrackData& track, const PathData& path, Text name) {
+  if (path.kind != PathKind::step) return false;
+  if (name.size != 0) return is_word(name, path.name.c_str());
+  for (std::uint32_t outer = path.parent; outer != none; outer = track.paths[outer].parent) {
+    if (track.paths[outer].kind == PathKind::step) return false;
+  }
+  return true;
+}
+
+// The steps whose events are all still there, in order. `recorded` counts the others too.
+LAYERPROF_LAZY
+std::vector<HeldStep> held_steps(const ProfileData& profile, Text name, std::uint64_t& recorded) {
+  std::vector<HeldStep> steps;
+  for (const TrackData& track : profile.tracks) {
+    std::uint64_t calls_and_samples = 0;
+    for (const PathData& path : track.paths) {
+      const bool is_wanted = is_wanted_step(track, path, name);
+      calls_and_samples += path.counter.samples;
+      for (const VariantData& variant : path.variants) {
+        calls_and_samples += variant.times.calls;
+        if (is_wanted) recorded += variant.times.calls;
+      }
+    }
+    // A ring loses events in the order that they ended.
+    std::uint64_t held = 0;
+    std::uint64_t first_end_ticks = UINT64_MAX;
+    for (const Event& event : track.events) {
+      if (event.is_open) continue;
+      ++held;
+      first_end_ticks = (std::min)(first_end_ticks,
+                                   is_call(track, event) ? event.end_ticks() : event.begin_ticks);
+    }
+    const bool has_lost = profile.dropped_events != 0 && held < calls_and_samples;
+    for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
+      const Event& event = track.events[i];
+      const bool is_whole = !event.is_open && (!has_lost || event.begin_ticks >= first_end_ticks);
+      if (is_whole && is_wanted_step(track, track.paths[event.path], name))
+        steps.push_back({&track, i});
+    }
+  }
+  std::stable_sort(steps.begin(), steps.end(), [](const HeldStep& a, const HeldStep& b) {
+    return a.call().begin_ticks < b.call().begin_ticks;
+  });
+  recorded = (std::max<std::uint64_t>)(recorded, steps.size());
+  return steps;
+}
+
+LAYERPROF_LAZY
+ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
+  const TrackData& source = *step.track;
+  TrackData track{source, source.paths, {step.call()}};
+  for (std::uint32_t i = step.event + 1; i < count_of(source.events); ++i) {
+    const Event& event = source.events[i];
+    const bool is_in_step = is_call(source, event) ? encloses(source, step.call(), event)
+                                                   : event.begin_ticks <= step.call().end_ticks();
+    if (!is_in_step) break;
+    track.events.push_back(event);
+  }
+  recount_from_events(track);
+  track.paths[step.call().path].parent = none;
+  drop_unused_paths(track);
+
+  ProfileData part;
+  part.clock = whole.clock;
+  part.tracks.push_back(std::move(track));
+  return part;
+}
+
+struct OneStep {
+  ProfileData profile;
+  std::string title;    // which step it is
+  std::string problem;  // or why there is none
+};
+
+// Steps are numbered from 0 among those that were recorded.
+LAYERPROF_LAZY
+OneStep one_step(const ProfileData& profile, const std::string& choice) {
+  const auto [name, which] = split_at_last_colon(text_of(choice));
+  std::uint64_t recorded = 0;
+  const std::vector<HeldStep> steps = held_steps(profile, name, recorded);
+  const std::string missing = "there is no step " + quoted(choice) + ": ";
+  if (recorded == 0) return {{}, {}, missing + "no such step was recorded"};
+  if (steps.empty())
+    return {{}, {}, missing + "the trace holds none whole; see LAYERPROF_TRACE_EVENTS"};
+
+  const std::uint64_t first = recorded - steps.size();
+  std::uint64_t number = is_word(which, "last") ? recorded - 1 : whole_number(which).value();
+  if (is_word(which, "slowest")) {
+    const auto slowest = std::max_element(
+        steps.begin(), steps.end(),
+        [](const HeldStep& a, const HeldStep& b) { return a.call().ticks() < b.call().ticks(); });
+    number = first + static_cast<std::uint64_t>(slowest - steps.begin());
+  }
+  const std::string held =
+      "the trace holds steps " + std::to_string(first) + " to " + std::to_string(recorded - 1);
+  if (number < first || number >= recorded) return {{}, {}, missing + held};
+  return {profile_of(profile, steps[static_cast<std::size_t>(number - first)]),
+          "Only step " + std::to_string(number) + "; " + held + ".",
+          {}};
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,61 @@
+// Row: one line of a table, as data.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "layerprof/cost/cost.hpp"
+#include "layerprof/cost/shape.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// In every view, the rows' self_ns sum to the time recorded.
+struct Row {
+  enum class Kind {
+    scope,
+    step,
+    other,         // calls past the limit on paths or depth
+    group,         // a name prefix, or an op type
+    hidden,        // the sum of what the filters hid
+    unattributed,  // its step's self time, restated as a total
+    shape,         // one input shape of the row above, restated
+  };
+
+  std::string name;  // with its index: "block[3]"
+  std::string path;  // "infer/block[3]/fc"; in a flat view, the name
+  Kind kind = Kind::scope;
+  std::size_t depth = 0;
+  bool has_index = false;
+  std::int64_t index = 0;  // the first one, in a folded row
+  std::string op;          // empty if there is none, or more than one
+  std::string thread;      // empty if there is more than one
+  std::string file;
+  std::uint32_t line = 0;
+
+  // A call that is still open adds only its finished children to the total, and nothing else.
+  bool is_open = false;
+  std::uint64_t calls = 0;
+  std::uint64_t total_ns = 0;
+  std::uint64_t self_ns = 0;
+
+  // Of single calls. The percentiles are within 5 %, and 0 with LAYERPROF_PERCENTILES=0.
+  std::uint64_t mean_ns = 0;
+  std::uint64_t min_ns = 0;
+  std::uint64_t max_ns = 0;
+  std::uint64_t stddev_ns = 0;
+  std::uint64_t p50_ns = 0;
+  std::uint64_t p90_ns = 0;
+  std::uint64_t p99_ns = 0;
+  std::uint64_t first_ns = 0;
+  std::uint64_t start_ns = 0;  // in View::events: since the start of the trace
+
+  Cost cost;                     // over all calls; params once
+  std::uint64_t counted_ns = 0;  // the part of total_ns whose arithmetic is in the cost
+
+  // Of the most frequent call.
+  std::vector<Shape> inputs;
+  Shape output = Shape::unknown();
+  bool shapes_vary = false;
+};
+
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,85 @@
+// rows(): a profile's table as data.
+#pragma once
+
+#include "layerprof/analysis/listing.hpp"
+#include "layerprof/analysis/views.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Past this, a table that is meant for reading is folded.
+constexpr std::size_t rows_on_a_screen = 48;
+
+enum class Roots { main, apart, all };
+
+LAYERPROF_LAZY
+InclusiveFigures sum_of_roots(const Forest& forest, Roots which) {
+  InclusiveFigures sum;
+  for (const std::uint32_t root : forest[Forest::top].children) {
+    if (which == Roots::all || forest[root].is_apart == (which == Roots::apart)) {
+      add(sum, forest[root].inclusive);
+    }
+  }
+  return sum;
+}
+
+LAYERPROF_LAZY
+Whole whole_of(const Forest& forest, Roots which) {
+  const InclusiveFigures sum = sum_of_roots(forest, which);
+  return {sum.total_ns, sum.cost};
+}
+
+LAYERPROF_LAZY
+Forest view_of(const Forest& tree, const ProfileData& profile, const TableOptions& options,
+               bool fold) {
+  switch (options.view) {
+    case View::flat: return flat_by_name(tree, options, fold);
+    case View::op: return flat_by_op(tree, options);
+    case View::events: return forest_of_calls(profile);
+    case View::prefix: return grouped_by_prefix(fold ? folded(tree, options) : tree, options);
+    default: return fold ? folded(tree, options) : tree;
+  }
+}
+
+// The options must be valid, and any step already picked.
+LAYERPROF_LAZY
+std::vector<Line> lines_of(const Forest& tree, const ProfileData& profile,
+                           const TableOptions& options) {
+  Forest view = view_of(tree, profile, options, options.fold == Fold::on);
+  const bool can_fold = options.view != View::op && options.view != View::events;
+  if (can_fold && options.fold == Fold::automatic && view.size() > rows_on_a_screen + 1) {
+    view = view_of(tree, profile, options, true);
+  }
+  const Roots main_roots = is_nested(options.view) ? Roots::main : Roots::all;
+  const Whole whole = whole_of(options.view == View::events ? view : tree, main_roots);
+  return Lister<Lazy>(std::move(view), profile, options, whole, whole_of(tree, Roots::apart))
+      .list();
+}
+
+}  // namespace detail
+
+// Fold::automatic does not fold here. Options that are not valid, or a step that the trace does not
+// hold, give no rows; table() says why.
+LAYERPROF_LAZY
+std::vector<Row> rows(const Profile& profile, TableOptions options) {
+  if (!detail::problem_with(options).empty()) return {};
+  if (options.fold == Fold::automatic) options.fold = Fold::off;
+  const detail::ProfileData& whole = detail::ProfileAccess::data(profile);
+  const bool is_one_step = detail::trimmed(detail::text_of(options.step)).size != 0;
+  const detail::OneStep step =
+      is_one_step ? detail::one_step(whole, options.step) : detail::OneStep{};
+  const detail::ProfileData& data = is_one_step ? step.profile : whole;
+
+  std::vector<Row> result;
+  for (detail::Line& line : detail::lines_of(detail::build_tree(data, options), data, options)) {
+    result.push_back(std::move(line.row));
+  }
+  return result;
+}
+
+LAYERPROF_LAZY
+std::vector<Row> rows(const Profile& profile, View view = View::tree) {
+  return rows(profile, TableOptions{view});
+}
+
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,188 @@
+// Merges the threads' paths into one call tree, from which the other views derive.
+#pragma once
+
+#include "layerprof/analysis/forest.hpp"
+#include "layerprof/analysis/options.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr Row::Kind row_kind(PathKind kind) noexcept {
+  if (kind == PathKind::step) return Row::Kind::step;
+  return kind == PathKind::other ? Row::Kind::other : Row::Kind::scope;
+}
+
+// A path's inclusive figures, still in ticks. A total is the self time plus the children's totals,
+// so the tree adds up even where a call is open, or was cut by a reset.
+struct PathSums {
+  std::uint64_t total_ticks = 0;
+  std::uint64_t counted_ticks = 0;
+  std::uint64_t scopes = 0;
+  Cost cost;  // without parameters, which do not add up over threads
+
+  void add(const PathSums& more) noexcept {
+    total_ticks += more.total_ticks;
+    counted_ticks += more.counted_ticks;
+    scopes += more.scopes;
+    cost += more.cost;
+  }
+};
+
+LAYERPROF_LAZY
+std::vector<PathSums> sum_paths(const TrackData& track) {
+  std::vector<PathSums> sums(track.paths.size());
+  for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
+    const PathData& path = track.paths[i];
+    PathSums& sum = sums[i];  // so far, of the children
+    Cost declared;
+    for (const VariantData& variant : path.variants) {
+      if (variant.times.calls != 0) declared += variant.total_cost;
+      sum.total_ticks += variant.times.self_ticks;
+      sum.scopes += variant.times.calls;
+    }
+    declared.params = {};
+    if (declared.flops().has_value()) sum.counted_ticks = sum.total_ticks;
+    sum.cost = declared_or(declared, sum.cost);
+    if (path.parent != none) sums[path.parent].add(sum);
+  }
+  return sums;
+}
+
+inline OwnFigures figures_of(const TrackData& track, const PathData& path,
+                             const VariantData* variant) noexcept {
+  OwnFigures own;
+  own.track = &track;
+  own.path = &path;
+  own.variant = variant;
+  if (variant != nullptr) own.times = variant->times;
+  own.order_ticks = own.times.calls != 0 ? own.times.first_begin_ticks : path.open_since_ticks;
+  return own;
+}
+
+// A path has one histogram, and its children do not know which shape they ran under. So only a path
+// with one shape has percentiles, and its children's costs, for that shape.
+LAYERPROF_LAZY
+void add_shape(Group& group, const OwnFigures& own, const PathSums& sums, const ClockData& clock) {
+  const bool is_only = own.path->variants.size() == 1;
+  Figures shape{own, {}};
+  shape.own.self_ns = clock.to_ns(own.times.self_ticks);
+  shape.own.has_histogram = is_only && !own.path->histogram.empty();
+  if (is_only) shape.own.histogram = own.path->histogram;
+  InclusiveFigures& inclusive = shape.inclusive;
+  inclusive.total_ns = clock.to_ns(own.times.total_ticks);
+  inclusive.scopes = own.times.calls;
+  inclusive.cost = declared_or(own.variant->total_cost, is_only ? sums.cost : Cost{});
+  if (own.variant->total_cost.flops().has_value()) {
+    inclusive.counted_ns = inclusive.total_ns;
+  } else if (is_only) {
+    inclusive.counted_ns = (std::min)(clock.to_ns(sums.counted_ticks), inclusive.total_ns);
+  }
+
+  Figures& sum = figures_for_shape(group.shapes, shape);
+  add(sum.own, shape.own);
+  add_calls(sum.inclusive, inclusive);
+}
+
+template <class Lazy = void>
+class TreeBuilder {
+ public:
+  TreeBuilder(const ProfileData& profile, const TableOptions& options)
+      : clock_(profile.clock), options_(options) {
+    std::size_t most_paths = 0;
+    for (const TrackData& track : profile.tracks)
+      most_paths = (std::max)(most_paths, track.paths.size());
+    tree_.reserve(most_paths);
+    for (const TrackData& track : profile.tracks) add_track(track);
+    extras_.resize(tree_.size());
+    for (std::uint32_t id = tree_.size(); id-- > 1;) finish_from_children(id);
+    finish_from_parents();
+  }
+
+  BasicForest<Lazy> take() noexcept { return std::move(tree_); }
+
+ private:
+  struct Extra {
+    PathSums sums;
+    bool is_primary = false;  // ran on the main thread, or has a step in it
+  };
+
+  void add_track(const TrackData& track) {
+    const std::vector<PathSums> sums = sum_paths(track);
+    std::vector<std::uint32_t> group_of(track.paths.size(), none);
+    for (std::uint32_t i = 0; i < count_of(track.paths); ++i) {
+      const PathData& path = track.paths[i];
+      if (path.kind == PathKind::counter) continue;
+      const std::uint32_t parent = path.parent == none ? Forest::top : group_of[path.parent];
+      const GroupKey key{text_of(path.name), path.index, options_.by_thread ? track.id : 0};
+      const std::uint32_t id = group_of[i] = tree_.find_or_add(parent, key, row_kind(path.kind));
+      extras_.resize(tree_.size());
+      extras_[id].sums.add(sums[i]);
+      extras_[id].is_primary |= track.is_main || path.kind == PathKind::step;
+      add_path(tree_[id], track, path, sums[i]);
+    }
+  }
+
+  void add_path(Group& group, const TrackData& track, const PathData& path, const PathSums& sums) {
+    add(group.own, figures_of(track, path, nullptr));
+    for (const VariantData& variant : path.variants) {
+      const bool has_calls = variant.times.calls != 0;
+      if (!has_calls && !path.is_open) continue;
+      const OwnFigures own = figures_of(track, path, &variant);
+      add(group.own, own);
+      group.inclusive.cost.params = larger(group.inclusive.cost.params, variant.total_cost.params);
+      if (has_calls && path.histogram.empty()) group.own.has_histogram = false;
+      if (has_calls && options_.by_shape) add_shape(group, own, sums, clock_);
+    }
+    add_histogram(group.own.histogram, path.histogram);
+    group.own.untimed_calls += path.nested_calls;
+    group.own.is_open |= path.is_open;
+  }
+
+  void finish_from_children(std::uint32_t id) {
+    Group& group = tree_[id];
+    InclusiveFigures children;
+    for (const std::uint32_t child : group.children) {
+      add(children, tree_[child].inclusive);
+      group.own.order_ticks = (std::min)(group.own.order_ticks, tree_[child].own.order_ticks);
+      extras_[id].is_primary |= extras_[child].is_primary;
+    }
+    const PathSums& sums = extras_[id].sums;
+    const Count params = declared_or(group.inclusive.cost, children.cost).params;
+    group.inclusive = {clock_.to_ns(sums.total_ticks), clock_.to_ns(sums.counted_ticks),
+                       sums.scopes, sums.cost};
+    group.inclusive.cost.params = params;
+    // Not converted from ticks, so that rounding does not stop the rows from adding up.
+    group.own.self_ns = group.inclusive.total_ns - children.total_ns;
+  }
+
+  void finish_from_parents() {
+    bool has_primary = false;
+    for (const std::uint32_t root : tree_[Forest::top].children)
+      has_primary |= extras_[root].is_primary;
+    for (std::uint32_t id = 1; id < tree_.size(); ++id) {
+      Group& group = tree_[id];
+      const Group& parent = tree_[group.parent];
+      const bool is_root = group.parent == Forest::top;
+      group.is_apart = is_root ? has_primary && !extras_[id].is_primary : parent.is_apart;
+      const bool is_outermost_step = parent.steps == 0 && group.kind == Row::Kind::step;
+      group.steps = is_outermost_step ? group.own.times.calls : parent.steps;
+      if (is_outermost_step) all_steps_ += group.steps;
+    }
+    tree_[Forest::top].steps = all_steps_;
+  }
+
+  const ClockData& clock_;
+  const TableOptions& options_;
+  BasicForest<Lazy> tree_;
+  std::vector<Extra> extras_;
+  std::uint64_t all_steps_ = 0;
+};
+
+// The top group's `steps` counts all outermost steps. It points into the profile.
+LAYERPROF_LAZY
+Forest build_tree(const ProfileData& profile, const TableOptions& options) {
+  return TreeBuilder<Lazy>(profile, options).take();
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

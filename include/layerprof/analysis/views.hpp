@@ -1,0 +1,202 @@
+// The views that regroup the call tree: folded, by name prefix, flat by name, and by op.
+#pragma once
+
+#include "layerprof/analysis/tree.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+inline std::uint64_t thread_split(const OwnFigures& own, const TableOptions& options) noexcept {
+  return options.by_thread && own.track != nullptr ? own.track->id : 0;
+}
+
+inline std::uint64_t shape_split(const VariantData& variant) noexcept {
+  std::uint64_t hash = variant.is_merged ? 1 : 2;
+  for (std::size_t i = 0; i <= variant.input_count; ++i) {
+    const Shape& shape = i < variant.input_count ? variant.inputs[i] : variant.output;
+    for (std::size_t word = 0; word < word_count<Shape>; ++word)
+      hash = mix(hash + word_of(shape, word));
+  }
+  return hash;
+}
+
+inline void widen_indices(Group& sum, const Group& more) noexcept {
+  if (more.first_index == no_index) return;
+  const bool is_first = sum.own.path == nullptr;
+  sum.first_index = is_first ? more.first_index : (std::min)(sum.first_index, more.first_index);
+  sum.last_index = is_first ? more.last_index : (std::max)(sum.last_index, more.last_index);
+}
+
+// For groups that do not lie inside one another.
+LAYERPROF_LAZY
+void add(Group& sum, const Group& more) {
+  widen_indices(sum, more);
+  add(sum.own, more.own);
+  add(sum.inclusive, more.inclusive);
+  sum.is_apart = more.is_apart;
+  sum.steps = more.steps;
+  for (const Figures& shape : more.shapes) {
+    Figures& same = figures_for_shape(sum.shapes, shape);
+    add(same.own, shape.own);
+    add(same.inclusive, shape.inclusive);
+  }
+}
+
+// Siblings that differ only in their index become one group.
+LAYERPROF_LAZY
+Forest folded(const Forest& tree, const TableOptions& options) {
+  Forest result;
+  result[Forest::top].steps = tree[Forest::top].steps;
+  std::vector<std::uint32_t> group_of(tree.size(), Forest::top);
+  for (std::uint32_t id = 1; id < tree.size(); ++id) {
+    const Group& group = tree[id];
+    const GroupKey key{text_of(group.name), group.first_index == no_index ? no_index : 0,
+                       thread_split(group.own, options) * 2 + (group.is_apart ? 1 : 0)};
+    group_of[id] = result.find_or_add(group_of[group.parent], key, group.kind);
+    add(result[group_of[id]], group);
+  }
+  return result;
+}
+
+constexpr bool is_name_separator(char c) noexcept { return c == '.' || c == '/'; }
+
+// "encoder.fc1" inside "encoder" is just "fc1".
+inline std::size_t length_of_repeated_prefix(const std::string& name,
+                                             const std::string& parent) noexcept {
+  const bool repeats = !parent.empty() && name.size() > parent.size() + 1 &&
+                       is_name_separator(name[parent.size()]) &&
+                       name.compare(0, parent.size(), parent) == 0;
+  return repeats ? parent.size() + 1 : 0;
+}
+
+// "blk.0.attn" becomes attn, under groups blk and 0.
+LAYERPROF_LAZY
+Forest grouped_by_prefix(const Forest& tree, const TableOptions& options) {
+  Forest result;
+  result[Forest::top].steps = tree[Forest::top].steps;
+  std::vector<std::uint32_t> group_of(tree.size(), Forest::top);
+  for (std::uint32_t id = 1; id < tree.size(); ++id) {
+    const Group& group = tree[id];
+    const std::string& name = group.name;
+    const std::uint64_t split = thread_split(group.own, options) * 2 + (group.is_apart ? 1 : 0);
+    std::uint32_t parent = group_of[group.parent];
+    std::size_t start = length_of_repeated_prefix(name, tree[group.parent].name);
+    for (std::size_t end = start + 1; end + 1 < name.size(); ++end) {
+      if (end == start || !is_name_separator(name[end])) continue;
+      parent = result.find_or_add(parent, {{&name[start], end - start}, no_index, split},
+                                  Row::Kind::group);
+      Group& prefix = result[parent];
+      add(prefix.inclusive, group.inclusive);
+      prefix.own.order_ticks = (std::min)(prefix.own.order_ticks, group.own.order_ticks);
+      prefix.is_apart = group.is_apart;
+      prefix.steps = group.steps;
+      start = end + 1;
+    }
+    const GroupKey key{{name.data() + start, name.size() - start}, group.first_index, split};
+    group_of[id] = result.find_or_add(parent, key, group.kind);
+    add(result[group_of[id]], group);
+  }
+  return result;
+}
+
+// Gathers the tree's groups by a key. One that lies inside another with the same key adds its calls
+// and self time, but not its total or cost, so recursion counts once.
+template <class Lazy = void>
+class Flattener {
+ public:
+  Flattener(const Forest& tree, const TableOptions& options) : tree_(tree), options_(options) {
+    flat_[Forest::top].steps = tree[Forest::top].steps;
+  }
+
+  // place(id) calls add() or add_self_time() for that group of the tree.
+  template <class Place>
+  BasicForest<Lazy> run(Place place) {
+    std::vector<std::size_t> entered_before;
+    const auto enter = [&](std::uint32_t id) {
+      entered_before.push_back(entered_.size());
+      place(id);
+    };
+    const auto leave = [&](std::uint32_t /*id*/) {
+      for (; entered_.size() > entered_before.back(); entered_.pop_back())
+        --depth_in_[entered_.back()];
+      entered_before.pop_back();
+    };
+    traverse(tree_, enter, leave);
+    return std::move(flat_);
+  }
+
+  // Returns the flat group, or one of them if it is split by shape.
+  std::uint32_t add(const Group& group, GroupKey key, Row::Kind kind) {
+    key.split = thread_split(group.own, options_);
+    if (group.shapes.empty()) return add_figures(group, group, key, kind);
+    std::uint32_t id = none;
+    for (const Figures& shape : group.shapes) {
+      id = add_figures(group, shape,
+                       {key.name, key.index, key.split + shape_split(*shape.own.variant)}, kind);
+    }
+    return id;
+  }
+
+  Group& operator[](std::uint32_t id) noexcept { return flat_[id]; }
+
+  std::uint32_t find_or_add(const Group& group, Text name) {
+    const GroupKey key{name, no_index, thread_split(group.own, options_)};
+    return flat_.find_or_add(Forest::top, key, Row::Kind::group);
+  }
+
+ private:
+  std::uint32_t add_figures(const Group& group, const Figures& figures, const GroupKey& key,
+                            Row::Kind kind) {
+    const std::uint32_t id = flat_.find_or_add(Forest::top, key, kind);
+    depth_in_.resize(flat_.size());
+    Group& sum = flat_[id];
+    if (key.index != no_index) widen_indices(sum, group);
+    detail::add(sum.own, figures.own);
+    if (depth_in_[id]++ == 0) detail::add(sum.inclusive, figures.inclusive);
+    entered_.push_back(id);
+    sum.steps = flat_[Forest::top].steps;
+    return id;
+  }
+
+  const Forest& tree_;
+  const TableOptions& options_;
+  BasicForest<Lazy> flat_;
+  std::vector<std::uint32_t> entered_;   // the flat groups of the tree's groups being visited
+  std::vector<std::uint32_t> depth_in_;  // how often each flat group is among them
+};
+
+LAYERPROF_LAZY
+Forest flat_by_name(const Forest& tree, const TableOptions& options, bool fold) {
+  Flattener<Lazy> flat(tree, options);
+  return flat.run([&](std::uint32_t id) {
+    const Group& group = tree[id];
+    const bool is_folded = fold && group.first_index != no_index;
+    flat.add(group, {text_of(group.name), is_folded ? 0 : group.first_index}, group.kind);
+  });
+}
+
+// A scope with no op works for the nearest op around it, as im2col does for Conv2d.
+LAYERPROF_LAZY
+Forest flat_by_op(const Forest& tree, const TableOptions& options) {
+  Flattener<Lazy> flat(tree, options);
+  std::vector<std::uint32_t> op_around(tree.size(), none);
+  return flat.run([&](std::uint32_t id) {
+    const Group& group = tree[id];
+    op_around[id] = op_around[group.parent];
+    if (group.own.ops_vary || !group.own.path->op.empty()) {
+      const Text op = group.own.ops_vary ? text_of("(several ops)") : text_of(group.own.path->op);
+      op_around[id] = flat.add(group, {op}, Row::Kind::group);
+    } else if (op_around[id] != none) {
+      flat[op_around[id]].own.self_ns += group.own.self_ns;
+    } else {
+      Group& rest = flat[flat.find_or_add(group, text_of("(no op)"))];
+      rest.own.self_ns += group.own.self_ns;
+      rest.inclusive.total_ns += group.own.self_ns;
+      if (options.by_thread) rest.own.track = group.own.track;
+      rest.steps = tree[Forest::top].steps;
+    }
+  });
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

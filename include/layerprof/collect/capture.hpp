@@ -1,0 +1,153 @@
+// Capture: the figures and trace of one interval, as the difference of two readings.
+#pragma once
+
+#include "layerprof/collect/snapshot.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr std::uint64_t minus(std::uint64_t later, std::uint64_t earlier) noexcept {
+  return later > earlier ? later - earlier : 0;
+}
+
+constexpr Count minus(Count later, Count earlier) noexcept {
+  const bool is_exact = later.has_value() && later.value() != UINT64_MAX;
+  return is_exact ? minus(later.value(), earlier.value()) : later;
+}
+
+LAYERPROF_LAZY
+void subtract(std::vector<BucketRecord>& histogram, const std::vector<BucketRecord>& earlier) {
+  auto before = earlier.begin();
+  std::size_t kept = 0;
+  for (BucketRecord bucket : histogram) {
+    while (before != earlier.end() && before->bucket < bucket.bucket) ++before;
+    if (before != earlier.end() && before->bucket == bucket.bucket) {
+      bucket.calls = minus(bucket.calls, before->calls);
+    }
+    if (bucket.calls != 0) histogram[kept++] = bucket;
+  }
+  histogram.resize(kept);
+}
+
+// Sums subtract exactly. An extreme does only if it moved; otherwise the histogram estimates it.
+inline Times minus(const Times& later, const Times& earlier,
+                   const std::vector<BucketRecord>& histogram) noexcept {
+  if (earlier.calls == 0) return later;
+  Times times = later;
+  times.calls = minus(later.calls, earlier.calls);
+  if (times.calls == 0) return {};
+  times.total_ticks -= earlier.total_ticks;
+  times.self_ticks -= earlier.self_ticks;
+  times.squared_ticks -= earlier.squared_ticks;
+  times.first_ticks = unknown_ticks;
+
+  const std::uint64_t mean_down = times.total_ticks / times.calls;
+  const std::uint64_t mean_up = mean_down + (times.total_ticks % times.calls != 0 ? 1 : 0);
+  if (times.calls == 1) times.min_ticks = times.max_ticks = times.first_ticks = mean_down;
+  if (times.calls == 1 || histogram.empty()) return times;
+  if (later.min_ticks == earlier.min_ticks) {
+    const std::uint64_t estimate = Buckets::middle_ticks(histogram.front().bucket);
+    times.min_ticks = (std::min)((std::max)(estimate, later.min_ticks), mean_down);
+  }
+  if (later.max_ticks == earlier.max_ticks) {
+    const std::uint64_t estimate = Buckets::middle_ticks(histogram.back().bucket);
+    times.max_ticks = (std::max)((std::min)(estimate, later.max_ticks), mean_up);
+  }
+  return times;
+}
+
+LAYERPROF_LAZY
+void subtract(PathData& path, const PathData& earlier) {
+  path.nested_calls = minus(path.nested_calls, earlier.nested_calls);
+  path.counter.samples = minus(path.counter.samples, earlier.counter.samples);
+  path.counter.sum -= earlier.counter.sum;
+  subtract(path.histogram, earlier.histogram);
+  for (std::size_t i = 0; i < path.variants.size() && i < earlier.variants.size(); ++i) {
+    VariantData& variant = path.variants[i];
+    const VariantData& before = earlier.variants[i];
+    variant.times = minus(variant.times, before.times, path.histogram);
+    Cost& cost = variant.total_cost;
+    cost = {minus(cost.macs, before.total_cost.macs),
+            minus(cost.other_ops, before.total_cost.other_ops),
+            minus(cost.bytes, before.total_cost.bytes), cost.params};
+  }
+}
+
+// Where the trace holds all of the interval's calls or samples, it has their exact extremes.
+LAYERPROF_LAZY
+void take_extremes_from_events(TrackData& track) {
+  constexpr std::size_t slots = Declarations::merged + 1;
+  std::vector<Times> traced(track.paths.size() * slots);
+  std::vector<CounterValues> sampled(track.paths.size());
+  for (const Event& event : track.events) {
+    if (is_call(track, event)) {
+      add_times(traced[event.path * slots + event.variant], times_of(event, 0));
+    } else {
+      sampled[event.path] =
+          with_sample(sampled[event.path], event.begin_ticks, bit_cast<Real>(event.payload));
+    }
+  }
+  for (std::size_t i = 0; i < track.paths.size(); ++i) {
+    PathData& path = track.paths[i];
+    if (sampled[i].samples == path.counter.samples) path.counter = sampled[i];
+    for (std::size_t number = 0; number < path.variants.size(); ++number) {
+      Times& times = path.variants[number].times;
+      Times exact = traced[i * slots + number];
+      exact.self_ticks = times.self_ticks;
+      if (exact.calls == times.calls && exact.total_ticks == times.total_ticks) times = exact;
+    }
+  }
+}
+
+// Neither is tidied yet, so a path has the same position in both.
+LAYERPROF_LAZY
+void subtract(ProfileData& profile, const ProfileData& earlier) {
+  for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
+    profile.incidents[kind] = minus(profile.incidents[kind], earlier.incidents[kind]);
+  }
+  for (TrackData& track : profile.tracks) {
+    for (const TrackData& before : earlier.tracks) {
+      if (before.id != track.id) continue;
+      for (std::size_t i = 0; i < before.paths.size(); ++i)
+        subtract(track.paths[i], before.paths[i]);
+      take_extremes_from_events(track);
+    }
+  }
+}
+
+}  // namespace detail
+
+// What all threads record from its creation to finish(). It resets nothing and changes nothing, so
+// captures can nest and overlap. A call belongs to the interval in which it ends.
+class Capture {
+ public:
+  // Enabled is part of the symbol, so files built with profiling on and off each get their own.
+  template <bool Enabled = LAYERPROF_ENABLED>
+  Capture() : registry_(detail::registry_if<Enabled>()) {
+    if (registry_ != nullptr)
+      start_ = detail::read_registry(*registry_, {}, detail::WithEvents::no);
+  }
+
+  // The next interval begins at the very point where this one ends, so calling it again and again
+  // loses no call. After a reset(), the interval begins there.
+  LAYERPROF_LAZY
+  Profile finish() {
+    if (registry_ == nullptr) return detail::empty_profile<false>();
+    detail::Reading end = detail::read_registry(*registry_, start_.marks, detail::WithEvents::yes);
+    detail::Reading next_start{{}, end.epoch, end.marks, 0};
+    std::copy_n(end.profile.incidents, detail::incident_kinds, next_start.profile.incidents);
+    for (const detail::TrackData& track : end.profile.tracks) {
+      next_start.profile.tracks.push_back({track, track.paths, {}});
+    }
+    if (end.epoch == start_.epoch) detail::subtract(end.profile, start_.profile);
+    Profile profile = detail::to_profile(std::move(end.profile));
+    start_ = std::move(next_start);
+    return profile;
+  }
+
+ private:
+  detail::Registry* registry_;
+  detail::Reading start_;
+};
+
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,126 @@
+// Profile: what was recorded, as a plain value.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "layerprof/collect/records.hpp"
+#include "layerprof/text/display.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// No path, row or event.
+constexpr std::uint32_t none = UINT32_MAX;
+
+template <class Item>
+std::uint32_t count_of(const std::vector<Item>& items) noexcept {
+  return static_cast<std::uint32_t>(items.size());
+}
+
+using VariantData = VariantRecord<std::string>;
+
+struct PathData : PathRecord<std::string> {
+  std::uint32_t parent = none;  // its position in the track, always before this one
+  std::vector<VariantData> variants;
+  std::vector<BucketRecord> histogram;  // in order of bucket
+};
+
+// One call, or one sample of a counter.
+struct Event {
+  std::uint64_t begin_ticks = 0;
+  std::uint64_t payload = 0;  // the call's ticks, or the bits of the sample's value
+  std::uint32_t path = 0;     // positions in the track and in the path
+  std::uint16_t variant = 0;
+  bool is_open = false;
+
+  std::uint64_t ticks() const noexcept { return payload; }
+  std::uint64_t end_ticks() const noexcept { return begin_ticks + payload; }
+};
+
+struct TrackData : TrackRecord<std::string> {
+  std::vector<PathData> paths;
+  std::vector<Event> events;  // in the order that they began, parents first
+};
+
+struct ClockData {
+  std::string name;
+  bool is_fallback = false;
+  bool is_rate_unknown = false;  // the clock said 0 ticks a second, so a tick is shown as 1 ns
+  std::uint64_t ticks_per_second = ns_per_second;
+  std::uint64_t scope_cost_milliticks = 0;
+  // Read together as the profile was taken, to set it beside those of other processes.
+  std::uint64_t taken_ticks = 0;
+  std::uint64_t taken_unix_ns = 0;
+
+  std::uint64_t to_ns(std::uint64_t ticks) const noexcept {
+    return ticks_to_ns(ticks, ticks_per_second);
+  }
+  double ns_per_tick() const noexcept { return 1e9 / static_cast<double>(ticks_per_second); }
+};
+
+struct ProfileData {
+  bool is_enabled = true;  // false if it comes from code built with profiling off
+  std::string program;
+  std::uint32_t process_id = 1;
+  std::vector<std::pair<std::string, std::string>> environment;
+  ClockData clock;
+  Schedule schedule;
+  std::uint64_t incidents[incident_kinds] = {};
+  std::uint64_t dropped_events = 0;
+  std::vector<TrackData> tracks;  // in order of id
+};
+
+struct ProfileAccess;
+
+}  // namespace detail
+
+// The statistics and the latest trace events of all threads. It can be copied, kept, and read from
+// any number of threads.
+class Profile {
+ public:
+  bool empty() const noexcept { return data_.tracks.empty(); }
+
+  // Events that the trace had no room for. The statistics include them.
+  std::uint64_t dropped_events() const noexcept { return data_.dropped_events; }
+
+ private:
+  friend struct detail::ProfileAccess;
+  detail::ProfileData data_;
+};
+
+namespace detail {
+
+struct ProfileAccess {
+  static const ProfileData& data(const Profile& profile) noexcept { return profile.data_; }
+  static ProfileData& data(Profile& profile) noexcept { return profile.data_; }
+};
+
+inline bool is_call(const TrackData& track, const Event& event) noexcept {
+  return track.paths[event.path].kind != PathKind::counter;
+}
+
+inline Times times_of(const Event& event, std::uint64_t self_ticks) noexcept {
+  const std::uint64_t ticks = event.ticks();
+  const auto real_ticks = static_cast<double>(ticks);
+  return {1, ticks, self_ticks, ticks, ticks, ticks, event.begin_ticks, real_ticks * real_ticks};
+}
+
+// Time zero of the trace.
+LAYERPROF_LAZY
+std::uint64_t earliest_ticks(const ProfileData& profile) noexcept {
+  std::uint64_t earliest = profile.clock.taken_ticks;
+  for (const TrackData& track : profile.tracks) {
+    for (const PathData& path : track.paths) {
+      if (path.open_since_ticks < earliest) earliest = path.open_since_ticks;
+    }
+    for (const Event& event : track.events) {
+      if (event.begin_ticks < earliest) earliest = event.begin_ticks;
+    }
+  }
+  return earliest;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,76 @@
+// What a reader finds in a recorder. String is Text during a walk, and std::string in a Profile.
+#pragma once
+
+#include "layerprof/record/node.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// A line of the timeline.
+template <class String>
+struct TrackRecord {
+  std::uint32_t id = 0;  // unique in the process, from 1
+  std::uint32_t system_id = 0;
+  bool is_main = false;
+  bool is_shared = false;  // by threads that ran one after another
+  String name{};           // empty if the thread has none
+  std::int64_t name_index = no_index;
+};
+
+template <class String>
+struct PathRecord {
+  std::uint32_t id = 0;         // unique in its track, and the same in every snapshot
+  std::uint32_t parent_id = 0;  // 0 at the top
+  PathKind kind = PathKind::scope;
+  String name{};
+  std::int64_t index = no_index;
+  String op{};
+  String file{};
+  std::uint32_t line = 0;
+  bool is_open = false;
+  std::uint64_t open_since_ticks = not_open;  // stays not_open if a reset forgot the open call
+  std::uint64_t nested_calls = 0;
+  CounterValues counter;
+};
+
+template <class String>
+struct VariantRecord {
+  std::uint32_t id = 0;    // unique in its track; events refer to it
+  bool is_merged = false;  // stands for all the arguments past the kept ones
+  Times times;
+  Cost call_cost;   // unknown if merged
+  Cost total_cost;  // over the finished calls; params once
+  Shape output = Shape::unknown();
+  Shape inputs[max_shown_inputs];
+  std::size_t input_count = 0;
+  String problem{};
+};
+
+struct BucketRecord {
+  std::uint32_t bucket = 0;
+  std::uint64_t calls = 0;
+};
+
+// Of a first call that an interval has no record of.
+constexpr std::uint64_t unknown_ticks = UINT64_MAX;
+
+inline void add_times(Times& sum, const Times& more) noexcept {
+  if (more.calls == 0) return;
+  if (sum.calls == 0 || more.first_begin_ticks < sum.first_begin_ticks) {
+    sum.first_begin_ticks = more.first_begin_ticks;
+    sum.first_ticks = more.first_ticks;
+  }
+  if (sum.calls == 0 || more.min_ticks < sum.min_ticks) sum.min_ticks = more.min_ticks;
+  if (more.max_ticks > sum.max_ticks) sum.max_ticks = more.max_ticks;
+  sum.calls += more.calls;
+  sum.total_ticks += more.total_ticks;
+  sum.self_ticks += more.self_ticks;
+  sum.squared_ticks += more.squared_ticks;
+}
+
+constexpr Cost cost_of_calls(const Cost& call, std::uint64_t calls) noexcept {
+  return {call.macs * calls, call.other_ops * calls, call.bytes * calls, call.params};
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,203 @@
+// Copies the live recorders into a Profile.
+#pragma once
+
+#include "layerprof/collect/scope_cost.hpp"
+#include "layerprof/collect/tidy.hpp"
+#include "layerprof/collect/walk.hpp"
+#include "layerprof/platform/system.hpp"
+#include "layerprof/record/process.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// The walk's visitor for one recorder.
+template <class Lazy = void>
+class TrackCopier {
+ public:
+  explicit TrackCopier(std::vector<TrackData>& tracks) noexcept : tracks_(tracks) {}
+
+  void add(const TrackRecord<Text>& track) {
+    tracks_.push_back({{track.id, track.system_id, track.is_main, track.is_shared,
+                        string_of(track.name), track.name_index},
+                       {},
+                       {}});
+  }
+
+  void add(const PathRecord<Text>& path) {
+    std::vector<PathData>& paths = tracks_.back().paths;
+    const std::uint32_t parent = path.parent_id == 0 ? none : places_[path.parent_id].path;
+    paths.push_back({{path.id, path.parent_id, path.kind, string_of(path.name), path.index,
+                      string_of(path.op), string_of(path.file), path.line, path.is_open,
+                      path.open_since_ticks, path.nested_calls, path.counter},
+                     parent,
+                     {},
+                     {}});
+    remember(path.id, none);
+  }
+
+  void add(const VariantRecord<Text>& variant) {
+    std::vector<VariantData>& variants = tracks_.back().paths.back().variants;
+    remember(variant.id, count_of(variants));
+    VariantData& copy = variants.emplace_back();
+    copy.id = variant.id;
+    copy.is_merged = variant.is_merged;
+    copy.times = variant.times;
+    copy.call_cost = variant.call_cost;
+    copy.total_cost = variant.total_cost;
+    copy.output = variant.output;
+    std::copy_n(variant.inputs, variant.input_count, copy.inputs);
+    copy.input_count = variant.input_count;
+    copy.problem = string_of(variant.problem);
+  }
+
+  void add(const BucketRecord& bucket) { tracks_.back().paths.back().histogram.push_back(bucket); }
+
+  // After the walk. False if the event's path was cleared in the meantime.
+  bool add(const RawEvent& event) {
+    const std::uint32_t id = event.tag.source_id;
+    if (id >= places_.size() || places_[id].variant == none) return false;
+    const Place place = places_[id];
+    tracks_[place.track].events.push_back(
+        {event.ticks, event.payload, place.path, static_cast<std::uint16_t>(place.variant), false});
+    return true;
+  }
+
+ private:
+  struct Place {
+    std::uint32_t track = none;
+    std::uint32_t path = none;
+    std::uint32_t variant = none;
+  };
+
+  void remember(std::uint32_t id, std::uint32_t variant) {
+    if (id >= places_.size()) places_.resize(std::size_t{id} + 1);
+    places_[id] = {count_of(tracks_) - 1, count_of(tracks_.back().paths) - 1, variant};
+  }
+
+  std::vector<TrackData>& tracks_;
+  std::vector<Place> places_;  // by id
+};
+
+// How far each recorder's ring has been read.
+struct TraceMark {
+  const Recorder* recorder;
+  std::uint64_t position;
+};
+using TraceMarks = std::vector<TraceMark>;
+
+// A copy that is not yet tidied: its events are in the order that they ended.
+struct Reading {
+  ProfileData profile;
+  std::uint32_t epoch = 0;
+  TraceMarks marks;
+  std::uint64_t forgotten_events = 0;  // since the given marks, but from before a reset
+};
+
+enum class WithEvents : bool { no, yes };
+
+LAYERPROF_LAZY
+void read_recorder(const Recorder& recorder, const TraceMarks& since, WithEvents with_events,
+                   Reading& reading) {
+  const EventRing* ring = recorder.ring();
+  if (ring == nullptr) return;
+  std::uint64_t mark = 0;
+  for (const TraceMark& earlier : since) {
+    if (earlier.recorder == &recorder) mark = earlier.position;
+  }
+  const std::uint64_t to = ring->head();
+  const std::uint64_t from = (std::min)(to, (std::max)(mark, recorder.trace_start()));
+  reading.marks.push_back({&recorder, to});
+
+  // Events first, so that the walk meets every path that they refer to.
+  std::vector<RawEvent> events;
+  if (with_events == WithEvents::yes) {
+    events.reserve(
+        static_cast<std::size_t>((std::min<std::uint64_t>)(to - from, ring->capacity())));
+    ring->read(from, to, [&events](const RawEvent& event) { events.push_back(event); });
+    reading.profile.dropped_events += to - from - events.size();
+    reading.forgotten_events += from - mark;
+  }
+  TrackCopier<Lazy> copier(reading.profile.tracks);
+  walk(recorder, reading.epoch, copier);
+  for (const RawEvent& event : events) {
+    if (event.tag.epoch != reading.epoch || !copier.add(event)) ++reading.forgotten_events;
+  }
+}
+
+LAYERPROF_LAZY
+void describe_run(Registry& registry, ProfileData& profile) {
+  profile.program = program_name();
+  profile.process_id = process_id();
+  profile.environment = {{"system", system_name()}, {"architecture", architecture_name()}};
+  profile.schedule = registry.schedule();
+
+  Clock& clock = registry.clock();
+  profile.clock.name = clock.name();
+  profile.clock.is_fallback = clock.is_fallback();
+  profile.clock.taken_ticks = clock.now();
+  profile.clock.taken_unix_ns = unix_time_ns();
+  const std::uint64_t rate = clock.ticks_per_second();
+  profile.clock.ticks_per_second = rate != 0 ? rate : ns_per_second;
+  profile.clock.is_rate_unknown = rate == 0;
+  profile.clock.scope_cost_milliticks = scope_cost_milliticks(registry);
+}
+
+// Never waits for a writer.
+LAYERPROF_LAZY
+Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents with_events) {
+  const ErrnoGuard errno_guard;
+  Reading reading;
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    reading.epoch = registry.epoch();
+    registry.for_each_recorder(
+        [&](const Recorder& recorder) { read_recorder(recorder, since, with_events, reading); });
+    for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
+      reading.profile.incidents[kind] = registry.incidents(static_cast<Incident>(kind));
+    }
+    if (registry.epoch() == reading.epoch) break;
+    // A reset crossed the copy. If they keep coming, an empty profile is the true one.
+    reading = {{}, registry.epoch(), since, 0};
+  }
+  describe_run(registry, reading.profile);
+  return reading;
+}
+
+LAYERPROF_LAZY
+Profile to_profile(ProfileData data) {
+  tidy(data);
+  Profile profile;
+  ProfileAccess::data(profile) = std::move(data);
+  return profile;
+}
+
+// The process's registry, or null with profiling off.
+template <bool Enabled>
+Registry* registry_if() noexcept {
+  if constexpr (Enabled) {
+    return process_registry();
+  } else {
+    return nullptr;
+  }
+}
+
+template <bool Enabled>
+Profile empty_profile() {
+  Profile profile;
+  ProfileAccess::data(profile).is_enabled = Enabled;
+  return profile;
+}
+
+}  // namespace detail
+
+inline namespace LAYERPROF_MODE {
+
+// All that has been recorded since the last reset. Any thread can call it, and recording goes on.
+LAYERPROF_LAZY
+Profile snapshot() {
+  detail::Registry* registry = detail::registry_if<LAYERPROF_ENABLED>();
+  if (registry == nullptr) return detail::empty_profile<LAYERPROF_ENABLED>();
+  return detail::to_profile(detail::read_registry(*registry, {}, detail::WithEvents::yes).profile);
+}
+
+}  // namespace LAYERPROF_MODE
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,110 @@
+// Puts what was copied from the recorders into the form that a Profile promises.
+#pragma once
+
+#include <algorithm>
+
+#include "layerprof/collect/profile.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+inline bool has_figures(const PathData& path) noexcept {
+  bool has_calls = path.nested_calls != 0 || path.counter.samples != 0;
+  for (const VariantData& variant : path.variants) has_calls |= variant.times.calls != 0;
+  return has_calls || path.open_since_ticks != not_open;
+}
+
+// Leaves out the paths that have nothing in or under them.
+LAYERPROF_LAZY
+void drop_unused_paths(TrackData& track) {
+  std::vector<std::uint32_t> moved_to(track.paths.size(), none);
+  for (const Event& event : track.events) moved_to[event.path] = 0;
+  for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
+    const PathData& path = track.paths[i];
+    if (has_figures(path)) moved_to[i] = 0;
+    if (moved_to[i] != none && path.parent != none) moved_to[path.parent] = 0;
+  }
+
+  std::uint32_t kept = 0;
+  for (std::uint32_t i = 0; i < count_of(track.paths); ++i) {
+    if (moved_to[i] == none) continue;
+    PathData& path = track.paths[i];
+    if (path.parent != none) path.parent = moved_to[path.parent];
+    if (kept != i) track.paths[kept] = std::move(path);
+    moved_to[i] = kept++;
+  }
+  track.paths.resize(kept);
+  for (Event& event : track.events) event.path = moved_to[event.path];
+}
+
+// Adds a slice for each open scope, as if they all ended now, innermost first.
+LAYERPROF_LAZY
+void add_open_events(TrackData& track, std::uint64_t now_ticks) {
+  // The thread's core may be a few ticks ahead of the reader's.
+  for (const Event& event : track.events) {
+    if (is_call(track, event) && event.end_ticks() > now_ticks) now_ticks = event.end_ticks();
+  }
+  for (const PathData& path : track.paths) {
+    const std::uint64_t since = path.open_since_ticks;
+    if (since != not_open && since > now_ticks) now_ticks = since;
+  }
+  for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
+    const std::uint64_t since = track.paths[i].open_since_ticks;
+    if (since != not_open) track.events.push_back({since, now_ticks - since, i, 0, true});
+  }
+}
+
+inline bool is_inside(const TrackData& track, std::uint32_t path, std::uint32_t outer) noexcept {
+  do {
+    path = track.paths[path].parent;
+  } while (path != none && path > outer);
+  return path == outer;
+}
+
+// Whether `inner` is a call made during `outer`. Times alone cannot tell on a coarse clock.
+inline bool encloses(const TrackData& track, const Event& outer, const Event& inner) noexcept {
+  return inner.begin_ticks >= outer.begin_ticks && inner.end_ticks() <= outer.end_ticks() &&
+         is_inside(track, inner.path, outer.path);
+}
+
+// From the order in which calls ended to the order in which they began. Trace viewers need a parent
+// before its child when the two begin on the same tick.
+LAYERPROF_LAZY
+void order_by_begin(TrackData& track) {
+  // Going backwards, a call is met before the calls inside it, and placed once they all are.
+  std::vector<Event>& events = track.events;
+  std::vector<Event> enclosing;
+  std::size_t placed = events.size();
+  for (std::size_t i = events.size(); i-- > 0;) {
+    const Event event = events[i];
+    const bool is_sample = !is_call(track, event);
+    while (!enclosing.empty() && (is_sample ? event.begin_ticks < enclosing.back().begin_ticks
+                                            : !encloses(track, enclosing.back(), event))) {
+      events[--placed] = enclosing.back();
+      enclosing.pop_back();
+    }
+    if (is_sample) {
+      events[--placed] = event;
+    } else {
+      enclosing.push_back(event);
+    }
+  }
+  for (; !enclosing.empty(); enclosing.pop_back()) events[--placed] = enclosing.back();
+}
+
+LAYERPROF_LAZY
+void tidy(ProfileData& profile) {
+  std::vector<TrackData> used;
+  for (TrackData& track : profile.tracks) {
+    drop_unused_paths(track);
+    add_open_events(track, profile.clock.taken_ticks);
+    order_by_begin(track);
+    if (!track.paths.empty()) used.push_back(std::move(track));
+  }
+  std::sort(used.begin(), used.end(),
+            [](const TrackData& a, const TrackData& b) { return a.id < b.id; });
+  profile.tracks = std::move(used);
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,10 @@
+// layerprof: a profiler for inference engines. This header has all of it. Files that only record
+// can include <layerprof/scope.hpp>, which compiles several times faster.
+#pragma once
+
+#include "layerprof/scope.hpp"
+
+#if !LAYERPROF_BARE_METAL
+#include "layerprof/collect/capture.hpp"
+#include "layerprof/session.hpp"
+#endif

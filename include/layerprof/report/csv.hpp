@@ -1,0 +1,50 @@
+// Writes a table as CSV, with raw numbers and nothing around it.
+#pragma once
+
+#include "layerprof/analysis/choices.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+LAYERPROF_LAZY
+std::string csv_text(const std::string& name) {
+  std::string text = printable(name);
+  // A spreadsheet would run it as a formula, quoted or not.
+  const std::size_t first = text.find_first_not_of(' ');
+  if (first != std::string::npos && std::strchr("=+-@", text[first]) != nullptr)
+    text.insert(0, 1, '\'');
+  if (text.find_first_of(",;\"") == std::string::npos) return text;
+  std::string result = "\"";
+  for (const char c : text) result.append(c == '"' ? 2 : 1, c);
+  return result + '"';
+}
+
+LAYERPROF_LAZY
+std::string csv_cell(const Cell& cell) {
+  if (cell.count.has_value()) return std::to_string(cell.count.value());
+  if (cell.ratio >= 0) return formatted<std::uint64_t>(write_fixed<6>, rounded(cell.ratio * 1e6));
+  return csv_text(cell.text);
+}
+
+LAYERPROF_LAZY
+std::string csv_table(const std::vector<Line>& lines, const TableOptions& options) {
+  const std::vector<ChosenColumn> columns = choose_columns(options);
+  std::string out;
+  const auto append_line = [&](auto text_in) {
+    const char* separator = "";
+    for (const Column& column : columns) {
+      if (column.unit == Unit::bar) continue;
+      out += separator + text_in(column);
+      separator = ",";
+    }
+    out += '\n';
+  };
+  append_line([](const Column& column) { return csv_key(column); });
+  for (const Line& line : lines) {
+    append_line([&line](const Column& column) { return csv_cell(column.cell(line)); });
+  }
+  return out;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

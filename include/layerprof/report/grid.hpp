@@ -1,0 +1,132 @@
+// A table's cells as people read them, which the text and Markdown formats then lay out.
+#pragma once
+
+#include "layerprof/analysis/choices.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct Glyphs {
+  const char* branch;
+  const char* last_branch;
+  const char* trunk;
+  const char* ellipsis;
+};
+
+constexpr Glyphs glyphs_for(bool ascii) noexcept {
+  if (ascii) return {"|- ", "`- ", "|  ", "..."};
+  // Escaped, so that the source reads the same in any encoding.
+  return {"\xE2\x94\x9C\xE2\x94\x80 ", "\xE2\x94\x94\xE2\x94\x80 ", "\xE2\x94\x82  ",
+          "\xE2\x80\xA6"};
+}
+
+LAYERPROF_LAZY
+std::string bar_text(double percent, std::size_t width, bool ascii) {
+  const double cells = (std::min)(percent, 100.0) / 100 * static_cast<double>(width);
+  if (ascii) return std::string(static_cast<std::size_t>(rounded(cells)), '#');
+  // U+2588 is a full block, and each code after it an eighth less.
+  std::string bar;
+  for (std::uint64_t eighths = rounded(cells * 8); eighths != 0;) {
+    const std::uint64_t filled = (std::min<std::uint64_t>)(eighths, 8);
+    bar += {'\xE2', '\x96', static_cast<char>(0x88 + 8 - filled)};
+    eighths -= filled;
+  }
+  return bar;
+}
+
+// A bar is drawn later, once its width is known.
+LAYERPROF_LAZY
+std::string cell_text(const Cell& cell, Unit unit) {
+  if (cell.is_empty()) return {};
+  switch (unit) {
+    case Unit::text: return printable(cell.text);
+    case Unit::integer: return std::to_string(cell.count.value());
+    case Unit::quantity: return quantity_text(cell.count.value());
+    case Unit::ns: return duration_text(cell.count.value());
+    case Unit::rate:
+      if (cell.ratio < 0.995)
+        return formatted<std::uint64_t>(write_fixed<2>, rounded(cell.ratio * 100));
+      return decimal_text(cell.ratio);
+    default: return decimal_text(cell.ratio);
+  }
+}
+
+struct GridColumn : ChosenColumn {
+  std::vector<std::string> cells;  // one for each line
+  std::size_t width = 0;
+
+  bool is(const char* other_key) const noexcept { return text_of(key) == text_of(other_key); }
+};
+
+// What stands before and after each line's name.
+struct NameParts {
+  std::vector<std::string> indents;
+  std::vector<std::string> marks;
+};
+
+LAYERPROF_LAZY
+std::vector<std::string> tree_indents(const std::vector<Line>& lines, const Glyphs& glyphs) {
+  constexpr std::size_t max_levels = 10;
+  std::vector<std::string> indents(lines.size());
+  std::vector<char>
+      continues;  // by depth: whether a later line is at that depth, under the same parent
+  for (std::size_t i = lines.size(); i-- > 0;) {
+    const std::size_t depth = lines[i].row.depth;
+    continues.resize(depth + 1, 0);
+    std::string& indent = indents[i];
+    // Past the limit, the depth as a number stands in for the outer levels.
+    const std::size_t first = depth > max_levels ? depth - max_levels + 3 : 1;
+    if (depth > max_levels) {
+      indent = std::to_string(depth) + ':';
+      indent.resize(6, ' ');
+    }
+    for (std::size_t level = first; level < depth; ++level) {
+      indent += continues[level] != 0 ? glyphs.trunk : "   ";
+    }
+    if (depth != 0) indent += continues[depth] != 0 ? glyphs.branch : glyphs.last_branch;
+    continues[depth] = 1;
+  }
+  return indents;
+}
+
+LAYERPROF_LAZY
+NameParts name_parts(const std::vector<Line>& lines, const TableOptions& options) {
+  // Single calls keep their nesting only while they are all there, and in order.
+  const bool has_calls_in_order = options.view == View::events && options.sort.empty() &&
+                                  options.match.empty() && !(options.min_percent > 0);
+  NameParts parts;
+  if (is_nested(options.view) || has_calls_in_order) {
+    parts.indents = tree_indents(lines, glyphs_for(options.ascii));
+  }
+  parts.indents.resize(lines.size());
+  for (const Line& line : lines) {
+    parts.marks.push_back(std::string(line.row.is_open ? " (open)" : "") +
+                          (line.is_near_overhead ? " *" : ""));
+  }
+  return parts;
+}
+
+// Without the default columns that would say nothing.
+LAYERPROF_LAZY
+std::vector<GridColumn> grid_of(const std::vector<Line>& lines, const TableOptions& options) {
+  std::vector<GridColumn> grid;
+  for (const ChosenColumn& chosen : choose_columns(options)) {
+    GridColumn column{chosen, {}, 0};
+    column.cells.reserve(lines.size());
+    bool says_something = false;
+    for (const Line& line : lines) {
+      column.cells.push_back(cell_text(column.cell(line), column.unit));
+      const bool is_obvious =
+          column.is("thread") && !options.by_thread && column.cells.back() == column.cells[0];
+      says_something |= !column.cells.back().empty() && !is_obvious;
+    }
+    if (column.is("name") && options.view == View::op) column.title = "Op";
+    if (says_something || column.is_asked_for) grid.push_back(std::move(column));
+  }
+  return grid;
+}
+
+constexpr const char* apart_heading = "Other threads, outside any step:";
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

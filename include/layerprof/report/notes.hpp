@@ -1,0 +1,219 @@
+// The sentences around a table: its headline, and all that a reader needs in order to trust it.
+#pragma once
+
+#include "layerprof/analysis/rows.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+using Sentences = std::vector<std::string>;
+
+// So that the notes stay shorter than the table.
+constexpr std::size_t max_notes_of_a_kind = 5;
+
+LAYERPROF_LAZY
+std::string short_name(const std::string& name) { return elided(printable(name), 32, "..."); }
+
+LAYERPROF_LAZY
+void add_some(Sentences& notes, const Sentences& all, const char* noun) {
+  const std::size_t shown = (std::min)(all.size(), max_notes_of_a_kind);
+  notes.insert(notes.end(), all.begin(), all.begin() + static_cast<std::ptrdiff_t>(shown));
+  if (shown < all.size()) notes.push_back("And " + counted(all.size() - shown, noun) + '.');
+}
+
+// "infer: 200 steps, mean 412 us, p99 466 us, first 1.91 ms"
+LAYERPROF_LAZY
+Sentences step_headlines(const Forest& tree, const ClockData& clock) {
+  Forest steps;
+  for (std::uint32_t id = 1; id < tree.size(); ++id) {
+    if (tree[id].kind != Row::Kind::step) continue;
+    add(steps[steps.find_or_add(Forest::top, {text_of(tree[id].name)}, Row::Kind::step)].own,
+        tree[id].own);
+  }
+  Sentences all;
+  for (std::uint32_t id = 1; id < steps.size(); ++id) {
+    const Line line = line_of(steps[id], steps[id], clock);
+    const Row& row = line.row;
+    std::string text = short_name(row.name) + ": " + counted(row.calls, "step");
+    if (row.calls == 1) text += ", " + duration_text(row.first_ns);
+    if (row.calls > 1) {
+      text += ", mean " + duration_text(row.mean_ns);
+      if (line.has_percentiles) text += ", p99 " + duration_text(row.p99_ns);
+      if (line.has_first) text += ", first " + duration_text(row.first_ns);
+    }
+    all.push_back(text);
+  }
+  Sentences headlines;
+  add_some(headlines, all, "more step name");
+  return headlines;
+}
+
+// Empty if the clock could not measure it.
+LAYERPROF_LAZY
+std::string overhead_headline(const InclusiveFigures& all, const ClockData& clock) {
+  if (clock.scope_cost_milliticks == 0) return {};
+  std::string text = "profiler: " + duration_text(rounded(overhead_ns(1, clock))) + " a scope";
+  if (all.total_ns == 0) return text;
+  const double percent = 100 * overhead_ns(all.scopes, clock) / static_cast<double>(all.total_ns);
+  return text + ", " + (percent < 0.05 ? "under 0.1" : decimal_text((std::min)(percent, 100.0))) +
+         " % of the time";
+}
+
+LAYERPROF_LAZY
+void note_costs(Sentences& notes, const InclusiveFigures& all, std::uint64_t steps,
+                bool has_one_step_root) {
+  std::string text;
+  const auto append = [&text](const std::string& part) {
+    text += (text.empty() ? "" : ", ") + part;
+  };
+  const Cost& cost = all.cost;
+  if (cost.params.has_value()) append(counted(cost.params.value(), "parameter"));
+  if (cost.macs.has_value()) {
+    const bool is_per_step = has_one_step_root && steps != 0 && cost.macs.value() % steps == 0;
+    append(counted(cost.macs.value() / (is_per_step ? steps : 1), "MAC") +
+           (is_per_step ? " a step" : " in all"));
+  }
+  if (!text.empty()) text += ". ";
+  if (cost.flops().has_value() && all.total_ns != 0) {
+    const double percent =
+        100 * static_cast<double>(all.counted_ns) / static_cast<double>(all.total_ns);
+    // Never rounded up to all of it.
+    const double shown = all.counted_ns < all.total_ns ? (std::min)(percent, 99.9) : 100;
+    text += "The operation counts cover " + decimal_text(shown) + " % of the time. ";
+  }
+  if (!text.empty()) notes.push_back(text.substr(0, text.size() - 1));
+}
+
+LAYERPROF_LAZY
+void note_lines(Sentences& notes, const std::vector<Line>& lines, const TableOptions& options) {
+  constexpr std::uint64_t slow_factor = 10;
+  bool has_open = false;
+  bool has_marks = false;
+  bool has_varied_shapes = false;
+  std::uint64_t slow_first_calls = 0;
+  const Row* slowest = nullptr;
+  const auto mean_of_rest_ns = [](const Row& row) {
+    return (row.mean_ns * row.calls - (std::min)(row.mean_ns * row.calls, row.first_ns)) /
+           (row.calls - 1);
+  };
+  for (const Line& line : lines) {
+    const Row& row = line.row;
+    has_open |= row.is_open;
+    has_marks |= line.is_near_overhead;
+    has_varied_shapes |= row.shapes_vary;
+    // It has to matter too: a cold cache makes any short first call slow.
+    if (!line.has_first || !line.has_self || row.calls < 2 ||
+        row.first_ns < line.whole.total_ns / 100)
+      continue;
+    if (row.first_ns <= slow_factor * mean_of_rest_ns(row)) continue;
+    ++slow_first_calls;
+    // A parent is slow because its child is, so the deepest of like ones is named.
+    if (slowest == nullptr || row.first_ns > slowest->first_ns / 10 * 9) slowest = &row;
+  }
+  if (has_open)
+    notes.emplace_back("(open): a call had not ended. Only its finished children are counted.");
+  if (has_marks)
+    notes.emplace_back("* The profiler's own cost is a tenth or more of this row's time.");
+  if (has_varied_shapes && !options.by_shape) {
+    notes.emplace_back("+ after a shape: there were others too. LAYERPROF_BY_SHAPE=1 splits them.");
+  }
+  if (slowest == nullptr) return;
+  notes.push_back(
+      "The first call of " + short_name(slowest->name) + " took " +
+      duration_text(slowest->first_ns) + " and the rest " +
+      duration_text(mean_of_rest_ns(*slowest)) + " each" +
+      (slow_first_calls > 1 ? " (" + counted(slow_first_calls, "row") + " like it)" : "") +
+      ". LAYERPROF_WARMUP=1 leaves out the first step.");
+}
+
+LAYERPROF_LAZY
+void note_problems(Sentences& notes, const ProfileData& profile) {
+  Sentences all;
+  for (const TrackData& track : profile.tracks) {
+    for (const PathData& path : track.paths) {
+      for (const VariantData& variant : path.variants) {
+        if (variant.problem.empty()) continue;
+        all.push_back("The cost of " + short_name(path.name) +
+                      " is unknown: " + printable(variant.problem) + '.');
+      }
+    }
+  }
+  std::sort(all.begin(), all.end());
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  add_some(notes, all, "more unknown cost");
+}
+
+LAYERPROF_LAZY
+std::string counter_value_text(double value) { return formatted<double>(write_real<6>, value); }
+
+LAYERPROF_LAZY
+void note_counters(Sentences& notes, const ProfileData& profile) {
+  Forest names;
+  std::vector<CounterValues> values(1);
+  for (const TrackData& track : profile.tracks) {
+    for (const PathData& path : track.paths) {
+      const CounterValues& more = path.counter;
+      if (more.samples == 0) continue;
+      const std::uint32_t id =
+          names.find_or_add(Forest::top, {text_of(path.name), path.index}, Row::Kind::scope);
+      values.resize(names.size());
+      CounterValues& sum = values[id];
+      const CounterValues& later = more.last_ticks >= sum.last_ticks ? more : sum;
+      sum = sum.samples == 0 ? more : CounterValues{sum.samples + more.samples,
+                                                    later.last_ticks,
+                                                    later.last,
+                                                    (std::min)(sum.min, more.min),
+                                                    (std::max)(sum.max, more.max),
+                                                    sum.sum + more.sum};
+    }
+  }
+  Sentences all;
+  for (std::uint32_t id = 1; id < names.size(); ++id) {
+    const CounterValues& counter = values[id];
+    all.push_back("Counter " + short_name(name_of(names[id])) + ": last " +
+                  counter_value_text(counter.last) + ", from " + counter_value_text(counter.min) +
+                  " to " + counter_value_text(counter.max) + " in " +
+                  counted(counter.samples, "sample") + '.');
+  }
+  add_some(notes, all, "more counter");
+}
+
+LAYERPROF_LAZY
+void note_recording(Sentences& notes, const ProfileData& profile) {
+  const Schedule& schedule = profile.schedule;
+  if (schedule.warmup_steps != 0) {
+    notes.push_back("Left out as warm-up: " + counted(schedule.warmup_steps, "step") +
+                    " of each name.");
+  }
+  if (schedule.sample_every > 1) {
+    notes.push_back("Sampled: 1 step in " + grouped_text(schedule.sample_every) + " was recorded.");
+  }
+  if (profile.clock.is_fallback) {
+    notes.push_back("Clock: the system's " + profile.clock.name +
+                    " clock, as the CPU's counter is not steady or was turned down.");
+  }
+  if (profile.clock.is_rate_unknown) {
+    notes.emplace_back("Clock: its ticks_per_second() is 0, so each tick is shown as 1 ns.");
+  }
+  for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
+    if (profile.incidents[kind] == 0) continue;
+    notes.push_back(counted(profile.incidents[kind], "call") + ' ' +
+                    describe(static_cast<Incident>(kind)).meaning + '.');
+  }
+}
+
+LAYERPROF_LAZY
+std::string dropped_events_note(std::uint64_t dropped_events) {
+  return "The trace dropped " + counted(dropped_events, "earlier event") +
+         "; the statistics have them all. See LAYERPROF_TRACE_EVENTS.";
+}
+
+constexpr const char* advice_for_empty(const ProfileData& profile) noexcept {
+  if (!profile.is_enabled)
+    return "Profiling is compiled out. Build without LAYERPROF_ENABLED=0 to get a profile.";
+  return "Nothing was recorded. Put PROFILE_SCOPE(\"name\") in a block that runs while recording "
+         "is on.";
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

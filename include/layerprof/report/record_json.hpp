@@ -1,0 +1,120 @@
+// How each record is spelled in a saved profile, which docs/file-format.md describes. No heap.
+#pragma once
+
+#include "layerprof/collect/spelling.hpp"
+#include "layerprof/text/json.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Readers pass over keys that they do not know, so only a change of meaning needs a new version.
+constexpr std::uint64_t file_format_version = 1;
+
+constexpr const char* kind_name(PathKind kind) noexcept {
+  switch (kind) {
+    case PathKind::step: return "step";
+    case PathKind::other: return "other";
+    case PathKind::counter: return "counter";
+    default: return "scope";
+  }
+}
+
+template <class Json>
+void write_cost(Json& json, const Cost& cost) {
+  json.count("macs", cost.macs);
+  json.count("other_ops", cost.other_ops);
+  json.count("bytes", cost.bytes);
+  json.count("params", cost.params);
+}
+
+// What a viewer shows of a slice.
+template <class Json, class String>
+void write_slice_arguments(Json& json, Text op, const VariantRecord<String>& variant) {
+  const auto quoted = [&json](const char* key, auto put_value) {
+    auto& sink = json.next(key);
+    sink.put("\"");
+    put_value(sink);
+    sink.put("\"");
+  };
+  json.string_if_any("op", op);
+  if (variant.input_count != 0) quoted("inputs", [&](auto& sink) { put_inputs(sink, variant); });
+  if (variant.output.has_value()) quoted("output", [&](auto& sink) { sink.put(variant.output); });
+  write_cost(json, variant.call_cost);
+  json.string_if_any("problem", text_of(variant.problem));
+}
+
+template <class Json>
+void write_shape(Json& json, const char* key, const Shape& shape) {
+  if (shape == Shape::unknown()) return json.next(key).put("null");
+  json.array(key, [&] {
+    for (int axis = 0; axis < shape.rank(); ++axis) json.next().put_signed(shape[axis]);
+  });
+}
+
+template <class Json, class String>
+void write_members(Json& json, const TrackRecord<String>& track) {
+  json.number("id", track.id);
+  json.string("kind", text_of("thread"));
+  json.string_if_any("name", text_of(track.name));
+  if (track.name_index != no_index) json.next("index").put_signed(track.name_index);
+  json.number("system_id", track.system_id);
+  json.flag("main", track.is_main);
+  json.flag("shared", track.is_shared);
+}
+
+template <class Json, class String>
+void write_members(Json& json, const PathRecord<String>& path) {
+  json.number("id", path.id);
+  json.number("parent", path.parent_id);
+  json.string("kind", text_of(kind_name(path.kind)));
+  json.string("name", text_of(path.name));
+  if (path.index != no_index) json.next("index").put_signed(path.index);
+  json.string_if_any("op", text_of(path.op));
+  json.string_if_any("file", text_of(path.file));
+  if (path.line != 0) json.number("line", path.line);
+  json.flag("open", path.is_open);
+  if (path.open_since_ticks != not_open) json.number("open_since_ticks", path.open_since_ticks);
+  if (path.nested_calls != 0) json.number("nested_calls", path.nested_calls);
+  if (path.kind != PathKind::counter) return;
+  json.object("counter", [&] {
+    json.number("samples", path.counter.samples);
+    json.number("last_ticks", path.counter.last_ticks);
+    json.real("last", path.counter.last);
+    json.real("min", path.counter.min);
+    json.real("max", path.counter.max);
+    json.real("sum", path.counter.sum);
+  });
+}
+
+template <class Json, class String>
+void write_members(Json& json, const VariantRecord<String>& variant) {
+  const Times& times = variant.times;
+  json.number("id", variant.id);
+  json.flag("merged", variant.is_merged);
+  json.number("calls", times.calls);
+  json.number("total_ticks", times.total_ticks);
+  json.number("self_ticks", times.self_ticks);
+  json.number("min_ticks", times.min_ticks);
+  json.number("max_ticks", times.max_ticks);
+  if (times.first_ticks != unknown_ticks) json.number("first_ticks", times.first_ticks);
+  json.number("first_begin_ticks", times.first_begin_ticks);
+  if (LAYERPROF_PERCENTILES) json.real("squared_ticks", times.squared_ticks);
+  if (known_fields(variant.call_cost) != 0) {
+    json.object("call_cost", [&] { write_cost(json, variant.call_cost); });
+  }
+  if (known_fields(variant.total_cost) != 0) {
+    json.object("total_cost", [&] { write_cost(json, variant.total_cost); });
+  }
+  if (variant.input_count != 0) {
+    json.array("inputs", [&] {
+      for (std::size_t i = 0; i < variant.input_count; ++i) {
+        write_shape(json, nullptr, variant.inputs[i]);
+      }
+    });
+  }
+  if (variant.output.has_value()) write_shape(json, "output", variant.output);
+  json.string_if_any("problem", text_of(variant.problem));
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,159 @@
+// table() and print().
+#pragma once
+
+#include "layerprof/platform/file.hpp"
+#include "layerprof/report/csv.hpp"
+#include "layerprof/report/markdown.hpp"
+#include "layerprof/report/notes.hpp"
+#include "layerprof/report/text_table.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Unless `top` says otherwise, in a table that is meant for reading.
+constexpr std::size_t default_top_events = 100;
+
+struct Report {
+  Sentences headlines;
+  std::string overhead;
+  std::vector<Line> lines;
+  Sentences notes;
+};
+
+LAYERPROF_LAZY
+Report report_of(const ProfileData& profile, const TableOptions& options) {
+  const Forest tree = build_tree(profile, options);
+  const InclusiveFigures all = sum_of_roots(tree, Roots::all);
+  Report report{step_headlines(tree, profile.clock),
+                overhead_headline(all, profile.clock),
+                lines_of(tree, profile, options),
+                {}};
+
+  Sentences& notes = report.notes;
+  const std::vector<std::uint32_t>& roots = tree[Forest::top].children;
+  if (profile.tracks.empty()) notes.emplace_back(advice_for_empty(profile));
+  note_costs(notes, all, tree[Forest::top].steps,
+             roots.size() == 1 && tree[roots[0]].kind == Row::Kind::step);
+  note_problems(notes, profile);
+  note_lines(notes, report.lines, options);
+  note_counters(notes, profile);
+  note_recording(notes, profile);
+  if (options.view == View::events && profile.dropped_events != 0) {
+    notes.push_back(dropped_events_note(profile.dropped_events));
+  }
+  return report;
+}
+
+// Breaks at spaces, and indents what follows a break.
+LAYERPROF_LAZY
+void append_wrapped(std::string& out, const std::string& sentence, std::size_t max_width) {
+  std::size_t width = 0;
+  for_each_part(text_of(sentence), ' ', [&](Text part) {
+    const std::string word = string_of(part);
+    const bool fits = max_width == 0 || width + 1 + width_of(word) <= max_width;
+    if (width != 0) out += fits ? " " : "\n  ";
+    width = (width == 0 ? 0 : fits ? width + 1 : 2) + width_of(word);
+    out += word;
+  });
+  out += '\n';
+}
+
+LAYERPROF_LAZY
+std::string text_report(const Report& report, const TableOptions& options) {
+  std::string out;
+  if (!report.lines.empty()) {
+    const TextTable<Lazy> table(report.lines, options);
+    for (const std::string& headline : report.headlines)
+      append_wrapped(out, headline, options.width);
+    if (!report.overhead.empty()) {
+      // Beside a single headline where there is room, and otherwise on a line of its own.
+      const std::size_t used = report.headlines.size() == 1
+                                   ? width_of(report.headlines[0]) + report.overhead.size()
+                                   : SIZE_MAX / 2;
+      if (used + 4 <= table.width()) out.replace(out.size() - 1, 1, table.width() - used, ' ');
+      append_wrapped(out, report.overhead, options.width);
+    }
+    if (!out.empty()) out += '\n';
+    table.append_to(out);
+    if (!report.notes.empty()) out += '\n';
+  }
+  for (const std::string& note : report.notes) append_wrapped(out, note, options.width);
+  return out;
+}
+
+LAYERPROF_LAZY
+std::string markdown_report(const Report& report, const TableOptions& options) {
+  std::string out;
+  const auto append_paragraph = [&out](const std::string& text) {
+    if (text.empty()) return;
+    const bool starts_a_list = text[0] == '+' || text[0] == '-';
+    out += (out.empty() ? "" : "\n") + std::string(starts_a_list ? "\\" : "") +
+           markdown_text(text) + '\n';
+  };
+  if (!report.lines.empty()) {
+    for (const std::string& headline : report.headlines) append_paragraph(headline);
+    append_paragraph(report.overhead);
+    if (!out.empty()) out += '\n';
+    append_markdown(out, report.lines, options);
+  }
+  for (const std::string& note : report.notes) append_paragraph(note);
+  return out;
+}
+
+// With valid options, and any step already picked.
+LAYERPROF_LAZY
+std::string formatted_table(const ProfileData& profile, TableOptions options,
+                            const std::string& title) {
+  if (options.format == Format::csv) {
+    if (options.fold == Fold::automatic) options.fold = Fold::off;
+    return csv_table(lines_of(build_tree(profile, options), profile, options), options);
+  }
+  if (options.view == View::events && options.top == 0) options.top = default_top_events;
+  Report report = report_of(profile, options);
+  if (!title.empty()) report.notes.insert(report.notes.begin(), title);
+  return options.format == Format::markdown ? markdown_report(report, options)
+                                            : text_report(report, options);
+}
+
+// options.color says whether to use it.
+LAYERPROF_LAZY
+std::string table_of(const ProfileData& profile, const TableOptions& options) {
+  std::string problem = problem_with(options);
+  if (problem.empty()) {
+    if (trimmed(text_of(options.step)).size == 0) return formatted_table(profile, options, {});
+    const OneStep step = one_step(profile, options.step);
+    if (step.problem.empty()) return formatted_table(step.profile, options, step.title);
+    problem = step.problem;
+  }
+  TableOptions defaults;
+  defaults.width = options.width;
+  defaults.ascii = options.ascii;
+  defaults.color = options.color;
+  std::string out;
+  append_wrapped(out, "layerprof: " + problem + ". Here is the default table.", options.width);
+  return out + '\n' + formatted_table(profile, defaults, {});
+}
+
+LAYERPROF_LAZY
+void print_to(std::FILE* stream, const Profile& profile, TableOptions options) {
+  const ErrnoGuard errno_guard;
+  options.color = options.color && shows_color(stream);
+  write_to_stream(stream, text_of(table_of(ProfileAccess::data(profile), options)));
+}
+
+}  // namespace detail
+
+// Never in colour. Options that are not valid give a message and the default table.
+LAYERPROF_LAZY
+std::string table(const Profile& profile, TableOptions options = {}) {
+  options.color = false;
+  return detail::table_of(detail::ProfileAccess::data(profile), options);
+}
+
+// To stdout.
+LAYERPROF_LAZY
+void print(const Profile& profile, const TableOptions& options = {}) {
+  detail::print_to(stdout, profile, options);
+}
+
+LAYERPROF_NAMESPACE_END

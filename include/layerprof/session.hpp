@@ -1,0 +1,158 @@
+// SESSION: applies options and environment variables, and reports at its end.
+#pragma once
+
+#include "layerprof/report/table.hpp"
+#include "layerprof/report/trace_stream.hpp"
+#include "layerprof/scope.hpp"
+#include "layerprof/session/variables.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+LAYERPROF_LAZY
+void tell(const std::string& message) {
+  write_to_stream(stderr, text_of("layerprof: " + message + '\n'));
+}
+
+// The work of the outermost session.
+template <class Lazy = void>
+class SessionRun {
+ public:
+  SessionRun(Registry& registry, SessionOptions options) : options_(std::move(options)) {
+    for (const std::string& message : apply_environment(options_)) tell(message);
+    registry.set_limits({options_.max_paths, options_.max_depth, options_.trace_events});
+    registry.set_schedule({options_.warmup_steps, options_.sample_every});
+    if (!options_.recording) registry.set_recording(false);
+    if (Recorder* recorder = attach_this_thread()) recorder->prepare();
+    if (!options_.stream.empty()) stream_ = new BasicTraceStream<Lazy>(&registry, options_.stream);
+  }
+  ~SessionRun() { delete stream_; }
+  SessionRun(const SessionRun&) = delete;
+  SessionRun& operator=(const SessionRun&) = delete;
+
+  // A failure is told at the end.
+  void flush() {
+    if (stream_ != nullptr) stream_->flush();
+  }
+
+  void finish(Registry& registry) {
+    const SaveResult streamed = stream_ == nullptr ? SaveResult() : stream_->close();
+    if (!options_.report && options_.out.empty() && streamed) return;
+
+    const Profile profile = to_profile(read_registry(registry, {}, WithEvents::yes).profile);
+    const SaveResult saved = options_.out.empty() ? SaveResult() : save(profile, options_.out);
+    // A run whose file was lost still gets its table.
+    if (options_.report || !saved || !streamed) report(profile);
+    if (stream_ != nullptr) tell_result(streamed, options_.stream, stream_->dropped_events());
+    if (!options_.out.empty()) tell_result(saved, options_.out, profile.dropped_events());
+  }
+
+ private:
+  void report(const Profile& profile) const {
+    if (options_.report_file.empty()) return print_to(stderr, profile, options_.table);
+    OutputFile<Lazy> file(options_.report_file, WriteMode::replace_when_done);
+    file.write(text_of(table(profile, options_.table)));
+    file.finish();
+    if (file.error() == 0) return;
+    print_to(stderr, profile, options_.table);
+    tell(result_of(file.error(), options_.report_file).message());
+  }
+
+  void tell_result(const SaveResult& result, const std::string& path, std::uint64_t dropped) const {
+    if (!result) return tell(result.message());
+    if (!options_.report) return;
+    tell("saved " + quoted(path) + "; open it at https://ui.perfetto.dev");
+    if (dropped != 0) tell(dropped_events_note(dropped));
+  }
+
+  SessionOptions options_;
+  BasicTraceStream<Lazy>* stream_ = nullptr;
+};
+
+// exit() runs no destructor on the stack, so a handler ends this module's session then.
+template <class Lazy>
+struct LAYERPROF_PER_MODULE ModuleSession {
+  static void start(Registry& registry, const SessionOptions& options) {
+    static const bool is_registered = std::atexit(end) == 0;
+    static_cast<void>(is_registered);
+    auto* started = new SessionRun<Lazy>(registry, options);
+    const Locked locked(registry.session().is_locked);
+    run = started;
+    registry.session().flush = [] { completes([] { run->flush(); }); };
+  }
+
+  static void end() noexcept {
+    SessionSlot& slot = process_registry()->session();
+    if (slot.process_id.load_acquire() != process_id()) return;  // a forked child stays silent
+    const ErrnoGuard errno_guard;
+    const Locked locked(slot.is_locked);
+    if (run == nullptr) return;
+    if (!completes([] { run->finish(*process_registry()); })) {
+      write_to_stream(stderr, text_of("layerprof: there is not enough memory for the report\n"));
+    }
+    delete run;
+    run = nullptr;
+    slot.flush = nullptr;
+    slot.process_id.store_release(0);
+  }
+
+  static inline SessionRun<Lazy>* run = nullptr;  // guarded by the slot's lock
+};
+
+template <class Lazy = void>
+class Session {
+ public:
+  explicit Session(const SessionOptions& options) noexcept {
+    const ErrnoGuard errno_guard;
+    Registry* registry = process_registry();
+    std::uint32_t nobody = 0;
+    if (registry == nullptr ||
+        !registry->session().process_id.compare_exchange(nobody, process_id()))
+      return;
+    is_outermost_ = completes([&] { ModuleSession<Lazy>::start(*registry, options); });
+    if (!is_outermost_) registry->session().process_id.store_release(0);
+  }
+  ~Session() {
+    if (is_outermost_) ModuleSession<Lazy>::end();
+  }
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+ private:
+  bool is_outermost_ = false;
+};
+
+LAYERPROF_LAZY
+SessionOptions options_or_default(const SessionOptions& options = {}) { return options; }
+
+}  // namespace detail
+
+inline namespace LAYERPROF_MODE {
+
+// Writes the events recorded since the last call to the session's stream, if it has one. Any thread
+// can call it, but as it writes to a file, not one with a deadline.
+LAYERPROF_LAZY
+void flush_trace() noexcept {
+  detail::Registry* registry = detail::registry_if<LAYERPROF_ENABLED>();
+  if (registry == nullptr) return;
+  detail::SessionSlot& slot = registry->session();
+  if (slot.process_id.load_acquire() != detail::process_id()) return;
+  const detail::Locked locked(slot.is_locked);
+  if (slot.flush != nullptr) slot.flush();
+}
+
+}  // namespace LAYERPROF_MODE
+LAYERPROF_NAMESPACE_END
+
+// SESSION() or SESSION(options), in a function or at namespace scope. The outermost one wins.
+#if LAYERPROF_ENABLED
+#define LAYERPROF_SESSION(...)                           \
+  const ::layerprof::detail::Session<> LAYERPROF_UNIQUE( \
+      ::layerprof::detail::options_or_default(__VA_ARGS__))
+#define LAYERPROF_FLUSH_TRACE() ::layerprof::flush_trace()
+#else
+#define LAYERPROF_SESSION(...)                   \
+  [[maybe_unused]] const bool LAYERPROF_UNIQUE = \
+      false && ::layerprof::detail::discard(::layerprof::detail::options_or_default(__VA_ARGS__))
+#define LAYERPROF_FLUSH_TRACE() static_cast<void>(0)
+#endif

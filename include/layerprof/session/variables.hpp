@@ -1,0 +1,181 @@
+// The LAYERPROF_* environment variables.
+#pragma once
+
+#include <initializer_list>
+
+#include "layerprof/analysis/choices.hpp"
+#include "layerprof/platform/system.hpp"
+#include "layerprof/session/options.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Each read_ function sets `option` and returns nothing, or leaves it and says what is valid.
+
+LAYERPROF_LAZY
+std::string read_flag(Text value, bool& option) {
+  for (const char* word : {"1", "on", "true", "yes", "0", "off", "false", "no"}) {
+    if (!is_word(value, word)) continue;
+    option = is_word(value, "1") || is_word(value, "on") || is_word(value, "true") ||
+             is_word(value, "yes");
+    return {};
+  }
+  return "the choices are 1, on, true, yes, 0, off, false, no";
+}
+
+template <class Number>
+std::string read_number(Text value, Number& option, std::uint32_t least, std::uint32_t most) {
+  const Count number = whole_number(value);
+  if (!number.has_value() || number.value() < least || number.value() > most) {
+    return "give a whole number from " + std::to_string(least) + " to " + std::to_string(most);
+  }
+  option = static_cast<Number>(number.value());
+  return {};
+}
+
+// The choices are listed in the order of the enum.
+template <class Enum>
+std::string read_choice(Text value, Enum& option, const char* choices) {
+  int position = 0;
+  bool is_found = false;
+  for_each_part(text_of(choices), ',', [&](Text choice) {
+    if (is_word(value, string_of(choice).c_str())) {
+      option = static_cast<Enum>(position);
+      is_found = true;
+    }
+    ++position;
+  });
+  return is_found ? std::string() : std::string("the choices are ") + choices;
+}
+
+// Not strtod, which follows the locale.
+LAYERPROF_LAZY
+std::string read_percent(Text value, double& option) {
+  std::string digits = string_of(value);
+  if (digits.back() == '%') digits = string_of(trimmed({value.data, value.size - 1}));
+  double scale = 1;
+  const std::size_t point = digits.find('.');
+  if (point != std::string::npos) {
+    digits.erase(point, 1);
+    for (std::size_t i = point; i < digits.size(); ++i) scale *= 10;
+  }
+  const Count number = whole_number(text_of(digits));
+  const double percent = static_cast<double>(number.value()) / scale;
+  if (!number.has_value() || percent > 100) return "give a percentage from 0 to 100, such as 0.5";
+  option = percent;
+  return {};
+}
+
+LAYERPROF_LAZY
+std::string read_text(Text value, std::string& option, const std::string& problem = {}) {
+  if (problem.empty()) option = string_of(value);
+  return problem;
+}
+
+LAYERPROF_LAZY
+std::string read_fold(Text value, Fold& option) {
+  bool is_on = false;
+  const std::string problem = is_word(value, "auto") ? "" : read_flag(value, is_on);
+  if (!problem.empty()) return problem + ", auto";
+  option = is_word(value, "auto") ? Fold::automatic : is_on ? Fold::on : Fold::off;
+  return {};
+}
+
+struct Variable {
+  const char* name;
+  std::string (*read)(Text value, SessionOptions& options);
+};
+
+// Setting one of these asks for a table.
+LAYERPROF_LAZY
+std::vector<Variable> table_variables() {
+  using O = SessionOptions&;
+  constexpr std::uint32_t most = UINT32_MAX;
+  // clang-format off
+  return {
+    {"LAYERPROF_VIEW",        [](Text v, O o) { return read_choice(v, o.table.view, view_choices); }},
+    {"LAYERPROF_BY_SHAPE",    [](Text v, O o) { return read_flag(v, o.table.by_shape); }},
+    {"LAYERPROF_BY_THREAD",   [](Text v, O o) { return read_flag(v, o.table.by_thread); }},
+    {"LAYERPROF_FOLD",        [](Text v, O o) { return read_fold(v, o.table.fold); }},
+    {"LAYERPROF_STEP",        [](Text v, O o) { return read_text(v, o.table.step, step_problem(v)); }},
+    {"LAYERPROF_COLUMNS",
+     [](Text v, O o) { return read_text(v, o.table.columns, columns_problem(v)); }},
+    {"LAYERPROF_SORT",        [](Text v, O o) { return read_text(v, o.table.sort, sort_problem(v)); }},
+    {"LAYERPROF_TOP",         [](Text v, O o) { return read_number(v, o.table.top, 0, most); }},
+    {"LAYERPROF_DEPTH",       [](Text v, O o) { return read_number(v, o.table.depth, 0, most); }},
+    {"LAYERPROF_MIN_PERCENT", [](Text v, O o) { return read_percent(v, o.table.min_percent); }},
+    {"LAYERPROF_MATCH",       [](Text v, O o) { return read_text(v, o.table.match); }},
+    {"LAYERPROF_FORMAT",
+     [](Text v, O o) { return read_choice(v, o.table.format, format_choices); }},
+    {"LAYERPROF_WIDTH",       [](Text v, O o) { return read_number(v, o.table.width, 0, most); }},
+    {"LAYERPROF_ASCII",       [](Text v, O o) { return read_flag(v, o.table.ascii); }},
+    {"LAYERPROF_COLOR",       [](Text v, O o) { return read_flag(v, o.table.color); }},
+    {"LAYERPROF_REPORT_FILE", [](Text v, O o) { return read_text(v, o.report_file); }},
+  };
+  // clang-format on
+}
+
+LAYERPROF_LAZY
+std::vector<Variable> session_variables() {
+  using O = SessionOptions&;
+  constexpr std::uint32_t most = 1'000'000'000;
+  // clang-format off
+  return {
+    {"LAYERPROF_OUT",          [](Text v, O o) { return read_text(v, o.out); }},
+    {"LAYERPROF_STREAM",       [](Text v, O o) { return read_text(v, o.stream); }},
+    {"LAYERPROF_REPORT",       [](Text v, O o) { return read_flag(v, o.report); }},
+    {"LAYERPROF_RECORDING",    [](Text v, O o) { return read_flag(v, o.recording); }},
+    {"LAYERPROF_WARMUP",       [](Text v, O o) { return read_number(v, o.warmup_steps, 0, most); }},
+    {"LAYERPROF_SAMPLE_EVERY", [](Text v, O o) { return read_number(v, o.sample_every, 1, most); }},
+    {"LAYERPROF_TRACE_EVENTS", [](Text v, O o) { return read_number(v, o.trace_events, 0, most); }},
+    {"LAYERPROF_MAX_PATHS",    [](Text v, O o) { return read_number(v, o.max_paths, 1, most); }},
+    {"LAYERPROF_MAX_DEPTH",    [](Text v, O o) { return read_number(v, o.max_depth, 1, most); }},
+    // The clock reads this one itself, as the first scope may come before the session.
+    {"LAYERPROF_CLOCK_SOURCE", [](Text v, O /*options*/) {
+       int unused = 0;
+       return read_choice(v, unused, "auto, system");
+     }},
+  };
+  // clang-format on
+}
+
+// A misspelled name would otherwise be ignored in silence.
+LAYERPROF_LAZY
+void note_unknown_variables(char** entries, const std::vector<Variable>& known,
+                            std::vector<std::string>& messages) {
+  for (; entries != nullptr && *entries != nullptr; ++entries) {
+    const std::string name(*entries, std::strcspn(*entries, "="));
+    if (name.rfind("LAYERPROF_", 0) != 0) continue;
+    std::string choices;
+    bool is_known = false;
+    for (const Variable& variable : known) {
+      is_known |= name == variable.name;
+      choices += (choices.empty() ? "" : ", ") + std::string(variable.name);
+    }
+    if (!is_known)
+      messages.push_back("ignoring " + printable(name) + ": the variables are " + choices);
+  }
+}
+
+// Returns a message for each variable that it had to ignore. An empty one counts as not set.
+LAYERPROF_LAZY
+std::vector<std::string> apply_environment(SessionOptions& options) {
+  std::vector<Variable> variables = table_variables();
+  for (const Variable& variable : variables)
+    options.report |= environment_value(variable.name).size != 0;
+  for (const Variable& variable : session_variables()) variables.push_back(variable);
+
+  std::vector<std::string> messages;
+  for (const Variable& variable : variables) {
+    const Text value = environment_value(variable.name);
+    const std::string problem = value.size == 0 ? "" : variable.read(value, options);
+    if (problem.empty()) continue;
+    messages.push_back("ignoring " + std::string(variable.name) + '=' + quoted(string_of(value)) +
+                       ": " + problem);
+  }
+  note_unknown_variables(environment_entries(), variables, messages);
+  return messages;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

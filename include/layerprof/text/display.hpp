@@ -1,0 +1,124 @@
+// Text for people: names made safe to print, their width, and numbers with units.
+#pragma once
+
+#include <string>
+
+#include "layerprof/text/sink.hpp"
+#include "layerprof/text/utf8.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+LAYERPROF_LAZY
+std::string string_of(Text text) { return {text.data, text.size}; }
+
+// Lets a Sink write to a string.
+struct StringOutput {
+  LAYERPROF_LAZY
+  void write(Text text) { string.append(text.data, text.size); }
+  std::string string;
+};
+
+// What put(sink) writes.
+template <class Put>
+std::string written(Put put) {
+  StringOutput output;
+  char buffer[2 * max_number_bytes];
+  Sink<StringOutput> sink(output, buffer, sizeof buffer);
+  put(sink);
+  sink.flush();
+  return std::move(output.string);
+}
+
+// Valid UTF-8 with control codes spelled out, as \x1b or \u202e.
+LAYERPROF_LAZY
+std::string printable(const std::string& name) {
+  std::string result;
+  for_each_character(text_of(name), [&result](const Character& character) {
+    if (!is_control(character.code)) {
+      result.append(character.bytes.data, character.bytes.size);
+      return;
+    }
+    const bool is_byte = character.code <= 0xFF;
+    result += is_byte ? "\\x" : "\\u";
+    for (int digit = is_byte ? 1 : 3; digit >= 0; --digit) {
+      result += hex_digit(character.code, digit);
+    }
+  });
+  return result;
+}
+
+LAYERPROF_LAZY
+std::string quoted(const std::string& name) { return '"' + printable(name) + '"'; }
+
+// In terminal cells.
+LAYERPROF_LAZY
+std::size_t width_of(const std::string& text) {
+  std::size_t width = 0;
+  for_each_character(text_of(text), [&](const Character& one) { width += cell_width(one.code); });
+  return width;
+}
+
+// Cuts the middle out, between characters: names tend to differ at their ends.
+LAYERPROF_LAZY
+std::string elided(const std::string& text, std::size_t max_width, const std::string& ellipsis) {
+  const std::size_t width = width_of(text);
+  if (width <= max_width) return text;
+  const std::size_t room = max_width > width_of(ellipsis) ? max_width - width_of(ellipsis) : 0;
+  std::string head;
+  std::string tail;
+  std::size_t cells_before = 0;
+  for_each_character(text_of(text), [&](const Character& character) {
+    const std::size_t cells = cell_width(character.code);
+    const bool starts_tail = cells != 0 && cells_before >= width - room / 2;
+    if (cells_before + cells <= room - room / 2) {
+      head.append(character.bytes.data, character.bytes.size);
+    } else if (starts_tail || !tail.empty()) {
+      tail.append(character.bytes.data, character.bytes.size);
+    }
+    cells_before += cells;
+  });
+  return head + ellipsis + tail;
+}
+
+template <class Value>
+std::string formatted(char* (*write)(char*, Value), Value value) {
+  char text[max_number_bytes];
+  return {text, write(text, value)};
+}
+
+inline std::uint64_t rounded(double value) noexcept {
+  constexpr double most = 1.8e19;
+  return value > 0 ? static_cast<std::uint64_t>((value < most ? value : most) + 0.5) : 0;
+}
+
+LAYERPROF_LAZY
+std::string duration_text(std::uint64_t ns) { return formatted<std::uint64_t>(write_duration, ns); }
+
+LAYERPROF_LAZY
+std::string quantity_text(std::uint64_t count) {
+  return formatted<std::uint64_t>(write_quantity, count);
+}
+
+// With one decimal.
+LAYERPROF_LAZY
+std::string decimal_text(double value) {
+  return formatted<std::uint64_t>(write_fixed<1>, rounded(value * 10));
+}
+
+// 1,608,722
+LAYERPROF_LAZY
+std::string grouped_text(std::uint64_t count) {
+  std::string text = std::to_string(count);
+  for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, 1, ',');
+  return text;
+}
+
+// "1 step", "200 steps"
+LAYERPROF_LAZY
+std::string counted(std::uint64_t count, const char* noun) {
+  return grouped_text(count) + ' ' + noun + (count == 1 ? "" : "s");
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
