@@ -46,9 +46,6 @@
 // A scope that is also one iteration, for warm-up and sampling.
 #define LAYERPROF_STEP(...) \
   ::layerprof::detail::Step LAYERPROF_UNIQUE(LAYERPROF_REQUEST(__VA_ARGS__))
-// A value over time: (name, value).
-#define LAYERPROF_COUNTER(...) \
-  ::layerprof::detail::sample_counter(LAYERPROF_SITE(__VA_ARGS__), __VA_ARGS__)
 
 // The macro forms of the functions, which skip their arguments when profiling is off.
 #define LAYERPROF_LABEL(...) ::layerprof::Label(__VA_ARGS__)
@@ -58,13 +55,12 @@
 
 #else
 
-#define LAYERPROF_KEEPS(level) (false && (level))
+#define LAYERPROF_KEEPS(level) (false && (level) > 0)
 #define LAYERPROF_SCOPE_IF(kept, request) LAYERPROF_DISCARD(kept, request)
 
 #define LAYERPROF_SCOPE(...) LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__))
 #define LAYERPROF_FUNCTION() static_cast<void>(0)
 #define LAYERPROF_STEP(...) LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__))
-#define LAYERPROF_COUNTER(...) LAYERPROF_DISCARD(__VA_ARGS__)
 
 #define LAYERPROF_LABEL(...) (LAYERPROF_DISCARD(__VA_ARGS__), ::layerprof::Label())
 #define LAYERPROF_THREAD_NAME(...) LAYERPROF_DISCARD(__VA_ARGS__)
@@ -78,10 +74,15 @@
   LAYERPROF_SCOPE_IF(LAYERPROF_KEEPS(level), LAYERPROF_REQUEST(__VA_ARGS__))
 #define LAYERPROF_FUNCTION_AT(level) \
   LAYERPROF_SCOPE_IF(LAYERPROF_KEEPS(level), LAYERPROF_FUNCTION_REQUEST)
-#define LAYERPROF_COUNTER_AT(level, ...) \
-  (LAYERPROF_KEEPS(level) ? LAYERPROF_COUNTER(__VA_ARGS__) : static_cast<void>(0))
+#define LAYERPROF_COUNTER_AT(level, ...)                                                  \
+  (LAYERPROF_KEEPS(level) ? ::layerprof::detail::sample_counter<LAYERPROF_KEEPS(level)>(  \
+                                LAYERPROF_SITE(__VA_ARGS__), __VA_ARGS__)                 \
+                          : static_cast<void>(0))
 #define LAYERPROF_SEQUENCE_AT(level, id) \
   [[maybe_unused]] ::layerprof::detail::ScopeIf<LAYERPROF_KEEPS(level)> id
+
+// A value over time: (name, value).
+#define LAYERPROF_COUNTER(...) LAYERPROF_COUNTER_AT(1, __VA_ARGS__)
 
 // Consecutive layers without braces. NEXT ends the last one and begins the next on one reading of
 // the clock, and the end of the sequence's block ends the final one.

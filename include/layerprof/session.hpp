@@ -1,6 +1,8 @@
 // SESSION: applies options and environment variables, and reports at its end.
 #pragma once
 
+#include <cstdlib>
+
 #include "layerprof/report/table.hpp"
 #include "layerprof/report/trace_stream.hpp"
 #include "layerprof/scope.hpp"

@@ -1,7 +1,7 @@
 // What a scope costs with the default options, against two bare reads of the same clock.
 //
-//   scope_cost [ROUNDS]      all cases
-//   scope_cost --only CASE   100 batches of one case and no output, for callgrind
+//   scope_cost [ROUNDS]               all cases
+//   scope_cost --only CASE BATCHES    one case and no output, for callgrind
 #include <layerprof/scope.hpp>
 
 #include <array>
@@ -34,6 +34,19 @@ void two_clock_reads() {
     opaque(layerprof::detail::CpuCounter::now());
     barrier();
     opaque(layerprof::detail::CpuCounter::now());
+  }
+}
+
+// Takes twice as long when another program has the core's second hardware thread. The bookkeeping
+// then has fewer idle cycles to hide in, while the floor stays the same.
+void independent_adds() {
+  int a = 0;
+  int b = 0;
+  int c = 0;
+  for (int i = 0; i < batch_size * 16; ++i) {
+    a = opaque(a + i);
+    b = opaque(b + i);
+    c = opaque(c + i);
   }
 }
 
@@ -172,6 +185,7 @@ void tracy_zones() {
 
 std::vector<bench::Case> core_cases() {
   return {{"floor: two clock reads", two_clock_reads},
+{"control: 64 independent adds", independent_adds},
           {"scope with a steady cost, depth 1", depth_1, 1.10},
           {"scope with a steady cost, depth 4", depth_4, 1.10},
           {"NEXT with a steady cost", sequence, 0.65}};
@@ -202,11 +216,11 @@ std::vector<bench::Case> all_cases() {
   return cases;
 }
 
-int run_only(std::string_view name) {
+int run_only(std::string_view name, int batches) {
   for (const bench::Case& one : all_cases()) {
     if (one.name != name) continue;
     one.switch_setup(true);
-    for (int batch = 0; batch < 100; ++batch) one.run_batch();
+    for (int batch = 0; batch < batches; ++batch) one.run_batch();
     return EXIT_SUCCESS;
   }
   std::fprintf(stderr, "scope_cost: there is no case of that name\n");
@@ -216,8 +230,8 @@ int run_only(std::string_view name) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc == 3 && std::string_view(argv[1]) == "--only") return run_only(argv[2]);
-  const int rounds = argc == 2 ? std::max(1, std::atoi(argv[1])) : 500;
+  if (argc == 4 && std::string_view(argv[1]) == "--only") return run_only(argv[2], std::atoi(argv[3]));
+  const int rounds = argc == 2 ? std::max(1, std::atoi(argv[1])) : 1500;
 
   std::printf("One thread\n");
   const std::vector<bench::Case> cases = all_cases();

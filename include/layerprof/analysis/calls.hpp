@@ -14,8 +14,8 @@ struct Nesting {
 
 // For each of the track's events.
 LAYERPROF_LAZY
-std::vector<Nesting> nesting_of(const TrackData& track) {
-  std::vector<Nesting> nesting(track.events.size());
+List<Nesting> nesting_of(const TrackData& track) {
+  List<Nesting> nesting(track.events.size());
   std::uint32_t around = none;
   for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
     const Event& event = track.events[i];
@@ -25,7 +25,7 @@ std::vector<Nesting> nesting_of(const TrackData& track) {
     nesting[i] = {around, event.ticks()};
     if (around != none) {
       std::uint64_t& outer_self = nesting[around].self_ticks;
-      outer_self -= (std::min)(outer_self, event.ticks());
+      outer_self -= smaller(outer_self, event.ticks());
     }
     around = i;
   }
@@ -37,8 +37,8 @@ LAYERPROF_LAZY
 Forest forest_of_calls(const ProfileData& profile) {
   Forest forest;
   for (const TrackData& track : profile.tracks) {
-    const std::vector<Nesting> nesting = nesting_of(track);
-    std::vector<std::uint32_t> group_of(track.events.size());
+    const List<Nesting> nesting = nesting_of(track);
+    List<std::uint32_t> group_of(track.events.size());
     for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
       const Event& event = track.events[i];
       if (!is_call(track, event)) continue;
@@ -61,7 +61,7 @@ Forest forest_of_calls(const ProfileData& profile) {
     InclusiveFigures children;
     for (const std::uint32_t child : group.children) add(children, forest[child].inclusive);
     const Cost declared = group.own.variant == nullptr ? Cost{} : group.own.variant->call_cost;
-    const std::uint64_t total_ns = (std::max)(group.inclusive.total_ns, children.total_ns);
+    const std::uint64_t total_ns = larger(group.inclusive.total_ns, children.total_ns);
     group.inclusive = {total_ns, declared.flops().has_value() ? total_ns : children.counted_ns,
                        children.scopes + 1, declared_or(declared, children.cost)};
     group.inclusive.cost.params = declared.params;  // a child called twice would count twice
@@ -82,7 +82,7 @@ void recount_from_events(TrackData& track) {
     path.nested_calls = 0;
     path.counter = {};
   }
-  const std::vector<Nesting> nesting = nesting_of(track);
+  const List<Nesting> nesting = nesting_of(track);
   for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
     const Event& event = track.events[i];
     PathData& path = track.paths[event.path];

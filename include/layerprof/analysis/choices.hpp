@@ -34,12 +34,12 @@ constexpr Text without_sign(Text part) noexcept {
 
 // The name comes first unless it is placed. Passes over keys that it does not know.
 LAYERPROF_LAZY
-std::vector<ChosenColumn> choose_columns(const TableOptions& options) {
-  const std::vector<Column> all = all_columns();
-  std::vector<ChosenColumn> chosen;
+List<ChosenColumn> choose_columns(const TableOptions& options) {
+  const List<Column> all = all_columns();
+  List<ChosenColumn> chosen;
   const auto remove = [&chosen](const Column& column) {
     const auto is_same = [&column](const Column& other) { return other.key == column.key; };
-    chosen.erase(std::remove_if(chosen.begin(), chosen.end(), is_same), chosen.end());
+    chosen.remove_if(is_same);
   };
   const auto apply = [&](Text part, bool is_asked_for) {
     const Column* column = find_column(all, without_sign(part));
@@ -71,7 +71,7 @@ LAYERPROF_LAZY
 SortOrder parse_sort(Text text) {
   const auto [head, tail] = split_at_last_colon(text);
   const bool has_direction = is_word(tail, "asc") || is_word(tail, "desc");
-  const std::vector<Column> all = all_columns();
+  const List<Column> all = all_columns();
   const Column* column = find_column(all, has_direction ? head : text);
   if (column == nullptr) return {};
   const bool counts_up = column->unit == Unit::text || is_word(text_of(column->key), "start");
@@ -96,7 +96,7 @@ std::string column_choices() {
 
 LAYERPROF_LAZY
 std::string columns_problem(Text columns) {
-  const std::vector<Column> all = all_columns();
+  const List<Column> all = all_columns();
   std::string problem;
   for_each_part(columns, ',', [&](Text part) {
     if (!problem.empty() || find_column(all, without_sign(part)) != nullptr) return;

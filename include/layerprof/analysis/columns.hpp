@@ -66,7 +66,7 @@ Cell shapes_cell(const Line& line, const std::string& shapes) {
 }
 
 LAYERPROF_LAZY
-std::vector<Column> all_columns() {
+List<Column> all_columns() {
   using L = const Line&;
   // clang-format off
   return {
@@ -137,7 +137,7 @@ std::string csv_key(const Column& column) {
 
 // By its key, or by its heading in CSV. Null if there is none.
 LAYERPROF_LAZY
-const Column* find_column(const std::vector<Column>& columns, Text key) {
+const Column* find_column(const List<Column>& columns, Text key) {
   for (const Column& column : columns) {
     if (is_word(key, column.key) || is_word(key, csv_key(column).c_str())) return &column;
   }

@@ -1,24 +1,22 @@
 // The figures of a set of calls, and how two sets add up.
 #pragma once
 
-#include <algorithm>
-
 #include "layerprof/collect/profile.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 LAYERPROF_LAZY
-void add_histogram(std::vector<BucketRecord>& sum, const std::vector<BucketRecord>& more) {
-  std::vector<BucketRecord> merged;
+void add_histogram(List<BucketRecord>& sum, const List<BucketRecord>& more) {
+  List<BucketRecord> merged;
   merged.reserve(sum.size() + more.size());
-  auto ours = sum.begin();
+  const BucketRecord* ours = sum.begin();
   for (BucketRecord theirs : more) {
     while (ours != sum.end() && ours->bucket < theirs.bucket) merged.push_back(*ours++);
     if (ours != sum.end() && ours->bucket == theirs.bucket) theirs.calls += (ours++)->calls;
     merged.push_back(theirs);
   }
-  merged.insert(merged.end(), ours, sum.end());
+  while (ours != sum.end()) merged.push_back(*ours++);
   sum = std::move(merged);
 }
 
@@ -44,7 +42,7 @@ struct OwnFigures {
   Times times;
   std::uint64_t untimed_calls = 0;
   std::uint64_t self_ns = 0;
-  std::vector<BucketRecord> histogram;
+  List<BucketRecord> histogram;
   bool has_histogram = true;  // of all the calls
   bool is_open = false;
   std::uint64_t order_ticks = UINT64_MAX;  // when it was first met
@@ -96,7 +94,7 @@ void add(OwnFigures& sum, const OwnFigures& more) {
   if (!more.histogram.empty()) add_histogram(sum.histogram, more.histogram);
   sum.has_histogram &= more.has_histogram;
   sum.is_open |= more.is_open;
-  sum.order_ticks = (std::min)(sum.order_ticks, more.order_ticks);
+  sum.order_ticks = smaller(sum.order_ticks, more.order_ticks);
   add_sources(sum, more);
 }
 
@@ -129,7 +127,7 @@ std::uint64_t percentile_ticks(const OwnFigures& figures, std::uint64_t percent)
   for (const BucketRecord& bucket : figures.histogram) {
     seen += bucket.calls;
     if (seen < rank) continue;
-    return (std::min)((std::max)(Buckets::middle_ticks(bucket.bucket), times.min_ticks),
+    return smaller(larger(Buckets::middle_ticks(bucket.bucket), times.min_ticks),
                       times.max_ticks);
   }
   return times.max_ticks;

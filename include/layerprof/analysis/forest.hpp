@@ -14,9 +14,9 @@ struct Group : Figures {
   Row::Kind kind = Row::Kind::scope;
   bool is_apart = false;        // under a root that only other threads ran, outside any step
   std::uint64_t steps = 0;      // how many its time is spread over
-  std::vector<Figures> shapes;  // only if the table is split by shape
+  List<Figures> shapes;  // only if the table is split by shape
   std::uint32_t parent = none;
-  std::vector<std::uint32_t> children;
+  List<std::uint32_t> children;
 };
 
 // What makes two groups under one parent the same.
@@ -52,7 +52,7 @@ class BasicForest {
   // Always a new one.
   std::uint32_t add(std::uint32_t parent, const GroupKey& key, Row::Kind kind) {
     groups_[parent].children.push_back(size());
-    Group& group = groups_.emplace_back();
+    Group& group = groups_.push_back({});
     group.name = string_of(key.name);
     group.first_index = group.last_index = key.index;
     group.kind = kind;
@@ -78,39 +78,44 @@ class BasicForest {
   }
 
   void grow() {
-    std::vector<Slot> old(slots_.size() * 4);
+    List<Slot> old(slots_.size() * 4);
     old.swap(slots_);
     for (const Slot& slot : old) {
       if (slot.id != top) slot_for(slot.hash) = slot;
     }
   }
 
-  std::vector<Group> groups_;
-  std::vector<Slot> slots_;  // open addressing
+  List<Group> groups_;
+  List<Slot> slots_;  // open addressing
 };
 
 using Forest = BasicForest<>;
 
 // The entry of `shapes` for calls shaped like these.
 LAYERPROF_LAZY
-Figures& figures_for_shape(std::vector<Figures>& shapes, const Figures& calls) {
+Figures& figures_for_shape(List<Figures>& shapes, const Figures& calls) {
   for (Figures& shape : shapes) {
     if (have_same_shapes(*shape.own.variant, *calls.own.variant)) return shape;
   }
-  return shapes.emplace_back();
+  return shapes.push_back({});
 }
 
 // Calls enter(id) and leave(id) for each group, depth first. Not recursive: depth has no fixed
 // limit.
 template <class AnyForest, class Enter, class Leave>
 void traverse(const AnyForest& forest, Enter enter, Leave leave) {
-  std::vector<std::pair<std::uint32_t, std::size_t>> stack{{AnyForest::top, 0}};
+  struct Visit {
+    std::uint32_t id;
+    std::size_t children_visited;
+  };
+  List<Visit> stack;
+  stack.push_back({AnyForest::top, 0});
   while (!stack.empty()) {
     const auto [id, visited] = stack.back();
     if (visited < forest[id].children.size()) {
       const std::uint32_t child = forest[id].children[visited];
-      ++stack.back().second;
-      stack.emplace_back(child, 0);
+      ++stack.back().children_visited;
+      stack.push_back({child, 0});
       enter(child);
     } else {
       stack.pop_back();

@@ -25,6 +25,7 @@ struct Line {
   bool has_first = false;
   bool has_percentiles = false;
   bool has_start = false;
+  bool is_folded = false;
   bool is_apart = false;
   bool is_near_overhead = false;
 };
@@ -61,7 +62,7 @@ void fill_times(Line& line, const OwnFigures& own, const ClockData& clock) {
   if (!line.has_times) return;
   row.min_ns = clock.to_ns(times.min_ticks);
   row.max_ns = clock.to_ns(times.max_ticks);
-  row.mean_ns = (std::max)(clock.to_ns(times.total_ticks) / times.calls, row.min_ns);
+  row.mean_ns = larger(clock.to_ns(times.total_ticks) / times.calls, row.min_ns);
   line.has_first = times.first_ticks != unknown_ticks;
   if (line.has_first) row.first_ns = clock.to_ns(times.first_ticks);
   if (!LAYERPROF_PERCENTILES) return;
@@ -108,6 +109,7 @@ Line line_of(const Group& group, const Figures& figures, const ClockData& clock)
   fill_sources(line, figures.own);
 
   line.steps = group.steps;
+  line.is_folded = group.first_index != group.last_index;
   line.is_apart = group.is_apart;
   const double overhead = overhead_ns(figures.inclusive.scopes, clock);
   line.is_near_overhead =

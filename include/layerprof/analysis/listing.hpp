@@ -26,7 +26,8 @@ class Lister {
         options_(options),
         order_(choose_sort(options)),
         lines_(forest_.size()),
-        is_shown_(forest_.size(), 1) {
+        sort_keys_(forest_.size()),
+ is_shown_(forest_.size()) {
     const std::uint64_t origin_ticks = options.view == View::events ? earliest_ticks(profile) : 0;
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
       const Group& group = forest_[id];
@@ -39,7 +40,7 @@ class Lister {
     if (options.view == View::events) unnest();
   }
 
-  std::vector<Line> list() {
+  List<Line> list() {
     sort_children();
     filter();
     listed_.reserve(lines_.size());
@@ -80,31 +81,29 @@ class Lister {
     }
   }
 
-  void sort(std::vector<std::uint32_t>& ids, const SortOrder& order) const {
-    std::vector<std::pair<Cell, std::uint32_t>> keyed;
-    keyed.reserve(ids.size());
-    for (const std::uint32_t id : ids) keyed.emplace_back(order.cell(lines_[id]), id);
-    std::stable_sort(keyed.begin(), keyed.end(), [&order](const auto& a, const auto& b) {
-      return sorts_before(a.first, b.first, order.is_ascending);
+  void sort(List<std::uint32_t>& ids, const SortOrder& order) {
+    for (const std::uint32_t id : ids) sort_keys_[id] = order.cell(lines_[id]);
+    stable_sort(ids, [&](std::uint32_t a, std::uint32_t b) {
+      return sorts_before(sort_keys_[a], sort_keys_[b], order.is_ascending);
     });
-    for (std::size_t i = 0; i < ids.size(); ++i) ids[i] = keyed[i].second;
   }
 
   void sort_children() {
     for (std::uint32_t id = 0; id < forest_.size(); ++id) {
-      std::vector<std::uint32_t>& children = forest_[id].children;
+      List<std::uint32_t>& children = forest_[id].children;
       if (children.size() < 2) continue;
       if (options_.view != View::events) {
-        std::stable_sort(children.begin(), children.end(),
+        stable_sort(children,
                          [this](std::uint32_t a, std::uint32_t b) {
                            return forest_[a].own.order_ticks < forest_[b].own.order_ticks;
                          });
       }
       if (order_.cell != nullptr) sort(children, order_);
     }
-    std::vector<std::uint32_t>& roots = forest_[Forest::top].children;
-    std::stable_partition(roots.begin(), roots.end(),
-                          [this](std::uint32_t id) { return !forest_[id].is_apart; });
+    List<std::uint32_t>& roots = forest_[Forest::top].children;
+    stable_sort(roots, [this](std::uint32_t a, std::uint32_t b) {
+      return !forest_[a].is_apart && forest_[b].is_apart;
+    });
   }
 
   bool is_large_enough(const Line& line) const noexcept {
@@ -115,28 +114,28 @@ class Lister {
 
   // A match brings what is inside it, and a shown row brings the rows around it.
   void filter() {
-    const std::vector<std::string> globs = globs_of(options_.match);
-    std::vector<char> is_match(forest_.size(), 0);
-    is_match[Forest::top] = globs.empty() ? 1 : 0;
-    std::vector<std::uint32_t> wanted;
+    const List<std::string> globs = globs_of(options_.match);
+    List<bool> is_match(forest_.size());
+    is_match[Forest::top] = globs.empty();
+    List<std::uint32_t> wanted;
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
       const Line& line = lines_[id];
       is_match[id] = is_match[forest_[id].parent];
       for (const std::string& glob : globs) {
-        if (matches_glob(text_of(glob), text_of(line.row.name))) is_match[id] = 1;
+        if (matches_glob(text_of(glob), text_of(line.row.name))) is_match[id] = true;
       }
       const bool is_shallow = options_.depth == 0 || line.row.depth < options_.depth;
-      if (is_match[id] != 0 && is_shallow && is_large_enough(line)) wanted.push_back(id);
+      if (is_match[id] && is_shallow && is_large_enough(line)) wanted.push_back(id);
     }
     if (options_.top != 0 && wanted.size() > options_.top) {
       const bool is_in_call_order = order_.cell == nullptr && options_.view == View::events;
       if (!is_in_call_order)
         sort(wanted, order_.cell != nullptr ? order_ : parse_sort(text_of("total")));
-      wanted.resize(options_.top);
+      wanted.truncate(options_.top);
     }
-    std::fill(is_shown_.begin() + 1, is_shown_.end(), 0);
+    is_shown_[Forest::top] = true;
     for (std::uint32_t id : wanted) {
-      for (; is_shown_[id] == 0; id = forest_[id].parent) is_shown_[id] = 1;
+      for (; !is_shown_[id]; id = forest_[id].parent) is_shown_[id] = true;
     }
   }
 
@@ -145,7 +144,7 @@ class Lister {
       has_listed_apart_ = true;
       list_main_rest();
     }
-    if (is_shown_[id] == 0) return;
+    if (!is_shown_[id]) return;
     listed_.push_back(lines_[id]);
     const Group& group = forest_[id];
     if (group.shapes.size() < 2) return;
@@ -157,10 +156,10 @@ class Lister {
   }
 
   void leave(std::uint32_t id) {
-    if (is_shown_[id] == 0) return;
+    if (!is_shown_[id]) return;
     const Group& group = forest_[id];
     bool has_shown_child = false;
-    for (const std::uint32_t child : group.children) has_shown_child |= is_shown_[child] != 0;
+    for (const std::uint32_t child : group.children) has_shown_child |= is_shown_[child];
     if (!has_shown_child) {
       Deeper& deeper = deeper_[group.is_apart ? 1 : 0];
       deeper.rows += rows_under(id);
@@ -191,11 +190,8 @@ class Lister {
   }
 
   std::uint64_t rows_under(std::uint32_t id) const {
-    std::vector<std::uint32_t> under = forest_[id].children;
-    for (std::size_t i = 0; i < under.size(); ++i) {
-      const std::vector<std::uint32_t>& children = forest_[under[i]].children;
-      under.insert(under.end(), children.begin(), children.end());
-    }
+    List<std::uint32_t> under = forest_[id].children;
+    for (std::size_t i = 0; i < under.size(); ++i) under.append(forest_[under[i]].children);
     return under.size();
   }
 
@@ -204,7 +200,7 @@ class Lister {
     std::uint64_t rows = 0;
     for (const std::uint32_t id : forest_[parent].children) {
       const Line& line = lines_[id];
-      if (is_shown_[id] != 0 || line.is_apart != is_apart) continue;
+      if (is_shown_[id] || line.is_apart != is_apart) continue;
       rows += 1 + rows_under(id);
       // The rows of a flat view can lie inside one another, so only their self times add up.
       sum.row.total_ns += is_nested(options_.view) ? line.row.total_ns : line.row.self_ns;
@@ -248,9 +244,10 @@ class Lister {
   const ClockData& clock_;
   const TableOptions& options_;
   const SortOrder order_;
-  std::vector<Line> lines_;  // by group
-  std::vector<char> is_shown_;
-  std::vector<Line> listed_;
+  List<Line> lines_;  // by group
+  List<Cell> sort_keys_;
+  List<bool> is_shown_;
+  List<Line> listed_;
   Deeper deeper_[2];  // of the main rows, and of those apart
   bool has_listed_apart_ = false;
 };

@@ -36,8 +36,8 @@ bool is_wanted_step(const TrackData& track, const PathData& path, Text name) {
 
 // The steps whose events are all still there, in order. `recorded` counts the others too.
 LAYERPROF_LAZY
-std::vector<HeldStep> held_steps(const ProfileData& profile, Text name, std::uint64_t& recorded) {
-  std::vector<HeldStep> steps;
+List<HeldStep> held_steps(const ProfileData& profile, Text name, std::uint64_t& recorded) {
+  List<HeldStep> steps;
   for (const TrackData& track : profile.tracks) {
     std::uint64_t calls_and_samples = 0;
     for (const PathData& path : track.paths) {
@@ -54,7 +54,7 @@ std::vector<HeldStep> held_steps(const ProfileData& profile, Text name, std::uin
     for (const Event& event : track.events) {
       if (event.is_open) continue;
       ++held;
-      first_end_ticks = (std::min)(first_end_ticks,
+      first_end_ticks = smaller(first_end_ticks,
                                    is_call(track, event) ? event.end_ticks() : event.begin_ticks);
     }
     const bool has_lost = profile.dropped_events != 0 && held < calls_and_samples;
@@ -65,10 +65,10 @@ std::vector<HeldStep> held_steps(const ProfileData& profile, Text name, std::uin
         steps.push_back({&track, i});
     }
   }
-  std::stable_sort(steps.begin(), steps.end(), [](const HeldStep& a, const HeldStep& b) {
+  stable_sort(steps, [](const HeldStep& a, const HeldStep& b) {
     return a.call().begin_ticks < b.call().begin_ticks;
   });
-  recorded = (std::max<std::uint64_t>)(recorded, steps.size());
+  recorded = larger<std::uint64_t>(recorded, steps.size());
   return steps;
 }
 
@@ -104,7 +104,7 @@ LAYERPROF_LAZY
 OneStep one_step(const ProfileData& profile, const std::string& choice) {
   const auto [name, which] = split_at_last_colon(text_of(choice));
   std::uint64_t recorded = 0;
-  const std::vector<HeldStep> steps = held_steps(profile, name, recorded);
+  const List<HeldStep> steps = held_steps(profile, name, recorded);
   const std::string missing = "there is no step " + quoted(choice) + ": ";
   if (recorded == 0) return {{}, {}, missing + "no such step was recorded"};
   if (steps.empty())
@@ -113,10 +113,11 @@ OneStep one_step(const ProfileData& profile, const std::string& choice) {
   const std::uint64_t first = recorded - steps.size();
   std::uint64_t number = is_word(which, "last") ? recorded - 1 : whole_number(which).value();
   if (is_word(which, "slowest")) {
-    const auto slowest = std::max_element(
-        steps.begin(), steps.end(),
-        [](const HeldStep& a, const HeldStep& b) { return a.call().ticks() < b.call().ticks(); });
-    number = first + static_cast<std::uint64_t>(slowest - steps.begin());
+    std::size_t slowest = 0;
+    for (std::size_t i = 1; i < steps.size(); ++i) {
+      if (steps[i].call().ticks() > steps[slowest].call().ticks()) slowest = i;
+    }
+    number = first + slowest;
   }
   const std::string held =
       "the trace holds steps " + std::to_string(first) + " to " + std::to_string(recorded - 1);

@@ -29,8 +29,8 @@ struct PathSums {
 };
 
 LAYERPROF_LAZY
-std::vector<PathSums> sum_paths(const TrackData& track) {
-  std::vector<PathSums> sums(track.paths.size());
+List<PathSums> sum_paths(const TrackData& track) {
+  List<PathSums> sums(track.paths.size());
   for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
     const PathData& path = track.paths[i];
     PathSums& sum = sums[i];  // so far, of the children
@@ -75,7 +75,7 @@ void add_shape(Group& group, const OwnFigures& own, const PathSums& sums, const 
   if (own.variant->total_cost.flops().has_value()) {
     inclusive.counted_ns = inclusive.total_ns;
   } else if (is_only) {
-    inclusive.counted_ns = (std::min)(clock.to_ns(sums.counted_ticks), inclusive.total_ns);
+    inclusive.counted_ns = smaller(clock.to_ns(sums.counted_ticks), inclusive.total_ns);
   }
 
   Figures& sum = figures_for_shape(group.shapes, shape);
@@ -90,7 +90,7 @@ class TreeBuilder {
       : clock_(profile.clock), options_(options) {
     std::size_t most_paths = 0;
     for (const TrackData& track : profile.tracks)
-      most_paths = (std::max)(most_paths, track.paths.size());
+      most_paths = larger(most_paths, track.paths.size());
     tree_.reserve(most_paths);
     for (const TrackData& track : profile.tracks) add_track(track);
     extras_.resize(tree_.size());
@@ -107,8 +107,8 @@ class TreeBuilder {
   };
 
   void add_track(const TrackData& track) {
-    const std::vector<PathSums> sums = sum_paths(track);
-    std::vector<std::uint32_t> group_of(track.paths.size(), none);
+    const List<PathSums> sums = sum_paths(track);
+    List<std::uint32_t> group_of(track.paths.size(), none);
     for (std::uint32_t i = 0; i < count_of(track.paths); ++i) {
       const PathData& path = track.paths[i];
       if (path.kind == PathKind::counter) continue;
@@ -143,7 +143,7 @@ class TreeBuilder {
     InclusiveFigures children;
     for (const std::uint32_t child : group.children) {
       add(children, tree_[child].inclusive);
-      group.own.order_ticks = (std::min)(group.own.order_ticks, tree_[child].own.order_ticks);
+      group.own.order_ticks = smaller(group.own.order_ticks, tree_[child].own.order_ticks);
       extras_[id].is_primary |= extras_[child].is_primary;
     }
     const PathSums& sums = extras_[id].sums;
@@ -174,7 +174,7 @@ class TreeBuilder {
   const ClockData& clock_;
   const TableOptions& options_;
   BasicForest<Lazy> tree_;
-  std::vector<Extra> extras_;
+  List<Extra> extras_;
   std::uint64_t all_steps_ = 0;
 };
 

@@ -23,8 +23,8 @@ inline std::uint64_t shape_split(const VariantData& variant) noexcept {
 inline void widen_indices(Group& sum, const Group& more) noexcept {
   if (more.first_index == no_index) return;
   const bool is_first = sum.own.path == nullptr;
-  sum.first_index = is_first ? more.first_index : (std::min)(sum.first_index, more.first_index);
-  sum.last_index = is_first ? more.last_index : (std::max)(sum.last_index, more.last_index);
+  sum.first_index = is_first ? more.first_index : smaller(sum.first_index, more.first_index);
+  sum.last_index = is_first ? more.last_index : larger(sum.last_index, more.last_index);
 }
 
 // For groups that do not lie inside one another.
@@ -47,7 +47,7 @@ LAYERPROF_LAZY
 Forest folded(const Forest& tree, const TableOptions& options) {
   Forest result;
   result[Forest::top].steps = tree[Forest::top].steps;
-  std::vector<std::uint32_t> group_of(tree.size(), Forest::top);
+  List<std::uint32_t> group_of(tree.size(), Forest::top);
   for (std::uint32_t id = 1; id < tree.size(); ++id) {
     const Group& group = tree[id];
     const GroupKey key{text_of(group.name), group.first_index == no_index ? no_index : 0,
@@ -74,7 +74,7 @@ LAYERPROF_LAZY
 Forest grouped_by_prefix(const Forest& tree, const TableOptions& options) {
   Forest result;
   result[Forest::top].steps = tree[Forest::top].steps;
-  std::vector<std::uint32_t> group_of(tree.size(), Forest::top);
+  List<std::uint32_t> group_of(tree.size(), Forest::top);
   for (std::uint32_t id = 1; id < tree.size(); ++id) {
     const Group& group = tree[id];
     const std::string& name = group.name;
@@ -87,7 +87,7 @@ Forest grouped_by_prefix(const Forest& tree, const TableOptions& options) {
                                   Row::Kind::group);
       Group& prefix = result[parent];
       add(prefix.inclusive, group.inclusive);
-      prefix.own.order_ticks = (std::min)(prefix.own.order_ticks, group.own.order_ticks);
+      prefix.own.order_ticks = smaller(prefix.own.order_ticks, group.own.order_ticks);
       prefix.is_apart = group.is_apart;
       prefix.steps = group.steps;
       start = end + 1;
@@ -111,7 +111,7 @@ class Flattener {
   // place(id) calls add() or add_self_time() for that group of the tree.
   template <class Place>
   BasicForest<Lazy> run(Place place) {
-    std::vector<std::size_t> entered_before;
+    List<std::size_t> entered_before;
     const auto enter = [&](std::uint32_t id) {
       entered_before.push_back(entered_.size());
       place(id);
@@ -161,8 +161,8 @@ class Flattener {
   const Forest& tree_;
   const TableOptions& options_;
   BasicForest<Lazy> flat_;
-  std::vector<std::uint32_t> entered_;   // the flat groups of the tree's groups being visited
-  std::vector<std::uint32_t> depth_in_;  // how often each flat group is among them
+  List<std::uint32_t> entered_;   // the flat groups of the tree's groups being visited
+  List<std::uint32_t> depth_in_;  // how often each flat group is among them
 };
 
 LAYERPROF_LAZY
@@ -179,7 +179,7 @@ Forest flat_by_name(const Forest& tree, const TableOptions& options, bool fold) 
 LAYERPROF_LAZY
 Forest flat_by_op(const Forest& tree, const TableOptions& options) {
   Flattener<Lazy> flat(tree, options);
-  std::vector<std::uint32_t> op_around(tree.size(), none);
+  List<std::uint32_t> op_around(tree.size(), none);
   return flat.run([&](std::uint32_t id) {
     const Group& group = tree[id];
     op_around[id] = op_around[group.parent];

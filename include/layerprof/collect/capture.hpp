@@ -16,8 +16,8 @@ constexpr Count minus(Count later, Count earlier) noexcept {
 }
 
 LAYERPROF_LAZY
-void subtract(std::vector<BucketRecord>& histogram, const std::vector<BucketRecord>& earlier) {
-  auto before = earlier.begin();
+void subtract(List<BucketRecord>& histogram, const List<BucketRecord>& earlier) {
+  const BucketRecord* before = earlier.begin();
   std::size_t kept = 0;
   for (BucketRecord bucket : histogram) {
     while (before != earlier.end() && before->bucket < bucket.bucket) ++before;
@@ -26,12 +26,12 @@ void subtract(std::vector<BucketRecord>& histogram, const std::vector<BucketReco
     }
     if (bucket.calls != 0) histogram[kept++] = bucket;
   }
-  histogram.resize(kept);
+  histogram.truncate(kept);
 }
 
 // Sums subtract exactly. An extreme does only if it moved; otherwise the histogram estimates it.
 inline Times minus(const Times& later, const Times& earlier,
-                   const std::vector<BucketRecord>& histogram) noexcept {
+                   const List<BucketRecord>& histogram) noexcept {
   if (earlier.calls == 0) return later;
   Times times = later;
   times.calls = minus(later.calls, earlier.calls);
@@ -46,12 +46,12 @@ inline Times minus(const Times& later, const Times& earlier,
   if (times.calls == 1) times.min_ticks = times.max_ticks = times.first_ticks = mean_down;
   if (times.calls == 1 || histogram.empty()) return times;
   if (later.min_ticks == earlier.min_ticks) {
-    const std::uint64_t estimate = Buckets::middle_ticks(histogram.front().bucket);
-    times.min_ticks = (std::min)((std::max)(estimate, later.min_ticks), mean_down);
+    const std::uint64_t estimate = Buckets::middle_ticks(histogram[0].bucket);
+    times.min_ticks = smaller(larger(estimate, later.min_ticks), mean_down);
   }
   if (later.max_ticks == earlier.max_ticks) {
     const std::uint64_t estimate = Buckets::middle_ticks(histogram.back().bucket);
-    times.max_ticks = (std::max)((std::min)(estimate, later.max_ticks), mean_up);
+    times.max_ticks = larger(smaller(estimate, later.max_ticks), mean_up);
   }
   return times;
 }
@@ -77,8 +77,8 @@ void subtract(PathData& path, const PathData& earlier) {
 LAYERPROF_LAZY
 void take_extremes_from_events(TrackData& track) {
   constexpr std::size_t slots = Declarations::merged + 1;
-  std::vector<Times> traced(track.paths.size() * slots);
-  std::vector<CounterValues> sampled(track.paths.size());
+  List<Times> traced(track.paths.size() * slots);
+  List<CounterValues> sampled(track.paths.size());
   for (const Event& event : track.events) {
     if (is_call(track, event)) {
       add_times(traced[event.path * slots + event.variant], times_of(event, 0));
@@ -135,7 +135,7 @@ class Capture {
     if (registry_ == nullptr) return detail::empty_profile<false>();
     detail::Reading end = detail::read_registry(*registry_, start_.marks, detail::WithEvents::yes);
     detail::Reading next_start{{}, end.epoch, end.marks, 0};
-    std::copy_n(end.profile.incidents, detail::incident_kinds, next_start.profile.incidents);
+    std::memcpy(next_start.profile.incidents, end.profile.incidents, sizeof end.profile.incidents);
     for (const detail::TrackData& track : end.profile.tracks) {
       next_start.profile.tracks.push_back({track, track.paths, {}});
     }

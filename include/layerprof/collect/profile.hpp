@@ -3,7 +3,6 @@
 
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "layerprof/collect/records.hpp"
 #include "layerprof/text/display.hpp"
@@ -15,7 +14,7 @@ namespace detail {
 constexpr std::uint32_t none = UINT32_MAX;
 
 template <class Item>
-std::uint32_t count_of(const std::vector<Item>& items) noexcept {
+std::uint32_t count_of(const List<Item>& items) noexcept {
   return static_cast<std::uint32_t>(items.size());
 }
 
@@ -23,8 +22,8 @@ using VariantData = VariantRecord<std::string>;
 
 struct PathData : PathRecord<std::string> {
   std::uint32_t parent = none;  // its position in the track, always before this one
-  std::vector<VariantData> variants;
-  std::vector<BucketRecord> histogram;  // in order of bucket
+  List<VariantData> variants;
+  List<BucketRecord> histogram;  // in order of bucket
 };
 
 // One call, or one sample of a counter.
@@ -40,8 +39,8 @@ struct Event {
 };
 
 struct TrackData : TrackRecord<std::string> {
-  std::vector<PathData> paths;
-  std::vector<Event> events;  // in the order that they began, parents first
+  List<PathData> paths;
+  List<Event> events;  // in the order that they began, parents first
 };
 
 struct ClockData {
@@ -60,16 +59,21 @@ struct ClockData {
   double ns_per_tick() const noexcept { return 1e9 / static_cast<double>(ticks_per_second); }
 };
 
+struct Fact {
+  std::string key;
+  std::string value;
+};
+
 struct ProfileData {
   bool is_enabled = true;  // false if it comes from code built with profiling off
   std::string program;
   std::uint32_t process_id = 1;
-  std::vector<std::pair<std::string, std::string>> environment;
+  List<Fact> environment;
   ClockData clock;
   Schedule schedule;
   std::uint64_t incidents[incident_kinds] = {};
   std::uint64_t dropped_events = 0;
-  std::vector<TrackData> tracks;  // in order of id
+  List<TrackData> tracks;  // in order of id
 };
 
 struct ProfileAccess;

@@ -1,8 +1,7 @@
 // Measures what a scope costs on this machine, in this build.
 #pragma once
 
-#include <vector>
-
+#include "layerprof/platform/list.hpp"
 #include "layerprof/record/registry.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -12,8 +11,8 @@ namespace detail {
 LAYERPROF_LAZY
 std::uint64_t measure_scope_cost_milliticks() {
   constexpr std::uint64_t scopes_per_batch = 100;
-  std::vector<char> buffer(std::size_t{32} << 10);
-  Registry registry(buffer.data(), buffer.size(), {1, 1, scopes_per_batch});
+  List<char> buffer(std::size_t{32} << 10);
+  Registry registry(buffer.begin(), buffer.size(), {1, 1, scopes_per_batch});
   Recorder* recorder = registry.recorder_for({});
   if (recorder == nullptr) return 0;
 

@@ -14,7 +14,7 @@ namespace detail {
 template <class Lazy = void>
 class TrackCopier {
  public:
-  explicit TrackCopier(std::vector<TrackData>& tracks) noexcept : tracks_(tracks) {}
+  explicit TrackCopier(List<TrackData>& tracks) noexcept : tracks_(tracks) {}
 
   void add(const TrackRecord<Text>& track) {
     tracks_.push_back({{track.id, track.system_id, track.is_main, track.is_shared,
@@ -24,7 +24,7 @@ class TrackCopier {
   }
 
   void add(const PathRecord<Text>& path) {
-    std::vector<PathData>& paths = tracks_.back().paths;
+    List<PathData>& paths = tracks_.back().paths;
     const std::uint32_t parent = path.parent_id == 0 ? none : places_[path.parent_id].path;
     paths.push_back({{path.id, path.parent_id, path.kind, string_of(path.name), path.index,
                       string_of(path.op), string_of(path.file), path.line, path.is_open,
@@ -36,16 +36,16 @@ class TrackCopier {
   }
 
   void add(const VariantRecord<Text>& variant) {
-    std::vector<VariantData>& variants = tracks_.back().paths.back().variants;
+    List<VariantData>& variants = tracks_.back().paths.back().variants;
     remember(variant.id, count_of(variants));
-    VariantData& copy = variants.emplace_back();
+    VariantData& copy = variants.push_back({});
     copy.id = variant.id;
     copy.is_merged = variant.is_merged;
     copy.times = variant.times;
     copy.call_cost = variant.call_cost;
     copy.total_cost = variant.total_cost;
     copy.output = variant.output;
-    std::copy_n(variant.inputs, variant.input_count, copy.inputs);
+    for (std::size_t i = 0; i < variant.input_count; ++i) copy.inputs[i] = variant.inputs[i];
     copy.input_count = variant.input_count;
     copy.problem = string_of(variant.problem);
   }
@@ -74,8 +74,8 @@ class TrackCopier {
     places_[id] = {count_of(tracks_) - 1, count_of(tracks_.back().paths) - 1, variant};
   }
 
-  std::vector<TrackData>& tracks_;
-  std::vector<Place> places_;  // by id
+  List<TrackData>& tracks_;
+  List<Place> places_;  // by id
 };
 
 // How far each recorder's ring has been read.
@@ -83,7 +83,7 @@ struct TraceMark {
   const Recorder* recorder;
   std::uint64_t position;
 };
-using TraceMarks = std::vector<TraceMark>;
+using TraceMarks = List<TraceMark>;
 
 // A copy that is not yet tidied: its events are in the order that they ended.
 struct Reading {
@@ -105,14 +105,14 @@ void read_recorder(const Recorder& recorder, const TraceMarks& since, WithEvents
     if (earlier.recorder == &recorder) mark = earlier.position;
   }
   const std::uint64_t to = ring->head();
-  const std::uint64_t from = (std::min)(to, (std::max)(mark, recorder.trace_start()));
+  const std::uint64_t from = smaller(to, larger(mark, recorder.trace_start()));
   reading.marks.push_back({&recorder, to});
 
   // Events first, so that the walk meets every path that they refer to.
-  std::vector<RawEvent> events;
+  List<RawEvent> events;
   if (with_events == WithEvents::yes) {
     events.reserve(
-        static_cast<std::size_t>((std::min<std::uint64_t>)(to - from, ring->capacity())));
+        static_cast<std::size_t>(smaller<std::uint64_t>(to - from, ring->capacity())));
     ring->read(from, to, [&events](const RawEvent& event) { events.push_back(event); });
     reading.profile.dropped_events += to - from - events.size();
     reading.forgotten_events += from - mark;

@@ -1,8 +1,6 @@
 // Puts what was copied from the recorders into the form that a Profile promises.
 #pragma once
 
-#include <algorithm>
-
 #include "layerprof/collect/profile.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -17,7 +15,7 @@ inline bool has_figures(const PathData& path) noexcept {
 // Leaves out the paths that have nothing in or under them.
 LAYERPROF_LAZY
 void drop_unused_paths(TrackData& track) {
-  std::vector<std::uint32_t> moved_to(track.paths.size(), none);
+  List<std::uint32_t> moved_to(track.paths.size(), none);
   for (const Event& event : track.events) moved_to[event.path] = 0;
   for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
     const PathData& path = track.paths[i];
@@ -33,7 +31,7 @@ void drop_unused_paths(TrackData& track) {
     if (kept != i) track.paths[kept] = std::move(path);
     moved_to[i] = kept++;
   }
-  track.paths.resize(kept);
+  track.paths.truncate(kept);
   for (Event& event : track.events) event.path = moved_to[event.path];
 }
 
@@ -72,8 +70,8 @@ inline bool encloses(const TrackData& track, const Event& outer, const Event& in
 LAYERPROF_LAZY
 void order_by_begin(TrackData& track) {
   // Going backwards, a call is met before the calls inside it, and placed once they all are.
-  std::vector<Event>& events = track.events;
-  std::vector<Event> enclosing;
+  List<Event>& events = track.events;
+  List<Event> enclosing;
   std::size_t placed = events.size();
   for (std::size_t i = events.size(); i-- > 0;) {
     const Event event = events[i];
@@ -94,14 +92,14 @@ void order_by_begin(TrackData& track) {
 
 LAYERPROF_LAZY
 void tidy(ProfileData& profile) {
-  std::vector<TrackData> used;
+  List<TrackData> used;
   for (TrackData& track : profile.tracks) {
     drop_unused_paths(track);
     add_open_events(track, profile.clock.taken_ticks);
     order_by_begin(track);
     if (!track.paths.empty()) used.push_back(std::move(track));
   }
-  std::sort(used.begin(), used.end(),
+  stable_sort(used,
             [](const TrackData& a, const TrackData& b) { return a.id < b.id; });
   profile.tracks = std::move(used);
 }

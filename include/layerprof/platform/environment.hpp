@@ -1,8 +1,7 @@
 // Reads environment variables as people type them: in any letter case, with spaces around.
 #pragma once
 
-#include <cstdlib>
-
+#include "layerprof/platform/libc.hpp"
 #include "layerprof/platform/text.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -31,7 +30,7 @@ constexpr bool is_word(Text typed, const char* word) noexcept {
 
 // Empty if it is not set.
 inline Text environment_value(const char* variable) noexcept {
-  const char* value = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): only setenv races
+  const char* value = layerprof_getenv(variable);
   return value == nullptr ? Text{} : trimmed(text_of(value));
 }
 

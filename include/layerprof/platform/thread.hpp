@@ -5,20 +5,13 @@
 // system which of the earlier ones are gone.
 #pragma once
 
-#include "layerprof/platform/compiler.hpp"
 #include "layerprof/platform/errno_guard.hpp"
+#include "layerprof/platform/libc.hpp"
 
 #if LAYERPROF_BARE_METAL
 #define LAYERPROF_THREAD_LOCAL
 #else
 #define LAYERPROF_THREAD_LOCAL thread_local
-#endif
-
-#if !LAYERPROF_BARE_METAL && defined(__linux__)
-#include <pthread.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 #endif
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -27,7 +20,7 @@ namespace detail {
 struct ThreadIdentity {
   std::uint32_t process_id = 0;
   std::uint32_t thread_id = 0;
-  std::uintptr_t handle = 0;  // unlike the ids, it stays the same across fork
+  std::uintptr_t handle = 0;  // an address of its own, which unlike the ids outlasts a fork
 
   bool is_main() const noexcept { return thread_id == process_id; }
 
@@ -42,11 +35,11 @@ struct SystemThreadName {
   char text[16] = {};
 };
 
-#if !LAYERPROF_BARE_METAL && defined(__linux__)
+#if LAYERPROF_LINUX
 
 inline ThreadIdentity this_thread_identity() noexcept {
-  return {static_cast<std::uint32_t>(::getpid()), static_cast<std::uint32_t>(::syscall(SYS_gettid)),
-          bit_cast<std::uintptr_t>(::pthread_self())};
+  return {static_cast<std::uint32_t>(layerprof_syscall(SYS_getpid)), static_cast<std::uint32_t>(layerprof_syscall(SYS_gettid)),
+          reinterpret_cast<std::uintptr_t>(&errno)};
 }
 
 // A robust mutex could tell this too, but neither Android nor qemu-user has one.
@@ -55,7 +48,7 @@ inline bool has_ended(const ThreadIdentity& thread, const ThreadIdentity& asker)
   if (thread.thread_id == asker.thread_id) return true;
   const ErrnoGuard errno_guard;
   constexpr int no_signal = 0;
-  return ::syscall(SYS_tgkill, thread.process_id, thread.thread_id, no_signal) != 0 &&
+  return layerprof_syscall(SYS_tgkill, thread.process_id, thread.thread_id, no_signal) != 0 &&
          errno == ESRCH;
 }
 
@@ -63,7 +56,8 @@ inline bool has_ended(const ThreadIdentity& thread, const ThreadIdentity& asker)
 inline SystemThreadName this_thread_system_name() noexcept {
   const ErrnoGuard errno_guard;
   SystemThreadName name;
-  ::prctl(PR_GET_NAME, name.text, 0, 0, 0);
+  constexpr long get_name = 16;  // PR_GET_NAME
+  layerprof_syscall(SYS_prctl, get_name, name.text, 0L, 0L, 0L);
 #if defined(__GLIBC__)
   if (std::strncmp(name.text, program_invocation_short_name, sizeof name.text - 1) == 0) return {};
 #endif

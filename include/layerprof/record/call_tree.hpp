@@ -40,26 +40,41 @@ struct Track {
 
 class CallTree {
  public:
-  // A recorder passes from thread to thread. This many get a track each, and the rest share one.
+  // A recorder passes from thread to thread. So many get a track each, and the rest share one unless
+  // they have a name.
   static constexpr std::uint32_t max_own_tracks = 16;
+  static constexpr std::uint32_t max_tracks = 64;
 
   explicit CallTree(SharedState& shared) noexcept
       : shared_(shared),
         bucket_count_(bucket_count_for(shared.limits().max_paths)),
         buckets_(shared.memory().create_array<Node*>(bucket_count_)) {}
 
-  // Gives a new thread its track. Null if memory has run out.
-  LAYERPROF_COLD Track* start_track(const ThreadIdentity& thread) noexcept {
-    if (track_count_ > max_own_tracks) return track_;
-    Track* track = buckets_ == nullptr ? nullptr : shared_.memory().create<Track>();
-    if (track == nullptr) return nullptr;
-    track->number = shared_.next_thread_number();
-    track->is_shared = ++track_count_ > max_own_tracks;
-    track->system_id = track->is_shared ? 0 : thread.thread_id;
-    track->is_main = !track->is_shared && thread.is_main();
-    // Pairs with the walk's loads, as does each store that lengthens a list.
-    (track_ == nullptr ? first_track_ : track_->next).store_release(track);
-    return track_ = track;
+  // Gives a new thread its track. False if memory has run out.
+  LAYERPROF_COLD bool start_track(const ThreadIdentity& thread) noexcept {
+    if (track_count_ < max_own_tracks) {
+      track_ = add_track(thread.thread_id, thread.is_main(), false);
+    } else {
+      if (shared_track_ == nullptr) shared_track_ = add_track(0, false, true);
+      track_ = shared_track_;
+    }
+    return track_ != nullptr;
+  }
+
+  // A thread on the shared track moves to the one for its name, if it can.
+  LAYERPROF_COLD void name_track(const Name* name, std::int64_t index, bool can_move) noexcept {
+    if (track_->is_shared) {
+      if (!can_move) return;
+      Track* named = track_->next.load_own();
+      while (named != nullptr && (named->name.load_own() != name || named->name_index.load_own() != index)) {
+        named = named->next.load_own();
+      }
+      if (named == nullptr && track_count_ < max_tracks) named = add_track(0, false, false);
+      if (named == nullptr) return;
+      track_ = named;
+    }
+    track_->name_index.store_relaxed(index);
+    track_->name.store_release(name);  // pairs with the walk's load
   }
 
   LAYERPROF_INLINE SharedState& shared() const noexcept { return shared_; }
@@ -90,6 +105,19 @@ class CallTree {
   }
 
  private:
+  Track* add_track(std::uint32_t system_id, bool is_main, bool is_shared) noexcept {
+    Track* track = buckets_ == nullptr ? nullptr : shared_.memory().create<Track>();
+    if (track == nullptr) return nullptr;
+    track->number = shared_.next_thread_number();
+    track->system_id = system_id;
+    track->is_main = is_main;
+    track->is_shared = is_shared;
+    ++track_count_;
+    // Pairs with the walk's loads, as does each store that lengthens a list.
+    (last_track_ == nullptr ? first_track_ : last_track_->next).store_release(track);
+    return last_track_ = track;
+  }
+
   LAYERPROF_COLD Node* add_child(Node& parent, const NodeSpec& spec, Node*& bucket) noexcept {
     const Limits limits = shared_.limits();
     if (parent.depth >= limits.max_depth) return overflow(parent, spec, Incident::depth_limit);
@@ -167,7 +195,9 @@ class CallTree {
   const std::size_t bucket_count_;
   Node** const buckets_;
   Atomic<Track*> first_track_{nullptr};
-  Track* track_ = nullptr;
+  Track* last_track_ = nullptr;
+  Track* shared_track_ = nullptr;
+  Track* track_ = nullptr;  // of the thread that has the recorder now
   std::uint32_t track_count_ = 0;
   std::uint32_t next_id_ = 1;                 // roots are 0
   Incident overflow_ = Incident::path_limit;  // why the latest (other) call began

@@ -99,11 +99,15 @@ class Cursor {
     for (; current_ != nullptr; current_ = current_->parent) {
       current_->begin_ticks.store_relaxed(not_open);
     }
-    Track* track = resize_ring() ? tree_.start_track(thread) : nullptr;
-    if (track == nullptr) return false;
-    current_ = &track->root;
-    prediction_ = &track->root.predicted_child;
+    if (!resize_ring() || !tree_.start_track(thread)) return false;
+    stand_at_root();
     return true;
+  }
+
+  void name_track(const Name* name, std::int64_t index) noexcept {
+    const bool is_at_root = current_->kind == PathKind::root;
+    tree_.name_track(name, index, is_at_root);
+    if (is_at_root) stand_at_root();
   }
 
   void prepare_ring() noexcept {
@@ -137,6 +141,11 @@ class Cursor {
       spec.argument_words = word_count<Declared>;
     }
     return spec;
+  }
+
+  void stand_at_root() noexcept {
+    current_ = &tree_.track().root;
+    prediction_ = &current_->predicted_child;
   }
 
   // The root has no calls, so positions under it would grow without end.

@@ -1,13 +1,23 @@
 // What a scope declares besides its name, as plain words that the recorder can compare.
 #pragma once
 
-#include <utility>
-
 #include "layerprof/cost/ops/builtin.hpp"
 #include "layerprof/platform/text.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
+
+// std::index_sequence, without the compile time of <utility>.
+template <std::size_t... Values>
+struct Indices {};
+template <std::size_t Count, std::size_t... Values>
+struct CountUp : CountUp<Count - 1, Count - 1, Values...> {};
+template <std::size_t... Values>
+struct CountUp<0, Values...> {
+  using Type = Indices<Values...>;
+};
+template <std::size_t Count>
+using IndicesBelow = typename CountUp<Count>::Type;
 
 // Differs between types, and is the same in all the modules that one compiler builds.
 template <class... Types>
@@ -105,7 +115,7 @@ struct Declaration : InputShape<Positions>... {
 };
 
 template <class Op, std::size_t... Positions, class... Shapes>
-LAYERPROF_INLINE constexpr auto declare(std::index_sequence<Positions...> /*positions*/,
+LAYERPROF_INLINE constexpr auto declare(Indices<Positions...> /*positions*/,
                                         const Op& op, const Shapes&... inputs) {
   if constexpr (std::is_same_v<Op, Cost> || is_builtin<Op>) {
     static_assert(sizeof(Op) % sizeof(std::uint64_t) == 0);
@@ -120,26 +130,26 @@ constexpr std::size_t word_count = sizeof(Declared) / sizeof(std::uint64_t);
 
 template <class Declared, std::size_t... Words>
 LAYERPROF_INLINE bool equals_words(const Declared& declared, const std::uint64_t* words,
-                                   std::index_sequence<Words...> /*words*/) noexcept {
+                                   Indices<Words...> /*words*/) noexcept {
   return (LAYERPROF_LIKELY(word_of(declared, Words) == words[Words]) && ...);
 }
 
 template <class Declared, std::size_t... Words>
 LAYERPROF_INLINE std::uint64_t sum_words(const Declared& declared,
-                                         std::index_sequence<Words...> /*words*/) noexcept {
+                                         Indices<Words...> /*words*/) noexcept {
   return (word_of(declared, Words) + ...);
 }
 
 // Differs for most declarations that differ, and is quicker to compare.
 template <class Declared>
 LAYERPROF_INLINE std::uint64_t digest_of(const Declared& declared) noexcept {
-  return sum_words(declared, std::make_index_sequence<word_count<Declared>>{});
+  return sum_words(declared, IndicesBelow<word_count<Declared>>{});
 }
 
 // Unrolled by hand: g++ 12 at -O2 leaves a loop, or calls memcmp.
 template <class Declared>
 LAYERPROF_INLINE bool equals_words(const Declared& declared, const std::uint64_t* words) noexcept {
-  return equals_words(declared, words, std::make_index_sequence<word_count<Declared>>{});
+  return equals_words(declared, words, IndicesBelow<word_count<Declared>>{});
 }
 
 }  // namespace detail

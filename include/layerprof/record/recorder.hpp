@@ -121,11 +121,7 @@ class Recorder {
 
   void set_thread_name(const HashedText& name, std::int64_t index) noexcept {
     if (!try_enter()) return;
-    Track& track = cursor_.tree().track();
-    if (!track.is_shared) {
-      track.name_index.store_relaxed(index);
-      track.name.store_release(shared().intern(name));  // pairs with the walk's load
-    }
+    cursor_.name_track(shared().intern(name), index);
     leave();
   }
 

@@ -167,12 +167,12 @@ LAYERPROF_NOINLINE void add_sample(Recorder* recorder, Form name, SourceLine sou
   if (recorder != nullptr) recorder->sample(name, source, value);
 }
 
-template <class AnySite, class Name, class Value>
-LAYERPROF_INLINE void sample_counter(AnySite site, const Name& name, const Value& value) noexcept {
+template <bool Kept, class AnySite, class Name, class Value>
+LAYERPROF_INLINE void sample_counter([[maybe_unused]] AnySite site, [[maybe_unused]] const Name& name, [[maybe_unused]] const Value& value) noexcept {
   static_assert(!is_numbered<Name>, "A counter has no position. Use indexed(name, i).");
-  Recorder* recorder = this_thread_recorder;
-  if (may_record(recorder)) {
-    add_sample(recorder, site.form_of(name), site.source, static_cast<Real>(value));
+  if constexpr (Kept) {
+    Recorder* recorder = this_thread_recorder;
+    if (may_record(recorder)) add_sample(recorder, site.form_of(name), site.source, static_cast<Real>(value));
   }
 }
 

@@ -27,8 +27,8 @@ std::string csv_cell(const Cell& cell) {
 }
 
 LAYERPROF_LAZY
-std::string csv_table(const std::vector<Line>& lines, const TableOptions& options) {
-  const std::vector<ChosenColumn> columns = choose_columns(options);
+std::string csv_table(const List<Line>& lines, const TableOptions& options) {
+  const List<ChosenColumn> columns = choose_columns(options);
   std::string out;
   const auto append_line = [&](auto text_in) {
     const char* separator = "";

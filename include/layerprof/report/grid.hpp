@@ -22,12 +22,12 @@ constexpr Glyphs glyphs_for(bool ascii) noexcept {
 
 LAYERPROF_LAZY
 std::string bar_text(double percent, std::size_t width, bool ascii) {
-  const double cells = (std::min)(percent, 100.0) / 100 * static_cast<double>(width);
+  const double cells = smaller(percent, 100.0) / 100 * static_cast<double>(width);
   if (ascii) return std::string(static_cast<std::size_t>(rounded(cells)), '#');
   // U+2588 is a full block, and each code after it an eighth less.
   std::string bar;
   for (std::uint64_t eighths = rounded(cells * 8); eighths != 0;) {
-    const std::uint64_t filled = (std::min<std::uint64_t>)(eighths, 8);
+    const std::uint64_t filled = smaller<std::uint64_t>(eighths, 8);
     bar += {'\xE2', '\x96', static_cast<char>(0x88 + 8 - filled)};
     eighths -= filled;
   }
@@ -52,7 +52,7 @@ std::string cell_text(const Cell& cell, Unit unit) {
 }
 
 struct GridColumn : ChosenColumn {
-  std::vector<std::string> cells;  // one for each line
+  List<std::string> cells;  // one for each line
   std::size_t width = 0;
 
   bool is(const char* other_key) const noexcept { return text_of(key) == text_of(other_key); }
@@ -60,19 +60,19 @@ struct GridColumn : ChosenColumn {
 
 // What stands before and after each line's name.
 struct NameParts {
-  std::vector<std::string> indents;
-  std::vector<std::string> marks;
+  List<std::string> indents;
+  List<std::string> marks;
 };
 
 LAYERPROF_LAZY
-std::vector<std::string> tree_indents(const std::vector<Line>& lines, const Glyphs& glyphs) {
+List<std::string> tree_indents(const List<Line>& lines, const Glyphs& glyphs) {
   constexpr std::size_t max_levels = 10;
-  std::vector<std::string> indents(lines.size());
-  std::vector<char>
+  List<std::string> indents(lines.size());
+  List<bool>
       continues;  // by depth: whether a later line is at that depth, under the same parent
   for (std::size_t i = lines.size(); i-- > 0;) {
     const std::size_t depth = lines[i].row.depth;
-    continues.resize(depth + 1, 0);
+    continues.resize(depth + 1);
     std::string& indent = indents[i];
     // Past the limit, the depth as a number stands in for the outer levels.
     const std::size_t first = depth > max_levels ? depth - max_levels + 3 : 1;
@@ -81,16 +81,16 @@ std::vector<std::string> tree_indents(const std::vector<Line>& lines, const Glyp
       indent.resize(6, ' ');
     }
     for (std::size_t level = first; level < depth; ++level) {
-      indent += continues[level] != 0 ? glyphs.trunk : "   ";
+      indent += continues[level] ? glyphs.trunk : "   ";
     }
-    if (depth != 0) indent += continues[depth] != 0 ? glyphs.branch : glyphs.last_branch;
-    continues[depth] = 1;
+    if (depth != 0) indent += continues[depth] ? glyphs.branch : glyphs.last_branch;
+    continues[depth] = true;
   }
   return indents;
 }
 
 LAYERPROF_LAZY
-NameParts name_parts(const std::vector<Line>& lines, const TableOptions& options) {
+NameParts name_parts(const List<Line>& lines, const TableOptions& options) {
   // Single calls keep their nesting only while they are all there, and in order.
   const bool has_calls_in_order = options.view == View::events && options.sort.empty() &&
                                   options.match.empty() && !(options.min_percent > 0);
@@ -108,8 +108,8 @@ NameParts name_parts(const std::vector<Line>& lines, const TableOptions& options
 
 // Without the default columns that would say nothing.
 LAYERPROF_LAZY
-std::vector<GridColumn> grid_of(const std::vector<Line>& lines, const TableOptions& options) {
-  std::vector<GridColumn> grid;
+List<GridColumn> grid_of(const List<Line>& lines, const TableOptions& options) {
+  List<GridColumn> grid;
   for (const ChosenColumn& chosen : choose_columns(options)) {
     GridColumn column{chosen, {}, 0};
     column.cells.reserve(lines.size());

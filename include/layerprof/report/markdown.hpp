@@ -37,10 +37,10 @@ std::string markdown_indent(const std::string& indent, bool ascii) {
 }
 
 LAYERPROF_LAZY
-void append_markdown(std::string& out, const std::vector<Line>& lines,
+void append_markdown(std::string& out, const List<Line>& lines,
                      const TableOptions& options) {
   constexpr std::size_t bar_width = 8;
-  const std::vector<GridColumn> grid = grid_of(lines, options);
+  const List<GridColumn> grid = grid_of(lines, options);
   const NameParts names = name_parts(lines, options);
   for (const GridColumn& column : grid) out += std::string("| ") + column.title + ' ';
   out += "|\n";

@@ -6,7 +6,7 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-using Sentences = std::vector<std::string>;
+using Sentences = List<std::string>;
 
 // So that the notes stay shorter than the table.
 constexpr std::size_t max_notes_of_a_kind = 5;
@@ -16,8 +16,8 @@ std::string short_name(const std::string& name) { return elided(printable(name),
 
 LAYERPROF_LAZY
 void add_some(Sentences& notes, const Sentences& all, const char* noun) {
-  const std::size_t shown = (std::min)(all.size(), max_notes_of_a_kind);
-  notes.insert(notes.end(), all.begin(), all.begin() + static_cast<std::ptrdiff_t>(shown));
+  const std::size_t shown = smaller(all.size(), max_notes_of_a_kind);
+  for (std::size_t i = 0; i < shown; ++i) notes.push_back(all[i]);
   if (shown < all.size()) notes.push_back("And " + counted(all.size() - shown, noun) + '.');
 }
 
@@ -55,45 +55,52 @@ std::string overhead_headline(const InclusiveFigures& all, const ClockData& cloc
   std::string text = "profiler: " + duration_text(rounded(overhead_ns(1, clock))) + " a scope";
   if (all.total_ns == 0) return text;
   const double percent = 100 * overhead_ns(all.scopes, clock) / static_cast<double>(all.total_ns);
-  return text + ", " + (percent < 0.05 ? "under 0.1" : decimal_text((std::min)(percent, 100.0))) +
+  return text + ", " + (percent < 0.05 ? "under 0.1" : decimal_text(smaller(percent, 100.0))) +
          " % of the time";
 }
 
 LAYERPROF_LAZY
-void note_costs(Sentences& notes, const InclusiveFigures& all, std::uint64_t steps,
-                bool has_one_step_root) {
-  std::string text;
-  const auto append = [&text](const std::string& part) {
-    text += (text.empty() ? "" : ", ") + part;
-  };
+void note_costs(Sentences& notes, const Forest& tree) {
+  const InclusiveFigures all = sum_of_roots(tree, Roots::all);
   const Cost& cost = all.cost;
-  if (cost.params.has_value()) append(counted(cost.params.value(), "parameter"));
+  std::size_t roots_with_params = 0;
+  std::uint64_t steps = 0;  // if all the MACs are in steps of one name
+  for (const std::uint32_t id : tree[Forest::top].children) {
+    const Group& root = tree[id];
+    if (root.inclusive.cost.params.value() != 0) ++roots_with_params;
+    if (root.inclusive.cost.macs == cost.macs) steps = root.steps;
+  }
+
+  std::string text;
+  // Steps such as prefill and decode run the same weights, so their sum would mislead.
+  const bool may_repeat_params = roots_with_params > 1 && tree[Forest::top].steps != 0;
+  if (cost.params.has_value() && !may_repeat_params) text = counted(cost.params.value(), "parameter");
   if (cost.macs.has_value()) {
-    const bool is_per_step = has_one_step_root && steps != 0 && cost.macs.value() % steps == 0;
-    append(counted(cost.macs.value() / (is_per_step ? steps : 1), "MAC") +
-           (is_per_step ? " a step" : " in all"));
+    const bool is_per_step = steps != 0 && cost.macs.value() % steps == 0;
+    text += (text.empty() ? "" : ", ") + counted(cost.macs.value() / (is_per_step ? steps : 1), "MAC") + (is_per_step ? " a step" : " in all");
   }
   if (!text.empty()) text += ". ";
   if (cost.flops().has_value() && all.total_ns != 0) {
     const double percent =
         100 * static_cast<double>(all.counted_ns) / static_cast<double>(all.total_ns);
     // Never rounded up to all of it.
-    const double shown = all.counted_ns < all.total_ns ? (std::min)(percent, 99.9) : 100;
+    const double shown = all.counted_ns < all.total_ns ? smaller(percent, 99.9) : 100;
     text += "The operation counts cover " + decimal_text(shown) + " % of the time. ";
   }
   if (!text.empty()) notes.push_back(text.substr(0, text.size() - 1));
 }
 
 LAYERPROF_LAZY
-void note_lines(Sentences& notes, const std::vector<Line>& lines, const TableOptions& options) {
+void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& options) {
   constexpr std::uint64_t slow_factor = 10;
   bool has_open = false;
   bool has_marks = false;
   bool has_varied_shapes = false;
+  bool has_folds = false;
   std::uint64_t slow_first_calls = 0;
   const Row* slowest = nullptr;
   const auto mean_of_rest_ns = [](const Row& row) {
-    return (row.mean_ns * row.calls - (std::min)(row.mean_ns * row.calls, row.first_ns)) /
+    return (row.mean_ns * row.calls - smaller(row.mean_ns * row.calls, row.first_ns)) /
            (row.calls - 1);
   };
   for (const Line& line : lines) {
@@ -101,6 +108,7 @@ void note_lines(Sentences& notes, const std::vector<Line>& lines, const TableOpt
     has_open |= row.is_open;
     has_marks |= line.is_near_overhead;
     has_varied_shapes |= row.shapes_vary;
+    has_folds |= line.is_folded;
     // It has to matter too: a cold cache makes any short first call slow.
     if (!line.has_first || !line.has_self || row.calls < 2 ||
         row.first_ns < line.whole.total_ns / 100)
@@ -111,11 +119,14 @@ void note_lines(Sentences& notes, const std::vector<Line>& lines, const TableOpt
     if (slowest == nullptr || row.first_ns > slowest->first_ns / 10 * 9) slowest = &row;
   }
   if (has_open)
-    notes.emplace_back("(open): a call had not ended. Only its finished children are counted.");
+    notes.push_back("(open): a call had not ended. Only its finished children are counted.");
   if (has_marks)
-    notes.emplace_back("* The profiler's own cost is a tenth or more of this row's time.");
+    notes.push_back("* The profiler's own cost is a tenth or more of this row's time.");
   if (has_varied_shapes && !options.by_shape) {
-    notes.emplace_back("+ after a shape: there were others too. LAYERPROF_BY_SHAPE=1 splits them.");
+    notes.push_back("+ after a shape: there were others too. LAYERPROF_BY_SHAPE=1 splits them.");
+  }
+  if (has_folds && options.fold == Fold::automatic) {
+    notes.push_back("Indexed rows are folded. LAYERPROF_FOLD=off lists each one.");
   }
   if (slowest == nullptr) return;
   notes.push_back(
@@ -138,8 +149,9 @@ void note_problems(Sentences& notes, const ProfileData& profile) {
       }
     }
   }
-  std::sort(all.begin(), all.end());
-  all.erase(std::unique(all.begin(), all.end()), all.end());
+  stable_sort(all, [](const std::string& a, const std::string& b) { return a < b; });
+  std::string previous;
+  all.remove_if([&previous](const std::string& note) { return note == std::exchange(previous, note); });
   add_some(notes, all, "more unknown cost");
 }
 
@@ -149,7 +161,7 @@ std::string counter_value_text(double value) { return formatted<double>(write_re
 LAYERPROF_LAZY
 void note_counters(Sentences& notes, const ProfileData& profile) {
   Forest names;
-  std::vector<CounterValues> values(1);
+  List<CounterValues> values(1);
   for (const TrackData& track : profile.tracks) {
     for (const PathData& path : track.paths) {
       const CounterValues& more = path.counter;
@@ -162,8 +174,8 @@ void note_counters(Sentences& notes, const ProfileData& profile) {
       sum = sum.samples == 0 ? more : CounterValues{sum.samples + more.samples,
                                                     later.last_ticks,
                                                     later.last,
-                                                    (std::min)(sum.min, more.min),
-                                                    (std::max)(sum.max, more.max),
+                                                    smaller(sum.min, more.min),
+                                                    larger(sum.max, more.max),
                                                     sum.sum + more.sum};
     }
   }
@@ -193,7 +205,7 @@ void note_recording(Sentences& notes, const ProfileData& profile) {
                     " clock, as the CPU's counter is not steady or was turned down.");
   }
   if (profile.clock.is_rate_unknown) {
-    notes.emplace_back("Clock: its ticks_per_second() is 0, so each tick is shown as 1 ns.");
+    notes.push_back("Clock: its ticks_per_second() is 0, so each tick is shown as 1 ns.");
   }
   for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
     if (profile.incidents[kind] == 0) continue;

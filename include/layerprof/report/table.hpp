@@ -16,12 +16,12 @@ constexpr std::size_t default_top_events = 100;
 struct Report {
   Sentences headlines;
   std::string overhead;
-  std::vector<Line> lines;
+  List<Line> lines;
   Sentences notes;
 };
 
 LAYERPROF_LAZY
-Report report_of(const ProfileData& profile, const TableOptions& options) {
+Report report_of(const ProfileData& profile, const TableOptions& options, const std::string& title) {
   const Forest tree = build_tree(profile, options);
   const InclusiveFigures all = sum_of_roots(tree, Roots::all);
   Report report{step_headlines(tree, profile.clock),
@@ -30,10 +30,9 @@ Report report_of(const ProfileData& profile, const TableOptions& options) {
                 {}};
 
   Sentences& notes = report.notes;
-  const std::vector<std::uint32_t>& roots = tree[Forest::top].children;
-  if (profile.tracks.empty()) notes.emplace_back(advice_for_empty(profile));
-  note_costs(notes, all, tree[Forest::top].steps,
-             roots.size() == 1 && tree[roots[0]].kind == Row::Kind::step);
+  if (!title.empty()) notes.push_back(title);
+  if (profile.tracks.empty()) notes.push_back(advice_for_empty(profile));
+  note_costs(notes, tree);
   note_problems(notes, profile);
   note_lines(notes, report.lines, options);
   note_counters(notes, profile);
@@ -109,8 +108,7 @@ std::string formatted_table(const ProfileData& profile, TableOptions options,
     return csv_table(lines_of(build_tree(profile, options), profile, options), options);
   }
   if (options.view == View::events && options.top == 0) options.top = default_top_events;
-  Report report = report_of(profile, options);
-  if (!title.empty()) report.notes.insert(report.notes.begin(), title);
+  const Report report = report_of(profile, options, title);
   return options.format == Format::markdown ? markdown_report(report, options)
                                             : text_report(report, options);
 }

@@ -10,7 +10,7 @@ template <class Lazy = void>
 class TextTable {
  public:
   // options.color says whether to use it, not whether it is allowed.
-  TextTable(const std::vector<Line>& lines, const TableOptions& options)
+  TextTable(const List<Line>& lines, const TableOptions& options)
       : lines_(lines),
         options_(options),
         names_(name_parts(lines, options)),
@@ -20,8 +20,8 @@ class TextTable {
     for (GridColumn& column : grid_) {
       if (column.unit != Unit::bar) continue;
       const std::size_t spare =
-          options.width == 0 ? widest_bar : options.width - (std::min)(options.width, width());
-      column.width = (std::min)(widest_bar, column.width + spare);
+          options.width == 0 ? widest_bar : options.width - smaller(options.width, width());
+      column.width = smaller(widest_bar, column.width + spare);
     }
   }
 
@@ -50,7 +50,7 @@ class TextTable {
   static constexpr std::size_t narrowest_name = 24;  // not counting its indent
 
   std::size_t gap_before(const GridColumn& column) const noexcept {
-    if (&column == grid_.data()) return 0;
+    if (&column == grid_.begin()) return 0;
     return column.unit == Unit::bar ? 1 : 2;
   }
 
@@ -62,8 +62,8 @@ class TextTable {
   std::size_t width_for(const GridColumn& column, std::size_t most) const {
     std::size_t width = text_of(column.title).size;
     for (std::size_t i = 0; i < lines_.size(); ++i) {
-      width = (std::max)(width,
-                         decoration_width(column, i) + (std::min)(most, width_of(column.cells[i])));
+      width = larger(width,
+                         decoration_width(column, i) + smaller(most, width_of(column.cells[i])));
     }
     return width;
   }
@@ -78,7 +78,7 @@ class TextTable {
       if (column.unit != Unit::text) continue;
       const std::size_t least = width_for(column, column.is("name") ? name_width : text_width);
       const std::size_t excess = width() - options_.width;
-      column.width -= (std::min)(excess, column.width - (std::min)(column.width, least));
+      column.width -= smaller(excess, column.width - smaller(column.width, least));
     }
   }
 
@@ -92,7 +92,7 @@ class TextTable {
       const auto can_go = [key](const GridColumn& column) {
         return column.is(key) && !column.is_asked_for;
       };
-      grid_.erase(std::remove_if(grid_.begin(), grid_.end(), can_go), grid_.end());
+      grid_.remove_if(can_go);
     }
     if (grid_.size() != columns_before) {
       for (GridColumn& column : grid_) measure(column);
@@ -118,7 +118,7 @@ class TextTable {
     std::size_t spaces = 0;  // written only when something follows them
     for (const GridColumn& column : grid_) {
       const std::string text = text_in(column);
-      const std::size_t padding = column.width - (std::min)(column.width, width_of(text));
+      const std::size_t padding = column.width - smaller(column.width, width_of(text));
       const bool is_left = column.unit == Unit::text || column.unit == Unit::bar;
       spaces += gap_before(column) + (is_left ? 0 : padding);
       if (!text.empty()) {
@@ -132,10 +132,10 @@ class TextTable {
     out += is_styled ? "\x1b[0m\n" : "\n";
   }
 
-  const std::vector<Line>& lines_;
+  const List<Line>& lines_;
   const TableOptions& options_;
   const NameParts names_;
-  std::vector<GridColumn> grid_;
+  List<GridColumn> grid_;
 };
 
 }  // namespace detail

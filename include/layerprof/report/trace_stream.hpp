@@ -55,7 +55,7 @@ class BasicTraceStream {
     std::string name;  // as last written
     std::int64_t name_index = no_index;
     bool is_named = false;
-    std::vector<Event> held;
+    List<Event> held;
   };
 
   template <class Work>
@@ -93,32 +93,28 @@ class BasicTraceStream {
     dropped_events_.fetch_add(lost);
     if (lost != 0) writer_.write_loss(profile, lost, earliest_ticks(profile));
     for (TrackData& track : profile.tracks) {
-      std::vector<Event>& held = state_of(track).held;
-      track.events.insert(track.events.begin(), held.begin(), held.end());
-      held.clear();
+      List<Event>& held = state_of(track).held;
+      if (held.empty()) continue;
+      held.append(track.events);
+      track.events = std::exchange(held, {});
     }
   }
 
   // A call that began on the same tick as a scope still open around it has to follow that scope in
   // the file, so it waits.
   void hold_back_events(TrackData& track) {
-    std::vector<std::uint64_t> open_since;
+    List<std::uint64_t> open_since;
     for (const PathData& path : track.paths) {
       if (path.open_since_ticks != not_open) open_since.push_back(path.open_since_ticks);
     }
-    std::vector<Event>& held = state_of(track).held;
-    std::size_t kept = 0;
-    for (const Event& event : track.events) {
-      const bool waits =
-          held.size() < max_held_events && is_call(track, event) &&
-          std::find(open_since.begin(), open_since.end(), event.begin_ticks) != open_since.end();
-      if (waits) {
-        held.push_back(event);
-      } else {
-        track.events[kept++] = event;
-      }
-    }
-    track.events.resize(kept);
+    List<Event>& held = state_of(track).held;
+    track.events.remove_if([&](const Event& event) {
+      bool waits = false;
+      for (const std::uint64_t ticks : open_since) waits |= ticks == event.begin_ticks;
+      waits = waits && is_call(track, event) && held.size() < max_held_events;
+      if (waits) held.push_back(event);
+      return waits;
+    });
   }
 
   void write_finished_events() {
@@ -150,7 +146,7 @@ class BasicTraceStream {
   OutputFile<Lazy> file_;
   Reading last_;
   TraceWriter<OutputFile<Lazy>> writer_;
-  std::vector<TrackState> tracks_;  // by id
+  List<TrackState> tracks_;  // by id
   Atomic<std::uint64_t> dropped_events_{0};
   Atomic<bool> is_locked_{false};
   bool is_closed_ = false;

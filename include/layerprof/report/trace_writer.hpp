@@ -26,7 +26,7 @@ class TraceWriter {
  public:
   TraceWriter(Output& output, std::uint64_t origin_ticks)
       : buffer_(buffer_bytes),
-        sink_(output, buffer_.data(), buffer_.size()),
+        sink_(output, buffer_.begin(), buffer_.size()),
         tails_(tail_slots),
         origin_ticks_(origin_ticks) {}
 
@@ -222,9 +222,9 @@ class TraceWriter {
     });
   }
 
-  std::vector<char> buffer_;
+  List<char> buffer_;
   Sink<Output> sink_;
-  std::vector<Tail> tails_;
+  List<Tail> tails_;
   const std::uint64_t origin_ticks_;
 };
 

@@ -1,8 +1,6 @@
 // The LAYERPROF_* environment variables.
 #pragma once
 
-#include <initializer_list>
-
 #include "layerprof/analysis/choices.hpp"
 #include "layerprof/platform/system.hpp"
 #include "layerprof/session/options.hpp"
@@ -88,7 +86,7 @@ struct Variable {
 
 // Setting one of these asks for a table.
 LAYERPROF_LAZY
-std::vector<Variable> table_variables() {
+List<Variable> table_variables() {
   using O = SessionOptions&;
   constexpr std::uint32_t most = UINT32_MAX;
   // clang-format off
@@ -116,7 +114,7 @@ std::vector<Variable> table_variables() {
 }
 
 LAYERPROF_LAZY
-std::vector<Variable> session_variables() {
+List<Variable> session_variables() {
   using O = SessionOptions&;
   constexpr std::uint32_t most = 1'000'000'000;
   // clang-format off
@@ -141,8 +139,8 @@ std::vector<Variable> session_variables() {
 
 // A misspelled name would otherwise be ignored in silence.
 LAYERPROF_LAZY
-void note_unknown_variables(char** entries, const std::vector<Variable>& known,
-                            std::vector<std::string>& messages) {
+void note_unknown_variables(char** entries, const List<Variable>& known,
+                            List<std::string>& messages) {
   for (; entries != nullptr && *entries != nullptr; ++entries) {
     const std::string name(*entries, std::strcspn(*entries, "="));
     if (name.rfind("LAYERPROF_", 0) != 0) continue;
@@ -159,13 +157,13 @@ void note_unknown_variables(char** entries, const std::vector<Variable>& known,
 
 // Returns a message for each variable that it had to ignore. An empty one counts as not set.
 LAYERPROF_LAZY
-std::vector<std::string> apply_environment(SessionOptions& options) {
-  std::vector<Variable> variables = table_variables();
+List<std::string> apply_environment(SessionOptions& options) {
+  List<Variable> variables = table_variables();
   for (const Variable& variable : variables)
     options.report |= environment_value(variable.name).size != 0;
   for (const Variable& variable : session_variables()) variables.push_back(variable);
 
-  std::vector<std::string> messages;
+  List<std::string> messages;
   for (const Variable& variable : variables) {
     const Text value = environment_value(variable.name);
     const std::string problem = value.size == 0 ? "" : variable.read(value, options);

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "layerprof/platform/list.hpp"
 #include "layerprof/text/sink.hpp"
 #include "layerprof/text/utf8.hpp"
 

@@ -1,8 +1,6 @@
 // Reads the small pieces of text in options and environment variables.
 #pragma once
 
-#include <vector>
-
 #include "layerprof/platform/environment.hpp"
 #include "layerprof/text/display.hpp"
 
@@ -72,8 +70,8 @@ inline bool matches_glob(Text pattern, Text name) noexcept {
 
 // One glob for each alternative of TableOptions::match.
 LAYERPROF_LAZY
-std::vector<std::string> globs_of(const std::string& match) {
-  std::vector<std::string> globs;
+List<std::string> globs_of(const std::string& match) {
+  List<std::string> globs;
   for_each_part(text_of(match), '|', [&globs](Text part) {
     const std::string glob = string_of(part);
     globs.push_back(glob.find_first_of("*?") == std::string::npos ? '*' + glob + '*' : glob);

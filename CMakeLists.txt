@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS include/layerprof/config.hpp version_lines REGEX "^#define LAYERPROF_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
+list(JOIN version_parts "." version)
+project(layerprof VERSION ${version} LANGUAGES CXX
+        DESCRIPTION "A header-only profiler for inference engines")
+
+add_library(layerprof INTERFACE)
+add_library(layerprof::layerprof ALIAS layerprof)
+target_include_directories(layerprof INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_compile_features(layerprof INTERFACE cxx_std_17)
+
+option(LAYERPROF_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(LAYERPROF_BUILD_TESTS "Build the tests and the examples, getting what they need" OFF)
+option(LAYERPROF_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+
+if(LAYERPROF_BUILD_EXAMPLES OR LAYERPROF_BUILD_TESTS OR LAYERPROF_BUILD_BENCHMARKS)
+  include(tools/cmake/development.cmake)
+endif()
+if(LAYERPROF_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(LAYERPROF_BUILD_EXAMPLES OR LAYERPROF_BUILD_TESTS)
+  add_subdirectory(examples)
+endif()
+if(LAYERPROF_BUILD_BENCHMARKS)
+  add_subdirectory(tests/benchmarks)
+endif()

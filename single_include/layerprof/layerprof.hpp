@@ -1,0 +1,9538 @@
+// Generated from include/ by `cmake -P tools/amalgamate.cmake`. Do not edit.
+/*
+MIT License
+
+Copyright (c) 2026 The layerprof authors
+
+Permission is hereby granted, free of charge, to any person obtaining a copy
+of this software and associated documentation files (the "Software"), to deal
+in the Software without restriction, including without limitation the rights
+to use, copy, modify, merge, publish, distribute, sublicense, and/or sell
+copies of the Software, and to permit persons to whom the Software is
+furnished to do so, subject to the following conditions:
+
+The above copyright notice and this permission notice shall be included in all
+copies or substantial portions of the Software.
+
+THE SOFTWARE IS PROVIDED "AS IS", WITHOUT WARRANTY OF ANY KIND, EXPRESS OR
+IMPLIED, INCLUDING BUT NOT LIMITED TO THE WARRANTIES OF MERCHANTABILITY,
+FITNESS FOR A PARTICULAR PURPOSE AND NONINFRINGEMENT. IN NO EVENT SHALL THE
+AUTHORS OR COPYRIGHT HOLDERS BE LIABLE FOR ANY CLAIM, DAMAGES OR OTHER
+LIABILITY, WHETHER IN AN ACTION OF CONTRACT, TORT OR OTHERWISE, ARISING FROM,
+OUT OF OR IN CONNECTION WITH THE SOFTWARE OR THE USE OR OTHER DEALINGS IN THE
+SOFTWARE.
+*/
+#pragma once
+
+// ---- layerprof/layerprof.hpp
+// layerprof: a profiler for inference engines. This header has all of it. Files that only record
+// can include <layerprof/scope.hpp>, which compiles several times faster.
+
+// ---- layerprof/scope.hpp
+// The light header, for kernels and layers: the recording macros, with no reports.
+
+// ---- layerprof/cost/ops.hpp
+// The built-in ops.
+
+// ---- layerprof/cost/ops/activation.hpp
+// Activations.
+
+// ---- layerprof/cost/ops/builtin.hpp
+// What the built-in ops share.
+
+// ---- layerprof/cost/dtype.hpp
+// DType: how many bytes an op's elements take.
+
+// ---- layerprof/cost/count.hpp
+// Count: a number of operations, bytes or parameters, which may be unknown.
+
+#include <type_traits>
+
+// ---- layerprof/platform/compiler.hpp
+// What layerprof asks of the compiler beyond standard C++17.
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+// ---- layerprof/config.hpp
+// Every compile-time switch. Set each one the same way for all the files of a target: an inline
+// function that is instrumented in one file and not in another follows link order.
+
+#define LAYERPROF_VERSION_MAJOR 0
+#define LAYERPROF_VERSION_MINOR 1
+#define LAYERPROF_VERSION_PATCH 0
+
+// 0 removes every macro and its arguments from the program.
+#ifndef LAYERPROF_ENABLED
+#define LAYERPROF_ENABLED 1
+#endif
+
+// The _AT macros above this level are removed. The plain macros are level 1.
+#ifndef LAYERPROF_LEVEL
+#define LAYERPROF_LEVEL 9
+#endif
+
+// 0 leaves out the PROFILE_X aliases of the LAYERPROF_X macros.
+#ifndef LAYERPROF_SHORT_MACROS
+#define LAYERPROF_SHORT_MACROS 1
+#endif
+
+// 1 builds the recorder for a processor with no operating system. It needs LAYERPROF_CLOCK.
+#ifndef LAYERPROF_BARE_METAL
+#define LAYERPROF_BARE_METAL 0
+#endif
+
+// 0 drops each path's histogram, and with it percentiles and the standard deviation.
+#ifndef LAYERPROF_PERCENTILES
+#define LAYERPROF_PERCENTILES (!LAYERPROF_BARE_METAL)
+#endif
+
+// LAYERPROF_CLOCK, if defined, names a type that replaces the CPU's counter:
+//   static std::uint64_t now();
+//   static std::uint64_t ticks_per_second();
+//   static constexpr int bits = 24;  // only for a counter that wraps before 64 bits
+
+#if LAYERPROF_LEVEL < 1
+#error "LAYERPROF_LEVEL starts at 1. To remove every scope, set LAYERPROF_ENABLED=0."
+#endif
+
+#if LAYERPROF_BARE_METAL && LAYERPROF_ENABLED && !defined(LAYERPROF_CLOCK)
+#error "LAYERPROF_BARE_METAL needs a clock: declare one and name it in LAYERPROF_CLOCK."
+#endif
+
+// The version and each switch that changes the layout of shared state are spelled into the inline
+// namespace, so that files which disagree on them never share a symbol or a collector.
+#if LAYERPROF_BARE_METAL
+#define LAYERPROF_TAG_TARGET _bare
+#else
+#define LAYERPROF_TAG_TARGET _hosted
+#endif
+
+#if LAYERPROF_PERCENTILES
+#define LAYERPROF_TAG_PERCENTILES _percentiles
+#else
+#define LAYERPROF_TAG_PERCENTILES _totals
+#endif
+
+#ifdef LAYERPROF_CLOCK
+#define LAYERPROF_TAG_CLOCK _userclock
+#else
+#define LAYERPROF_TAG_CLOCK _cpuclock
+#endif
+
+#define LAYERPROF_PASTE_TAGS(major, minor, patch, target, percentiles, clock) \
+  v##major##_##minor##_##patch##target##percentiles##clock
+#define LAYERPROF_JOIN_TAGS(major, minor, patch, target, percentiles, clock) \
+  LAYERPROF_PASTE_TAGS(major, minor, patch, target, percentiles, clock)
+#define LAYERPROF_LAYOUT                                                                         \
+  LAYERPROF_JOIN_TAGS(LAYERPROF_VERSION_MAJOR, LAYERPROF_VERSION_MINOR, LAYERPROF_VERSION_PATCH, \
+                      LAYERPROF_TAG_TARGET, LAYERPROF_TAG_PERCENTILES, LAYERPROF_TAG_CLOCK)
+
+#define LAYERPROF_NAMESPACE_BEGIN \
+  namespace layerprof {           \
+  inline namespace LAYERPROF_LAYOUT {
+#define LAYERPROF_NAMESPACE_END \
+  }                             \
+  }
+
+// Files built with profiling on and off share every type, so they can pass them to each other.
+// The few functions whose body differs live in this inner inline namespace.
+#if LAYERPROF_ENABLED
+#define LAYERPROF_MODE profiling_on
+#else
+#define LAYERPROF_MODE profiling_off
+#endif
+
+#if defined(__GNUC__) && defined(__ELF__)
+// One copy in each executable or shared library: reached without the PLT, and never one of g++'s
+// "unique" symbols, which stop a plugin from unloading.
+#define LAYERPROF_PER_MODULE __attribute__((visibility("hidden")))
+#else
+#define LAYERPROF_PER_MODULE
+#endif
+
+#if defined(__GNUC__)
+#define LAYERPROF_INLINE __attribute__((always_inline)) inline
+#define LAYERPROF_NOINLINE __attribute__((noinline)) LAYERPROF_PER_MODULE
+#define LAYERPROF_COLD __attribute__((noinline, cold)) LAYERPROF_PER_MODULE
+#define LAYERPROF_LIKELY(...) __builtin_expect(static_cast<bool>(__VA_ARGS__), true)
+#define LAYERPROF_UNLIKELY(...) __builtin_expect(static_cast<bool>(__VA_ARGS__), false)
+#define LAYERPROF_FUNCTION_SIGNATURE __PRETTY_FUNCTION__
+#else
+#define LAYERPROF_INLINE __forceinline
+#define LAYERPROF_NOINLINE __declspec(noinline)
+#define LAYERPROF_COLD __declspec(noinline)
+#define LAYERPROF_LIKELY(...) (__VA_ARGS__)
+#define LAYERPROF_UNLIKELY(...) (__VA_ARGS__)
+#define LAYERPROF_FUNCTION_SIGNATURE __FUNCSIG__
+#endif
+
+// Stands in place of `inline`. An inline function instantiates every template that it uses in each
+// file that includes it; a template does so only in the files that call it.
+#define LAYERPROF_LAZY template <class Lazy = void>
+
+#define LAYERPROF_SPELL(...) #__VA_ARGS__
+#define LAYERPROF_STRING(...) LAYERPROF_SPELL(__VA_ARGS__)
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <class To, class From>
+LAYERPROF_INLINE To bit_cast(const From& from) noexcept {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  std::memcpy(static_cast<void*>(&to), &from, sizeof(To));
+  return to;
+}
+
+// The object's bytes at 8 * position.
+template <class T>
+LAYERPROF_INLINE std::uint64_t word_of(const T& object, std::size_t position) noexcept {
+  std::uint64_t word = 0;
+  std::memcpy(&word, reinterpret_cast<const char*>(&object) + position * sizeof word, sizeof word);
+  return word;
+}
+
+// The builtins cost one branch on the CPU's overflow flag. nvcc has none in constant expressions.
+#if defined(__GNUC__) && !defined(__CUDACC__)
+LAYERPROF_INLINE constexpr std::uint64_t saturating_add(std::uint64_t a, std::uint64_t b) noexcept {
+  std::uint64_t sum = 0;
+  return LAYERPROF_UNLIKELY(__builtin_add_overflow(a, b, &sum)) ? UINT64_MAX : sum;
+}
+LAYERPROF_INLINE constexpr std::uint64_t saturating_multiply(std::uint64_t a,
+                                                             std::uint64_t b) noexcept {
+  std::uint64_t product = 0;
+  return LAYERPROF_UNLIKELY(__builtin_mul_overflow(a, b, &product)) ? UINT64_MAX : product;
+}
+#else
+constexpr std::uint64_t saturating_add(std::uint64_t a, std::uint64_t b) noexcept {
+  return a + b < a ? UINT64_MAX : a + b;
+}
+constexpr std::uint64_t saturating_multiply(std::uint64_t a, std::uint64_t b) noexcept {
+  return b != 0 && a > UINT64_MAX / b ? UINT64_MAX : a * b;
+}
+#endif
+
+// A counter's value. Bare metal has no floating point.
+#if LAYERPROF_BARE_METAL
+using Real = std::int64_t;
+constexpr bool is_finite(Real /*value*/) noexcept { return true; }
+#else
+using Real = double;
+// Reads the exponent, because -ffast-math folds std::isfinite to true.
+inline bool is_finite(Real value) noexcept {
+  constexpr std::uint64_t exponent_bits = std::uint64_t{0x7FF} << 52;
+  return (bit_cast<std::uint64_t>(value) & exponent_bits) != exponent_bits;
+}
+#endif
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <class T>
+using IfInteger =
+    std::enable_if_t<std::is_integral_v<T> || (std::is_enum_v<T> && std::is_convertible_v<T, int>),
+                     int>;
+
+// Any integer as a signed 64-bit one. The unsigned values that do not fit are nearly always
+// negative numbers that wrapped, and come out negative again.
+struct Integer {
+  template <class T, IfInteger<T> = 0>
+  constexpr Integer(T number) noexcept : value(static_cast<std::int64_t>(number)) {}
+
+  std::int64_t value;
+};
+
+// A Count that is always known, for formulas, which then need no test but the overflow flag's.
+struct Tally {
+  template <class T, IfInteger<T> = 0>
+  LAYERPROF_INLINE constexpr Tally(T size) noexcept : value(static_cast<std::uint64_t>(size)) {}
+
+  LAYERPROF_INLINE friend constexpr Tally operator+(Tally a, Tally b) noexcept {
+    return saturating_add(a.value, b.value);
+  }
+  LAYERPROF_INLINE friend constexpr Tally operator*(Tally a, Tally b) noexcept {
+    return saturating_multiply(a.value, b.value);
+  }
+
+  std::uint64_t value;
+};
+
+}  // namespace detail
+
+// 64 bits that saturate instead of wrapping. Unknown by default, and when given a negative number.
+class Count {
+ public:
+  constexpr Count() noexcept = default;
+
+  template <class T, detail::IfInteger<T> = 0>
+  constexpr Count(T number) noexcept : bits_(static_cast<std::uint64_t>(number)) {
+    if constexpr (std::is_signed_v<decltype(+number)>) {
+      if (+number < 0) bits_ = unknown;
+    } else {
+      if (LAYERPROF_UNLIKELY(bits_ == unknown)) bits_ = UINT64_MAX;
+    }
+  }
+
+  constexpr Count(detail::Tally tally) noexcept : Count(tally.value) {}
+
+  constexpr bool has_value() const noexcept { return bits_ != unknown; }
+  // 0 when unknown.
+  constexpr std::uint64_t value() const noexcept { return has_value() ? bits_ : 0; }
+
+  // The sum of those that are known.
+  friend constexpr Count operator+(Count a, Count b) noexcept {
+    if (!a.has_value()) return b;
+    if (!b.has_value()) return a;
+    return detail::saturating_add(a.bits_, b.bits_);
+  }
+  // Unknown if either is.
+  friend constexpr Count operator*(Count a, Count b) noexcept {
+    if (!a.has_value() || !b.has_value()) return {};
+    return detail::saturating_multiply(a.bits_, b.bits_);
+  }
+  constexpr Count& operator+=(Count other) noexcept { return *this = *this + other; }
+  constexpr Count& operator*=(Count other) noexcept { return *this = *this * other; }
+
+  friend constexpr bool operator==(Count a, Count b) noexcept { return a.bits_ == b.bits_; }
+  friend constexpr bool operator!=(Count a, Count b) noexcept { return a.bits_ != b.bits_; }
+
+ private:
+  // Not the largest value, which is where a count saturates.
+  static constexpr std::uint64_t unknown = UINT64_MAX - 1;
+
+  std::uint64_t bits_ = unknown;
+};
+
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// Elements are stored in blocks: one float in 4 bytes, or 32 quantised weights and their scale
+// in 18.
+struct DType {
+  std::uint16_t block_bytes = 4;
+  std::uint16_t block_elements = 1;
+};
+
+namespace detail {
+
+LAYERPROF_INLINE constexpr Tally bytes_of(Tally elements, DType type) noexcept {
+  if (LAYERPROF_LIKELY(type.block_elements <= 1)) return elements * type.block_bytes;
+  if (elements.value == UINT64_MAX) return elements;  // saturated
+  const bool has_partial_block = elements.value % type.block_elements != 0;
+  return Tally(elements.value / type.block_elements + (has_partial_block ? 1 : 0)) *
+         type.block_bytes;
+}
+
+}  // namespace detail
+
+namespace dtype {
+constexpr DType f64{8};
+constexpr DType f32{4};
+constexpr DType f16{2};
+constexpr DType bf16{2};
+constexpr DType f8{1};
+constexpr DType i64{8};
+constexpr DType i32{4};
+constexpr DType i16{2};
+constexpr DType i8{1};
+constexpr DType i4{1, 2};
+}  // namespace dtype
+
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/cost/op_traits.hpp
+// op_traits: how a type says what an operation costs.
+
+// ---- layerprof/cost/cost.hpp
+// Cost: the work that one call does.
+
+LAYERPROF_NAMESPACE_BEGIN
+
+struct Cost {
+  Count macs{};       // multiply-accumulates in dense contractions
+  Count other_ops{};  // bias, activation, norm, pooling and other arithmetic
+  Count bytes{};      // least traffic: inputs and weights read, outputs written, once
+  Count params{};
+
+  // Of those that are known.
+  constexpr Count flops() const noexcept { return macs * 2 + other_ops; }
+
+  friend constexpr Cost operator+(const Cost& a, const Cost& b) noexcept {
+    return {a.macs + b.macs, a.other_ops + b.other_ops, a.bytes + b.bytes, a.params + b.params};
+  }
+  // As many such layers, each with parameters of its own.
+  friend constexpr Cost operator*(const Cost& cost, Count times) noexcept {
+    return {cost.macs * times, cost.other_ops * times, cost.bytes * times, cost.params * times};
+  }
+  friend constexpr Cost operator*(Count times, const Cost& cost) noexcept { return cost * times; }
+  constexpr Cost& operator+=(const Cost& other) noexcept { return *this = *this + other; }
+  constexpr Cost& operator*=(Count times) noexcept { return *this = *this * times; }
+
+  friend constexpr bool operator==(const Cost& a, const Cost& b) noexcept {
+    return a.macs == b.macs && a.other_ops == b.other_ops && a.bytes == b.bytes &&
+           a.params == b.params;
+  }
+  friend constexpr bool operator!=(const Cost& a, const Cost& b) noexcept { return !(a == b); }
+};
+
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/cost/shape.hpp
+// Shape: a tensor's sizes, outermost first.
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// Shape{1, 3, 48, 48}, from any integer types. Shape{} is a scalar. A shape with a negative size or
+// too many dimensions is unknown, and so is every count that depends on it.
+class Shape {
+ public:
+  static constexpr int max_rank = 8;
+
+  constexpr Shape() noexcept = default;
+
+  template <class... Sizes, detail::IfInteger<std::common_type_t<Sizes...>> = 0>
+  constexpr Shape(Sizes... sizes) noexcept
+      : rank_(sizeof...(Sizes)), sizes_{detail::Integer(sizes).value...} {
+    static_assert(sizeof...(Sizes) <= max_rank, "A Shape has at most 8 dimensions.");
+  }
+
+  // For a rank that is known only at run time.
+  template <class Size, detail::IfInteger<Size> = 0>
+  static constexpr Shape from(const Size* sizes, detail::Integer rank) noexcept {
+    if (rank.value < 0 || rank.value > max_rank) return unknown();
+    if (sizes == nullptr && rank.value != 0) return unknown();
+    Shape shape;
+    for (std::int64_t axis = 0; axis < rank.value; ++axis) shape = shape.appended(sizes[axis]);
+    return shape;
+  }
+
+  static constexpr Shape unknown() noexcept {
+    Shape shape;
+    shape.rank_ = -1;
+    return shape;
+  }
+
+  constexpr bool has_value() const noexcept {
+    std::int64_t signs = rank_;
+    for (const std::int64_t size : sizes_) signs |= size;
+    return signs >= 0;
+  }
+
+  constexpr int rank() const noexcept { return rank_ < 0 ? 0 : static_cast<int>(rank_); }
+
+  // A negative axis counts from the end. One that the shape lacks has size 1, as in broadcasting.
+  constexpr std::int64_t operator[](int axis) const noexcept {
+    return has_axis(axis) ? sizes_[axis < 0 ? axis + rank() : axis] : 1;
+  }
+
+  constexpr Count elements() const noexcept {
+    if (!has_value()) return {};
+    Count product = 1;
+    for (int axis = 0; axis < rank(); ++axis) product *= sizes_[axis];
+    return product;
+  }
+
+  // A copy with one size changed.
+  constexpr Shape with(int axis, detail::Integer size) const noexcept {
+    if (!has_axis(axis)) return unknown();
+    Shape shape = *this;
+    shape.sizes_[axis < 0 ? axis + rank() : axis] = size.value;
+    return shape;
+  }
+
+  // A copy with one more dimension at the end.
+  constexpr Shape appended(detail::Integer size) const noexcept {
+    if (rank_ < 0 || rank_ == max_rank) return unknown();
+    Shape shape = *this;
+    shape.sizes_[shape.rank_++] = size.value;
+    return shape;
+  }
+
+  friend constexpr bool operator==(const Shape& a, const Shape& b) noexcept {
+    for (int axis = 0; axis < max_rank; ++axis) {
+      if (a.sizes_[axis] != b.sizes_[axis]) return false;
+    }
+    return a.rank_ == b.rank_;
+  }
+  friend constexpr bool operator!=(const Shape& a, const Shape& b) noexcept { return !(a == b); }
+
+ private:
+  constexpr bool has_axis(int axis) const noexcept { return axis >= -rank() && axis < rank(); }
+
+  // No padding, and zeros past the rank: the recorder compares shapes as words.
+  std::int64_t rank_ = 0;
+  std::int64_t sizes_[max_rank] = {};
+};
+
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// Give an op these members:
+//
+//   static constexpr const char* name;
+//   Cost cost(const Shape&... inputs) const;
+//   Shape output(const Shape&... inputs) const;        // optional
+//   const char* problem(const Shape&... inputs) const; // optional: what is wrong, or null
+//
+// or, for a type that you cannot change, specialise op_traits with static functions that take the
+// op first. They run while recording, so they must not throw.
+template <class Op>
+struct op_traits {
+  static constexpr const char* name = Op::name;
+
+  template <class Self, class... Shapes>
+  LAYERPROF_INLINE static constexpr auto cost(const Self& op, const Shapes&... inputs)
+      -> decltype(op.cost(inputs...)) {
+    return op.cost(inputs...);
+  }
+  template <class Self, class... Shapes>
+  static constexpr auto output(const Self& op, const Shapes&... inputs)
+      -> decltype(op.output(inputs...)) {
+    return op.output(inputs...);
+  }
+  template <class Self, class... Shapes>
+  static constexpr auto problem(const Self& op, const Shapes&... inputs)
+      -> decltype(op.problem(inputs...)) {
+    return op.problem(inputs...);
+  }
+};
+
+// A bare Cost is an op with no name, whatever its inputs.
+template <>
+struct op_traits<Cost> {
+  static constexpr const char* name = "";
+
+  template <class... Shapes>
+  static constexpr Cost cost(const Cost& declared, const Shapes&... /*inputs*/) noexcept {
+    return declared;
+  }
+};
+
+namespace detail {
+
+// Overload ranks: a call passes Preferred, and falls back when that overload does not compile.
+struct Fallback {};
+struct Preferred : Fallback {};
+
+template <class Op, class... Shapes>
+constexpr auto problem_of(Preferred /*rank*/, const Op& op, const Shapes&... inputs)
+    -> decltype(op_traits<Op>::problem(op, inputs...)) {
+  return op_traits<Op>::problem(op, inputs...);
+}
+template <class... Arguments>
+constexpr const char* problem_of(Fallback /*rank*/, const Arguments&... /*arguments*/) noexcept {
+  return nullptr;
+}
+
+template <class Op, class... Shapes>
+constexpr auto unchecked_output(Preferred /*rank*/, const Op& op, const Shapes&... inputs)
+    -> decltype(Shape(op_traits<Op>::output(op, inputs...))) {
+  return op_traits<Op>::output(op, inputs...);
+}
+template <class... Arguments>
+constexpr Shape unchecked_output(Fallback /*rank*/, const Arguments&... /*arguments*/) noexcept {
+  return Shape::unknown();
+}
+
+template <class Op, class... Shapes>
+LAYERPROF_INLINE constexpr auto unchecked_cost(Preferred /*rank*/, const Op& op,
+                                               const Shapes&... inputs)
+    -> decltype(Cost(op_traits<Op>::cost(op, inputs...))) {
+  return op_traits<Op>::cost(op, inputs...);
+}
+template <class Op, class... Shapes>
+constexpr Cost unchecked_cost(Fallback /*rank*/, const Op& /*op*/, const Shapes&... /*inputs*/) {
+  static_assert(sizeof(Op) == 0,
+                "This op has no cost() for this number of input shapes. Pass one Shape for each "
+                "input after the op: PROFILE_SCOPE(name, op, Shape{1, 3, 48, 48}).");
+  return {};
+}
+
+}  // namespace detail
+
+// The cost of one call. Unknown if the op finds a problem with its arguments.
+template <class Op, class... Shapes>
+LAYERPROF_INLINE constexpr Cost cost_of(const Op& op, const Shapes&... inputs) {
+  if (detail::problem_of(detail::Preferred{}, op, inputs...) != nullptr) return {};
+  return detail::unchecked_cost(detail::Preferred{}, op, inputs...);
+}
+
+// The shape of the result. Unknown if the op finds a problem, or does not say.
+template <class Op, class... Shapes>
+constexpr Shape output_of(const Op& op, const Shapes&... inputs) {
+  if (detail::problem_of(detail::Preferred{}, op, inputs...) != nullptr) return Shape::unknown();
+  return detail::unchecked_output(detail::Preferred{}, op, inputs...);
+}
+
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Of a shape that has a value.
+constexpr Tally elements(const Shape& shape) noexcept {
+  Tally product = 1;
+  for (int axis = 0; axis < shape.rank(); ++axis) product = product * shape[axis];
+  return product;
+}
+
+// A built-in op is whole 64-bit words of plain numbers, so equal bytes mean an equal cost. Its
+// cost() and output() may assume that problem() found nothing; cost_of and output_of see to that.
+template <class Op>
+class BuiltinOp {
+ public:
+  // An op that takes no input shapes can give reports this many through operand(position).
+  static constexpr std::size_t operand_count = 0;
+
+  // A copy with other element types: Linear{512, 512}.with_types(dtype::f16, dtype::i4).
+  constexpr Op with_types(DType activations, DType weights) const noexcept {
+    Op op = static_cast<const Op&>(*this);
+    op.activations_ = activations;
+    op.weights_ = weights;
+    return op;
+  }
+  constexpr Op with_types(DType all) const noexcept { return with_types(all, all); }
+
+ protected:
+  using Tally = detail::Tally;
+
+  LAYERPROF_INLINE constexpr Tally traffic_bytes(Tally activation_elements,
+                                                 Tally weight_elements) const noexcept {
+    return bytes_of(activation_elements, activations_) + bytes_of(weight_elements, weights_);
+  }
+
+  static constexpr const char* shape_problem(const Shape& shape) noexcept {
+    return shape.has_value() ? nullptr : "a shape has a negative size or too many dimensions";
+  }
+
+ private:
+  DType activations_;
+  DType weights_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace op {
+
+class ReLU : public detail::BuiltinOp<ReLU> {
+ public:
+  static constexpr const char* name = "ReLU";
+
+  static constexpr const char* problem(const Shape& input) noexcept { return shape_problem(input); }
+  static constexpr Shape output(const Shape& input) noexcept { return input; }
+  constexpr Cost cost(const Shape& input) const noexcept {
+    return {0, detail::elements(input), traffic_bytes(detail::elements(input) * 2, 0), 0};
+  }
+};
+
+}  // namespace op
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/cost/ops/convolution.hpp
+// Convolutions.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// A kernel size, stride, padding or dilation: one number for every axis, or {one, each}.
+template <int Axes>
+class PerAxis {
+ public:
+  template <class... Sizes, IfInteger<std::common_type_t<Sizes...>> = 0>
+  constexpr PerAxis(Sizes... sizes) noexcept : sizes_{Integer(sizes).value...} {
+    static_assert(sizeof...(Sizes) == 1 || sizeof...(Sizes) == Axes,
+                  "Give one number, or one for each spatial dimension.");
+    for (int axis = sizeof...(Sizes); axis < Axes; ++axis) sizes_[axis] = sizes_[0];
+  }
+
+  constexpr std::int64_t operator[](int axis) const noexcept { return sizes_[axis]; }
+
+  constexpr bool all_within(std::int64_t least, std::int64_t most) const noexcept {
+    bool within = true;
+    for (const std::int64_t size : sizes_) within = within && size >= least && size <= most;
+    return within;
+  }
+
+  constexpr Tally product() const noexcept {
+    Tally result = 1;
+    for (const std::int64_t size : sizes_) result = result * size;
+    return result;
+  }
+
+ private:
+  std::int64_t sizes_[static_cast<std::size_t>(Axes)];
+};
+
+// A kernel that slides over the last dimensions of an input.
+template <int Axes>
+struct Window {
+  PerAxis<Axes> kernel, stride, padding, dilation;
+
+  constexpr const char* problem(const Shape& input) const noexcept {
+    // These bounds keep the arithmetic below from overflowing.
+    constexpr std::int64_t most = INT32_MAX;
+    if (!kernel.all_within(1, most)) return "a kernel size is zero, negative or huge";
+    if (!stride.all_within(1, most)) return "a stride is zero, negative or huge";
+    if (!dilation.all_within(1, most)) return "a dilation is zero, negative or huge";
+    if (!padding.all_within(0, most)) return "a padding is negative or huge";
+    if (input.rank() != Axes + 1 && input.rank() != Axes + 2) {
+      return "the input is not [batch,] channels and the op's spatial dimensions";
+    }
+    for (int axis = 0; axis < Axes; ++axis) {
+      if (input[axis - Axes] > INT64_MAX / 2) return "an input size is huge";
+      if (slack(input, axis) < 0) return "the kernel is larger than the padded input";
+    }
+    return nullptr;
+  }
+
+  constexpr Shape output(const Shape& input) const noexcept {
+    Shape result = input;
+    for (int axis = 0; axis < Axes; ++axis) {
+      result = result.with(axis - Axes, slack(input, axis) / stride[axis] + 1);
+    }
+    return result;
+  }
+
+  // How far the kernel can move along one axis of the padded input.
+  constexpr std::int64_t slack(const Shape& input, int axis) const noexcept {
+    const std::int64_t reach = dilation[axis] * (kernel[axis] - 1) + 1;
+    return input[axis - Axes] + 2 * padding[axis] - reach;
+  }
+};
+
+template <int Axes>
+class Convolution : public BuiltinOp<Convolution<Axes>> {
+ public:
+  static constexpr const char* name = Axes == 1 ? "Conv1d" : Axes == 2 ? "Conv2d" : "Conv3d";
+
+  constexpr Convolution(Integer in_channels, Integer out_channels, PerAxis<Axes> kernel_size,
+                        PerAxis<Axes> stride = 1, PerAxis<Axes> padding = 0,
+                        PerAxis<Axes> dilation = 1, Integer groups = 1, bool bias = true) noexcept
+      : in_channels_(in_channels.value),
+        out_channels_(out_channels.value),
+        groups_(groups.value),
+        bias_(bias ? 1 : 0),
+        window_{kernel_size, stride, padding, dilation} {}
+
+  constexpr const char* problem(const Shape& input) const noexcept {
+    if (in_channels_ < 0 || out_channels_ < 0) return "a size is negative";
+    if (groups_ <= 0) return "groups is zero or negative";
+    if (in_channels_ % groups_ != 0 || out_channels_ % groups_ != 0) {
+      return "the channels do not divide into the groups";
+    }
+    if (!input.has_value()) return this->shape_problem(input);
+    if (const char* problem = window_.problem(input)) return problem;
+    return input[channel_axis] == in_channels_ ? nullptr
+                                               : "the input's channels are not in_channels";
+  }
+  constexpr Shape output(const Shape& input) const noexcept {
+    return window_.output(input).with(channel_axis, out_channels_);
+  }
+  constexpr Cost cost(const Shape& input) const noexcept {
+    const Tally outputs = elements(output(input));
+    const Tally taps = window_.kernel.product() * (in_channels_ / groups_);
+    const Tally params = (taps + bias_) * out_channels_;
+    return {outputs * taps, outputs * bias_, this->traffic_bytes(elements(input) + outputs, params),
+            params};
+  }
+
+ private:
+  static constexpr int channel_axis = -Axes - 1;
+
+  std::int64_t in_channels_, out_channels_, groups_, bias_;
+  Window<Axes> window_;
+};
+
+}  // namespace detail
+
+namespace op {
+
+// torch.nn.Conv2d, on an input of [batch,] channels, height, width.
+using Conv2d = detail::Convolution<2>;
+
+}  // namespace op
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/cost/ops/dense.hpp
+// Matrix products.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace op {
+
+// The kernel C[m, n] = A[m, k] B[k, n], with B as the weights. It takes no input shapes, and leaves
+// the parameters unknown: only its layer knows whether B is one.
+class Gemm : public detail::BuiltinOp<Gemm> {
+ public:
+  static constexpr const char* name = "Gemm";
+  static constexpr std::size_t operand_count = 2;
+
+  constexpr Gemm(detail::Integer m, detail::Integer n, detail::Integer k) noexcept
+      : m_(m.value), n_(n.value), k_(k.value) {}
+
+  constexpr const char* problem() const noexcept {
+    return (m_ | n_ | k_) < 0 ? "a size is negative" : nullptr;
+  }
+  constexpr Shape operand(std::size_t position) const noexcept {
+    return position == 0 ? Shape{m_, k_} : Shape{k_, n_};
+  }
+  constexpr Shape output() const noexcept { return {m_, n_}; }
+  LAYERPROF_INLINE constexpr Cost cost() const noexcept {
+    // The masks change no value, but let the compiler drop every test for overflow.
+    constexpr std::int64_t small = (1 << 20) - 1;
+    if (LAYERPROF_LIKELY((m_ | n_ | k_) <= small))
+      return cost_for(m_ & small, n_ & small, k_ & small);
+    return cost_for(m_, n_, k_);
+  }
+
+ private:
+  LAYERPROF_INLINE constexpr Cost cost_for(Tally m, Tally n, Tally k) const noexcept {
+    return {m * n * k, 0, traffic_bytes(m * k + m * n, k * n), {}};
+  }
+
+  std::int64_t m_, n_, k_;
+};
+
+// torch.nn.Linear, on an input of [..., in_features].
+class Linear : public detail::BuiltinOp<Linear> {
+ public:
+  static constexpr const char* name = "Linear";
+
+  constexpr Linear(detail::Integer in_features, detail::Integer out_features,
+                   bool bias = true) noexcept
+      : in_features_(in_features.value), out_features_(out_features.value), bias_(bias ? 1 : 0) {}
+
+  constexpr const char* problem(const Shape& input) const noexcept {
+    if (in_features_ < 0 || out_features_ < 0) return "a size is negative";
+    if (!input.has_value()) return shape_problem(input);
+    if (input.rank() == 0 || input[-1] != in_features_) {
+      return "the input's last dimension is not in_features";
+    }
+    return nullptr;
+  }
+  constexpr Shape output(const Shape& input) const noexcept {
+    return input.with(-1, out_features_);
+  }
+  constexpr Cost cost(const Shape& input) const noexcept {
+    const Tally outputs = detail::elements(output(input));
+    const Tally params = (Tally(in_features_) + bias_) * out_features_;
+    return {outputs * in_features_, outputs * bias_,
+            traffic_bytes(detail::elements(input) + outputs, params), params};
+  }
+
+ private:
+  std::int64_t in_features_, out_features_, bias_;
+};
+
+}  // namespace op
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/cost/ops/norm.hpp
+// Normalisation layers.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace op {
+
+// torch.nn.BatchNorm1d, 2d or 3d in evaluation mode, on an input of [batch, channels, ...].
+class BatchNorm : public detail::BuiltinOp<BatchNorm> {
+ public:
+  static constexpr const char* name = "BatchNorm";
+
+  constexpr explicit BatchNorm(detail::Integer num_features, bool affine = true) noexcept
+      : channels_(num_features.value), affine_(affine ? 1 : 0) {}
+
+  constexpr const char* problem(const Shape& input) const noexcept {
+    if (!input.has_value()) return shape_problem(input);
+    const bool fits = input.rank() >= 2 && input[1] == channels_;
+    return fits ? nullptr : "the input's channels are not num_features";
+  }
+  static constexpr Shape output(const Shape& input) noexcept { return input; }
+  constexpr Cost cost(const Shape& input) const noexcept {
+    // The running statistics and the affine pair fold into one multiply and one add an element.
+    const Tally statistics = Tally(channels_) * 2;
+    const Tally params = statistics * affine_;
+    return {0, detail::elements(input) * 2,
+            traffic_bytes(detail::elements(input) * 2, params + statistics), params};
+  }
+
+ private:
+  std::int64_t channels_, affine_;
+};
+
+}  // namespace op
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/control.hpp
+// The public recording functions that are not scopes.
+
+// ---- layerprof/record/process.hpp
+// The process's registry and the calling thread's recorder, which the macros use.
+
+// ---- layerprof/platform/process_slot.hpp
+// One pointer for the whole process, whatever its modules' visibility and however they are loaded.
+//
+// An inline variable would split under hidden visibility or RTLD_LOCAL. So each module has a slot
+// of its own and an ELF note that leads to it, and the pointer is written to the slots of all
+// loaded modules. It then lasts for as long as any of them does.
+
+// ---- layerprof/platform/atomic.hpp
+// The only way that layerprof shares memory between threads.
+//
+// Atomic<T> is left uninitialised unless given a value, so that creating a large array of them
+// touches no page. Read-modify-write operations are both acquire and release. load_own() is for the
+// only thread that writes the value, and lets the compiler treat it as any other variable.
+
+#if !defined(__GNUC__)
+#include <atomic>
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Keeps the compiler from moving memory accesses across it. That is all the order that a signal or
+// interrupt handler on the same thread needs.
+LAYERPROF_INLINE void compiler_fence() noexcept {
+#if defined(__GNUC__)
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+#else
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+#endif
+}
+
+#if LAYERPROF_BARE_METAL
+
+// One core, whose only rivals are interrupts. A Cortex-M0 has no read-modify-write instruction, and
+// no Cortex-M has a 64-bit one.
+class InterruptsMasked {
+ public:
+  LAYERPROF_INLINE InterruptsMasked() noexcept {
+#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+    __asm__ volatile("mrs %0, primask\n\tcpsid i" : "=r"(saved_) : : "memory");
+#elif defined(__riscv)
+    __asm__ volatile("csrrci %0, mstatus, 8" : "=r"(saved_) : : "memory");
+#else
+#error "layerprof cannot mask interrupts on this processor. It knows Cortex-M and RISC-V."
+#endif
+  }
+  LAYERPROF_INLINE ~InterruptsMasked() {
+#if defined(__riscv)
+    __asm__ volatile("csrs mstatus, %0" : : "r"(saved_ & 8) : "memory");
+#else
+    __asm__ volatile("msr primask, %0" : : "r"(saved_) : "memory");
+#endif
+  }
+  InterruptsMasked(const InterruptsMasked&) = delete;
+  InterruptsMasked& operator=(const InterruptsMasked&) = delete;
+
+ private:
+  std::uintptr_t saved_;
+};
+
+// A plain load or store wider than a word can be split by an interrupt. The recorder keeps handlers
+// out while it writes, and Latch repeats a read that a write has crossed.
+template <class T>
+class Atomic {
+ public:
+  Atomic() = default;
+  constexpr explicit Atomic(T value) noexcept : value_(value) {}
+
+  T load_own() const noexcept { return value_; }
+  T load_relaxed() const noexcept { return value_; }
+  T load_acquire() const noexcept {
+    const T value = value_;
+    compiler_fence();
+    return value;
+  }
+  void store_relaxed(T value) noexcept { value_ = value; }
+  void store_release(T value) noexcept {
+    compiler_fence();
+    value_ = value;
+  }
+  T fetch_add(T amount) noexcept {
+    const InterruptsMasked masked;
+    const T before = value_;
+    value_ = before + amount;
+    return before;
+  }
+  bool compare_exchange(T& expected, T desired) noexcept {
+    const InterruptsMasked masked;
+    const T found = value_;
+    const bool equal = found == expected;
+    if (equal) value_ = desired;
+    expected = found;
+    return equal;
+  }
+
+ private:
+  volatile T value_;
+};
+
+#elif defined(__GNUC__)
+
+// The builtins, because <atomic> takes 19 times as long as <cstdio> to compile in C++20.
+template <class T>
+class Atomic {
+ public:
+  Atomic() = default;
+  constexpr explicit Atomic(T value) noexcept : value_(value) {}
+
+  LAYERPROF_INLINE T load_own() const noexcept { return value_; }
+  LAYERPROF_INLINE T load_relaxed() const noexcept { return load<__ATOMIC_RELAXED>(); }
+  LAYERPROF_INLINE T load_acquire() const noexcept { return load<__ATOMIC_ACQUIRE>(); }
+  LAYERPROF_INLINE void store_relaxed(T value) noexcept {
+    __atomic_store(&value_, &value, __ATOMIC_RELAXED);
+  }
+  LAYERPROF_INLINE void store_release(T value) noexcept {
+    __atomic_store(&value_, &value, __ATOMIC_RELEASE);
+  }
+  T fetch_add(T amount) noexcept { return __atomic_fetch_add(&value_, amount, __ATOMIC_ACQ_REL); }
+  bool compare_exchange(T& expected, T desired) noexcept {
+    return __atomic_compare_exchange_n(&value_, &expected, desired, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_ACQUIRE);
+  }
+
+ private:
+  template <int Order>
+  LAYERPROF_INLINE T load() const noexcept {
+    T value;
+    __atomic_load(&value_, &value, Order);
+    return value;
+  }
+
+  static constexpr std::size_t size = sizeof(T);  // NOLINT(bugprone-sizeof-expression): T* too
+  alignas(size) T value_;                         // i386 aligns 64-bit integers to 4
+};
+
+#else
+
+template <class T>
+class Atomic {
+ public:
+  Atomic() = default;
+  constexpr explicit Atomic(T value) noexcept : value_(value) {}
+
+  T load_own() const noexcept { return load_relaxed(); }
+  T load_relaxed() const noexcept { return value_.load(std::memory_order_relaxed); }
+  T load_acquire() const noexcept { return value_.load(std::memory_order_acquire); }
+  void store_relaxed(T value) noexcept { value_.store(value, std::memory_order_relaxed); }
+  void store_release(T value) noexcept { value_.store(value, std::memory_order_release); }
+  T fetch_add(T amount) noexcept { return value_.fetch_add(amount, std::memory_order_acq_rel); }
+  bool compare_exchange(T& expected, T desired) noexcept {
+    return value_.compare_exchange_strong(expected, desired, std::memory_order_acq_rel);
+  }
+
+ private:
+  std::atomic<T> value_;
+};
+
+#endif
+
+// A plain struct that is shared word by word. A read that crosses a write can mix the two, so the
+// reader needs a way of its own to notice that.
+template <class T>
+class AtomicWords {
+ public:
+  void store_release(const T& value) noexcept {
+    for (std::size_t i = 0; i < word_count; ++i) words_[i].store_release(word_of(value, i));
+  }
+  T load_acquire() const noexcept {
+    std::uint64_t words[word_count];
+    for (std::size_t i = 0; i < word_count; ++i) words[i] = words_[i].load_acquire();
+    return bit_cast<T>(words);
+  }
+
+ private:
+  static constexpr std::size_t word_count = sizeof(T) / sizeof(std::uint64_t);
+  Atomic<std::uint64_t> words_[word_count];
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/platform/errno_guard.hpp
+// Keeps layerprof's own system calls from changing the host's errno.
+
+#include <cerrno>
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+class ErrnoGuard {
+ public:
+  ErrnoGuard() noexcept : saved_(errno) {}
+  ~ErrnoGuard() { errno = saved_; }
+  ErrnoGuard(const ErrnoGuard&) = delete;
+  ErrnoGuard& operator=(const ErrnoGuard&) = delete;
+
+ private:
+  int saved_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+using ModuleSlot = Atomic<void*>;
+
+#if !LAYERPROF_BARE_METAL && defined(__ELF__) && defined(__GNUC__)
+
+// The note's name and the slot's symbol. It holds the layout, so other layouts are passed over.
+#define LAYERPROF_SLOT_NAME "layerprof_" LAYERPROF_STRING(LAYERPROF_LAYOUT)
+
+LAYERPROF_PER_MODULE extern ModuleSlot module_slot __asm__(LAYERPROF_SLOT_NAME);
+
+// The little that is needed of <link.h>, which would bring 3,800 macros into the user's file.
+namespace elf {
+
+struct Segment {
+#if UINTPTR_MAX > UINT32_MAX
+  std::uint32_t type, flags;
+  std::uintptr_t offset, address, physical_address, file_bytes, memory_bytes, alignment;
+#else
+  std::uintptr_t type, offset, address, physical_address, file_bytes, memory_bytes, flags,
+      alignment;
+#endif
+};
+
+struct Module {
+  std::uintptr_t base;
+  const char* path;
+  const Segment* segments;
+  std::uint16_t segment_count;
+};
+
+struct NoteHeader {
+  std::uint32_t name_bytes, payload_bytes, type;
+};
+
+constexpr std::uint32_t note_segment = 4;
+
+extern "C" __attribute__((visibility("default"))) int layerprof_for_each_module(
+    int (*visit)(Module*, std::size_t, void*), void* context) __asm__("dl_iterate_phdr");
+
+inline ModuleSlot* slot_in(const Module& module, const Segment& notes) noexcept {
+  const std::size_t unit = notes.alignment == 8 ? 8 : 4;
+  const auto padded = [unit](std::size_t bytes) { return (bytes + unit - 1) / unit * unit; };
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
+  auto* start = reinterpret_cast<char*>(module.base + notes.address);
+
+  for (std::size_t at = 0; at + sizeof(NoteHeader) <= notes.memory_bytes;) {
+    NoteHeader header{};
+    std::memcpy(&header, start + at, sizeof header);
+    const char* name = start + at + sizeof header;
+    const std::size_t payload_at = at + padded(sizeof header + header.name_bytes);
+    at = payload_at + padded(header.payload_bytes);
+    if (at <= notes.memory_bytes && header.name_bytes == sizeof LAYERPROF_SLOT_NAME &&
+        std::memcmp(name, LAYERPROF_SLOT_NAME, sizeof LAYERPROF_SLOT_NAME) == 0) {
+      std::int32_t distance = 0;
+      std::memcpy(&distance, start + payload_at, sizeof distance);
+      return static_cast<ModuleSlot*>(static_cast<void*>(start + payload_at + distance));
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace elf
+
+// Calls visit(slot) for each loaded module that has one, in load order.
+template <class Visit>
+LAYERPROF_COLD void for_each_module_slot(Visit visit) noexcept {
+  // Defines the slot and its note, once in each module. The note holds a distance, not an address,
+  // because it is read-only and cannot be relocated.
+  // clang-format off
+  __asm__ volatile(
+      ".ifndef " LAYERPROF_SLOT_NAME "\n"
+      ".pushsection .bss." LAYERPROF_SLOT_NAME ",\"awG\",%nobits," LAYERPROF_SLOT_NAME ",comdat\n"
+      ".weak " LAYERPROF_SLOT_NAME "\n"
+      ".hidden " LAYERPROF_SLOT_NAME "\n"
+      ".balign 8\n"
+      LAYERPROF_SLOT_NAME ": .zero 8\n"
+      ".popsection\n"
+      ".pushsection .note.layerprof,\"aG\",%note," LAYERPROF_SLOT_NAME ",comdat\n"
+      ".balign 4\n"
+      ".long 9992f - 9991f, 4, 0x4C50\n"
+      "9991: .asciz \"" LAYERPROF_SLOT_NAME "\"\n"
+      "9992: .balign 4\n"
+      ".long " LAYERPROF_SLOT_NAME " - .\n"
+      ".popsection\n"
+      ".endif");
+  // clang-format on
+
+  const ErrnoGuard errno_guard;
+  const auto visit_module = [](elf::Module* module, std::size_t /*size*/, void* context) {
+    for (std::size_t i = 0; i < module->segment_count; ++i) {
+      if (module->segments[i].type != elf::note_segment) continue;
+      ModuleSlot* slot = elf::slot_in(*module, module->segments[i]);
+      if (slot != nullptr) (*static_cast<Visit*>(context))(*slot);
+    }
+    return 0;
+  };
+  elf::layerprof_for_each_module(visit_module, &visit);
+  visit(module_slot);  // in case a linker script dropped the note
+}
+
+#else
+
+inline ModuleSlot module_slot{nullptr};
+
+template <class Visit>
+void for_each_module_slot(Visit visit) noexcept {
+  visit(module_slot);
+}
+
+#endif
+
+// The process's pointer, or null if no module has one yet.
+LAYERPROF_LAZY
+LAYERPROF_COLD void* find_process_pointer() noexcept {
+  void* found = nullptr;
+  for_each_module_slot([&found](ModuleSlot& slot) {
+    if (found == nullptr) found = slot.load_acquire();  // pairs with share_process_pointer
+  });
+  return found;
+}
+
+// Offers a pointer to every module, and returns the one that they all hold from then on. Of threads
+// that offer at once, the one that fills the first module's slot wins.
+LAYERPROF_LAZY
+LAYERPROF_COLD void* share_process_pointer(void* offer) noexcept {
+  for_each_module_slot([&offer](ModuleSlot& slot) {
+    void* present = nullptr;
+    if (!slot.compare_exchange(present, offer)) offer = present;
+  });
+  return offer;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/registry.hpp
+// The recorders of all threads, in a lock-free list that only grows.
+
+// ---- layerprof/record/recorder.hpp
+// One thread's recorder.
+//
+// An engine repeats itself, so a scope is nearly always the one that came at this point the last
+// time, with the same arguments. The try_ functions handle that case, in the cycles for which a
+// clock reading keeps the CPU waiting anyway. When they decline, begin(), end() and next() do it.
+
+// ---- layerprof/record/cursor.hpp
+// Where a thread stands in its call tree, and the bookkeeping of each step in and out.
+
+// ---- layerprof/record/call_tree.hpp
+// Finds and creates the nodes of one recorder, within the limits.
+
+// ---- layerprof/platform/thread.hpp
+// Thread storage, and who a thread is.
+//
+// Nothing here runs when a thread ends. A thread_local destructor would pin a plugin in memory, and
+// a pthread key's destructor crashes once its plugin is unloaded. Instead, a new thread asks the
+// system which of the earlier ones are gone.
+
+// ---- layerprof/platform/libc.hpp
+// The few C library functions that recording calls.
+//
+// On Linux they are declared here under names of their own. Their headers would add a third to
+// scope.hpp's compile time, and put names such as `read`, `link` and `pause` into every kernel file.
+
+#if !LAYERPROF_BARE_METAL && defined(__linux__) && defined(__GNUC__)
+#define LAYERPROF_LINUX 1
+#include <sys/syscall.h>
+#else
+#define LAYERPROF_LINUX 0
+#include <cstdlib>
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+#if LAYERPROF_LINUX
+
+#define LAYERPROF_FROM_LIBC extern "C" __attribute__((visibility("default")))
+LAYERPROF_FROM_LIBC long layerprof_syscall(long number, ...) noexcept __asm__("syscall");
+LAYERPROF_FROM_LIBC char* layerprof_getenv(const char* name) noexcept __asm__("getenv");
+
+#else
+
+inline const char* layerprof_getenv(const char* name) noexcept { return std::getenv(name); }
+
+#endif
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+#if LAYERPROF_BARE_METAL
+#define LAYERPROF_THREAD_LOCAL
+#else
+#define LAYERPROF_THREAD_LOCAL thread_local
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct ThreadIdentity {
+  std::uint32_t process_id = 0;
+  std::uint32_t thread_id = 0;
+  std::uintptr_t handle = 0;  // an address of its own, which unlike the ids outlasts a fork
+
+  bool is_main() const noexcept { return thread_id == process_id; }
+
+  // Whether `earlier` was taken on this very thread, perhaps before a fork.
+  bool continues(const ThreadIdentity& earlier) const noexcept {
+    if (handle != earlier.handle) return false;
+    return process_id == earlier.process_id ? thread_id == earlier.thread_id : is_main();
+  }
+};
+
+struct SystemThreadName {
+  char text[16] = {};
+};
+
+#if LAYERPROF_LINUX
+
+inline ThreadIdentity this_thread_identity() noexcept {
+  return {static_cast<std::uint32_t>(layerprof_syscall(SYS_getpid)), static_cast<std::uint32_t>(layerprof_syscall(SYS_gettid)),
+          reinterpret_cast<std::uintptr_t>(&errno)};
+}
+
+// A robust mutex could tell this too, but neither Android nor qemu-user has one.
+inline bool has_ended(const ThreadIdentity& thread, const ThreadIdentity& asker) noexcept {
+  if (thread.process_id != asker.process_id) return false;  // fork may have frozen it mid-scope
+  if (thread.thread_id == asker.thread_id) return true;
+  const ErrnoGuard errno_guard;
+  constexpr int no_signal = 0;
+  return layerprof_syscall(SYS_tgkill, thread.process_id, thread.thread_id, no_signal) != 0 &&
+         errno == ESRCH;
+}
+
+// Empty unless the thread was given a name of its own: threads inherit the program's.
+inline SystemThreadName this_thread_system_name() noexcept {
+  const ErrnoGuard errno_guard;
+  SystemThreadName name;
+  constexpr long get_name = 16;  // PR_GET_NAME
+  layerprof_syscall(SYS_prctl, get_name, name.text, 0L, 0L, 0L);
+#if defined(__GLIBC__)
+  if (std::strncmp(name.text, program_invocation_short_name, sizeof name.text - 1) == 0) return {};
+#endif
+  return name;
+}
+
+#else
+
+// With no way to ask, no thread counts as ended, and each one keeps its memory.
+inline ThreadIdentity this_thread_identity() noexcept {
+  static LAYERPROF_THREAD_LOCAL char marker;
+  return {1, LAYERPROF_BARE_METAL ? 1U : 0U, reinterpret_cast<std::uintptr_t>(&marker)};
+}
+inline bool has_ended(const ThreadIdentity& /*thread*/, const ThreadIdentity& /*asker*/) noexcept {
+  return false;
+}
+inline SystemThreadName this_thread_system_name() noexcept { return {}; }
+
+#endif
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/node.hpp
+// One path in one thread's call tree.
+
+// ---- layerprof/record/histogram.hpp
+// Durations by size, for percentiles.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// 16 buckets to an octave, so a bucket's middle is within 3.2 % of all that it holds. Bucket
+// numbers are stored in saved profiles.
+struct Buckets {
+  static constexpr std::uint32_t per_octave = 16;
+  static constexpr std::uint32_t count = 48 * per_octave;  // up to a day at 3 GHz
+
+  // The exponent and top four mantissa bits of ticks + 1 as a double, which is quicker than `bsr`.
+  LAYERPROF_INLINE static std::size_t of(std::uint64_t ticks) noexcept {
+    constexpr std::uint64_t bits_of_one = std::uint64_t{1023} * per_octave;
+    const double value = static_cast<double>(static_cast<std::int64_t>(ticks)) + 1;
+    const auto bucket =
+        static_cast<std::size_t>((bit_cast<std::uint64_t>(value) >> 48) - bits_of_one);
+    return LAYERPROF_LIKELY(bucket < count) ? bucket : count - 1;
+  }
+
+  static constexpr std::uint64_t middle_ticks(std::uint32_t bucket) noexcept {
+    const std::uint32_t octave = bucket / per_octave;
+    const std::uint64_t half_steps = 2 * (per_octave + bucket % per_octave) + 1;
+    return (half_steps << octave) / (std::uint64_t{2} * per_octave) - 1;
+  }
+};
+
+// One thread writes. A reader may see it a call ahead of the path's statistics, or behind them.
+//
+// It runs one call late. A store whose address depends on the clock reading just taken holds up the
+// next reading by 7 ns, so each call's bucket waits in `latest_` for the next call.
+class Histogram {
+ public:
+  LAYERPROF_INLINE void add(std::uint64_t ticks) noexcept {
+    Atomic<std::uint64_t>& calls = calls_[latest_.load_own()];
+    calls.store_relaxed(calls.load_own() + 1);
+    latest_.store_relaxed(Buckets::of(ticks));
+  }
+
+  // Release stores, for the reason given at Node::epoch.
+  void clear() noexcept {
+    for (Atomic<std::uint64_t>& calls : calls_) calls.store_release(0);
+    // The first call will count the bucket of a call that never was. This cancels it.
+    latest_.store_release(0);
+    calls_[0].store_release(UINT64_MAX);
+  }
+
+  // Calls visit(bucket, calls) for each bucket in use between these durations.
+  template <class Visit>
+  void read(std::uint64_t min_ticks, std::uint64_t max_ticks, Visit visit) const {
+    const std::size_t latest = latest_.load_acquire();
+    for (std::size_t bucket = Buckets::of(min_ticks); bucket <= Buckets::of(max_ticks); ++bucket) {
+      const std::uint64_t calls = calls_[bucket].load_acquire() + (bucket == latest ? 1 : 0);
+      if (calls != 0 && calls != UINT64_MAX) visit(static_cast<std::uint32_t>(bucket), calls);
+    }
+  }
+
+ private:
+  Atomic<std::size_t> latest_{0};
+  Atomic<std::uint64_t> calls_[Buckets::count] = {};  // 32 bits would wrap in two minutes
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/variants.hpp
+// The shape variants of one path: a few sets of arguments kept apart, and the rest merged.
+
+// ---- layerprof/record/declaration.hpp
+// What a scope declares besides its name, as plain words that the recorder can compare.
+
+// ---- layerprof/platform/text.hpp
+// Borrowed text and its hash. <string_view> alone would use up scope.hpp's compile-time budget.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Any bytes, not terminated.
+struct Text {
+  const char* data = "";
+  std::size_t size = 0;
+};
+
+constexpr Text text_of(const char* c_string) noexcept {
+#if defined(__GNUC__)
+  return {c_string, __builtin_strlen(c_string)};
+#else
+  std::size_t size = 0;
+  while (c_string[size] != '\0') ++size;
+  return {c_string, size};
+#endif
+}
+
+constexpr Text text_of(Text text) noexcept { return text; }
+
+// std::string and its like.
+template <class String>
+constexpr auto text_of(const String& string) noexcept
+    -> decltype(Text{string.data(), string.size()}) {
+  return {string.data(), string.size()};
+}
+
+inline bool operator==(Text a, Text b) noexcept {
+  return a.size == b.size && std::memcmp(a.data, b.data, a.size) == 0;
+}
+
+// Each bit of the input flips about half the bits of the result.
+constexpr std::uint64_t mix(std::uint64_t bits) noexcept {
+  bits = (bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15;
+  bits = (bits ^ (bits >> 29)) * 0xBF58476D1CE4E5B9;
+  return bits ^ (bits >> 32);
+}
+
+// Names are told apart by this alone, which is what lets a literal be a constant at its call site
+// with no state to register or to lose when a plugin unloads. The odds that any two of 10,000 names
+// share a hash, and so a row, are 3 in 10^12. Never 0.
+constexpr std::uint64_t hash_of(Text text) noexcept {
+  std::uint64_t hash = mix(text.size + 1);
+  for (std::size_t start = 0; start < text.size; start += 8) {
+    std::uint64_t word = 0;
+    for (std::size_t i = start; i < start + 8 && i < text.size; ++i) {
+      word = word << 8 | static_cast<unsigned char>(text.data[i]);
+    }
+    hash = mix(hash ^ word);
+  }
+  return hash == 0 ? 1 : hash;
+}
+
+struct HashedText {
+  Text text;
+  std::uint64_t hash;
+};
+
+constexpr HashedText hashed(Text text) noexcept { return {text, hash_of(text)}; }
+
+// Takes a macro argument as spelled in the source. If that is one plain string literal, gives the
+// hash of its contents; otherwise 0. Types cannot tell this: `flag ? "a" : "b"` is a char array
+// too.
+constexpr std::uint64_t hash_if_literal(const char* spelling) noexcept {
+  const Text quoted = text_of(spelling);
+  if (quoted.size < 2 || spelling[0] != '"' || spelling[quoted.size - 1] != '"') return 0;
+  const Text contents{spelling + 1, quoted.size - 2};
+  for (std::size_t i = 0; i < contents.size; ++i) {
+    if (contents.data[i] == '"' || contents.data[i] == '\\') return 0;
+  }
+  return hash_of(contents);
+}
+
+// The longest start of `text` that fits and does not end inside a UTF-8 character.
+constexpr Text utf8_prefix(Text text, std::size_t max_bytes) noexcept {
+  if (text.size <= max_bytes) return text;
+  std::size_t size = max_bytes;
+  while (size > 0 && size + 3 > max_bytes && (text.data[size] & 0xC0) == 0x80) --size;
+  return {text.data, size};
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// std::index_sequence, without the compile time of <utility>.
+template <std::size_t... Values>
+struct Indices {};
+template <std::size_t Count, std::size_t... Values>
+struct CountUp : CountUp<Count - 1, Count - 1, Values...> {};
+template <std::size_t... Values>
+struct CountUp<0, Values...> {
+  using Type = Indices<Values...>;
+};
+template <std::size_t Count>
+using IndicesBelow = typename CountUp<Count>::Type;
+
+// Differs between types, and is the same in all the modules that one compiler builds.
+template <class... Types>
+constexpr std::uint64_t type_hash() noexcept {
+  return hash_of({LAYERPROF_FUNCTION_SIGNATURE, sizeof LAYERPROF_FUNCTION_SIGNATURE});
+}
+
+// A user's op may hold pointers or padding, so its bytes say nothing. It is evaluated at the call
+// site, and the results are compared instead.
+template <class Op>
+class EvaluatedOp {
+ public:
+  static constexpr const char* name = op_traits<Op>::name;
+
+  template <class... Shapes>
+  constexpr explicit EvaluatedOp(const Op& op, const Shapes&... inputs)
+      : cost_(cost_of(op, inputs...)),
+        output_(output_of(op, inputs...)),
+        problem_{problem_of(Preferred{}, op, inputs...)} {}
+
+  template <class... Shapes>
+  constexpr Cost cost(const Shapes&... /*inputs*/) const noexcept {
+    return cost_;
+  }
+  template <class... Shapes>
+  constexpr Shape output(const Shapes&... /*inputs*/) const noexcept {
+    return output_;
+  }
+  template <class... Shapes>
+  constexpr const char* problem(const Shapes&... /*inputs*/) const noexcept {
+    return problem_[0];
+  }
+
+ private:
+  Cost cost_;
+  Shape output_;
+  const char* problem_[sizeof(std::uint64_t) / sizeof(void*)];  // a whole word on any target
+};
+
+template <class Op>
+constexpr bool is_builtin = std::is_base_of_v<BuiltinOp<Op>, Op>;
+
+template <class Op>
+constexpr std::size_t operand_count() noexcept {
+  if constexpr (is_builtin<Op>) {
+    return Op::operand_count;
+  } else {
+    return 0;
+  }
+}
+
+// An op's cost sees all its input shapes. Reports show this many.
+constexpr std::size_t max_shown_inputs = 4;
+
+struct NoDeclaration {};
+
+template <class Declared>
+constexpr bool declares = !std::is_same_v<Declared, NoDeclaration>;
+
+template <std::size_t Position>
+struct InputShape {
+  Shape shape;
+};
+
+// An op and the shapes of its inputs.
+template <class Op, std::size_t... Positions>
+struct Declaration : InputShape<Positions>... {
+  static constexpr std::size_t input_count =
+      operand_count<Op>() +
+      (sizeof...(Positions) < max_shown_inputs ? sizeof...(Positions) : max_shown_inputs);
+
+  static constexpr const char* op_name() noexcept { return op_traits<Op>::name; }
+  LAYERPROF_INLINE constexpr Cost cost() const noexcept {
+    return cost_of(op, input<Positions>()...);
+  }
+  constexpr Shape output() const noexcept { return output_of(op, input<Positions>()...); }
+  constexpr const char* problem() const noexcept {
+    return problem_of(Preferred{}, op, input<Positions>()...);
+  }
+  Shape shown_input(std::size_t position) const noexcept {
+    if constexpr (operand_count<Op>() != 0) {
+      return op.operand(position);
+    } else {
+      const Shape* const inputs[] = {&input<Positions>()..., nullptr};
+      return *inputs[position];
+    }
+  }
+
+  template <std::size_t Position>
+  constexpr const Shape& input() const noexcept {
+    return InputShape<Position>::shape;
+  }
+
+  Op op;
+};
+
+template <class Op, std::size_t... Positions, class... Shapes>
+LAYERPROF_INLINE constexpr auto declare(Indices<Positions...> /*positions*/,
+                                        const Op& op, const Shapes&... inputs) {
+  if constexpr (std::is_same_v<Op, Cost> || is_builtin<Op>) {
+    static_assert(sizeof(Op) % sizeof(std::uint64_t) == 0);
+    return Declaration<Op, Positions...>{{inputs}..., op};
+  } else {
+    return Declaration<EvaluatedOp<Op>, Positions...>{{inputs}..., EvaluatedOp<Op>(op, inputs...)};
+  }
+}
+
+template <class Declared>
+constexpr std::size_t word_count = sizeof(Declared) / sizeof(std::uint64_t);
+
+template <class Declared, std::size_t... Words>
+LAYERPROF_INLINE bool equals_words(const Declared& declared, const std::uint64_t* words,
+                                   Indices<Words...> /*words*/) noexcept {
+  return (LAYERPROF_LIKELY(word_of(declared, Words) == words[Words]) && ...);
+}
+
+template <class Declared, std::size_t... Words>
+LAYERPROF_INLINE std::uint64_t sum_words(const Declared& declared,
+                                         Indices<Words...> /*words*/) noexcept {
+  return (word_of(declared, Words) + ...);
+}
+
+// Differs for most declarations that differ, and is quicker to compare.
+template <class Declared>
+LAYERPROF_INLINE std::uint64_t digest_of(const Declared& declared) noexcept {
+  return sum_words(declared, IndicesBelow<word_count<Declared>>{});
+}
+
+// Unrolled by hand: g++ 12 at -O2 leaves a loop, or calls memcmp.
+template <class Declared>
+LAYERPROF_INLINE bool equals_words(const Declared& declared, const std::uint64_t* words) noexcept {
+  return equals_words(declared, words, IndicesBelow<word_count<Declared>>{});
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/event_ring.hpp
+// The trace of one thread: its latest events, in a fixed ring.
+
+// ---- layerprof/platform/memory.hpp
+// Where the recorder's memory comes from: a buffer that it is given, or pages from the system.
+// Never the host's heap, so an allocator can be profiled too.
+
+#include <new>
+
+#if !LAYERPROF_BARE_METAL && (defined(__unix__) || defined(__APPLE__))
+#include <sys/mman.h>
+#define LAYERPROF_HAS_MMAP 1
+#else
+#include <cstdlib>
+#define LAYERPROF_HAS_MMAP 0
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Allocations start on a cache line where there is a cache, so that threads share none.
+constexpr std::size_t allocation_alignment = LAYERPROF_BARE_METAL ? 8 : 64;
+
+// Null when the system has no more. The memory is never given back: any thread may still be
+// recording into it, or reading it, until the process ends.
+inline void* map_pages([[maybe_unused]] std::size_t size_bytes) noexcept {
+#if LAYERPROF_BARE_METAL
+  return nullptr;
+#elif LAYERPROF_HAS_MMAP
+  const ErrnoGuard errno_guard;
+  void* pages = ::mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  return pages == MAP_FAILED ? nullptr : pages;  // NOLINT(performance-no-int-to-ptr)
+#else
+  const ErrnoGuard errno_guard;
+  return ::operator new (size_bytes, std::align_val_t{allocation_alignment}, std::nothrow);
+#endif
+}
+
+// A lock-free bump allocator. Any thread may allocate; nothing is freed.
+class MemorySource {
+ public:
+  // Takes pages from the system as needed.
+  MemorySource() = default;
+
+  // Uses this buffer and nothing else. It may have any alignment.
+  MemorySource(void* buffer, std::size_t size_bytes) noexcept : can_grow_(false) {
+    const std::size_t skipped = padding_after(reinterpret_cast<std::uintptr_t>(buffer));
+    if (buffer == nullptr || size_bytes < skipped + header_bytes) return;
+    chunk_.store_relaxed(new (static_cast<char*>(buffer) + skipped) Chunk(size_bytes - skipped));
+  }
+
+  // Null when memory has run out.
+  LAYERPROF_COLD void* allocate(std::size_t size_bytes) noexcept {
+    size_bytes += padding_after(size_bytes);
+    void* memory = can_grow_ && size_bytes > chunk_bytes / 8 ? map_pages(size_bytes)
+                                                             : allocate_from_chunk(size_bytes);
+    if (memory != nullptr) allocated_bytes_.fetch_add(size_bytes);
+    return memory;
+  }
+
+  template <class T, class... Arguments>
+  T* create(Arguments&... arguments) noexcept {
+    void* memory = allocate(sizeof(T));
+    return memory == nullptr ? nullptr : new (memory) T{arguments...};
+  }
+
+  // Value-initialised, which also takes the page faults now instead of in the middle of a scope.
+  template <class T>
+  T* create_array(std::size_t count) noexcept {
+    auto* items = static_cast<T*>(allocate(sizeof(T[1]) * count));
+    for (std::size_t i = 0; items != nullptr && i < count; ++i) new (items + i) T();
+    return items;
+  }
+
+  std::size_t allocated_bytes() const noexcept { return allocated_bytes_.load_relaxed(); }
+
+ private:
+  struct Chunk {
+    explicit Chunk(std::size_t size) noexcept : size_bytes(size) {}
+    const std::size_t size_bytes;
+    Atomic<std::size_t> used_bytes{header_bytes};
+  };
+
+  static constexpr std::size_t header_bytes = allocation_alignment < 16 ? 16 : allocation_alignment;
+  static constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
+
+  static constexpr std::size_t padding_after(std::size_t offset) noexcept {
+    return (allocation_alignment - offset % allocation_alignment) % allocation_alignment;
+  }
+
+  static void* carve(Chunk& chunk, std::size_t size_bytes) noexcept {
+    std::size_t used = chunk.used_bytes.load_relaxed();
+    while (size_bytes <= chunk.size_bytes - used) {
+      if (chunk.used_bytes.compare_exchange(used, used + size_bytes)) {
+        return reinterpret_cast<char*>(&chunk) + used;
+      }
+    }
+    return nullptr;
+  }
+
+  void* allocate_from_chunk(std::size_t size_bytes) noexcept {
+    Chunk* current = chunk_.load_acquire();  // pairs with the store below
+    void* memory = current == nullptr ? nullptr : carve(*current, size_bytes);
+    if (memory != nullptr || !can_grow_) return memory;
+
+    void* pages = map_pages(chunk_bytes);
+    if (pages == nullptr) return nullptr;
+    auto* fresh = new (pages) Chunk(chunk_bytes);
+    memory = carve(*fresh, size_bytes);
+    // Of two threads that grow at once, the later one wins. The other's pages stay untouched.
+    chunk_.store_release(fresh);
+    return memory;
+  }
+
+  Atomic<Chunk*> chunk_{nullptr};
+  Atomic<std::size_t> allocated_bytes_{0};
+  bool can_grow_ = true;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// What an event belongs to: a shape variant or a counter, by its id in the thread's call tree.
+struct EventTag {
+  std::uint32_t source_id;
+  std::uint32_t epoch;
+};
+
+struct RawEvent {
+  std::uint64_t ticks;    // a scope's begin, or a sample's time
+  std::uint64_t payload;  // a scope's duration, or a sample's value
+  EventTag tag;
+};
+
+// One thread writes and never waits; a full ring overwrites its oldest events. Any thread can read.
+// An event's position is the number of events before it, and is never reused.
+class EventRing {
+ public:
+  // Null if memory has run out. A ring that replaces another carries on from its head.
+  static EventRing* create(MemorySource& memory, std::uint32_t capacity,
+                           std::uint64_t start) noexcept {
+    // One slot more than the capacity: the one being written is never readable.
+    const std::uint64_t slot_count = std::uint64_t{capacity} + 1;
+    if (slot_count > SIZE_MAX / 2 / sizeof(Slot)) return nullptr;
+    auto* slots =
+        static_cast<Slot*>(memory.allocate(static_cast<std::size_t>(slot_count) * sizeof(Slot)));
+    if (slots == nullptr) return nullptr;
+    for (std::size_t i = 0; i < slot_count; ++i) new (slots + i) Slot;  // touches no page
+    void* ring = memory.allocate(sizeof(EventRing));
+    return ring == nullptr ? nullptr : new (ring) EventRing(slots, capacity, start);
+  }
+
+  LAYERPROF_INLINE void push(std::uint64_t ticks, std::uint64_t payload, EventTag tag) noexcept {
+    Slot* slot = next_;
+    next_ = LAYERPROF_UNLIKELY(slot == last_) ? first_ : slot + 1;
+    // Release, so that a reader who sees part of this event also sees the head that makes the
+    // slot's old event unreadable.
+    slot->ticks.store_release(ticks);
+    slot->payload.store_release(payload);
+    slot->tag.store_release(bit_cast<std::uint64_t>(tag));
+    head_.store_release(head_.load_own() + 1);  // pairs with head()
+  }
+
+  // For the writer: takes the page faults of the first lap now.
+  void touch() noexcept {
+    if (head_.load_own() - start_ > capacity_) return;
+    for (Slot* slot = next_; slot <= last_; ++slot) slot->ticks.store_release(0);
+  }
+
+  std::uint32_t capacity() const noexcept { return capacity_; }
+
+  // The position of the next event.
+  std::uint64_t head() const noexcept { return head_.load_acquire(); }
+
+  // Calls visit(event) for those events in [from, to) that the ring still holds.
+  template <class Visit>
+  void read(std::uint64_t from, std::uint64_t to, Visit visit) const {
+    // In batches: checking the head after each event would fight the writer for its cache line.
+    constexpr std::size_t batch_size = LAYERPROF_BARE_METAL ? 4 : 128;
+    RawEvent batch[batch_size];
+    std::uint64_t oldest = oldest_position();
+    for (;;) {
+      if (from < oldest) from = oldest;
+      if (from >= to) return;
+      const std::size_t count =
+          to - from < batch_size ? static_cast<std::size_t>(to - from) : batch_size;
+      copy(from, count, batch);
+      oldest = oldest_position();
+      for (std::size_t i = 0; i < count; ++i, ++from) {
+        if (from >= oldest) visit(batch[i]);
+      }
+    }
+  }
+
+ private:
+  struct Slot {
+    Atomic<std::uint64_t> ticks, payload, tag;
+  };
+  static_assert(sizeof(Slot) == 24, "A scope takes 24 bytes of trace.");
+
+  EventRing(Slot* slots, std::uint32_t capacity, std::uint64_t start) noexcept
+      : head_(start),
+        next_(slots),
+        first_(slots),
+        last_(slots + capacity),
+        start_(start),
+        capacity_(capacity) {}
+
+  std::uint64_t oldest_position() const noexcept {
+    const std::uint64_t next = head();
+    return next - start_ > capacity_ ? next - capacity_ : start_;
+  }
+
+  void copy(std::uint64_t position, std::size_t count, RawEvent* events) const noexcept {
+    const Slot* slot = first_ + (position - start_) % (std::uint64_t{capacity_} + 1);
+    for (std::size_t i = 0; i < count; ++i) {
+      events[i] = {slot->ticks.load_acquire(), slot->payload.load_acquire(),
+                   bit_cast<EventTag>(slot->tag.load_acquire())};
+      slot = slot == last_ ? first_ : slot + 1;
+    }
+  }
+
+  Atomic<std::uint64_t> head_;
+  Slot* next_;
+  Slot* const first_;
+  Slot* const last_;
+  const std::uint64_t start_;
+  const std::uint32_t capacity_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/shared_state.hpp
+// What all the recorders of one registry share.
+
+// ---- layerprof/platform/clock.hpp
+// The clock that scopes read: the user's, or else the CPU's counter with the system's as fallback.
+
+#include <type_traits>
+
+// ---- layerprof/platform/counters.hpp
+// The raw sources of time: the CPU's counter and the system's clocks.
+
+#if !LAYERPROF_BARE_METAL
+#if defined(__unix__) || defined(__APPLE__)
+#include <ctime>
+#else
+#include <chrono>
+#endif
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr std::uint64_t ns_per_second = 1'000'000'000;
+
+// Rounds down, and is exact wherever the result fits: ticks * 1e9 alone would overflow in seconds.
+constexpr std::uint64_t ticks_to_ns(std::uint64_t ticks, std::uint64_t ticks_per_second) noexcept {
+  if (ticks_per_second == ns_per_second) return ticks;
+  if (ticks <= UINT64_MAX / ns_per_second) return ticks * ns_per_second / ticks_per_second;
+  const std::uint64_t whole_ns = saturating_multiply(ticks / ticks_per_second, ns_per_second);
+  std::uint64_t rest = ticks % ticks_per_second;
+  if (ticks_per_second <= UINT64_MAX / ns_per_second) {
+    return saturating_add(whole_ns, rest * ns_per_second / ticks_per_second);
+  }
+  std::uint64_t fraction_ns = 0;
+  for (int digit = 0; digit < 9; ++digit) {
+    fraction_ns = fraction_ns * 10 + rest * 10 / ticks_per_second;
+    rest = rest * 10 % ticks_per_second;
+  }
+  return whole_ns + fraction_ns;
+}
+
+struct CpuCounter {
+#if defined(__GNUC__) && (defined(__x86_64__) || defined(__i386__))
+  static constexpr const char* name() noexcept { return "tsc"; }
+  LAYERPROF_INLINE static std::uint64_t now() noexcept { return __builtin_ia32_rdtsc(); }
+  static std::uint64_t stated_ticks_per_second() noexcept { return 0; }  // it has to be measured
+
+  // Whether it ticks at one rate through frequency changes and sleep states.
+  static bool is_steady() noexcept {
+    constexpr std::uint32_t power_leaf = 0x80000007;
+    constexpr std::uint32_t invariant_tsc = 1U << 8;
+    return cpuid(0x80000000).eax >= power_leaf && (cpuid(power_leaf).edx & invariant_tsc) != 0;
+  }
+
+ private:
+  struct Registers {
+    std::uint32_t eax, ebx, ecx, edx;
+  };
+  static Registers cpuid(std::uint32_t leaf) noexcept {
+    Registers out{};
+    __asm__("cpuid"
+            : "=a"(out.eax), "=b"(out.ebx), "=c"(out.ecx), "=d"(out.edx)
+            : "a"(leaf), "c"(0));
+    return out;
+  }
+#elif defined(__GNUC__) && defined(__aarch64__)
+  static constexpr const char* name() noexcept { return "cntvct_el0"; }
+  LAYERPROF_INLINE static std::uint64_t now() noexcept {
+    std::uint64_t ticks = 0;
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+  }
+  static std::uint64_t stated_ticks_per_second() noexcept {
+    std::uint64_t rate = 0;
+    __asm__("mrs %0, cntfrq_el0" : "=r"(rate));
+    return rate;
+  }
+  static bool is_steady() noexcept { return true; }
+#else
+  static constexpr const char* name() noexcept { return "none"; }
+  static std::uint64_t now() noexcept { return 0; }
+  static std::uint64_t stated_ticks_per_second() noexcept { return 0; }
+  static bool is_steady() noexcept { return false; }
+#endif
+};
+
+#if !LAYERPROF_BARE_METAL
+#if defined(__unix__) || defined(__APPLE__)
+
+LAYERPROF_NOINLINE inline std::uint64_t system_clock_ns(clockid_t clock) noexcept {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return static_cast<std::uint64_t>(time.tv_sec) * ns_per_second +
+         static_cast<std::uint64_t>(time.tv_nsec);
+}
+inline std::uint64_t monotonic_ns() noexcept { return system_clock_ns(CLOCK_MONOTONIC); }
+inline std::uint64_t unix_time_ns() noexcept { return system_clock_ns(CLOCK_REALTIME); }
+
+#else
+
+template <class ChronoClock>
+std::uint64_t system_clock_ns() noexcept {
+  const auto elapsed = ChronoClock::now().time_since_epoch();
+  return static_cast<std::uint64_t>(std::chrono::nanoseconds(elapsed).count());
+}
+inline std::uint64_t monotonic_ns() noexcept {
+  return system_clock_ns<std::chrono::steady_clock>();
+}
+inline std::uint64_t unix_time_ns() noexcept {
+  return system_clock_ns<std::chrono::system_clock>();
+}
+
+#endif
+#endif
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/platform/environment.hpp
+// Reads environment variables as people type them: in any letter case, with spaces around.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Not <cctype>, whose answers depend on the locale.
+constexpr bool is_space(char c) noexcept { return c == ' ' || (c >= '\t' && c <= '\r'); }
+constexpr char to_lower(char c) noexcept {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
+constexpr Text trimmed(Text text) noexcept {
+  while (text.size > 0 && is_space(text.data[text.size - 1])) --text.size;
+  while (text.size > 0 && is_space(text.data[0])) text = {text.data + 1, text.size - 1};
+  return text;
+}
+
+constexpr bool is_word(Text typed, const char* word) noexcept {
+  const Text text = trimmed(typed);
+  if (text.size != text_of(word).size) return false;
+  for (std::size_t i = 0; i < text.size; ++i) {
+    if (to_lower(text.data[i]) != to_lower(word[i])) return false;
+  }
+  return true;
+}
+
+// Empty if it is not set.
+inline Text environment_value(const char* variable) noexcept {
+  const char* value = layerprof_getenv(variable);
+  return value == nullptr ? Text{} : trimmed(text_of(value));
+}
+
+inline bool environment_says(const char* variable, const char* word) noexcept {
+  return is_word(environment_value(variable), word);
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+#ifdef LAYERPROF_CLOCK
+// Resolved out here, where no name of layerprof's can hide the user's.
+using layerprof_user_clock = LAYERPROF_CLOCK;
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <class Source, class = void>
+struct CounterBits : std::integral_constant<int, 64> {};
+template <class Source>
+struct CounterBits<Source, std::void_t<decltype(Source::bits)>>
+    : std::integral_constant<int, Source::bits> {};
+
+// A user's clock, widened to 64 bits.
+template <class Source>
+class UserClock {
+ public:
+  static constexpr bool is_real_time = false;
+
+  LAYERPROF_INLINE std::uint64_t now() noexcept {
+    if constexpr (bits == 64) {
+      return Source::now();
+    } else {
+      // Shared by all threads, so that any one's reading keeps track of the wraps for the others.
+      constexpr std::uint64_t mask = (std::uint64_t{1} << bits) - 1;
+      std::uint64_t last = last_ticks_.load_acquire();  // keeps the source's reading after it
+      for (;;) {
+        const std::uint64_t ticks = last + ((Source::now() - last) & mask);
+        if (last_ticks_.compare_exchange(last, ticks)) return ticks;
+      }
+    }
+  }
+  LAYERPROF_INLINE std::uint64_t now_without_fallback() noexcept { return now(); }
+  std::uint64_t ticks_per_second() noexcept { return Source::ticks_per_second(); }
+  const char* name() const noexcept { return "user"; }
+  bool is_fallback() const noexcept { return false; }
+
+ private:
+  static constexpr int bits = CounterBits<Source>::value;
+  static_assert(bits > 0 && bits <= 64, "A LAYERPROF_CLOCK's `bits` must be from 1 to 64.");
+
+  Atomic<std::uint64_t> last_ticks_{0};
+};
+
+#if !LAYERPROF_BARE_METAL
+
+// The counter if it is steady and not turned down, else the system's monotonic clock.
+template <class Counter>
+class SystemClock {
+ public:
+  static constexpr bool is_real_time = true;
+
+  SystemClock() noexcept
+      : uses_counter_(Counter::is_steady() &&
+                      !environment_says("LAYERPROF_CLOCK_SOURCE", "system")) {
+    if (uses_counter_) start_ = read_both();
+    ticks_per_second_.store_relaxed(uses_counter_ ? Counter::stated_ticks_per_second()
+                                                  : ns_per_second);
+  }
+
+  LAYERPROF_INLINE std::uint64_t now() const noexcept {
+    return LAYERPROF_LIKELY(uses_counter_) ? Counter::now() : monotonic_ns();
+  }
+  // For callers that know is_fallback() to be false, and want no call in their code.
+  LAYERPROF_INLINE static std::uint64_t now_without_fallback() noexcept { return Counter::now(); }
+
+  // Measured over the time from the first scope to the first report, so nobody sleeps at start-up.
+  // It then stays fixed, so that later reports of the same calls agree with earlier ones.
+  std::uint64_t ticks_per_second() noexcept {
+    std::uint64_t rate = ticks_per_second_.load_relaxed();
+    if (rate != 0) return rate;
+
+    Reading end = read_both();
+    while (end.ns - start_.ns < least_baseline_ns) end = read_both();
+    const double ticks_per_ns =
+        static_cast<double>(end.ticks - start_.ticks) / static_cast<double>(end.ns - start_.ns);
+    const auto measured = static_cast<std::uint64_t>(ticks_per_ns * 1e9);
+    return ticks_per_second_.compare_exchange(rate, measured) ? measured : rate;
+  }
+
+  const char* name() const noexcept { return uses_counter_ ? Counter::name() : "monotonic"; }
+  bool is_fallback() const noexcept { return !uses_counter_; }
+
+ private:
+  struct Reading {
+    std::uint64_t ticks = 0;
+    std::uint64_t ns = 0;
+  };
+
+  // Each end is good to about 20 ns, which makes the rate good to 20 parts in a million.
+  static constexpr std::uint64_t least_baseline_ns = 2'000'000;
+
+  // The narrowest of a few tries, so that an interrupt between the reads does no harm.
+  static Reading read_both() noexcept {
+    Reading best;
+    std::uint64_t narrowest = UINT64_MAX;
+    for (int attempt = 0; attempt < 5; ++attempt) {
+      const std::uint64_t before = Counter::now();
+      const std::uint64_t ns = monotonic_ns();
+      const std::uint64_t width = Counter::now() - before;
+      if (width < narrowest) {
+        narrowest = width;
+        best = {before + width / 2, ns};
+      }
+    }
+    return best;
+  }
+
+  bool uses_counter_;
+  Reading start_;
+  Atomic<std::uint64_t> ticks_per_second_{0};
+};
+
+#endif
+
+#if defined(LAYERPROF_CLOCK)
+using Clock = UserClock<::layerprof_user_clock>;
+#elif LAYERPROF_BARE_METAL
+using Clock = UserClock<CpuCounter>;  // only with profiling off, where it is never read
+#else
+using Clock = SystemClock<CpuCounter>;
+#endif
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/incident.hpp
+// Misuse and overflow. Recording never fails loudly: it counts these, and the report names them.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+enum class Incident : std::uint8_t {
+  path_limit,
+  depth_limit,
+  name_limit,
+  out_of_memory,
+  ended_early,
+  stray_end,
+  interrupted,
+  clock_stepped_back,
+  numbered_at_root,
+  counter_not_finite,
+};
+
+constexpr std::size_t incident_kinds = static_cast<std::size_t>(Incident::counter_not_finite) + 1;
+
+struct IncidentText {
+  const char* key;      // in saved profiles, so it never changes
+  const char* meaning;  // follows a count in the report
+};
+
+constexpr IncidentText describe(Incident incident) noexcept {
+  switch (incident) {
+    case Incident::path_limit:
+      return {"path_limit", "went past the limit on paths, into (other); see LAYERPROF_MAX_PATHS"};
+    case Incident::depth_limit:
+      return {"depth_limit", "went past the limit on depth, into (other); see LAYERPROF_MAX_DEPTH"};
+    case Incident::name_limit:
+      return {"name_limit", "lost a name to the limit on names; see LAYERPROF_MAX_PATHS"};
+    case Incident::out_of_memory:
+      return {"out_of_memory",
+              "found the profiler out of memory, and went into (other) or nowhere"};
+    case Incident::ended_early:
+      return {"ended_early", "had to end early, with an enclosing scope that ended first (misuse)"};
+    case Incident::stray_end:
+      return {"stray_end", "tried to end a scope that was not open on that thread (misuse)"};
+    case Incident::interrupted:
+      return {"interrupted",
+              "interrupted the profiler, as a signal handler can, and went unrecorded"};
+    case Incident::clock_stepped_back:
+      return {"clock_stepped_back", "saw the clock step back, and got no time of their own"};
+    case Incident::numbered_at_root:
+      return {"numbered_at_root", "used numbered() outside any scope, and got no index"};
+    case Incident::counter_not_finite:
+      return {"counter_not_finite", "gave a counter NaN or infinity, which is left out"};
+  }
+  return {"", ""};
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/name_table.hpp
+// The process's copy of every name, so that none depends on a string or a plugin staying alive.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr std::size_t max_name_bytes = 1024;
+
+// Immutable once in the table, apart from the step count. Its bytes follow it, terminated.
+struct Name {
+  std::uint64_t hash = 0;
+  Name* next_in_bucket = nullptr;
+  Atomic<std::uint64_t> steps_begun{0};
+  std::uint32_t size = 0;
+  bool is_whole = false;     // not cut at max_name_bytes
+  bool is_c_string = false;  // whole, and with no zero byte inside
+
+  const char* c_str() const noexcept { return reinterpret_cast<const char*>(this + 1); }
+  Text text() const noexcept { return {c_str(), size}; }
+};
+
+inline Text text_of(const Name* name) noexcept { return name == nullptr ? Text{} : name->text(); }
+
+// A power of two that keeps a hash table's chains to about four entries.
+constexpr std::size_t bucket_count_for(std::size_t entries) noexcept {
+  std::size_t count = 1;
+  while (count * 4 < entries) count *= 2;
+  return count;
+}
+
+// A lock-free hash set that only grows.
+class NameTable {
+ public:
+  NameTable(MemorySource& memory, std::size_t expected_names) noexcept
+      : memory_(memory),
+        bucket_count_(bucket_count_for(expected_names)),
+        buckets_(memory.create_array<Atomic<Name*>>(bucket_count_)) {}
+
+  // Null if the name is new and there are already `max_names`, or memory has run out.
+  LAYERPROF_NOINLINE Name* intern(const HashedText& wanted, std::size_t max_names) noexcept {
+    if (buckets_ == nullptr) return nullptr;
+    Atomic<Name*>& bucket = buckets_[wanted.hash & (bucket_count_ - 1)];
+    Name* first = bucket.load_acquire();  // pairs with the exchange below
+    Name* fresh = nullptr;
+    do {
+      for (Name* name = first; name != nullptr; name = name->next_in_bucket) {
+        if (name->hash == wanted.hash) return name;
+      }
+      if (fresh == nullptr) fresh = create(wanted, max_names);
+      if (fresh == nullptr) return nullptr;
+      fresh->next_in_bucket = first;
+    } while (!bucket.compare_exchange(first, fresh));
+    return fresh;
+  }
+
+  void restart_step_counts() noexcept {
+    for (std::size_t i = 0; buckets_ != nullptr && i < bucket_count_; ++i) {
+      for (Name* name = buckets_[i].load_acquire(); name != nullptr; name = name->next_in_bucket) {
+        name->steps_begun.store_relaxed(0);
+      }
+    }
+  }
+
+ private:
+  LAYERPROF_COLD Name* create(const HashedText& source, std::size_t max_names) noexcept {
+    if (count_.load_relaxed() >= max_names) return nullptr;
+    const Text kept = utf8_prefix(source.text, max_name_bytes);
+    auto* memory = static_cast<char*>(memory_.allocate(sizeof(Name) + kept.size + 1));
+    if (memory == nullptr) return nullptr;
+    count_.fetch_add(1);
+
+    char* bytes = memory + sizeof(Name);
+    std::memcpy(bytes, kept.data, kept.size);
+    bytes[kept.size] = '\0';
+    Name* name = new (memory) Name;
+    name->hash = source.hash;
+    name->size = static_cast<std::uint32_t>(kept.size);
+    name->is_whole = kept.size == source.text.size;
+    name->is_c_string = std::strlen(bytes) == source.text.size;
+    return name;
+  }
+
+  MemorySource& memory_;
+  const std::size_t bucket_count_;
+  Atomic<Name*>* const buckets_;
+  Atomic<std::size_t> count_{0};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Each applies to one thread.
+struct Limits {
+  std::uint32_t max_paths = 16'384;
+  std::uint32_t max_depth = 512;
+  std::uint32_t trace_events = 65'536;
+};
+
+// Which steps are recorded: after the warm-up, the first of every `sample_every`.
+struct Schedule {
+  std::uint32_t warmup_steps = 0;
+  std::uint32_t sample_every = 1;
+
+  constexpr bool records_all() const noexcept { return warmup_steps == 0 && sample_every <= 1; }
+  constexpr bool records(std::uint64_t step) const noexcept {
+    return step >= warmup_steps && (sample_every <= 1 || (step - warmup_steps) % sample_every == 0);
+  }
+};
+
+// Any thread may call anything here at any time. The settings guard no data, so they are relaxed.
+class SharedState {
+ public:
+  // With memory from the system.
+  explicit SharedState(const Limits& limits = {}) noexcept : names_(memory_, limits.max_paths) {
+    set_limits(limits);
+  }
+  // With this memory and no other.
+  SharedState(void* buffer, std::size_t size_bytes, const Limits& limits) noexcept
+      : memory_(buffer, size_bytes), names_(memory_, limits.max_paths) {
+    set_limits(limits);
+  }
+
+  LAYERPROF_INLINE Clock& clock() noexcept { return clock_; }
+  MemorySource& memory() noexcept { return memory_; }
+
+  const Atomic<bool>& recording() const noexcept { return recording_; }
+  const Atomic<bool>& never_recording() const noexcept { return never_recording_; }
+  void set_recording(bool on) noexcept { recording_.store_relaxed(on); }
+
+  // A reset only starts a new epoch. Readers pass over figures of older ones, and each thread
+  // clears its own as it next uses them.
+  LAYERPROF_INLINE std::uint32_t epoch() const noexcept { return epoch_.load_acquire(); }
+  void start_epoch() noexcept {
+    for (Atomic<std::uint64_t>& count : incidents_) count.store_relaxed(0);
+    epoch_.fetch_add(1);  // pairs with epoch(): who sees the epoch sees all that the reset did
+  }
+
+  Limits limits() const noexcept {
+    return {max_paths_.load_relaxed(), max_depth_.load_relaxed(), trace_events_.load_relaxed()};
+  }
+  void set_limits(const Limits& limits) noexcept {
+    max_paths_.store_relaxed(limits.max_paths);
+    max_depth_.store_relaxed(limits.max_depth);
+    trace_events_.store_relaxed(limits.trace_events);
+  }
+
+  Schedule schedule() const noexcept {
+    return {warmup_steps_.load_relaxed(), sample_every_.load_relaxed()};
+  }
+  void set_schedule(const Schedule& schedule) noexcept {
+    names_.restart_step_counts();
+    warmup_steps_.store_relaxed(schedule.warmup_steps);
+    sample_every_.store_relaxed(schedule.sample_every);
+  }
+
+  // Null, and counted, if there is no room for a new name.
+  Name* intern(const HashedText& text) noexcept {
+    // Besides its own name, a path can bring a file's, an op's and a problem's.
+    const std::size_t max_names = std::size_t{max_paths_.load_relaxed()} * 4 + spare_names;
+    Name* name = names_.intern(text, max_names);
+    if (name == nullptr) count(Incident::name_limit);
+    return name;
+  }
+  Name* intern(const char* c_string) noexcept {
+    return c_string == nullptr ? nullptr : intern(hashed(text_of(c_string)));
+  }
+
+  LAYERPROF_INLINE void count(Incident incident) noexcept {
+    incidents_[static_cast<std::size_t>(incident)].fetch_add(1);
+  }
+  std::uint64_t incidents(Incident incident) const noexcept {
+    return incidents_[static_cast<std::size_t>(incident)].load_relaxed();
+  }
+
+  // Numbers threads from 1, in the order of their first scope.
+  std::uint32_t next_thread_number() noexcept { return threads_seen_.fetch_add(1) + 1; }
+
+ private:
+  static constexpr std::size_t spare_names = 1024;  // for Labels and threads
+
+  // Read by every scope, and on a cache line that is seldom written.
+  Atomic<bool> recording_{true};
+  const Atomic<bool> never_recording_{false};
+  Atomic<std::uint32_t> epoch_{1};
+  Atomic<std::uint32_t> warmup_steps_{0};
+  Atomic<std::uint32_t> sample_every_{1};
+  Clock clock_;
+
+  Atomic<std::uint32_t> max_paths_{0};
+  Atomic<std::uint32_t> max_depth_{0};
+  Atomic<std::uint32_t> trace_events_{0};
+  MemorySource memory_;
+  NameTable names_;
+  Atomic<std::uint32_t> threads_seen_{0};
+  Atomic<std::uint64_t> incidents_[incident_kinds] = {};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/statistics.hpp
+// Exact running figures of calls and of counters. One thread writes them and any thread reads.
+
+// ---- layerprof/record/latch.hpp
+// Lets one writer update a few figures while any thread reads them whole, and nobody waits.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// The owner keeps two copies of the figures. Update n fills copy n % 2 from the other, then
+// publishes n. A writer frozen half-way leaves the published copy whole, where a plain seqlock
+// would hang its readers, and so hang a forked child.
+//
+// Store the figures with release and load them with acquire: a reader that sees any part of a later
+// update then sees that the count has moved on, and reads again.
+class Latch {
+ public:
+  static constexpr std::size_t copy_after(std::uint64_t updates) noexcept { return updates & 1; }
+
+  // For the writer.
+  LAYERPROF_INLINE std::uint64_t updates() const noexcept { return updates_.load_own(); }
+  LAYERPROF_INLINE void publish(std::uint64_t updates) noexcept { updates_.store_release(updates); }
+
+  // Calls read_copy(copy) until no update has crossed it. Returns the updates that the copy holds.
+  template <class ReadCopy>
+  std::uint64_t read(ReadCopy read_copy) const noexcept {
+    for (;;) {
+      const std::uint64_t updates = updates_.load_acquire();  // pairs with publish
+      read_copy(copy_after(updates));
+      if (updates_.load_acquire() == updates) return updates;
+    }
+  }
+
+ private:
+  Atomic<std::uint64_t> updates_{0};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Of finished calls.
+struct Times {
+  std::uint64_t calls = 0;
+  std::uint64_t total_ticks = 0;
+  std::uint64_t self_ticks = 0;
+  std::uint64_t min_ticks = 0;
+  std::uint64_t max_ticks = 0;
+  std::uint64_t first_ticks = 0;
+  std::uint64_t first_begin_ticks = 0;
+  Real squared_ticks = 0;  // summed
+};
+
+class CallStatistics {
+ public:
+  LAYERPROF_INLINE void add(std::uint64_t begin_ticks, std::uint64_t ticks,
+                            std::uint64_t self_ticks) noexcept {
+    const std::uint64_t calls = latch_.updates();
+    if (LAYERPROF_UNLIKELY(ticks < min_ticks_.load_own())) {
+      min_ticks_.store_release(ticks);
+      if (calls == 0) {
+        first_ticks_.store_release(ticks);
+        first_begin_ticks_.store_release(begin_ticks);
+      }
+    }
+    if (LAYERPROF_UNLIKELY(ticks > max_ticks_.load_own())) max_ticks_.store_release(ticks);
+
+    const Sums& from = sums_[Latch::copy_after(calls)];
+    Sums& to = sums_[Latch::copy_after(calls + 1)];
+    to.total_ticks.store_release(from.total_ticks.load_own() + ticks);
+    to.self_ticks.store_release(from.self_ticks.load_own() + self_ticks);
+    if constexpr (LAYERPROF_PERCENTILES) {
+      // Through a signed integer, which x86 converts in one instruction.
+      const auto real_ticks = static_cast<Real>(static_cast<std::int64_t>(ticks));
+      to.squared_ticks.store_release(from.squared_ticks.load_own() + real_ticks * real_ticks);
+    }
+    latch_.publish(calls + 1);
+  }
+
+  // For the writer.
+  std::uint64_t calls() const noexcept { return latch_.updates(); }
+
+  void clear() noexcept {
+    latch_.publish(0);
+    sums_[0].total_ticks.store_release(0);
+    sums_[0].self_ticks.store_release(0);
+    sums_[0].squared_ticks.store_release(0);
+    min_ticks_.store_release(UINT64_MAX);
+    max_ticks_.store_release(0);
+  }
+
+  // also_read(copy) reads figures of the caller's that are kept in step with these.
+  template <class AlsoRead>
+  Times read(AlsoRead also_read) const noexcept {
+    Times times;
+    times.calls = latch_.read([&](std::size_t copy) {
+      times.total_ticks = sums_[copy].total_ticks.load_acquire();
+      times.self_ticks = sums_[copy].self_ticks.load_acquire();
+      times.squared_ticks = sums_[copy].squared_ticks.load_acquire();
+      also_read(copy);
+    });
+    if (times.calls == 0) return {};
+    // These only ever widen, so read last they cover every call counted above.
+    times.min_ticks = min_ticks_.load_acquire();
+    times.max_ticks = max_ticks_.load_acquire();
+    times.first_ticks = first_ticks_.load_acquire();
+    times.first_begin_ticks = first_begin_ticks_.load_acquire();
+    return times;
+  }
+
+ private:
+  struct alignas(32) Sums {
+    Atomic<std::uint64_t> total_ticks{0};
+    Atomic<std::uint64_t> self_ticks{0};
+    Atomic<Real> squared_ticks{0};
+  };
+
+  Latch latch_;  // its count of updates is the count of calls
+  Atomic<std::uint64_t> min_ticks_{UINT64_MAX};
+  Atomic<std::uint64_t> max_ticks_{0};
+  Sums sums_[2];
+  Atomic<std::uint64_t> first_ticks_{0};
+  Atomic<std::uint64_t> first_begin_ticks_{0};
+};
+
+struct CounterValues {
+  std::uint64_t samples = 0;
+  std::uint64_t last_ticks = 0;
+  Real last = 0;
+  Real min = 0;
+  Real max = 0;
+  Real sum = 0;
+};
+
+constexpr CounterValues with_sample(const CounterValues& before, std::uint64_t ticks,
+                                    Real value) noexcept {
+  const bool is_first = before.samples == 0;
+  return {before.samples + 1,
+          ticks,
+          value,
+          is_first || value < before.min ? value : before.min,
+          is_first || value > before.max ? value : before.max,
+          before.sum + value};
+}
+
+class CounterStatistics {
+ public:
+  void add(std::uint64_t ticks, Real value) noexcept {
+    const std::uint64_t samples = latch_.updates();
+    const CounterValues before =
+        samples == 0 ? CounterValues{} : copies_[Latch::copy_after(samples)].load_acquire();
+    copies_[Latch::copy_after(samples + 1)].store_release(with_sample(before, ticks, value));
+    latch_.publish(samples + 1);
+  }
+
+  void clear() noexcept { latch_.publish(0); }
+
+  CounterValues read() const noexcept {
+    CounterValues values;
+    const std::uint64_t samples =
+        latch_.read([&](std::size_t copy) { values = copies_[copy].load_acquire(); });
+    return samples == 0 ? CounterValues{} : values;
+  }
+
+ private:
+  Latch latch_;
+  AtomicWords<CounterValues> copies_[2] = {};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// The calls of a path that had the same op arguments and input shapes.
+struct Variant {
+  CallStatistics statistics;
+  EventTag tag{};
+};
+
+// The cost of the calls that are merged, with 0 for the fields that their path leaves unknown.
+class CostSum {
+ public:
+  LAYERPROF_INLINE void set_to_sum(const CostSum& before, const Cost& call) noexcept {
+    macs_.store_release(saturating_add(before.macs_.load_own(), call.macs.value()));
+    other_ops_.store_release(saturating_add(before.other_ops_.load_own(), call.other_ops.value()));
+    bytes_.store_release(saturating_add(before.bytes_.load_own(), call.bytes.value()));
+    const std::uint64_t params = before.params_.load_own();  // they count once, not for each call
+    params_.store_release(params > call.params.value() ? params : call.params.value());
+  }
+
+  Cost load() const noexcept {
+    return {macs_.load_acquire(), other_ops_.load_acquire(), bytes_.load_acquire(),
+            params_.load_acquire()};
+  }
+
+ private:
+  Atomic<std::uint64_t> macs_{0}, other_ops_{0}, bytes_{0}, params_{0};
+};
+
+// What the calls of a kept variant declared. Atomic because a reset frees it for other arguments.
+struct Description {
+  AtomicWords<Cost> cost = {};
+  AtomicWords<Shape> output = {};
+  Atomic<const Name*> problem{nullptr};
+};
+
+// Belongs to a path that declares an op or a cost. All its memory is taken at the path's first use.
+class Declarations {
+ public:
+  static constexpr std::uint32_t max_kept = 4;
+  static constexpr std::uint32_t merged = max_kept;  // the variant after the kept ones
+
+  // Null if memory has run out.
+  static Declarations* create(SharedState& shared, const char* op_name, std::size_t input_count,
+                              std::size_t argument_words) noexcept {
+    auto* created = shared.memory().create<Declarations>();
+    if (created == nullptr) return nullptr;
+    created->op_name_ = shared.intern(op_name);
+    created->input_count_ = input_count;
+    created->inputs_ = shared.memory().create_array<AtomicWords<Shape>>(max_kept * input_count);
+    created->arguments_ = shared.memory().create_array<std::uint64_t>(max_kept * argument_words);
+    return created->inputs_ != nullptr && created->arguments_ != nullptr ? created : nullptr;
+  }
+
+  // The number of the variant for these arguments. If it is kept_count(), and not `merged`, they
+  // are new and there is room to keep them.
+  template <class Declared>
+  LAYERPROF_INLINE std::uint32_t find(const Declared& declared) const noexcept {
+    const std::uint64_t digest = digest_of(declared);
+    const std::uint32_t kept = kept_count_.load_own();
+    static_assert(max_kept == 4);
+    if (digest != digests_[0] && digest != digests_[1] && digest != digests_[2] &&
+        digest != digests_[3]) {
+      return kept;
+    }
+    for (std::uint32_t variant = 0; variant < kept; ++variant) {
+      if (digest == digests_[variant] && equals_words(declared, arguments<Declared>(variant)))
+        return variant;
+    }
+    return kept;
+  }
+
+  bool is_kept(std::uint32_t variant) const noexcept { return variant < kept_count_.load_own(); }
+
+  template <class Declared>
+  LAYERPROF_COLD void keep(const Declared& declared, SharedState& shared) noexcept {
+    const std::uint32_t variant = kept_count_.load_own();
+    std::memcpy(arguments<Declared>(variant), &declared, sizeof declared);
+    digests_[variant] = digest_of(declared);
+    kept_[variant].cost.store_release(declared.cost());
+    kept_[variant].output.store_release(declared.output());
+    kept_[variant].problem.store_release(shared.intern(declared.problem()));
+    for (std::size_t position = 0; position < input_count_; ++position) {
+      inputs_[variant * input_count_ + position].store_release(declared.shown_input(position));
+    }
+    kept_count_.store_release(variant + 1);  // pairs with kept_count()
+  }
+
+  template <class Declared>
+  std::uint64_t* arguments(std::uint32_t variant) const noexcept {
+    return arguments_ + variant * word_count<Declared>;
+  }
+
+  // At the begin of a merged call. It fills the copy that the call's end will publish.
+  LAYERPROF_INLINE void add_merged(const Cost& cost, std::uint64_t calls_before) noexcept {
+    merged_cost_[Latch::copy_after(calls_before + 1)].set_to_sum(
+        merged_cost_[Latch::copy_after(calls_before)], cost);
+  }
+
+  void clear() noexcept {
+    kept_count_.store_release(0);
+    merged_cost_[0].set_to_sum(CostSum{}, Cost{});
+  }
+
+  // For any thread.
+  const Name* op_name() const noexcept { return op_name_; }
+  std::uint32_t kept_count() const noexcept { return kept_count_.load_acquire(); }
+  const Description& description(std::uint32_t variant) const noexcept { return kept_[variant]; }
+  std::size_t input_count() const noexcept { return input_count_; }
+  Shape input(std::uint32_t variant, std::size_t position) const noexcept {
+    return inputs_[variant * input_count_ + position].load_acquire();
+  }
+  Cost merged_cost(std::size_t copy) const noexcept { return merged_cost_[copy].load(); }
+
+ private:
+  Atomic<std::uint32_t> kept_count_{0};
+  std::uint64_t* arguments_ = nullptr;
+  std::uint64_t digests_[max_kept] = {};
+  CostSum merged_cost_[2];  // latched by the merged variant's statistics
+  const Name* op_name_ = nullptr;
+  std::size_t input_count_ = 0;
+  AtomicWords<Shape>* inputs_ = nullptr;
+  Description kept_[max_kept];
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+enum class PathKind : std::uint8_t { root, scope, step, other, counter };
+
+constexpr std::int64_t no_index = INT64_MIN;
+constexpr std::uint64_t not_open = UINT64_MAX;
+
+// Which fields of a cost are known.
+constexpr std::uint8_t known_fields(const Cost& cost) noexcept {
+  return static_cast<std::uint8_t>(
+      (cost.macs.has_value() ? 1 : 0) | (cost.other_ops.has_value() ? 2 : 0) |
+      (cost.bytes.has_value() ? 4 : 0) | (cost.params.has_value() ? 8 : 0));
+}
+
+constexpr Cost only_known(const Cost& cost, std::uint8_t fields) noexcept {
+  return {(fields & 1) != 0 ? cost.macs : Count{}, (fields & 2) != 0 ? cost.other_ops : Count{},
+          (fields & 4) != 0 ? cost.bytes : Count{}, (fields & 8) != 0 ? cost.params : Count{}};
+}
+
+// What tells the children of a node apart. A row is only a name and an index, and reports merge by
+// those. The rest keeps calls that declare a cost apart from calls that leave it to their children.
+struct NodeKey {
+  std::uint64_t name_hash = 0;
+  std::int64_t index = no_index;
+  std::uint64_t signature = 0;  // the kind of scope, its op's type, and whether it has an index
+  std::uint8_t known_fields = 0;
+
+  friend bool operator==(const NodeKey& a, const NodeKey& b) noexcept {
+    return a.name_hash == b.name_hash && a.index == b.index && a.signature == b.signature &&
+           a.known_fields == b.known_fields;
+  }
+};
+
+// Recursion makes a new path, so a node has at most one open call and can hold that call's state.
+// Other threads read only what is atomic, or fixed before the node joins its track's list.
+struct Node {
+  // The signature plus the epoch, so that one comparison checks both.
+  std::uint64_t stamp = 0;
+  // What came first inside this scope, and next after it, the last time. Never null.
+  Node* predicted_child = this;
+  Node* predicted_sibling = this;
+  Node* parent = nullptr;
+  Histogram* histogram = nullptr;
+
+  // The open call, or the last one.
+  Variant* variant = nullptr;
+  const std::uint64_t* steady_arguments = nullptr;  // the variant's; null for the merged one
+  Atomic<std::uint64_t> begin_ticks{not_open};
+  std::uint64_t child_ticks = 0;
+  std::int64_t numbered_children = 0;
+
+  NodeKey key;
+  const Name* name = nullptr;
+  const Name* file = nullptr;
+  std::uint32_t line = 0;
+  std::uint32_t id = 0;  // of the first variant; the others follow
+  std::uint32_t depth = 0;
+  PathKind kind = PathKind::root;
+  bool in_step = false;  // is a step, or lies inside one
+
+  // The epoch that the figures belong to. The owner sees a new epoch before it clears them, and
+  // clears with release stores, so a reader who meets a cleared figure finds the epoch changed.
+  Atomic<std::uint32_t> epoch{0};
+  Variant* variants = nullptr;
+  Declarations* declarations = nullptr;
+  CounterStatistics* counter = nullptr;
+  Atomic<std::uint64_t> nested_calls{0};  // of (other): those that began inside one of its own
+
+  Node* other_child = nullptr;
+  Node* next_in_bucket = nullptr;
+  Atomic<Node*> next_in_track{nullptr};
+
+  std::uint32_t variant_count() const noexcept {
+    return declarations == nullptr ? 1 : Declarations::merged + 1;
+  }
+
+  template <class Declared>
+  LAYERPROF_INLINE bool has_steady([[maybe_unused]] const Declared& declared) const noexcept {
+    if constexpr (declares<Declared>) {
+      return LAYERPROF_LIKELY(steady_arguments != nullptr) &&
+             equals_words(declared, steady_arguments);
+    } else {
+      return true;
+    }
+  }
+
+  // Picks the variant for the call that begins now. False if the arguments have to be kept first,
+  // or if their cost belongs to another node.
+  template <class Declared>
+  LAYERPROF_INLINE bool try_select_variant([[maybe_unused]] const Declared& declared) noexcept {
+    if constexpr (declares<Declared>) {
+      const std::uint32_t number = declarations->find(declared);
+      if (number == Declarations::merged) {
+        const Cost cost = declared.cost();
+        if (LAYERPROF_UNLIKELY(known_fields(cost) != key.known_fields)) return false;
+        variant = variants + number;
+        steady_arguments = nullptr;
+        declarations->add_merged(cost, variant->statistics.calls());
+      } else {
+        if (LAYERPROF_UNLIKELY(!declarations->is_kept(number))) return false;
+        variant = variants + number;
+        steady_arguments = declarations->arguments<Declared>(number);
+      }
+    }
+    return true;
+  }
+
+  template <class Declared>
+  void select_variant([[maybe_unused]] const Declared& declared,
+                      [[maybe_unused]] SharedState& shared) noexcept {
+    if constexpr (declares<Declared>) {
+      while (!try_select_variant(declared)) declarations->keep(declared, shared);
+    }
+  }
+
+  // Clears the figures of an earlier epoch.
+  LAYERPROF_COLD void renew(std::uint32_t new_epoch) noexcept {
+    for (std::uint32_t i = 0; i < variant_count(); ++i) {
+      variants[i].statistics.clear();
+      variants[i].tag = {id + i, new_epoch};
+    }
+    if (histogram != nullptr) histogram->clear();
+    if (declarations != nullptr) declarations->clear();
+    if (counter != nullptr) counter->clear();
+    nested_calls.store_release(0);
+    steady_arguments = nullptr;
+    stamp = key.signature + new_epoch;
+    epoch.store_release(new_epoch);  // pairs with the walk's load
+  }
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct SourceLine {
+  const char* file = nullptr;
+  std::size_t line = 0;  // a whole word: g++ 12 spends code at each site to preserve padding
+};
+
+// All that it takes to find a node, or to create it.
+struct NodeSpec {
+  NodeKey key;
+  Text name;
+  PathKind kind = PathKind::scope;
+  SourceLine source;
+  const char* op_name = nullptr;
+  std::size_t input_count = 0;
+  std::size_t argument_words = 0;  // 0 if nothing is declared
+};
+
+// One thread's tree. It outlives the thread.
+struct Track {
+  Node root;  // heads the list of the track's nodes, parents before children
+  std::uint32_t number = 0;
+  std::uint32_t system_id = 0;
+  bool is_main = false;
+  bool is_shared = false;  // by threads that ran one after another
+  Atomic<const Name*> name{nullptr};
+  Atomic<std::int64_t> name_index{no_index};
+  Atomic<Track*> next{nullptr};
+
+  Node* last_node = &root;
+  std::uint32_t path_count = 0;
+};
+
+class CallTree {
+ public:
+  // A recorder passes from thread to thread. So many get a track each, and the rest share one unless
+  // they have a name.
+  static constexpr std::uint32_t max_own_tracks = 16;
+  static constexpr std::uint32_t max_tracks = 64;
+
+  explicit CallTree(SharedState& shared) noexcept
+      : shared_(shared),
+        bucket_count_(bucket_count_for(shared.limits().max_paths)),
+        buckets_(shared.memory().create_array<Node*>(bucket_count_)) {}
+
+  // Gives a new thread its track. False if memory has run out.
+  LAYERPROF_COLD bool start_track(const ThreadIdentity& thread) noexcept {
+    if (track_count_ < max_own_tracks) {
+      track_ = add_track(thread.thread_id, thread.is_main(), false);
+    } else {
+      if (shared_track_ == nullptr) shared_track_ = add_track(0, false, true);
+      track_ = shared_track_;
+    }
+    return track_ != nullptr;
+  }
+
+  // A thread on the shared track moves to the one for its name, if it can.
+  LAYERPROF_COLD void name_track(const Name* name, std::int64_t index, bool can_move) noexcept {
+    if (track_->is_shared) {
+      if (!can_move) return;
+      Track* named = track_->next.load_own();
+      while (named != nullptr && (named->name.load_own() != name || named->name_index.load_own() != index)) {
+        named = named->next.load_own();
+      }
+      if (named == nullptr && track_count_ < max_tracks) named = add_track(0, false, false);
+      if (named == nullptr) return;
+      track_ = named;
+    }
+    track_->name_index.store_relaxed(index);
+    track_->name.store_release(name);  // pairs with the walk's load
+  }
+
+  LAYERPROF_INLINE SharedState& shared() const noexcept { return shared_; }
+  Track& track() const noexcept { return *track_; }
+  const Track* first_track() const noexcept { return first_track_.load_acquire(); }
+
+  // The child of `parent` that fits, ready for this epoch. Past a limit it is the (other) child,
+  // and null where not even that can be had. Counters have no (other).
+  LAYERPROF_NOINLINE Node* find(Node& parent, const NodeSpec& spec) noexcept {
+    if (LAYERPROF_UNLIKELY(parent.kind == PathKind::other)) {
+      // The outer call has the time already.
+      parent.nested_calls.store_release(parent.nested_calls.load_relaxed() + 1);
+      shared_.count(overflow_);
+      return nullptr;
+    }
+    const std::uint64_t hash = mix(spec.key.name_hash + parent.id) +
+                               static_cast<std::uint64_t>(spec.key.index) + track_->number;
+    Node*& bucket = buckets_[hash & (bucket_count_ - 1)];
+    Node* node = bucket;
+    while (node != nullptr && !(node->parent == &parent && node->key == spec.key)) {
+      node = node->next_in_bucket;
+    }
+    if (LAYERPROF_UNLIKELY(node == nullptr)) node = add_child(parent, spec, bucket);
+
+    const std::uint32_t epoch = shared_.epoch();
+    if (node != nullptr && node->epoch.load_relaxed() != epoch) node->renew(epoch);
+    return node;
+  }
+
+ private:
+  Track* add_track(std::uint32_t system_id, bool is_main, bool is_shared) noexcept {
+    Track* track = buckets_ == nullptr ? nullptr : shared_.memory().create<Track>();
+    if (track == nullptr) return nullptr;
+    track->number = shared_.next_thread_number();
+    track->system_id = system_id;
+    track->is_main = is_main;
+    track->is_shared = is_shared;
+    ++track_count_;
+    // Pairs with the walk's loads, as does each store that lengthens a list.
+    (last_track_ == nullptr ? first_track_ : last_track_->next).store_release(track);
+    return last_track_ = track;
+  }
+
+  LAYERPROF_COLD Node* add_child(Node& parent, const NodeSpec& spec, Node*& bucket) noexcept {
+    const Limits limits = shared_.limits();
+    if (parent.depth >= limits.max_depth) return overflow(parent, spec, Incident::depth_limit);
+    if (track_->path_count >= limits.max_paths) return overflow(parent, spec, Incident::path_limit);
+    Node* node = create(parent, spec);
+    if (node == nullptr) return overflow(parent, spec, Incident::out_of_memory);
+    ++track_->path_count;
+    node->next_in_bucket = bucket;
+    return bucket = node;
+  }
+
+  Node* overflow(Node& parent, const NodeSpec& spec, Incident cause) noexcept {
+    shared_.count(cause);
+    if (spec.kind == PathKind::counter) return nullptr;
+    overflow_ = cause;
+    if (parent.other_child == nullptr) {
+      NodeSpec other;
+      other.kind = PathKind::other;
+      parent.other_child = create(parent, other);
+    }
+    return parent.other_child;
+  }
+
+  Node* create(Node& parent, const NodeSpec& spec) noexcept {
+    // Memory is never freed, so each failed try would leak the parts that it did get.
+    if (out_of_memory_ && spec.kind != PathKind::other) return nullptr;
+    const Name* name = nullptr;
+    if (spec.kind != PathKind::other) {
+      name = shared_.intern({spec.name, spec.key.name_hash});
+      if (name == nullptr) return nullptr;
+    }
+    Node* node = shared_.memory().create<Node>();
+    if (node == nullptr || !allocate_figures(*node, spec)) {
+      out_of_memory_ = true;
+      return nullptr;
+    }
+    node->parent = &parent;
+    node->variant = node->variants;
+    node->predicted_child = node->predicted_sibling = &track_->root;  // which matches nothing
+    node->key = spec.key;
+    node->name = name;
+    node->file = shared_.intern(spec.source.file);
+    node->line = static_cast<std::uint32_t>(spec.source.line);
+    node->id = next_id_;
+    next_id_ += node->variant_count();
+    node->depth = parent.depth + 1;
+    node->kind = spec.kind;
+    node->in_step = parent.in_step || spec.kind == PathKind::step;
+
+    track_->last_node->next_in_track.store_release(node);
+    return track_->last_node = node;
+  }
+
+  bool allocate_figures(Node& node, const NodeSpec& spec) noexcept {
+    MemorySource& memory = shared_.memory();
+    if (spec.argument_words != 0) {
+      node.declarations =
+          Declarations::create(shared_, spec.op_name, spec.input_count, spec.argument_words);
+      if (node.declarations == nullptr) return false;
+    }
+    node.variants = memory.create_array<Variant>(node.variant_count());
+    if (node.variants == nullptr) return false;
+    if (spec.kind == PathKind::counter) {
+      node.counter = memory.create<CounterStatistics>();
+      return node.counter != nullptr;
+    }
+    if constexpr (LAYERPROF_PERCENTILES) {
+      node.histogram = memory.create<Histogram>();
+      return node.histogram != nullptr;
+    }
+    return true;
+  }
+
+  SharedState& shared_;
+  const std::size_t bucket_count_;
+  Node** const buckets_;
+  Atomic<Track*> first_track_{nullptr};
+  Track* last_track_ = nullptr;
+  Track* shared_track_ = nullptr;
+  Track* track_ = nullptr;  // of the thread that has the recorder now
+  std::uint32_t track_count_ = 0;
+  std::uint32_t next_id_ = 1;                 // roots are 0
+  Incident overflow_ = Incident::path_limit;  // why the latest (other) call began
+  bool out_of_memory_ = false;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/names.hpp
+// The forms that a scope's name can take. Each has the cheapest test that it allows for whether a
+// node has that name, and can spell itself out when the node has to be looked up.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr HashedText unnamed() noexcept { return hashed(text_of("(unnamed)")); }
+
+struct LiteralName {
+  std::uint64_t hash;
+  const char* c_string;
+
+  bool matches(const Node& node) const noexcept { return node.key.name_hash == hash; }
+  HashedText spell() const noexcept { return {text_of(c_string), hash}; }
+};
+
+struct CStringName {
+  const char* c_string;
+
+  bool matches(const Node& node) const noexcept {
+    return c_string != nullptr && node.name->is_c_string &&
+           std::strcmp(node.name->c_str(), c_string) == 0;
+  }
+  HashedText spell() const noexcept {
+    return c_string == nullptr ? unnamed() : hashed(text_of(c_string));
+  }
+};
+
+struct SizedName {
+  Text text;
+
+  bool matches(const Node& node) const noexcept {
+    return node.name->is_whole && node.name->text() == text;
+  }
+  HashedText spell() const noexcept { return hashed(text); }
+};
+
+struct InternedName {
+  const Name* name;
+
+  bool matches(const Node& node) const noexcept { return node.name == name; }
+  HashedText spell() const noexcept {
+    return name == nullptr ? unnamed() : HashedText{name->text(), name->hash};
+  }
+};
+
+template <class Base>
+struct IndexedName {
+  Base base;
+  std::int64_t index;
+
+  bool matches(const Node& node) const noexcept {
+    return node.key.index == index && base.matches(node);
+  }
+  HashedText spell() const noexcept { return base.spell(); }
+};
+
+// The recorder supplies the index.
+template <class Base>
+struct NumberedName {
+  Base base;
+
+  bool matches(const Node& node) const noexcept { return base.matches(node); }
+  HashedText spell() const noexcept { return base.spell(); }
+};
+
+template <class Form>
+constexpr bool is_indexed = false;
+template <class Base>
+constexpr bool is_indexed<IndexedName<Base>> = true;
+
+template <class Form>
+constexpr bool is_numbered = false;
+template <class Base>
+constexpr bool is_numbered<NumberedName<Base>> = true;
+
+template <class Form>
+constexpr std::int64_t index_of([[maybe_unused]] Form name) noexcept {
+  if constexpr (is_indexed<Form>) {
+    return name.index;
+  } else {
+    return no_index;
+  }
+}
+
+// The form of whatever the user gave as a name. Label has an overload of its own.
+template <class Base>
+constexpr IndexedName<Base> name_form(Preferred /*rank*/, IndexedName<Base> name) noexcept {
+  return name;
+}
+template <class Base>
+constexpr NumberedName<Base> name_form(Preferred /*rank*/, NumberedName<Base> name) noexcept {
+  return name;
+}
+
+// A buffer need not be terminated.
+template <std::size_t Size>
+SizedName name_form(Preferred /*rank*/, const char (&buffer)[Size]) noexcept {
+  const auto* end = static_cast<const char*>(std::memchr(buffer, '\0', Size));
+  return {{buffer, end == nullptr ? Size : static_cast<std::size_t>(end - buffer)}};
+}
+
+// std::string, std::string_view and their like.
+template <class String>
+auto name_form(Preferred /*rank*/, const String& string) noexcept
+    -> decltype(SizedName{{string.data(), static_cast<std::size_t>(string.size())}}) {
+  const auto size = static_cast<std::size_t>(string.size());
+  return {size == 0 ? Text{} : Text{string.data(), size}};
+}
+
+template <class T>
+constexpr CStringName name_form(Fallback /*rank*/, const T& pointer) noexcept {
+  static_assert(std::is_convertible_v<const T&, const char*>,
+                "A name is a string, a layerprof::Label, indexed(name, i) or numbered(name).");
+  return {pointer};
+}
+
+template <class T>
+auto plain_name_form(const T& name) noexcept {
+  const auto form = name_form(Preferred{}, name);
+  using Form = std::remove_const_t<decltype(form)>;
+  static_assert(!is_indexed<Form> && !is_numbered<Form>, "This name cannot take an index.");
+  return form;
+}
+
+}  // namespace detail
+
+// Shown as name[index], with nothing formatted while recording. Like a string_view, the result
+// refers to `name`.
+template <class Name>
+auto indexed(const Name& name, detail::Integer index) noexcept {
+  return detail::IndexedName<decltype(detail::plain_name_form(name))>{detail::plain_name_form(name),
+                                                                      index.value};
+}
+
+// Indexed by its position, from 0, among the numbered scopes in its parent's call.
+template <class Name>
+auto numbered(const Name& tag) noexcept {
+  return detail::NumberedName<decltype(detail::plain_name_form(tag))>{detail::plain_name_form(tag)};
+}
+
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+class Cursor {
+ public:
+  explicit Cursor(SharedState& shared) noexcept : tree_(shared) {}
+
+  LAYERPROF_INLINE Node& current() const noexcept { return *current_; }
+  LAYERPROF_INLINE Node& predicted() const noexcept { return **prediction_; }
+
+  // Whether a child of `parent` is the scope that begins now, and has been cleared for this epoch.
+  template <PathKind Kind, class Declared, class Form>
+  LAYERPROF_INLINE bool fits(const Node& node, Form name, const Node& parent) const noexcept {
+    return LAYERPROF_LIKELY(node.stamp == signature<Kind, Form, Declared> + shared().epoch()) &&
+           LAYERPROF_LIKELY(name.matches(node)) &&
+           (!is_numbered<Form> || node.key.index == parent.numbered_children);
+  }
+
+  template <class Form>
+  LAYERPROF_INLINE void open(Node& node, std::uint64_t now_ticks) noexcept {
+    if constexpr (is_numbered<Form>) ++node.parent->numbered_children;
+    current_ = &node;
+    node.child_ticks = 0;
+    node.numbered_children = 0;
+    node.begin_ticks.store_release(now_ticks);  // pairs with the walk's load
+    prediction_ = &node.predicted_child;
+  }
+
+  // If a reset came since the begin, this adds to figures of the old epoch, which nobody reads.
+  LAYERPROF_INLINE void close(Node& node, std::uint64_t now_ticks) noexcept {
+    const std::uint64_t begin_ticks = node.begin_ticks.load_own();
+    std::uint64_t ticks = now_ticks - begin_ticks;
+    std::uint64_t self_ticks = ticks - node.child_ticks;
+    if (LAYERPROF_UNLIKELY(static_cast<std::int64_t>(self_ticks) < 0)) {
+      shared().count(Incident::clock_stepped_back);
+      ticks = node.child_ticks;
+      self_ticks = 0;
+    }
+    Variant& variant = *node.variant;
+    node.parent->child_ticks += ticks;
+    node.begin_ticks.store_relaxed(not_open);
+    if constexpr (LAYERPROF_PERCENTILES) node.histogram->add(ticks);
+    variant.statistics.add(begin_ticks, ticks, self_ticks);
+    ring_.load_own()->push(begin_ticks, ticks, variant.tag);
+  }
+
+  LAYERPROF_INLINE void step_out_of(Node& node) noexcept {
+    current_ = node.parent;
+    compiler_fence();  // g++ 12 would join the two stores through a slower vector register
+    prediction_ = &node.predicted_sibling;
+  }
+
+  // The node for a scope that begins now, with its variant chosen. Null if it cannot have one.
+  template <PathKind Kind, class Form, class Declared>
+  Node* find(Form name, SourceLine source, const Declared& declared) noexcept {
+    Node* node = *prediction_;
+    if (fits<Kind, Declared>(*node, name, *current_) && node->try_select_variant(declared)) {
+      return node;
+    }
+    NodeSpec spec = spec_of<Kind>(name, source, declared);
+    if constexpr (is_numbered<Form>) spec.key.index = next_position();
+    node = tree_.find(*current_, spec);
+    if (node == nullptr || node->kind == PathKind::other) return node;
+    node->select_variant(declared, shared());
+    return *prediction_ = node;
+  }
+
+  // Closes `node` and steps out of it, after any scopes that are still open inside it.
+  LAYERPROF_NOINLINE void close_through(const Node& node, std::uint64_t now_ticks) noexcept {
+    const Node* enclosing = current_;
+    while (enclosing != nullptr && enclosing != &node) enclosing = enclosing->parent;
+    if (enclosing == nullptr) return shared().count(Incident::stray_end);
+    while (current_ != node.parent) {
+      if (current_ != &node) shared().count(Incident::ended_early);
+      close(*current_, now_ticks);
+      step_out_of(*current_);
+    }
+  }
+
+  template <class Form>
+  void sample(Form name, SourceLine source, Real value) noexcept {
+    const NodeSpec spec = spec_of<PathKind::counter>(name, source, NoDeclaration{});
+    Node* node = tree_.find(tree_.track().root, spec);
+    if (node == nullptr) return;
+    const std::uint64_t now_ticks = shared().clock().now();
+    node->counter->add(now_ticks, value);
+    ring_.load_own()->push(now_ticks, bit_cast<std::uint64_t>(value), node->variant->tag);
+  }
+
+  // False if memory has run out.
+  bool start_track(const ThreadIdentity& thread) noexcept {
+    // pthread_exit and longjmp can leave the last thread's scopes open for good.
+    for (; current_ != nullptr; current_ = current_->parent) {
+      current_->begin_ticks.store_relaxed(not_open);
+    }
+    if (!resize_ring() || !tree_.start_track(thread)) return false;
+    stand_at_root();
+    return true;
+  }
+
+  void name_track(const Name* name, std::int64_t index) noexcept {
+    const bool is_at_root = current_->kind == PathKind::root;
+    tree_.name_track(name, index, is_at_root);
+    if (is_at_root) stand_at_root();
+  }
+
+  void prepare_ring() noexcept {
+    if (resize_ring()) ring_.load_own()->touch();
+  }
+
+  LAYERPROF_INLINE const CallTree& tree() const noexcept { return tree_; }
+  const EventRing* ring() const noexcept { return ring_.load_acquire(); }
+
+ private:
+  LAYERPROF_INLINE SharedState& shared() const noexcept { return tree_.shared(); }
+
+  template <PathKind Kind, class Form, class Declared>
+  static constexpr std::uint64_t signature =
+      type_hash<std::integral_constant<PathKind, Kind>,
+                std::bool_constant<is_indexed<Form> || is_numbered<Form>>, Declared>();
+
+  template <PathKind Kind, class Form, class Declared>
+  static NodeSpec spec_of(Form name, SourceLine source,
+                          [[maybe_unused]] const Declared& declared) noexcept {
+    const HashedText spelled = name.spell();
+    NodeSpec spec;
+    spec.key = {spelled.hash, index_of(name), signature<Kind, Form, Declared>};
+    spec.name = spelled.text;
+    spec.kind = Kind;
+    spec.source = source;
+    if constexpr (declares<Declared>) {
+      spec.key.known_fields = known_fields(declared.cost());
+      spec.op_name = Declared::op_name();
+      spec.input_count = Declared::input_count;
+      spec.argument_words = word_count<Declared>;
+    }
+    return spec;
+  }
+
+  void stand_at_root() noexcept {
+    current_ = &tree_.track().root;
+    prediction_ = &current_->predicted_child;
+  }
+
+  // The root has no calls, so positions under it would grow without end.
+  std::int64_t next_position() noexcept {
+    if (current_->kind != PathKind::root) return current_->numbered_children;
+    shared().count(Incident::numbered_at_root);
+    return no_index;
+  }
+
+  // False if there is no ring at all.
+  bool resize_ring() noexcept {
+    const std::uint32_t capacity = shared().limits().trace_events;
+    const EventRing* present = ring_.load_own();
+    if (present != nullptr && present->capacity() == capacity) return true;
+    const std::uint64_t start = present == nullptr ? 0 : present->head();
+    EventRing* ring = EventRing::create(shared().memory(), capacity, start);
+    if (ring == nullptr) shared().count(Incident::out_of_memory);
+    if (ring == nullptr && present == nullptr)
+      ring = EventRing::create(shared().memory(), 0, start);
+    if (ring != nullptr) ring_.store_release(ring);  // pairs with ring()
+    return ring != nullptr || present != nullptr;
+  }
+
+  Node* current_ = nullptr;
+  Node** prediction_ = nullptr;  // where the guess at the next scope is kept
+  Atomic<EventRing*> ring_{nullptr};
+  CallTree tree_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Only its thread calls it, apart from the functions marked for readers.
+class Recorder {
+ public:
+  template <PathKind Kind, class Form, class Declared>
+  LAYERPROF_INLINE Node* try_begin(Form name, const Declared& declared) noexcept {
+    if (LAYERPROF_UNLIKELY(!try_enter_quickly())) return nullptr;
+    Node& node = cursor_.predicted();
+    if (LAYERPROF_UNLIKELY(!cursor_.fits<Kind, Declared>(node, name, cursor_.current()) ||
+                           !node.has_steady(declared))) {
+      return leave_quickly(nullptr);
+    }
+    cursor_.open<Form>(node, shared().clock().now_without_fallback());
+    return leave_quickly(&node);
+  }
+
+  LAYERPROF_INLINE bool try_end(Node& node) noexcept {
+    if (LAYERPROF_UNLIKELY(&cursor_.current() != &node || !try_enter_quickly())) return false;
+    cursor_.close(node, shared().clock().now_without_fallback());
+    cursor_.step_out_of(node);
+    leave_quickly(nullptr);
+    return true;
+  }
+
+  template <class Form, class Declared>
+  LAYERPROF_INLINE Node* try_next(Node* last, Form name, const Declared& declared) noexcept {
+    if (LAYERPROF_UNLIKELY(&cursor_.current() != last || !try_enter_quickly())) return nullptr;
+    Node& node = *last->predicted_sibling;
+    if (LAYERPROF_UNLIKELY(!cursor_.fits<PathKind::scope, Declared>(node, name, *last->parent) ||
+                           !node.has_steady(declared))) {
+      return leave_quickly(nullptr);
+    }
+    const std::uint64_t now_ticks = shared().clock().now_without_fallback();
+    cursor_.close(*last, now_ticks);
+    cursor_.open<Form>(node, now_ticks);
+    return leave_quickly(&node);
+  }
+
+  // For arguments that keep changing, as when a context grows. The cost is worked out after the
+  // clock is read, where the CPU has cycles to spare.
+  LAYERPROF_INLINE bool expects_merged() const noexcept {
+    return cursor_.predicted().steady_arguments == nullptr;
+  }
+
+  template <PathKind Kind, class Form, class Declared>
+  LAYERPROF_INLINE Node* try_begin_merged(Form name, const Declared& declared) noexcept {
+    if (LAYERPROF_UNLIKELY(!try_enter_quickly())) return nullptr;
+    Node& node = cursor_.predicted();
+    if (LAYERPROF_UNLIKELY(!cursor_.fits<Kind, Declared>(node, name, cursor_.current())))
+      return leave_quickly(nullptr);
+    const std::uint64_t now_ticks = shared().clock().now_without_fallback();
+    if (LAYERPROF_UNLIKELY(!node.try_select_variant(declared))) return leave_quickly(nullptr);
+    cursor_.open<Form>(node, now_ticks);
+    return leave_quickly(&node);
+  }
+
+  // Begins a scope under the current one. Null if it is not recorded.
+  template <PathKind Kind, class Form, class Declared>
+  Node* begin(Form name, SourceLine source, const Declared& declared) noexcept {
+    if (!try_enter()) return nullptr;
+    Node* node = cursor_.find<Kind>(name, source, declared);
+    if (node != nullptr) cursor_.open<Form>(*node, shared().clock().now());
+    leave();
+    return node;
+  }
+
+  void end(Node& node) noexcept {
+    if (!try_enter()) return;
+    cursor_.close_through(node, shared().clock().now());
+    leave();
+  }
+
+  // Ends `last`, if not null, and begins the next scope on the same clock reading.
+  template <class Form, class Declared>
+  Node* next(Node* last, Form name, SourceLine source, const Declared& declared) noexcept {
+    if (!try_enter()) return last;
+    const std::uint64_t now_ticks = shared().clock().now();
+    if (last != nullptr) cursor_.close_through(*last, now_ticks);
+    Node* node = cursor_.find<PathKind::scope>(name, source, declared);
+    if (node != nullptr) cursor_.open<Form>(*node, now_ticks);
+    leave();
+    return node;
+  }
+
+  // False while recording is off, and inside a step that is left out.
+  LAYERPROF_INLINE bool is_listening() const noexcept {
+    return gate_.load_relaxed()->load_relaxed();
+  }
+  void mute() noexcept { gate_.store_relaxed(&shared().never_recording()); }
+  void unmute() noexcept { gate_.store_relaxed(&shared().recording()); }
+
+  // Counts a step that is about to begin, and says whether it is recorded.
+  template <class Form>
+  bool admits_step(Form name) noexcept {
+    const Schedule schedule = shared().schedule();
+    if (schedule.records_all()) return true;
+    Name* counted = shared().intern(name.spell());
+    if (counted == nullptr) return true;
+    const bool is_scheduled = schedule.records(counted->steps_begun.fetch_add(1));
+    return is_scheduled || cursor_.current().in_step;  // the outermost step decides
+  }
+
+  template <class Form>
+  void sample(Form name, SourceLine source, Real value) noexcept {
+    if (!is_finite(value)) return shared().count(Incident::counter_not_finite);
+    if (!try_enter()) return;
+    cursor_.sample(name, source, value);
+    leave();
+  }
+
+  void set_thread_name(const HashedText& name, std::int64_t index) noexcept {
+    if (!try_enter()) return;
+    cursor_.name_track(shared().intern(name), index);
+    leave();
+  }
+
+  // Brings the ring to the size now set, and takes its page faults.
+  LAYERPROF_COLD void prepare() noexcept {
+    if (!try_enter()) return;
+    cursor_.prepare_ring();
+    leave();
+  }
+
+  explicit Recorder(SharedState& shared) noexcept : cursor_(shared) {}
+
+  // Hands the recorder to the calling thread, perhaps from one that ended. False if out of memory.
+  LAYERPROF_COLD bool start_thread(const ThreadIdentity& thread) noexcept {
+    static_cast<void>(state_.load_acquire());  // pairs with the last owner's leave
+    if (!cursor_.start_track(thread)) return false;
+    unmute();
+    leave();
+    return true;
+  }
+
+  // For readers. Null until a thread has started.
+  const Track* first_track() const noexcept { return cursor_.tree().first_track(); }
+  const EventRing* ring() const noexcept { return cursor_.ring(); }
+
+  // For any thread: the position in the ring at the last reset.
+  std::uint64_t trace_start() const noexcept { return trace_start_.load_relaxed(); }
+  void restart_trace() noexcept {
+    if (const EventRing* events = ring()) trace_start_.store_relaxed(events->head());
+  }
+
+ private:
+  // A signal or interrupt handler must not find the tree half-changed, so its scopes are skipped
+  // while the recorder is busy. The fallback clock is a call, which the try_ functions must not
+  // make: they would need a stack frame.
+  enum class State : std::uint8_t { quick, on_fallback_clock, busy };
+
+  LAYERPROF_INLINE bool try_enter_quickly() noexcept {
+    if (state_.load_own() != State::quick) return false;
+    state_.store_relaxed(State::busy);
+    compiler_fence();
+    return true;
+  }
+  LAYERPROF_INLINE Node* leave_quickly(Node* result) noexcept {
+    state_.store_release(State::quick);
+    return result;
+  }
+
+  bool try_enter() noexcept {
+    if (state_.load_own() == State::busy) {
+      shared().count(Incident::interrupted);
+      return false;
+    }
+    state_.store_relaxed(State::busy);
+    compiler_fence();
+    return true;
+  }
+  void leave() noexcept {
+    state_.store_release(shared().clock().is_fallback() ? State::on_fallback_clock : State::quick);
+  }
+
+  LAYERPROF_INLINE SharedState& shared() const noexcept { return cursor_.tree().shared(); }
+
+  // A pointer, so that one test at the call site covers both the switch and the schedule.
+  Atomic<const Atomic<bool>*> gate_{nullptr};
+  Atomic<State> state_{State::quick};
+  Cursor cursor_;
+  Atomic<std::uint64_t> trace_start_{0};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// How the process's modules agree on the outermost session, and reach it.
+struct SessionSlot {
+  Atomic<std::uint32_t> process_id{0};  // of the process that began it; 0 if there is none
+  Atomic<bool> is_locked{false};
+  void (*flush)() = nullptr;  // guarded by the lock
+};
+
+class Registry : public SharedState {
+ public:
+  using SharedState::SharedState;
+
+  // The thread's recorder: the one that another module already gave it, or that of a thread that
+  // has ended, or a new one. Null if memory has run out.
+  LAYERPROF_COLD Recorder* recorder_for(const ThreadIdentity& thread) noexcept {
+    for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
+      if (thread.continues(entry->owner())) return &entry->recorder;
+    }
+    Entry* entry = claim_abandoned(thread);
+    if (entry == nullptr) entry = add_entry(thread);
+    if (entry == nullptr || !entry->recorder.start_thread(thread)) {
+      count(Incident::out_of_memory);
+      return nullptr;
+    }
+    entry->owner_handle.store_relaxed(thread.handle);  // only now can the thread find it again
+
+    const SystemThreadName name = this_thread_system_name();
+    if (name.text[0] != '\0' && !thread.is_main()) {
+      entry->recorder.set_thread_name(hashed(text_of(name.text)), no_index);
+    }
+    return &entry->recorder;
+  }
+
+  template <class Visit>
+  void for_each_recorder(Visit visit) const {
+    for (const Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
+      visit(entry->recorder);
+    }
+  }
+
+  void reset() noexcept {
+    for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
+      entry->recorder.restart_trace();
+    }
+    start_epoch();
+  }
+
+  // What a scope costs, once a snapshot has measured it.
+  Atomic<std::uint64_t>& scope_cost_milliticks() noexcept { return scope_cost_milliticks_; }
+
+  SessionSlot& session() noexcept { return session_; }
+
+ private:
+  struct Entry {
+    Entry(SharedState& shared, const ThreadIdentity& thread) noexcept
+        : recorder(shared), owner_ids(pack_ids(thread)) {}
+
+    ThreadIdentity owner() const noexcept {
+      const std::uint64_t ids = owner_ids.load_acquire();
+      return {static_cast<std::uint32_t>(ids >> 32), static_cast<std::uint32_t>(ids),
+              owner_handle.load_relaxed()};
+    }
+
+    Recorder recorder;
+    Atomic<std::uint64_t> owner_ids;  // in one word, so that one exchange claims the entry
+    Atomic<std::uintptr_t> owner_handle{0};
+    Entry* next = nullptr;
+  };
+
+  static std::uint64_t pack_ids(const ThreadIdentity& thread) noexcept {
+    return std::uint64_t{thread.process_id} << 32 | thread.thread_id;
+  }
+
+  Entry* first_entry() const noexcept { return first_.load_acquire(); }  // pairs with add_entry
+
+  Entry* claim_abandoned(const ThreadIdentity& thread) noexcept {
+    for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
+      const ThreadIdentity owner = entry->owner();
+      std::uint64_t ids = pack_ids(owner);
+      if (has_ended(owner, thread) && entry->owner_ids.compare_exchange(ids, pack_ids(thread))) {
+        entry->owner_handle.store_relaxed(0);
+        return entry;
+      }
+    }
+    return nullptr;
+  }
+
+  Entry* add_entry(const ThreadIdentity& thread) noexcept {
+    auto* entry = memory().create<Entry>(*this, thread);
+    if (entry == nullptr) return nullptr;
+    entry->next = first_entry();
+    while (!first_.compare_exchange(entry->next, entry)) {
+    }
+    return entry;
+  }
+
+  Atomic<Entry*> first_{nullptr};
+  Atomic<std::uint64_t> scope_cost_milliticks_{0};
+  SessionSlot session_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Each module has its own, and they all come to point at the same recorder. It is constant-
+// initialised and has no destructor, so it works before main and after it.
+LAYERPROF_PER_MODULE inline LAYERPROF_THREAD_LOCAL Recorder* this_thread_recorder = nullptr;
+
+// A module takes up the registry as it loads, so that the rows outlast the module that made them
+// even if this one has recorded nothing yet.
+template <class Lazy>
+struct LAYERPROF_PER_MODULE JoinOnLoad {
+  static bool join() noexcept {
+    void* registry = find_process_pointer();
+    return registry != nullptr && share_process_pointer(registry) != nullptr;
+  }
+  static inline const bool joined = join();
+};
+
+// Created at first use. Null if memory has run out, or on bare metal until one is shared.
+LAYERPROF_LAZY
+LAYERPROF_COLD Registry* process_registry() noexcept {
+  void* registry = module_slot.load_acquire();  // pairs with share_process_pointer
+  if constexpr (!LAYERPROF_BARE_METAL) {
+    static_cast<void>(&JoinOnLoad<Lazy>::joined);
+    if (registry != nullptr) return static_cast<Registry*>(registry);
+    registry = find_process_pointer();
+    if (registry == nullptr) {
+      void* pages = map_pages(sizeof(Registry));
+      if (pages == nullptr) return nullptr;
+      registry = new (pages) Registry;
+    }
+    registry = share_process_pointer(registry);
+  }
+  return static_cast<Registry*>(registry);
+}
+
+// Null if memory has run out.
+LAYERPROF_LAZY
+LAYERPROF_COLD Recorder* attach_this_thread() noexcept {
+  if (this_thread_recorder == nullptr) {
+    Registry* registry = process_registry();
+    if (registry != nullptr) this_thread_recorder = registry->recorder_for(this_thread_identity());
+  }
+  return this_thread_recorder;
+}
+
+// The test at each call site. A thread's first scope passes it, to be attached out of line.
+LAYERPROF_INLINE bool may_record(const Recorder* recorder) noexcept {
+  return LAYERPROF_UNLIKELY(recorder == nullptr) || recorder->is_listening();
+}
+
+// Takes what passed may_record. Null if there is nothing to record after all.
+LAYERPROF_LAZY
+LAYERPROF_INLINE Recorder* attached(Recorder* recorder) noexcept {
+  if (LAYERPROF_LIKELY(recorder != nullptr)) return recorder;
+  recorder = attach_this_thread();
+  return recorder != nullptr && recorder->is_listening() ? recorder : nullptr;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// A run-time name that is copied and hashed once, for hot loops. One pointer, free to copy, and
+// valid on any thread for as long as the profile is.
+class Label {
+ public:
+  constexpr Label() noexcept = default;
+
+  // Enabled is part of the symbol, so files built with profiling on and off each get their own.
+  template <class Name, bool Enabled = LAYERPROF_ENABLED>
+  explicit Label([[maybe_unused]] const Name& name) noexcept {
+    if constexpr (Enabled) {
+      detail::Registry* registry = detail::process_registry();
+      if (registry != nullptr) name_ = registry->intern(detail::plain_name_form(name).spell());
+    }
+  }
+
+ private:
+  friend constexpr detail::InternedName name_form(detail::Preferred /*rank*/,
+                                                  Label label) noexcept {
+    return {label.name_};
+  }
+
+  const detail::Name* name_ = nullptr;
+};
+
+inline namespace LAYERPROF_MODE {
+
+// Pauses or resumes all threads. Scopes that are open finish as they began.
+LAYERPROF_LAZY
+void set_recording([[maybe_unused]] bool on) noexcept {
+  if constexpr (LAYERPROF_ENABLED) {
+    if (detail::Registry* registry = detail::process_registry()) registry->set_recording(on);
+  }
+}
+
+// Forgets all that has been recorded, on all threads, along with the scopes that are open.
+LAYERPROF_LAZY
+void reset() noexcept {
+  if constexpr (LAYERPROF_ENABLED) {
+    if (detail::Registry* registry = detail::process_registry()) registry->reset();
+  }
+}
+
+// Names the calling thread in reports and traces: a string, a Label or indexed("worker", i).
+template <class Name>
+void set_thread_name([[maybe_unused]] const Name& name) noexcept {
+  if constexpr (LAYERPROF_ENABLED) {
+    static_assert(!detail::is_numbered<Name>, "A thread has no position. Use indexed(name, i).");
+    using detail::name_form;
+    const auto form = name_form(detail::Preferred{}, name);
+    detail::Recorder* recorder = detail::attach_this_thread();
+    if (recorder != nullptr) recorder->set_thread_name(form.spell(), detail::index_of(form));
+  }
+}
+
+}  // namespace LAYERPROF_MODE
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/scopes.hpp
+// The objects that the macros declare. Each tests inline whether to record, and does the rest in a
+// function that all call sites of its kind share.
+
+// ---- layerprof/record/request.hpp
+// Turns a macro's arguments into one value. It holds only constants and the arguments, and no
+// static data: a call site has nothing to register, and nothing that a plugin can take away.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// LiteralHash is 0 unless the name is a true literal.
+template <std::uint64_t LiteralHash>
+struct Site {
+  SourceLine source;
+
+  template <class T>
+  LAYERPROF_INLINE static auto form_of(const T& name) noexcept {
+    if constexpr (LiteralHash != 0) {
+      return LiteralName{LiteralHash, name};
+    } else {
+      return name_form(Preferred{}, name);
+    }
+  }
+};
+
+// Lives only until the end of the macro's statement, as the name that it refers to may.
+template <class AnySite, class Name, class Declared>
+struct Request {
+  // Built anew on the branch that records. g++ would store ready-made ones before the test.
+  LAYERPROF_INLINE auto name() const noexcept { return AnySite::form_of(given_name); }
+  LAYERPROF_INLINE SourceLine source() const noexcept {
+    return {site.source.file, site.source.line};
+  }
+  LAYERPROF_INLINE Declared declared() const noexcept { return declaration; }
+
+  AnySite site;
+  const Name& given_name;
+  Declared declaration;
+};
+
+template <class AnySite, class Name, class Op, class... Inputs>
+LAYERPROF_INLINE auto request_op(AnySite site, const Name& name, const Op& op,
+                                 const Inputs&... inputs) {
+  auto declared = declare(IndicesBelow<sizeof...(Inputs)>{}, op, Shape(inputs)...);
+  return Request<AnySite, Name, decltype(declared)>{site, name, declared};
+}
+
+// The defaults let a cost or a shape be written as a braced list, which a pack cannot deduce.
+template <class AnySite, class Name>
+LAYERPROF_INLINE auto request(AnySite site, const Name& name) noexcept {
+  return Request<AnySite, Name, NoDeclaration>{site, name, {}};
+}
+template <class AnySite, class Name, class Op = Cost>
+LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op) {
+  return request_op(site, name, op);
+}
+template <class AnySite, class Name, class Op = Cost, class A = Shape>
+LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a) {
+  return request_op(site, name, op, a);
+}
+template <class AnySite, class Name, class Op = Cost, class A = Shape, class B = Shape>
+LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a,
+                              const B& b) {
+  return request_op(site, name, op, a, b);
+}
+template <class AnySite, class Name, class Op = Cost, class A = Shape, class B = Shape,
+          class C = Shape, class... Rest>
+LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a, const B& b,
+                              const C& c, const Rest&... rest) {
+  return request_op(site, name, op, a, b, c, rest...);
+}
+
+// Takes the arguments of a macro that is switched off, in a branch that never runs.
+template <class... Arguments>
+constexpr bool discard(const Arguments&... /*arguments*/) noexcept {
+  return false;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Each pair below is the quick case and, in a tail call, all the others.
+
+template <PathKind Kind, class Form, class Declared>
+LAYERPROF_NOINLINE Node* begin_slowly(Recorder* recorder, Form name, SourceLine source,
+                                      const Declared& declared) noexcept {
+  recorder = attached(recorder);
+  return recorder == nullptr ? nullptr : recorder->begin<Kind>(name, source, declared);
+}
+
+template <PathKind Kind, class Form, class Declared>
+LAYERPROF_NOINLINE Node* begin_merged(Recorder* recorder, Form name, SourceLine source,
+                                      const Declared& declared) noexcept {
+  Node* node = recorder->try_begin_merged<Kind>(name, declared);
+  return LAYERPROF_LIKELY(node != nullptr) ? node
+                                           : begin_slowly<Kind>(recorder, name, source, declared);
+}
+
+template <PathKind Kind, class Form, class Declared>
+LAYERPROF_NOINLINE Node* begin_scope(Recorder* recorder, Form name, SourceLine source,
+                                     const Declared& declared) noexcept {
+  if (LAYERPROF_LIKELY(recorder != nullptr)) {
+    if constexpr (declares<Declared>) {
+      if (LAYERPROF_UNLIKELY(recorder->expects_merged()))
+        return begin_merged<Kind>(recorder, name, source, declared);
+    }
+    Node* node = recorder->try_begin<Kind>(name, declared);
+    if (LAYERPROF_LIKELY(node != nullptr)) return node;
+  }
+  return begin_slowly<Kind>(recorder, name, source, declared);
+}
+
+LAYERPROF_LAZY
+LAYERPROF_NOINLINE void end_slowly(Node& node) noexcept {
+  Recorder* recorder = this_thread_recorder;
+  if (recorder == nullptr) recorder = attach_this_thread();
+  if (recorder != nullptr) recorder->end(node);
+}
+
+// Asks the thread, not the node, for the recorder: a coroutine may have moved since the begin.
+LAYERPROF_LAZY
+LAYERPROF_NOINLINE void end_scope(Node& node) noexcept {
+  Recorder* recorder = this_thread_recorder;
+  if (LAYERPROF_UNLIKELY(recorder == nullptr || !recorder->try_end(node))) end_slowly(node);
+}
+
+template <class Form, class Declared>
+LAYERPROF_NOINLINE Node* next_slowly(Node* last, Form name, SourceLine source,
+                                     const Declared& declared) noexcept {
+  Recorder* recorder = this_thread_recorder;
+  recorder = may_record(recorder) ? attached(recorder) : nullptr;
+  if (recorder != nullptr) return recorder->next(last, name, source, declared);
+  if (last != nullptr) end_scope(*last);
+  return nullptr;
+}
+
+template <class Form, class Declared>
+LAYERPROF_NOINLINE Node* next_scope(Node* last, Form name, SourceLine source,
+                                    const Declared& declared) noexcept {
+  Recorder* recorder = this_thread_recorder;
+  if (LAYERPROF_LIKELY(recorder != nullptr && recorder->is_listening())) {
+    Node* node = recorder->try_next(last, name, declared);
+    if (LAYERPROF_LIKELY(node != nullptr)) return node;
+  }
+  return next_slowly(last, name, source, declared);
+}
+
+// Ends its scope, if it has one, when it is destroyed.
+template <class Lazy = void>
+class BasicScope {
+ public:
+  BasicScope() = default;
+
+  template <class AnyRequest>
+  LAYERPROF_INLINE explicit BasicScope(const AnyRequest& request) noexcept {
+    Recorder* recorder = this_thread_recorder;
+    if (!may_record(recorder)) return;
+    node_ = begin_scope<PathKind::scope>(recorder, request.name(), request.source(),
+                                         request.declared());
+  }
+
+  LAYERPROF_INLINE ~BasicScope() {
+    if (node_ != nullptr) end_scope<Lazy>(*node_);
+  }
+
+  BasicScope(const BasicScope&) = delete;
+  BasicScope& operator=(const BasicScope&) = delete;
+
+  template <class AnyRequest>
+  LAYERPROF_INLINE void next(const AnyRequest& request) noexcept {
+    if (node_ == nullptr && !may_record(this_thread_recorder)) return;
+    node_ = next_scope(node_, request.name(), request.source(), request.declared());
+  }
+
+ private:
+  Node* node_ = nullptr;
+};
+
+using Scope = BasicScope<>;
+
+// Stands in for a scope or a sequence that is compiled out.
+struct NoScope {
+  NoScope() = default;
+  template <class AnyRequest>
+  constexpr explicit NoScope(const AnyRequest& /*request*/) noexcept {}
+  template <class AnyRequest>
+  constexpr void next(const AnyRequest& /*request*/) const noexcept {}
+};
+
+template <bool Kept>
+using ScopeIf = std::conditional_t<Kept, Scope, NoScope>;
+
+template <class Sequence>
+constexpr bool is_kept = !std::is_same_v<std::decay_t<Sequence>, NoScope>;
+
+// A scope that the schedule may leave out, along with everything inside it.
+template <class Lazy = void>
+class BasicStep {
+ public:
+  template <class AnyRequest>
+  LAYERPROF_INLINE explicit BasicStep(const AnyRequest& request) noexcept {
+    Recorder* recorder = this_thread_recorder;
+    if (may_record(recorder)) begin(recorder, request.name(), request.source(), request.declared());
+  }
+
+  LAYERPROF_INLINE ~BasicStep() {
+    if (node_ != nullptr) end_scope<Lazy>(*node_);
+    if (muted_ != nullptr) muted_->unmute();
+  }
+
+  BasicStep(const BasicStep&) = delete;
+  BasicStep& operator=(const BasicStep&) = delete;
+
+ private:
+  template <class Form, class Declared>
+  LAYERPROF_NOINLINE void begin(Recorder* recorder, Form name, SourceLine source,
+                                const Declared& declared) noexcept {
+    recorder = attached(recorder);
+    if (recorder == nullptr) return;
+    if (recorder->admits_step(name)) {
+      node_ = begin_scope<PathKind::step>(recorder, name, source, declared);
+    } else {
+      recorder->mute();
+      muted_ = recorder;
+    }
+  }
+
+  Node* node_ = nullptr;
+  Recorder* muted_ = nullptr;
+};
+
+using Step = BasicStep<>;
+
+template <class Form>
+LAYERPROF_NOINLINE void add_sample(Recorder* recorder, Form name, SourceLine source,
+                                   Real value) noexcept {
+  recorder = attached(recorder);
+  if (recorder != nullptr) recorder->sample(name, source, value);
+}
+
+template <bool Kept, class AnySite, class Name, class Value>
+LAYERPROF_INLINE void sample_counter([[maybe_unused]] AnySite site, [[maybe_unused]] const Name& name, [[maybe_unused]] const Value& value) noexcept {
+  static_assert(!is_numbered<Name>, "A counter has no position. Use indexed(name, i).");
+  if constexpr (Kept) {
+    Recorder* recorder = this_thread_recorder;
+    if (may_record(recorder)) add_sample(recorder, site.form_of(name), site.source, static_cast<Real>(value));
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+// clang-format off
+
+#define LAYERPROF_PASTE(a, b) a##b
+#define LAYERPROF_JOIN(a, b) LAYERPROF_PASTE(a, b)
+// MSVC's traditional preprocessor passes __VA_ARGS__ on as one argument unless it is scanned again.
+#define LAYERPROF_RESCAN(tokens) tokens
+#define LAYERPROF_TAKE_FIRST(first, ...) first
+#define LAYERPROF_FIRST(...) LAYERPROF_RESCAN(LAYERPROF_TAKE_FIRST(__VA_ARGS__, ~))
+
+// Not __LINE__: a user's macro can put two scopes on one line.
+#define LAYERPROF_UNIQUE LAYERPROF_JOIN(layerprof_object_, __COUNTER__)
+
+#define LAYERPROF_SITE_OF(literal_hash) \
+  ::layerprof::detail::Site<(literal_hash)>{{__FILE__, __LINE__}}
+#define LAYERPROF_SITE(...) LAYERPROF_SITE_OF( \
+  ::layerprof::detail::hash_if_literal(LAYERPROF_STRING(LAYERPROF_FIRST(__VA_ARGS__))))
+#define LAYERPROF_REQUEST(...) \
+  ::layerprof::detail::request(LAYERPROF_SITE(__VA_ARGS__), __VA_ARGS__)
+#define LAYERPROF_FUNCTION_REQUEST ::layerprof::detail::request( \
+  LAYERPROF_SITE_OF(::layerprof::detail::hash_of(::layerprof::detail::text_of(__func__))), __func__)
+
+// Uses its arguments without evaluating them. sizeof cannot: it rejects lambdas in C++17.
+#define LAYERPROF_DISCARD(...) \
+  static_cast<void>(false && ::layerprof::detail::discard(__VA_ARGS__))
+
+#if LAYERPROF_ENABLED
+
+#define LAYERPROF_KEEPS(level) ((level) <= LAYERPROF_LEVEL)
+#define LAYERPROF_SCOPE_IF(kept, request)                                       \
+  [[maybe_unused]] ::layerprof::detail::ScopeIf<kept> LAYERPROF_UNIQUE = \
+      (kept) ? ::layerprof::detail::ScopeIf<kept>(request) : ::layerprof::detail::ScopeIf<kept>()
+
+// Times the rest of the block: (name), (name, cost) or (name, op, input shapes...).
+#define LAYERPROF_SCOPE(...) \
+  ::layerprof::detail::Scope LAYERPROF_UNIQUE(LAYERPROF_REQUEST(__VA_ARGS__))
+// The same, named after the function.
+#define LAYERPROF_FUNCTION() \
+  ::layerprof::detail::Scope LAYERPROF_UNIQUE(LAYERPROF_FUNCTION_REQUEST)
+// A scope that is also one iteration, for warm-up and sampling.
+#define LAYERPROF_STEP(...) \
+  ::layerprof::detail::Step LAYERPROF_UNIQUE(LAYERPROF_REQUEST(__VA_ARGS__))
+
+// The macro forms of the functions, which skip their arguments when profiling is off.
+#define LAYERPROF_LABEL(...) ::layerprof::Label(__VA_ARGS__)
+#define LAYERPROF_THREAD_NAME(...) ::layerprof::set_thread_name(__VA_ARGS__)
+#define LAYERPROF_SET_RECORDING(...) ::layerprof::set_recording(__VA_ARGS__)
+#define LAYERPROF_RESET() ::layerprof::reset()
+
+#else
+
+#define LAYERPROF_KEEPS(level) (false && (level) > 0)
+#define LAYERPROF_SCOPE_IF(kept, request) LAYERPROF_DISCARD(kept, request)
+
+#define LAYERPROF_SCOPE(...) LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__))
+#define LAYERPROF_FUNCTION() static_cast<void>(0)
+#define LAYERPROF_STEP(...) LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__))
+
+#define LAYERPROF_LABEL(...) (LAYERPROF_DISCARD(__VA_ARGS__), ::layerprof::Label())
+#define LAYERPROF_THREAD_NAME(...) LAYERPROF_DISCARD(__VA_ARGS__)
+#define LAYERPROF_SET_RECORDING(...) LAYERPROF_DISCARD(__VA_ARGS__)
+#define LAYERPROF_RESET() static_cast<void>(0)
+
+#endif
+
+// The _AT forms are compiled only up to LAYERPROF_LEVEL.
+#define LAYERPROF_SCOPE_AT(level, ...) \
+  LAYERPROF_SCOPE_IF(LAYERPROF_KEEPS(level), LAYERPROF_REQUEST(__VA_ARGS__))
+#define LAYERPROF_FUNCTION_AT(level) \
+  LAYERPROF_SCOPE_IF(LAYERPROF_KEEPS(level), LAYERPROF_FUNCTION_REQUEST)
+#define LAYERPROF_COUNTER_AT(level, ...)                                                  \
+  (LAYERPROF_KEEPS(level) ? ::layerprof::detail::sample_counter<LAYERPROF_KEEPS(level)>(  \
+                                LAYERPROF_SITE(__VA_ARGS__), __VA_ARGS__)                 \
+                          : static_cast<void>(0))
+#define LAYERPROF_SEQUENCE_AT(level, id) \
+  [[maybe_unused]] ::layerprof::detail::ScopeIf<LAYERPROF_KEEPS(level)> id
+
+// A value over time: (name, value).
+#define LAYERPROF_COUNTER(...) LAYERPROF_COUNTER_AT(1, __VA_ARGS__)
+
+// Consecutive layers without braces. NEXT ends the last one and begins the next on one reading of
+// the clock, and the end of the sequence's block ends the final one.
+#define LAYERPROF_SEQUENCE(id) LAYERPROF_SEQUENCE_AT(1, id)
+#define LAYERPROF_NEXT(id, ...)                                                         \
+  (::layerprof::detail::is_kept<decltype(id)> ? (id).next(LAYERPROF_REQUEST(__VA_ARGS__)) \
+                                              : static_cast<void>(0))
+
+// clang-format on
+
+// ---- layerprof/short_macros.hpp
+// PROFILE_X for each LAYERPROF_X. A name that the host has already defined is left alone.
+
+#if LAYERPROF_SHORT_MACROS
+
+// clang-format off
+#define LAYERPROF_TAKEN(name)                                                      \
+  "layerprof: PROFILE_" name " is already defined, so write LAYERPROF_" name ". " \
+  "LAYERPROF_SHORT_MACROS=0 silences this."
+// clang-format on
+
+#ifdef PROFILE_SCOPE
+#pragma message(LAYERPROF_TAKEN("SCOPE"))
+#else
+#define PROFILE_SCOPE LAYERPROF_SCOPE
+#endif
+
+#ifdef PROFILE_SCOPE_AT
+#pragma message(LAYERPROF_TAKEN("SCOPE_AT"))
+#else
+#define PROFILE_SCOPE_AT LAYERPROF_SCOPE_AT
+#endif
+
+#ifdef PROFILE_FUNCTION
+#pragma message(LAYERPROF_TAKEN("FUNCTION"))
+#else
+#define PROFILE_FUNCTION LAYERPROF_FUNCTION
+#endif
+
+#ifdef PROFILE_FUNCTION_AT
+#pragma message(LAYERPROF_TAKEN("FUNCTION_AT"))
+#else
+#define PROFILE_FUNCTION_AT LAYERPROF_FUNCTION_AT
+#endif
+
+#ifdef PROFILE_STEP
+#pragma message(LAYERPROF_TAKEN("STEP"))
+#else
+#define PROFILE_STEP LAYERPROF_STEP
+#endif
+
+#ifdef PROFILE_SEQUENCE
+#pragma message(LAYERPROF_TAKEN("SEQUENCE"))
+#else
+#define PROFILE_SEQUENCE LAYERPROF_SEQUENCE
+#endif
+
+#ifdef PROFILE_SEQUENCE_AT
+#pragma message(LAYERPROF_TAKEN("SEQUENCE_AT"))
+#else
+#define PROFILE_SEQUENCE_AT LAYERPROF_SEQUENCE_AT
+#endif
+
+#ifdef PROFILE_NEXT
+#pragma message(LAYERPROF_TAKEN("NEXT"))
+#else
+#define PROFILE_NEXT LAYERPROF_NEXT
+#endif
+
+#ifdef PROFILE_COUNTER
+#pragma message(LAYERPROF_TAKEN("COUNTER"))
+#else
+#define PROFILE_COUNTER LAYERPROF_COUNTER
+#endif
+
+#ifdef PROFILE_COUNTER_AT
+#pragma message(LAYERPROF_TAKEN("COUNTER_AT"))
+#else
+#define PROFILE_COUNTER_AT LAYERPROF_COUNTER_AT
+#endif
+
+#ifdef PROFILE_LABEL
+#pragma message(LAYERPROF_TAKEN("LABEL"))
+#else
+#define PROFILE_LABEL LAYERPROF_LABEL
+#endif
+
+#ifdef PROFILE_THREAD_NAME
+#pragma message(LAYERPROF_TAKEN("THREAD_NAME"))
+#else
+#define PROFILE_THREAD_NAME LAYERPROF_THREAD_NAME
+#endif
+
+#ifdef PROFILE_SET_RECORDING
+#pragma message(LAYERPROF_TAKEN("SET_RECORDING"))
+#else
+#define PROFILE_SET_RECORDING LAYERPROF_SET_RECORDING
+#endif
+
+#ifdef PROFILE_RESET
+#pragma message(LAYERPROF_TAKEN("RESET"))
+#else
+#define PROFILE_RESET LAYERPROF_RESET
+#endif
+
+#ifdef PROFILE_FLUSH_TRACE
+#pragma message(LAYERPROF_TAKEN("FLUSH_TRACE"))
+#else
+#define PROFILE_FLUSH_TRACE LAYERPROF_FLUSH_TRACE
+#endif
+
+#ifdef PROFILE_SESSION
+#pragma message(LAYERPROF_TAKEN("SESSION"))
+#else
+#define PROFILE_SESSION LAYERPROF_SESSION
+#endif
+
+#endif
+
+#if !LAYERPROF_BARE_METAL
+// ---- layerprof/collect/capture.hpp
+// Capture: the figures and trace of one interval, as the difference of two readings.
+
+// ---- layerprof/collect/snapshot.hpp
+// Copies the live recorders into a Profile.
+
+// ---- layerprof/collect/scope_cost.hpp
+// Measures what a scope costs on this machine, in this build.
+
+// ---- layerprof/platform/list.hpp
+// A growable array and a sort, for the report code.
+//
+// Each std::vector<T> that a header merely names costs every including file 2 ms, and <algorithm>
+// costs 40. Together they would take a quarter of layerprof.hpp's compile-time budget.
+
+#include <initializer_list>
+#include <new>
+#include <utility>
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <class T>
+constexpr T smaller(T a, T b) noexcept {
+  return b < a ? b : a;
+}
+
+template <class T>
+constexpr T larger(T a, T b) noexcept {
+  return a < b ? b : a;
+}
+
+// Its members do what std::vector's do. T must move without throwing.
+template <class T>
+class List {
+ public:
+  List() noexcept = default;
+  explicit List(std::size_t size) : List() { resize(size); }
+  List(std::size_t size, const T& value) : List() { resize(size, value); }
+  List(std::initializer_list<T> items) : List() { append(items); }
+  List(const List& other) : List() { append(other); }
+  List(List&& other) noexcept { swap(other); }
+  List& operator=(List other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~List() {
+    clear();
+    ::operator delete(items_);
+  }
+
+  std::size_t size() const noexcept { return size_; }
+  bool empty() const noexcept { return size_ == 0; }
+  T* begin() noexcept { return items_; }
+  T* end() noexcept { return items_ + size_; }
+  const T* begin() const noexcept { return items_; }
+  const T* end() const noexcept { return items_ + size_; }
+  T& operator[](std::size_t i) noexcept { return items_[i]; }
+  const T& operator[](std::size_t i) const noexcept { return items_[i]; }
+  T& back() noexcept { return items_[size_ - 1]; }
+  const T& back() const noexcept { return items_[size_ - 1]; }
+
+  T& push_back(T item) {
+    if (size_ == capacity_) reserve(size_ + 1);
+    return *new (items_ + size_++) T(std::move(item));
+  }
+  void pop_back() noexcept { items_[--size_].~T(); }
+  void clear() noexcept { truncate(0); }
+  void truncate(std::size_t size) noexcept {
+    while (size_ > size) pop_back();
+  }
+
+  void resize(std::size_t size, const T& value = T()) {
+    truncate(size);
+    if (size > capacity_) reserve(size);
+    for (; size_ < size; ++size_) new (items_ + size_) T(value);
+  }
+
+  // `items` must be another list.
+  template <class Items>
+  void append(const Items& items) {
+    reserve(size_ + items.size());
+    for (const T& item : items) push_back(item);
+  }
+
+  template <class Predicate>
+  void remove_if(Predicate is_removed) {
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < size_; ++i) {
+      if (is_removed(items_[i])) continue;
+      if (kept != i) items_[kept] = std::move(items_[i]);
+      ++kept;
+    }
+    truncate(kept);
+  }
+
+  // At least doubles, so that growing by any steps takes linear time.
+  LAYERPROF_NOINLINE void reserve(std::size_t capacity) {
+    if (capacity <= capacity_) return;
+    capacity = larger(capacity, 2 * capacity_);
+    auto* items = static_cast<T*>(::operator new(capacity * sizeof(T[1])));
+    for (std::size_t i = 0; i < size_; ++i) {
+      new (items + i) T(std::move(items_[i]));
+      items_[i].~T();
+    }
+    ::operator delete(items_);
+    items_ = items;
+    capacity_ = capacity;
+  }
+
+  void swap(List& other) noexcept {
+    items_ = std::exchange(other.items_, items_);
+    size_ = std::exchange(other.size_, size_);
+    capacity_ = std::exchange(other.capacity_, capacity_);
+  }
+
+ private:
+  T* items_ = nullptr;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+// Merges runs of 1, 2, 4 and so on. Equal items keep their order.
+template <class T, class Less>
+void stable_sort(List<T>& items, Less comes_before) {
+  const std::size_t size = items.size();
+  List<T> merged;
+  merged.reserve(size);
+  for (std::size_t run = 1; run < size; run *= 2) {
+    for (std::size_t start = 0; start < size; start += 2 * run) {
+      const std::size_t middle = smaller(start + run, size);
+      const std::size_t end = smaller(middle + run, size);
+      for (std::size_t left = start, right = middle; left < middle || right < end;) {
+        const bool takes_right = left == middle || (right < end && comes_before(items[right], items[left]));
+        merged.push_back(std::move(items[takes_right ? right++ : left++]));
+      }
+    }
+    items.swap(merged);
+    merged.clear();
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Runs the real recorder on a registry of its own, so the profile is not touched.
+LAYERPROF_LAZY
+std::uint64_t measure_scope_cost_milliticks() {
+  constexpr std::uint64_t scopes_per_batch = 100;
+  List<char> buffer(std::size_t{32} << 10);
+  Registry registry(buffer.begin(), buffer.size(), {1, 1, scopes_per_batch});
+  Recorder* recorder = registry.recorder_for({});
+  if (recorder == nullptr) return 0;
+
+  const LiteralName name{1, ""};
+  std::uint64_t least_ticks = UINT64_MAX;
+  for (int batch = 0; batch < 10; ++batch) {
+    const std::uint64_t start_ticks = registry.clock().now();
+    for (std::uint64_t i = 0; i < scopes_per_batch; ++i) {
+      Node* node = recorder->try_begin<PathKind::scope>(name, NoDeclaration{});
+      if (node == nullptr) node = recorder->begin<PathKind::scope>(name, {}, NoDeclaration{});
+      if (node != nullptr && !recorder->try_end(*node)) recorder->end(*node);
+    }
+    const std::uint64_t ticks = registry.clock().now() - start_ticks;
+    if (ticks < least_ticks) least_ticks = ticks;
+  }
+  return saturating_multiply(least_ticks, 1000 / scopes_per_batch);
+}
+
+// Measured once, so that all the reports of a run agree. A user's clock may have been standing
+// still, so that one is measured each time.
+LAYERPROF_LAZY
+std::uint64_t scope_cost_milliticks(Registry& registry) {
+  const std::uint64_t known = registry.scope_cost_milliticks().load_relaxed();
+  if (known != 0 && Clock::is_real_time) return known;
+  const std::uint64_t measured = measure_scope_cost_milliticks();
+  registry.scope_cost_milliticks().store_relaxed(measured);
+  return measured;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/collect/tidy.hpp
+// Puts what was copied from the recorders into the form that a Profile promises.
+
+// ---- layerprof/collect/profile.hpp
+// Profile: what was recorded, as a plain value.
+
+#include <string>
+#include <utility>
+
+// ---- layerprof/collect/records.hpp
+// What a reader finds in a recorder. String is Text during a walk, and std::string in a Profile.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// A line of the timeline.
+template <class String>
+struct TrackRecord {
+  std::uint32_t id = 0;  // unique in the process, from 1
+  std::uint32_t system_id = 0;
+  bool is_main = false;
+  bool is_shared = false;  // by threads that ran one after another
+  String name{};           // empty if the thread has none
+  std::int64_t name_index = no_index;
+};
+
+template <class String>
+struct PathRecord {
+  std::uint32_t id = 0;         // unique in its track, and the same in every snapshot
+  std::uint32_t parent_id = 0;  // 0 at the top
+  PathKind kind = PathKind::scope;
+  String name{};
+  std::int64_t index = no_index;
+  String op{};
+  String file{};
+  std::uint32_t line = 0;
+  bool is_open = false;
+  std::uint64_t open_since_ticks = not_open;  // stays not_open if a reset forgot the open call
+  std::uint64_t nested_calls = 0;
+  CounterValues counter;
+};
+
+template <class String>
+struct VariantRecord {
+  std::uint32_t id = 0;    // unique in its track; events refer to it
+  bool is_merged = false;  // stands for all the arguments past the kept ones
+  Times times;
+  Cost call_cost;   // unknown if merged
+  Cost total_cost;  // over the finished calls; params once
+  Shape output = Shape::unknown();
+  Shape inputs[max_shown_inputs];
+  std::size_t input_count = 0;
+  String problem{};
+};
+
+struct BucketRecord {
+  std::uint32_t bucket = 0;
+  std::uint64_t calls = 0;
+};
+
+// Of a first call that an interval has no record of.
+constexpr std::uint64_t unknown_ticks = UINT64_MAX;
+
+inline void add_times(Times& sum, const Times& more) noexcept {
+  if (more.calls == 0) return;
+  if (sum.calls == 0 || more.first_begin_ticks < sum.first_begin_ticks) {
+    sum.first_begin_ticks = more.first_begin_ticks;
+    sum.first_ticks = more.first_ticks;
+  }
+  if (sum.calls == 0 || more.min_ticks < sum.min_ticks) sum.min_ticks = more.min_ticks;
+  if (more.max_ticks > sum.max_ticks) sum.max_ticks = more.max_ticks;
+  sum.calls += more.calls;
+  sum.total_ticks += more.total_ticks;
+  sum.self_ticks += more.self_ticks;
+  sum.squared_ticks += more.squared_ticks;
+}
+
+constexpr Cost cost_of_calls(const Cost& call, std::uint64_t calls) noexcept {
+  return {call.macs * calls, call.other_ops * calls, call.bytes * calls, call.params};
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/text/display.hpp
+// Text for people: names made safe to print, their width, and numbers with units.
+
+#include <string>
+
+// ---- layerprof/text/sink.hpp
+// Gathers small writes into large ones, in a buffer that it is given.
+
+// ---- layerprof/text/numbers.hpp
+// Numbers as text, with no heap and whatever the locale.
+
+#if !LAYERPROF_BARE_METAL
+#include <cstdio>
+#include <cstdlib>
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Each function here writes at most this much at `out`, and returns the end.
+constexpr std::size_t max_number_bytes = 40;
+
+inline char* write_text(char* out, Text text) noexcept {
+  std::memcpy(out, text.data, text.size);
+  return out + text.size;
+}
+
+// Exactly `count` digits, with zeros in front.
+inline char* write_digits(char* out, std::uint64_t value, std::size_t count) noexcept {
+  char* const end = out + count;
+  char* digit = end;
+  for (; digit - out >= 2; value /= 100) {
+    const auto pair = static_cast<unsigned>(value % 100);
+    *--digit = static_cast<char>('0' + pair % 10);
+    *--digit = static_cast<char>('0' + pair / 10);
+  }
+  if (digit != out) *out = static_cast<char>('0' + value % 10);
+  return end;
+}
+
+inline char* write_integer(char* out, std::uint64_t value) noexcept {
+  std::size_t count = 1;
+  for (std::uint64_t power = 10; count < 20 && value >= power; power *= 10) ++count;
+  return write_digits(out, value, count);
+}
+
+inline char* write_integer(char* out, std::int64_t value) noexcept {
+  const auto bits = static_cast<std::uint64_t>(value);
+  if (value < 0) *out++ = '-';
+  return write_integer(out, value < 0 ? 0 - bits : bits);
+}
+
+// scaled / 10^Decimals.
+template <std::size_t Decimals>
+char* write_fixed(char* out, std::uint64_t scaled) noexcept {
+  std::uint64_t unit = 1;
+  for (std::size_t i = 0; i < Decimals; ++i) unit *= 10;
+  out = write_integer(out, scaled / unit);
+  *out++ = '.';
+  return write_digits(out, scaled % unit, Decimals);
+}
+
+// Three significant digits of value / 1000^power, with the least power that takes it below 1000.
+inline char* write_three_digits(char* out, std::uint64_t value, int max_power,
+                                int& power) noexcept {
+  power = 0;
+  if (value < 1000) return write_integer(out, value);
+  std::uint64_t hundredth = 10;
+  for (power = 1;; ++power, hundredth *= 1000) {
+    const auto rounded = [value](std::uint64_t unit) {
+      return value / unit + (value % unit >= unit / 2 ? 1 : 0);
+    };
+    if (rounded(hundredth) < 1000) return write_fixed<2>(out, rounded(hundredth));
+    if (rounded(hundredth * 10) < 1000) return write_fixed<1>(out, rounded(hundredth * 10));
+    if (rounded(hundredth * 100) < 1000 || power == max_power) {
+      return write_integer(out, rounded(hundredth * 100));
+    }
+  }
+}
+
+// 82.4 ms
+inline char* write_duration(char* out, std::uint64_t ns) noexcept {
+  int power = 0;
+  out = write_three_digits(out, ns, 3, power);
+  *out++ = ' ';
+  if (power < 3) *out++ = "num"[power];
+  *out++ = 's';
+  return out;
+}
+
+// 1.61 M
+inline char* write_quantity(char* out, std::uint64_t count) noexcept {
+  int power = 0;
+  out = write_three_digits(out, count, 6, power);
+  if (power == 0) return out;
+  *out++ = ' ';
+  *out++ = "kMGTPE"[power - 1];
+  return out;
+}
+
+#if LAYERPROF_BARE_METAL
+
+inline char* write_real(char* out, Real value) noexcept { return write_integer(out, value); }
+
+#else
+
+// With this many significant digits, or by default enough to read the same value back. It must be
+// finite.
+template <int Digits = 0>
+char* write_real(char* out, double value) noexcept {
+  constexpr double exact_limit = 9e15;
+  if (value > -exact_limit && value < exact_limit) {
+    const auto whole = static_cast<std::int64_t>(value);
+    if (bit_cast<std::uint64_t>(static_cast<double>(whole)) == bit_cast<std::uint64_t>(value)) {
+      return write_integer(out, whole);
+    }
+  }
+  // Not std::to_chars, which many standard libraries still lack for doubles.
+  char local[max_number_bytes] = {};
+  static_cast<void>(std::snprintf(local, sizeof local, "%.*g", Digits == 0 ? 15 : Digits, value));
+  if (Digits == 0 &&
+      bit_cast<std::uint64_t>(std::strtod(local, nullptr)) != bit_cast<std::uint64_t>(value)) {
+    static_cast<void>(std::snprintf(local, sizeof local, "%.17g", value));
+  }
+  // The locale's decimal mark is whatever else is there, and can be several bytes.
+  for (const char* c = local; *c != '\0'; ++c) {
+    const bool is_plain = (*c >= '0' && *c <= '9') || *c == '-' || *c == '+' || *c == 'e';
+    if (is_plain) {
+      *out++ = *c;
+    } else if (c != local && out[-1] != '.') {
+      *out++ = '.';
+    }
+  }
+  return out;
+}
+
+#endif
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Output has write(Text). The buffer must hold at least max_number_bytes.
+template <class Output>
+class Sink {
+ public:
+  Sink(Output& output, char* buffer, std::size_t size_bytes) noexcept
+      : output_(output), begin_(buffer), next_(buffer), end_(buffer + size_bytes) {}
+
+  void put(Text text) {
+    if (LAYERPROF_UNLIKELY(text.size > room())) {
+      flush();
+      if (text.size > room()) return output_.write(text);
+    }
+    next_ = write_text(next_, text);
+  }
+  void put(const char* c_string) { put(text_of(c_string)); }
+
+  void put_unsigned(std::uint64_t value) { next_ = write_integer(number_space(), value); }
+  void put_signed(std::int64_t value) { next_ = write_integer(number_space(), value); }
+  void put_real(Real value) { next_ = write_real(number_space(), value); }
+  void put_thousandths(std::uint64_t value) { next_ = write_fixed<3>(number_space(), value); }
+
+  // 1x12x23x23
+  void put(const Shape& shape) {
+    if (shape.rank() == 0) put(shape.has_value() ? "scalar" : "?");
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      if (axis != 0) put("x");
+      put_signed(shape[axis]);
+    }
+  }
+
+  void flush() {
+    if (next_ != begin_) output_.write({begin_, static_cast<std::size_t>(next_ - begin_)});
+    next_ = begin_;
+  }
+
+ private:
+  std::size_t room() const noexcept { return static_cast<std::size_t>(end_ - next_); }
+
+  char* number_space() {
+    if (LAYERPROF_UNLIKELY(room() < max_number_bytes)) flush();
+    return next_;
+  }
+
+  Output& output_;
+  char* const begin_;
+  char* next_;
+  char* const end_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/text/utf8.hpp
+// Reads names, which can hold any bytes, as characters.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct Character {
+  char32_t code;
+  Text bytes;            // valid UTF-8: U+FFFD in place of a bad byte
+  std::size_t consumed;  // of the input
+};
+
+// The character at `position`, which must be inside the text.
+constexpr Character character_at(Text text, std::size_t position) noexcept {
+  const char* start = text.data + position;
+  const auto lead = static_cast<unsigned char>(*start);
+  if (lead < 0x80) return {lead, {start, 1}, 1};
+
+  constexpr Character bad_byte{0xFFFD, text_of("\xEF\xBF\xBD"), 1};
+  const std::size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
+  if (lead < 0xC2 || lead > 0xF4 || size > text.size - position) return bad_byte;
+  char32_t code = lead & (0xFFU >> (size + 1));
+  for (std::size_t i = 1; i < size; ++i) {
+    const auto next = static_cast<unsigned char>(start[i]);
+    if ((next & 0xC0) != 0x80) return bad_byte;
+    code = code << 6 | (next & 0x3FU);
+  }
+  const bool is_overlong = (size == 3 && code < 0x800) || (size == 4 && code < 0x10000);
+  const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
+  if (is_overlong || is_surrogate || code > 0x10FFFF) return bad_byte;
+  return {code, {start, size}, size};
+}
+
+template <class Visit>
+void for_each_character(Text text, Visit visit) {
+  for (std::size_t position = 0; position < text.size;) {
+    const Character character = character_at(text, position);
+    position += character.consumed;
+    visit(character);
+  }
+}
+
+struct CodeRange {
+  char32_t first, last;
+};
+
+template <std::size_t Count>
+constexpr bool is_among(char32_t code, const CodeRange (&ranges)[Count]) noexcept {
+  bool found = false;
+  for (const CodeRange& range : ranges) found |= code >= range.first && code <= range.last;
+  return found;
+}
+
+// What a terminal would act on, or what would reorder or break the line.
+constexpr bool is_control(char32_t code) noexcept {
+  if (code < 0xA0) return code < 0x20 || code >= 0x7F;
+  return is_among(code, {{0x200E, 0x200F}, {0x2028, 0x202E}, {0x2066, 0x2069}});
+}
+
+// Terminal cells, by the main blocks of Unicode's combining marks and East Asian Width.
+constexpr std::size_t cell_width(char32_t code) noexcept {
+  if (code < 0x300) return 1;
+  // clang-format off
+  const bool combines = is_among(code, {
+      {0x0300, 0x036F}, {0x0483, 0x0489}, {0x0591, 0x05BD}, {0x064B, 0x065F}, {0x0E34, 0x0E3A},
+      {0x0E47, 0x0E4E}, {0x1160, 0x11FF}, {0x1AB0, 0x1AFF}, {0x1DC0, 0x1DFF}, {0x200B, 0x200D},
+      {0x20D0, 0x20FF}, {0x3099, 0x309A}, {0xFE00, 0xFE0F}, {0xFE20, 0xFE2F}, {0xFEFF, 0xFEFF}});
+  const bool is_wide = is_among(code, {
+      {0x1100, 0x115F}, {0x26A1, 0x26A1}, {0x2705, 0x2705}, {0x274C, 0x274C}, {0x2B50, 0x2B50},
+      {0x2E80, 0x303E}, {0x3041, 0x4DBF}, {0x4E00, 0xA4CF}, {0xAC00, 0xD7A3}, {0xF900, 0xFAFF},
+      {0xFE30, 0xFE6F}, {0xFF01, 0xFF60}, {0xFFE0, 0xFFE6}, {0x1F300, 0x1F64F}, {0x1F680, 0x1F6FF},
+      {0x1F900, 0x1FAFF}, {0x20000, 0x3FFFD}});
+  // clang-format on
+  if (combines) return 0;
+  return is_wide ? 2 : 1;
+}
+
+constexpr char hex_digit(char32_t code, int position) noexcept {
+  return "0123456789abcdef"[(code >> (4 * position)) & 0xF];
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+LAYERPROF_LAZY
+std::string string_of(Text text) { return {text.data, text.size}; }
+
+// Lets a Sink write to a string.
+struct StringOutput {
+  LAYERPROF_LAZY
+  void write(Text text) { string.append(text.data, text.size); }
+  std::string string;
+};
+
+// What put(sink) writes.
+template <class Put>
+std::string written(Put put) {
+  StringOutput output;
+  char buffer[2 * max_number_bytes];
+  Sink<StringOutput> sink(output, buffer, sizeof buffer);
+  put(sink);
+  sink.flush();
+  return std::move(output.string);
+}
+
+// Valid UTF-8 with control codes spelled out, as \x1b or \u202e.
+LAYERPROF_LAZY
+std::string printable(const std::string& name) {
+  std::string result;
+  for_each_character(text_of(name), [&result](const Character& character) {
+    if (!is_control(character.code)) {
+      result.append(character.bytes.data, character.bytes.size);
+      return;
+    }
+    const bool is_byte = character.code <= 0xFF;
+    result += is_byte ? "\\x" : "\\u";
+    for (int digit = is_byte ? 1 : 3; digit >= 0; --digit) {
+      result += hex_digit(character.code, digit);
+    }
+  });
+  return result;
+}
+
+LAYERPROF_LAZY
+std::string quoted(const std::string& name) { return '"' + printable(name) + '"'; }
+
+// In terminal cells.
+LAYERPROF_LAZY
+std::size_t width_of(const std::string& text) {
+  std::size_t width = 0;
+  for_each_character(text_of(text), [&](const Character& one) { width += cell_width(one.code); });
+  return width;
+}
+
+// Cuts the middle out, between characters: names tend to differ at their ends.
+LAYERPROF_LAZY
+std::string elided(const std::string& text, std::size_t max_width, const std::string& ellipsis) {
+  const std::size_t width = width_of(text);
+  if (width <= max_width) return text;
+  const std::size_t room = max_width > width_of(ellipsis) ? max_width - width_of(ellipsis) : 0;
+  std::string head;
+  std::string tail;
+  std::size_t cells_before = 0;
+  for_each_character(text_of(text), [&](const Character& character) {
+    const std::size_t cells = cell_width(character.code);
+    const bool starts_tail = cells != 0 && cells_before >= width - room / 2;
+    if (cells_before + cells <= room - room / 2) {
+      head.append(character.bytes.data, character.bytes.size);
+    } else if (starts_tail || !tail.empty()) {
+      tail.append(character.bytes.data, character.bytes.size);
+    }
+    cells_before += cells;
+  });
+  return head + ellipsis + tail;
+}
+
+template <class Value>
+std::string formatted(char* (*write)(char*, Value), Value value) {
+  char text[max_number_bytes];
+  return {text, write(text, value)};
+}
+
+inline std::uint64_t rounded(double value) noexcept {
+  constexpr double most = 1.8e19;
+  return value > 0 ? static_cast<std::uint64_t>((value < most ? value : most) + 0.5) : 0;
+}
+
+LAYERPROF_LAZY
+std::string duration_text(std::uint64_t ns) { return formatted<std::uint64_t>(write_duration, ns); }
+
+LAYERPROF_LAZY
+std::string quantity_text(std::uint64_t count) {
+  return formatted<std::uint64_t>(write_quantity, count);
+}
+
+// With one decimal.
+LAYERPROF_LAZY
+std::string decimal_text(double value) {
+  return formatted<std::uint64_t>(write_fixed<1>, rounded(value * 10));
+}
+
+// 1,608,722
+LAYERPROF_LAZY
+std::string grouped_text(std::uint64_t count) {
+  std::string text = std::to_string(count);
+  for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, 1, ',');
+  return text;
+}
+
+// "1 step", "200 steps"
+LAYERPROF_LAZY
+std::string counted(std::uint64_t count, const char* noun) {
+  return grouped_text(count) + ' ' + noun + (count == 1 ? "" : "s");
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// No path, row or event.
+constexpr std::uint32_t none = UINT32_MAX;
+
+template <class Item>
+std::uint32_t count_of(const List<Item>& items) noexcept {
+  return static_cast<std::uint32_t>(items.size());
+}
+
+using VariantData = VariantRecord<std::string>;
+
+struct PathData : PathRecord<std::string> {
+  std::uint32_t parent = none;  // its position in the track, always before this one
+  List<VariantData> variants;
+  List<BucketRecord> histogram;  // in order of bucket
+};
+
+// One call, or one sample of a counter.
+struct Event {
+  std::uint64_t begin_ticks = 0;
+  std::uint64_t payload = 0;  // the call's ticks, or the bits of the sample's value
+  std::uint32_t path = 0;     // positions in the track and in the path
+  std::uint16_t variant = 0;
+  bool is_open = false;
+
+  std::uint64_t ticks() const noexcept { return payload; }
+  std::uint64_t end_ticks() const noexcept { return begin_ticks + payload; }
+};
+
+struct TrackData : TrackRecord<std::string> {
+  List<PathData> paths;
+  List<Event> events;  // in the order that they began, parents first
+};
+
+struct ClockData {
+  std::string name;
+  bool is_fallback = false;
+  bool is_rate_unknown = false;  // the clock said 0 ticks a second, so a tick is shown as 1 ns
+  std::uint64_t ticks_per_second = ns_per_second;
+  std::uint64_t scope_cost_milliticks = 0;
+  // Read together as the profile was taken, to set it beside those of other processes.
+  std::uint64_t taken_ticks = 0;
+  std::uint64_t taken_unix_ns = 0;
+
+  std::uint64_t to_ns(std::uint64_t ticks) const noexcept {
+    return ticks_to_ns(ticks, ticks_per_second);
+  }
+  double ns_per_tick() const noexcept { return 1e9 / static_cast<double>(ticks_per_second); }
+};
+
+struct Fact {
+  std::string key;
+  std::string value;
+};
+
+struct ProfileData {
+  bool is_enabled = true;  // false if it comes from code built with profiling off
+  std::string program;
+  std::uint32_t process_id = 1;
+  List<Fact> environment;
+  ClockData clock;
+  Schedule schedule;
+  std::uint64_t incidents[incident_kinds] = {};
+  std::uint64_t dropped_events = 0;
+  List<TrackData> tracks;  // in order of id
+};
+
+struct ProfileAccess;
+
+}  // namespace detail
+
+// The statistics and the latest trace events of all threads. It can be copied, kept, and read from
+// any number of threads.
+class Profile {
+ public:
+  bool empty() const noexcept { return data_.tracks.empty(); }
+
+  // Events that the trace had no room for. The statistics include them.
+  std::uint64_t dropped_events() const noexcept { return data_.dropped_events; }
+
+ private:
+  friend struct detail::ProfileAccess;
+  detail::ProfileData data_;
+};
+
+namespace detail {
+
+struct ProfileAccess {
+  static const ProfileData& data(const Profile& profile) noexcept { return profile.data_; }
+  static ProfileData& data(Profile& profile) noexcept { return profile.data_; }
+};
+
+inline bool is_call(const TrackData& track, const Event& event) noexcept {
+  return track.paths[event.path].kind != PathKind::counter;
+}
+
+inline Times times_of(const Event& event, std::uint64_t self_ticks) noexcept {
+  const std::uint64_t ticks = event.ticks();
+  const auto real_ticks = static_cast<double>(ticks);
+  return {1, ticks, self_ticks, ticks, ticks, ticks, event.begin_ticks, real_ticks * real_ticks};
+}
+
+// Time zero of the trace.
+LAYERPROF_LAZY
+std::uint64_t earliest_ticks(const ProfileData& profile) noexcept {
+  std::uint64_t earliest = profile.clock.taken_ticks;
+  for (const TrackData& track : profile.tracks) {
+    for (const PathData& path : track.paths) {
+      if (path.open_since_ticks < earliest) earliest = path.open_since_ticks;
+    }
+    for (const Event& event : track.events) {
+      if (event.begin_ticks < earliest) earliest = event.begin_ticks;
+    }
+  }
+  return earliest;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+inline bool has_figures(const PathData& path) noexcept {
+  bool has_calls = path.nested_calls != 0 || path.counter.samples != 0;
+  for (const VariantData& variant : path.variants) has_calls |= variant.times.calls != 0;
+  return has_calls || path.open_since_ticks != not_open;
+}
+
+// Leaves out the paths that have nothing in or under them.
+LAYERPROF_LAZY
+void drop_unused_paths(TrackData& track) {
+  List<std::uint32_t> moved_to(track.paths.size(), none);
+  for (const Event& event : track.events) moved_to[event.path] = 0;
+  for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
+    const PathData& path = track.paths[i];
+    if (has_figures(path)) moved_to[i] = 0;
+    if (moved_to[i] != none && path.parent != none) moved_to[path.parent] = 0;
+  }
+
+  std::uint32_t kept = 0;
+  for (std::uint32_t i = 0; i < count_of(track.paths); ++i) {
+    if (moved_to[i] == none) continue;
+    PathData& path = track.paths[i];
+    if (path.parent != none) path.parent = moved_to[path.parent];
+    if (kept != i) track.paths[kept] = std::move(path);
+    moved_to[i] = kept++;
+  }
+  track.paths.truncate(kept);
+  for (Event& event : track.events) event.path = moved_to[event.path];
+}
+
+// Adds a slice for each open scope, as if they all ended now, innermost first.
+LAYERPROF_LAZY
+void add_open_events(TrackData& track, std::uint64_t now_ticks) {
+  // The thread's core may be a few ticks ahead of the reader's.
+  for (const Event& event : track.events) {
+    if (is_call(track, event) && event.end_ticks() > now_ticks) now_ticks = event.end_ticks();
+  }
+  for (const PathData& path : track.paths) {
+    const std::uint64_t since = path.open_since_ticks;
+    if (since != not_open && since > now_ticks) now_ticks = since;
+  }
+  for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
+    const std::uint64_t since = track.paths[i].open_since_ticks;
+    if (since != not_open) track.events.push_back({since, now_ticks - since, i, 0, true});
+  }
+}
+
+inline bool is_inside(const TrackData& track, std::uint32_t path, std::uint32_t outer) noexcept {
+  do {
+    path = track.paths[path].parent;
+  } while (path != none && path > outer);
+  return path == outer;
+}
+
+// Whether `inner` is a call made during `outer`. Times alone cannot tell on a coarse clock.
+inline bool encloses(const TrackData& track, const Event& outer, const Event& inner) noexcept {
+  return inner.begin_ticks >= outer.begin_ticks && inner.end_ticks() <= outer.end_ticks() &&
+         is_inside(track, inner.path, outer.path);
+}
+
+// From the order in which calls ended to the order in which they began. Trace viewers need a parent
+// before its child when the two begin on the same tick.
+LAYERPROF_LAZY
+void order_by_begin(TrackData& track) {
+  // Going backwards, a call is met before the calls inside it, and placed once they all are.
+  List<Event>& events = track.events;
+  List<Event> enclosing;
+  std::size_t placed = events.size();
+  for (std::size_t i = events.size(); i-- > 0;) {
+    const Event event = events[i];
+    const bool is_sample = !is_call(track, event);
+    while (!enclosing.empty() && (is_sample ? event.begin_ticks < enclosing.back().begin_ticks
+                                            : !encloses(track, enclosing.back(), event))) {
+      events[--placed] = enclosing.back();
+      enclosing.pop_back();
+    }
+    if (is_sample) {
+      events[--placed] = event;
+    } else {
+      enclosing.push_back(event);
+    }
+  }
+  for (; !enclosing.empty(); enclosing.pop_back()) events[--placed] = enclosing.back();
+}
+
+LAYERPROF_LAZY
+void tidy(ProfileData& profile) {
+  List<TrackData> used;
+  for (TrackData& track : profile.tracks) {
+    drop_unused_paths(track);
+    add_open_events(track, profile.clock.taken_ticks);
+    order_by_begin(track);
+    if (!track.paths.empty()) used.push_back(std::move(track));
+  }
+  stable_sort(used,
+            [](const TrackData& a, const TrackData& b) { return a.id < b.id; });
+  profile.tracks = std::move(used);
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/collect/walk.hpp
+// Reads a live recorder from any thread, without its help and with no heap.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+inline VariantRecord<Text> read_variant(const Node& node, std::uint32_t number) noexcept {
+  const Declarations* declarations = node.declarations;
+  VariantRecord<Text> record;
+  record.id = node.id + number;
+  record.is_merged = number == Declarations::merged;
+  record.times = node.variants[number].statistics.read([&](std::size_t copy) {
+    if (record.is_merged) record.total_cost = declarations->merged_cost(copy);
+  });
+  if (record.is_merged) {
+    record.total_cost = only_known(record.total_cost, node.key.known_fields);
+  } else if (declarations != nullptr) {
+    const Description& description = declarations->description(number);
+    record.call_cost = description.cost.load_acquire();
+    record.total_cost = cost_of_calls(record.call_cost, record.times.calls);
+    record.output = description.output.load_acquire();
+    record.problem = text_of(description.problem.load_acquire());
+    record.input_count = declarations->input_count();
+    for (std::size_t i = 0; i < record.input_count; ++i) {
+      record.inputs[i] = declarations->input(number, i);
+    }
+  }
+  return record;
+}
+
+template <class Visitor>
+void walk_figures(const Node& node, Visitor& visitor) {
+  const std::uint32_t kept = node.declarations == nullptr ? 1 : node.declarations->kept_count();
+  const std::uint32_t in_use = kept == Declarations::max_kept ? kept + 1 : kept;
+  std::uint64_t min_ticks = UINT64_MAX;
+  std::uint64_t max_ticks = 0;
+  for (std::uint32_t number = 0; number < in_use; ++number) {
+    const VariantRecord<Text> variant = read_variant(node, number);
+    if (variant.is_merged && variant.times.calls == 0) continue;
+    visitor.add(variant);
+    if (variant.times.calls == 0) continue;
+    if (variant.times.min_ticks < min_ticks) min_ticks = variant.times.min_ticks;
+    if (variant.times.max_ticks > max_ticks) max_ticks = variant.times.max_ticks;
+  }
+  if (node.histogram == nullptr || min_ticks > max_ticks) return;
+  node.histogram->read(min_ticks, max_ticks, [&](std::uint32_t bucket, std::uint64_t calls) {
+    visitor.add(BucketRecord{bucket, calls});
+  });
+}
+
+template <class Visitor>
+void walk_node(const Node& node, std::uint32_t epoch, Visitor& visitor) {
+  const bool is_current = node.epoch.load_acquire() == epoch;  // pairs with Node::renew
+  PathRecord<Text> path;
+  path.id = node.id;
+  path.parent_id = node.parent->id;
+  path.kind = node.kind;
+  path.name = node.kind == PathKind::other ? text_of("(other)") : text_of(node.name);
+  path.index = node.key.index;
+  if (node.declarations != nullptr) path.op = text_of(node.declarations->op_name());
+  path.file = text_of(node.file);
+  path.line = node.line;
+  const std::uint64_t begin_ticks = node.begin_ticks.load_acquire();
+  path.is_open = begin_ticks != not_open;
+  if (is_current) {
+    path.open_since_ticks = begin_ticks;
+    path.nested_calls = node.nested_calls.load_acquire();
+    if (node.counter != nullptr) path.counter = node.counter->read();
+  }
+  visitor.add(path);
+  if (is_current) walk_figures(node, visitor);
+}
+
+// Calls visitor.add() with each track, each of its paths (parents first), and each path's variants
+// and histogram buckets. The figures hold only if the epoch is still `epoch` afterwards.
+template <class Visitor>
+void walk(const Recorder& recorder, std::uint32_t epoch, Visitor& visitor) {
+  for (const Track* track = recorder.first_track(); track != nullptr;
+       track = track->next.load_acquire()) {
+    const Text name = text_of(track->name.load_acquire());
+    visitor.add(TrackRecord<Text>{track->number, track->system_id, track->is_main, track->is_shared,
+                                  name, track->name_index.load_relaxed()});
+    for (const Node* node = track->root.next_in_track.load_acquire(); node != nullptr;
+         node = node->next_in_track.load_acquire()) {
+      walk_node(*node, epoch, visitor);
+    }
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/platform/system.hpp
+// What reports need to know about the process and its terminal.
+
+#include <cerrno>
+#include <cstdio>
+
+#if defined(__unix__) || defined(__APPLE__)
+#include <unistd.h>
+
+#include <ctime>
+#define LAYERPROF_POSIX 1
+#else
+#include <thread>
+#define LAYERPROF_POSIX 0
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+#if LAYERPROF_POSIX
+inline std::uint32_t process_id() noexcept { return static_cast<std::uint32_t>(::getpid()); }
+inline bool is_terminal(std::FILE* stream) noexcept { return ::isatty(::fileno(stream)) != 0; }
+inline void pause_briefly() noexcept {
+  const timespec pause{0, 50'000};
+  ::nanosleep(&pause, nullptr);
+}
+#else
+inline std::uint32_t process_id() noexcept { return 1; }
+inline bool is_terminal(std::FILE* /*stream*/) noexcept { return false; }
+inline void pause_briefly() noexcept { std::this_thread::yield(); }
+#endif
+
+inline bool shows_color(std::FILE* stream) noexcept {
+  return is_terminal(stream) && environment_value("NO_COLOR").size == 0 &&
+         !environment_says("TERM", "dumb");
+}
+
+#if defined(__GLIBC__)
+inline const char* program_name() noexcept { return program_invocation_short_name; }
+inline char** environment_entries() noexcept { return ::environ; }
+#else
+inline const char* program_name() noexcept { return "process"; }
+inline char** environment_entries() noexcept { return nullptr; }
+#endif
+
+constexpr const char* system_name() noexcept {
+#if defined(__ANDROID__)
+  return "Android";
+#elif defined(__linux__)
+  return "Linux";
+#elif defined(__APPLE__)
+  return "macOS";
+#elif defined(_WIN32)
+  return "Windows";
+#else
+  return "unknown";
+#endif
+}
+
+constexpr const char* architecture_name() noexcept {
+#if defined(__x86_64__) || defined(_M_X64)
+  return "x86-64";
+#elif defined(__aarch64__) || defined(_M_ARM64)
+  return "aarch64";
+#else
+  return "unknown";
+#endif
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// The walk's visitor for one recorder.
+template <class Lazy = void>
+class TrackCopier {
+ public:
+  explicit TrackCopier(List<TrackData>& tracks) noexcept : tracks_(tracks) {}
+
+  void add(const TrackRecord<Text>& track) {
+    tracks_.push_back({{track.id, track.system_id, track.is_main, track.is_shared,
+                        string_of(track.name), track.name_index},
+                       {},
+                       {}});
+  }
+
+  void add(const PathRecord<Text>& path) {
+    List<PathData>& paths = tracks_.back().paths;
+    const std::uint32_t parent = path.parent_id == 0 ? none : places_[path.parent_id].path;
+    paths.push_back({{path.id, path.parent_id, path.kind, string_of(path.name), path.index,
+                      string_of(path.op), string_of(path.file), path.line, path.is_open,
+                      path.open_since_ticks, path.nested_calls, path.counter},
+                     parent,
+                     {},
+                     {}});
+    remember(path.id, none);
+  }
+
+  void add(const VariantRecord<Text>& variant) {
+    List<VariantData>& variants = tracks_.back().paths.back().variants;
+    remember(variant.id, count_of(variants));
+    VariantData& copy = variants.push_back({});
+    copy.id = variant.id;
+    copy.is_merged = variant.is_merged;
+    copy.times = variant.times;
+    copy.call_cost = variant.call_cost;
+    copy.total_cost = variant.total_cost;
+    copy.output = variant.output;
+    for (std::size_t i = 0; i < variant.input_count; ++i) copy.inputs[i] = variant.inputs[i];
+    copy.input_count = variant.input_count;
+    copy.problem = string_of(variant.problem);
+  }
+
+  void add(const BucketRecord& bucket) { tracks_.back().paths.back().histogram.push_back(bucket); }
+
+  // After the walk. False if the event's path was cleared in the meantime.
+  bool add(const RawEvent& event) {
+    const std::uint32_t id = event.tag.source_id;
+    if (id >= places_.size() || places_[id].variant == none) return false;
+    const Place place = places_[id];
+    tracks_[place.track].events.push_back(
+        {event.ticks, event.payload, place.path, static_cast<std::uint16_t>(place.variant), false});
+    return true;
+  }
+
+ private:
+  struct Place {
+    std::uint32_t track = none;
+    std::uint32_t path = none;
+    std::uint32_t variant = none;
+  };
+
+  void remember(std::uint32_t id, std::uint32_t variant) {
+    if (id >= places_.size()) places_.resize(std::size_t{id} + 1);
+    places_[id] = {count_of(tracks_) - 1, count_of(tracks_.back().paths) - 1, variant};
+  }
+
+  List<TrackData>& tracks_;
+  List<Place> places_;  // by id
+};
+
+// How far each recorder's ring has been read.
+struct TraceMark {
+  const Recorder* recorder;
+  std::uint64_t position;
+};
+using TraceMarks = List<TraceMark>;
+
+// A copy that is not yet tidied: its events are in the order that they ended.
+struct Reading {
+  ProfileData profile;
+  std::uint32_t epoch = 0;
+  TraceMarks marks;
+  std::uint64_t forgotten_events = 0;  // since the given marks, but from before a reset
+};
+
+enum class WithEvents : bool { no, yes };
+
+LAYERPROF_LAZY
+void read_recorder(const Recorder& recorder, const TraceMarks& since, WithEvents with_events,
+                   Reading& reading) {
+  const EventRing* ring = recorder.ring();
+  if (ring == nullptr) return;
+  std::uint64_t mark = 0;
+  for (const TraceMark& earlier : since) {
+    if (earlier.recorder == &recorder) mark = earlier.position;
+  }
+  const std::uint64_t to = ring->head();
+  const std::uint64_t from = smaller(to, larger(mark, recorder.trace_start()));
+  reading.marks.push_back({&recorder, to});
+
+  // Events first, so that the walk meets every path that they refer to.
+  List<RawEvent> events;
+  if (with_events == WithEvents::yes) {
+    events.reserve(
+        static_cast<std::size_t>(smaller<std::uint64_t>(to - from, ring->capacity())));
+    ring->read(from, to, [&events](const RawEvent& event) { events.push_back(event); });
+    reading.profile.dropped_events += to - from - events.size();
+    reading.forgotten_events += from - mark;
+  }
+  TrackCopier<Lazy> copier(reading.profile.tracks);
+  walk(recorder, reading.epoch, copier);
+  for (const RawEvent& event : events) {
+    if (event.tag.epoch != reading.epoch || !copier.add(event)) ++reading.forgotten_events;
+  }
+}
+
+LAYERPROF_LAZY
+void describe_run(Registry& registry, ProfileData& profile) {
+  profile.program = program_name();
+  profile.process_id = process_id();
+  profile.environment = {{"system", system_name()}, {"architecture", architecture_name()}};
+  profile.schedule = registry.schedule();
+
+  Clock& clock = registry.clock();
+  profile.clock.name = clock.name();
+  profile.clock.is_fallback = clock.is_fallback();
+  profile.clock.taken_ticks = clock.now();
+  profile.clock.taken_unix_ns = unix_time_ns();
+  const std::uint64_t rate = clock.ticks_per_second();
+  profile.clock.ticks_per_second = rate != 0 ? rate : ns_per_second;
+  profile.clock.is_rate_unknown = rate == 0;
+  profile.clock.scope_cost_milliticks = scope_cost_milliticks(registry);
+}
+
+// Never waits for a writer.
+LAYERPROF_LAZY
+Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents with_events) {
+  const ErrnoGuard errno_guard;
+  Reading reading;
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    reading.epoch = registry.epoch();
+    registry.for_each_recorder(
+        [&](const Recorder& recorder) { read_recorder(recorder, since, with_events, reading); });
+    for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
+      reading.profile.incidents[kind] = registry.incidents(static_cast<Incident>(kind));
+    }
+    if (registry.epoch() == reading.epoch) break;
+    // A reset crossed the copy. If they keep coming, an empty profile is the true one.
+    reading = {{}, registry.epoch(), since, 0};
+  }
+  describe_run(registry, reading.profile);
+  return reading;
+}
+
+LAYERPROF_LAZY
+Profile to_profile(ProfileData data) {
+  tidy(data);
+  Profile profile;
+  ProfileAccess::data(profile) = std::move(data);
+  return profile;
+}
+
+// The process's registry, or null with profiling off.
+template <bool Enabled>
+Registry* registry_if() noexcept {
+  if constexpr (Enabled) {
+    return process_registry();
+  } else {
+    return nullptr;
+  }
+}
+
+template <bool Enabled>
+Profile empty_profile() {
+  Profile profile;
+  ProfileAccess::data(profile).is_enabled = Enabled;
+  return profile;
+}
+
+}  // namespace detail
+
+inline namespace LAYERPROF_MODE {
+
+// All that has been recorded since the last reset. Any thread can call it, and recording goes on.
+LAYERPROF_LAZY
+Profile snapshot() {
+  detail::Registry* registry = detail::registry_if<LAYERPROF_ENABLED>();
+  if (registry == nullptr) return detail::empty_profile<LAYERPROF_ENABLED>();
+  return detail::to_profile(detail::read_registry(*registry, {}, detail::WithEvents::yes).profile);
+}
+
+}  // namespace LAYERPROF_MODE
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr std::uint64_t minus(std::uint64_t later, std::uint64_t earlier) noexcept {
+  return later > earlier ? later - earlier : 0;
+}
+
+constexpr Count minus(Count later, Count earlier) noexcept {
+  const bool is_exact = later.has_value() && later.value() != UINT64_MAX;
+  return is_exact ? minus(later.value(), earlier.value()) : later;
+}
+
+LAYERPROF_LAZY
+void subtract(List<BucketRecord>& histogram, const List<BucketRecord>& earlier) {
+  const BucketRecord* before = earlier.begin();
+  std::size_t kept = 0;
+  for (BucketRecord bucket : histogram) {
+    while (before != earlier.end() && before->bucket < bucket.bucket) ++before;
+    if (before != earlier.end() && before->bucket == bucket.bucket) {
+      bucket.calls = minus(bucket.calls, before->calls);
+    }
+    if (bucket.calls != 0) histogram[kept++] = bucket;
+  }
+  histogram.truncate(kept);
+}
+
+// Sums subtract exactly. An extreme does only if it moved; otherwise the histogram estimates it.
+inline Times minus(const Times& later, const Times& earlier,
+                   const List<BucketRecord>& histogram) noexcept {
+  if (earlier.calls == 0) return later;
+  Times times = later;
+  times.calls = minus(later.calls, earlier.calls);
+  if (times.calls == 0) return {};
+  times.total_ticks -= earlier.total_ticks;
+  times.self_ticks -= earlier.self_ticks;
+  times.squared_ticks -= earlier.squared_ticks;
+  times.first_ticks = unknown_ticks;
+
+  const std::uint64_t mean_down = times.total_ticks / times.calls;
+  const std::uint64_t mean_up = mean_down + (times.total_ticks % times.calls != 0 ? 1 : 0);
+  if (times.calls == 1) times.min_ticks = times.max_ticks = times.first_ticks = mean_down;
+  if (times.calls == 1 || histogram.empty()) return times;
+  if (later.min_ticks == earlier.min_ticks) {
+    const std::uint64_t estimate = Buckets::middle_ticks(histogram[0].bucket);
+    times.min_ticks = smaller(larger(estimate, later.min_ticks), mean_down);
+  }
+  if (later.max_ticks == earlier.max_ticks) {
+    const std::uint64_t estimate = Buckets::middle_ticks(histogram.back().bucket);
+    times.max_ticks = larger(smaller(estimate, later.max_ticks), mean_up);
+  }
+  return times;
+}
+
+LAYERPROF_LAZY
+void subtract(PathData& path, const PathData& earlier) {
+  path.nested_calls = minus(path.nested_calls, earlier.nested_calls);
+  path.counter.samples = minus(path.counter.samples, earlier.counter.samples);
+  path.counter.sum -= earlier.counter.sum;
+  subtract(path.histogram, earlier.histogram);
+  for (std::size_t i = 0; i < path.variants.size() && i < earlier.variants.size(); ++i) {
+    VariantData& variant = path.variants[i];
+    const VariantData& before = earlier.variants[i];
+    variant.times = minus(variant.times, before.times, path.histogram);
+    Cost& cost = variant.total_cost;
+    cost = {minus(cost.macs, before.total_cost.macs),
+            minus(cost.other_ops, before.total_cost.other_ops),
+            minus(cost.bytes, before.total_cost.bytes), cost.params};
+  }
+}
+
+// Where the trace holds all of the interval's calls or samples, it has their exact extremes.
+LAYERPROF_LAZY
+void take_extremes_from_events(TrackData& track) {
+  constexpr std::size_t slots = Declarations::merged + 1;
+  List<Times> traced(track.paths.size() * slots);
+  List<CounterValues> sampled(track.paths.size());
+  for (const Event& event : track.events) {
+    if (is_call(track, event)) {
+      add_times(traced[event.path * slots + event.variant], times_of(event, 0));
+    } else {
+      sampled[event.path] =
+          with_sample(sampled[event.path], event.begin_ticks, bit_cast<Real>(event.payload));
+    }
+  }
+  for (std::size_t i = 0; i < track.paths.size(); ++i) {
+    PathData& path = track.paths[i];
+    if (sampled[i].samples == path.counter.samples) path.counter = sampled[i];
+    for (std::size_t number = 0; number < path.variants.size(); ++number) {
+      Times& times = path.variants[number].times;
+      Times exact = traced[i * slots + number];
+      exact.self_ticks = times.self_ticks;
+      if (exact.calls == times.calls && exact.total_ticks == times.total_ticks) times = exact;
+    }
+  }
+}
+
+// Neither is tidied yet, so a path has the same position in both.
+LAYERPROF_LAZY
+void subtract(ProfileData& profile, const ProfileData& earlier) {
+  for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
+    profile.incidents[kind] = minus(profile.incidents[kind], earlier.incidents[kind]);
+  }
+  for (TrackData& track : profile.tracks) {
+    for (const TrackData& before : earlier.tracks) {
+      if (before.id != track.id) continue;
+      for (std::size_t i = 0; i < before.paths.size(); ++i)
+        subtract(track.paths[i], before.paths[i]);
+      take_extremes_from_events(track);
+    }
+  }
+}
+
+}  // namespace detail
+
+// What all threads record from its creation to finish(). It resets nothing and changes nothing, so
+// captures can nest and overlap. A call belongs to the interval in which it ends.
+class Capture {
+ public:
+  // Enabled is part of the symbol, so files built with profiling on and off each get their own.
+  template <bool Enabled = LAYERPROF_ENABLED>
+  Capture() : registry_(detail::registry_if<Enabled>()) {
+    if (registry_ != nullptr)
+      start_ = detail::read_registry(*registry_, {}, detail::WithEvents::no);
+  }
+
+  // The next interval begins at the very point where this one ends, so calling it again and again
+  // loses no call. After a reset(), the interval begins there.
+  LAYERPROF_LAZY
+  Profile finish() {
+    if (registry_ == nullptr) return detail::empty_profile<false>();
+    detail::Reading end = detail::read_registry(*registry_, start_.marks, detail::WithEvents::yes);
+    detail::Reading next_start{{}, end.epoch, end.marks, 0};
+    std::memcpy(next_start.profile.incidents, end.profile.incidents, sizeof end.profile.incidents);
+    for (const detail::TrackData& track : end.profile.tracks) {
+      next_start.profile.tracks.push_back({track, track.paths, {}});
+    }
+    if (end.epoch == start_.epoch) detail::subtract(end.profile, start_.profile);
+    Profile profile = detail::to_profile(std::move(end.profile));
+    start_ = std::move(next_start);
+    return profile;
+  }
+
+ private:
+  detail::Registry* registry_;
+  detail::Reading start_;
+};
+
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/session.hpp
+// SESSION: applies options and environment variables, and reports at its end.
+
+#include <cstdlib>
+
+// ---- layerprof/report/table.hpp
+// table() and print().
+
+// ---- layerprof/platform/file.hpp
+// Writes files so that a failure harms neither an earlier file nor the program.
+
+#include <cerrno>
+#include <cstdio>
+#include <string>
+
+#if LAYERPROF_POSIX
+#include <pthread.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// While it lives, a closed pipe or a limit on file size fails the write instead of ending the
+// process.
+class WriteSignalsHeld {
+ public:
+#if LAYERPROF_POSIX
+  WriteSignalsHeld() noexcept {
+    sigset_t held;
+    sigemptyset(&held);
+    sigaddset(&held, SIGPIPE);
+    sigaddset(&held, SIGXFSZ);
+    ::pthread_sigmask(SIG_BLOCK, &held, &previous_);
+  }
+  ~WriteSignalsHeld() {
+    discard(SIGPIPE);
+    discard(SIGXFSZ);
+    ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr);
+  }
+  WriteSignalsHeld(const WriteSignalsHeld&) = delete;
+  WriteSignalsHeld& operator=(const WriteSignalsHeld&) = delete;
+
+ private:
+  void discard(int number) const noexcept {
+    sigset_t signals;
+    ::sigpending(&signals);
+    // One that the host itself holds is the host's to collect.
+    if (sigismember(&signals, number) != 1 || sigismember(&previous_, number) == 1) return;
+    sigemptyset(&signals);
+    sigaddset(&signals, number);
+    ::sigwait(&signals, &number);
+  }
+
+  sigset_t previous_{};
+#endif
+};
+
+inline void write_to_stream(std::FILE* stream, Text text) noexcept {
+  [[maybe_unused]] const WriteSignalsHeld held;
+  // A report that cannot be shown has nowhere to say so.
+  static_cast<void>(std::fwrite(text.data, 1, text.size, stream));
+  static_cast<void>(std::fflush(stream));
+}
+
+enum class WriteMode {
+  replace_when_done,  // through a temporary file, so that an earlier one stays whole until then
+  in_place,           // so that what was written outlives a crash
+};
+
+// After the first error it ignores all writes, and error() gives that errno.
+template <class Lazy = void>
+class OutputFile {
+ public:
+  OutputFile(const std::string& path, WriteMode mode) : target_(path) {
+    errno = 0;
+    if (path.empty() || path.find('\0') != std::string::npos) {
+      error_ = path.empty() ? ENOENT : EINVAL;
+      return;
+    }
+    open(mode);
+    if (stream_ == nullptr) fail();
+  }
+
+  ~OutputFile() {
+    close();
+    if (!temporary_.empty()) static_cast<void>(std::remove(temporary_.c_str()));
+  }
+
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  // Nothing stays buffered, so a forked child has nothing to write again.
+  void write(Text text) noexcept {
+    if (error_ != 0 || stream_ == nullptr) return;
+    [[maybe_unused]] const WriteSignalsHeld held;
+    if (std::fwrite(text.data, 1, text.size, stream_) != text.size || std::fflush(stream_) != 0) {
+      fail();
+    }
+  }
+
+  void finish() noexcept {
+    close();
+    if (error_ != 0 || temporary_.empty()) return;
+    if (std::rename(temporary_.c_str(), target_.c_str()) != 0) return fail();
+    temporary_.clear();
+  }
+
+  int error() const noexcept { return error_; }
+
+ private:
+  void fail() noexcept {
+    if (error_ == 0) error_ = errno != 0 ? errno : EIO;
+  }
+
+  void close() noexcept {
+    if (stream_ != nullptr && stream_ != stdout && stream_ != stderr && std::fclose(stream_) != 0) {
+      fail();
+    }
+    stream_ = nullptr;
+  }
+
+  void open_unbuffered(const std::string& path, const char* how) noexcept {
+    stream_ = std::fopen(path.c_str(), how);
+    if (stream_ != nullptr) static_cast<void>(std::setvbuf(stream_, nullptr, _IONBF, 0));
+  }
+
+  // In the target's folder, because rename does not cross file systems.
+  void open_temporary(const char* how) {
+    const std::string path = target_.substr(0, target_.find_last_of("/\\") + 1) + ".layerprof-" +
+                             std::to_string(process_id()) + "-" +
+                             std::to_string(mix(monotonic_ns() + bit_cast<std::uintptr_t>(this)));
+    open_unbuffered(path, how);
+    if (stream_ != nullptr) temporary_ = path;
+  }
+
+#if LAYERPROF_POSIX
+  static bool is_behind(std::FILE* stream, const struct stat& file) noexcept {
+    struct stat behind {};
+    return ::fstat(::fileno(stream), &behind) == 0 && behind.st_dev == file.st_dev &&
+           behind.st_ino == file.st_ino;
+  }
+
+  // A link stays a link: the file that it leads to is the one replaced.
+  void follow_links() {
+    constexpr int max_links = 40;
+    char link[4096];
+    for (int links = 0; links < max_links; ++links) {
+      const ssize_t size = ::readlink(target_.c_str(), link, sizeof link);
+      if (size <= 0) return;
+      target_.erase(link[0] == '/' ? 0 : target_.rfind('/') + 1);
+      target_.append(link, static_cast<std::size_t>(size));
+    }
+  }
+
+  void open(WriteMode mode) {
+    struct stat earlier {};
+    const bool exists = ::stat(target_.c_str(), &earlier) == 0;
+    if (!exists && errno != ENOENT) return;
+    if (exists && (is_behind(stdout, earlier) || is_behind(stderr, earlier))) {
+      stream_ = is_behind(stdout, earlier) ? stdout : stderr;
+    } else if (mode == WriteMode::in_place || (exists && !S_ISREG(earlier.st_mode))) {
+      open_unbuffered(target_, "we");
+    } else if (!exists || ::access(target_.c_str(), W_OK) == 0) {
+      follow_links();
+      open_temporary("wxe");
+      if (exists && stream_ != nullptr) ::fchmod(::fileno(stream_), earlier.st_mode & 0777);
+    }
+  }
+#else
+  void open(WriteMode mode) {
+    if (mode == WriteMode::in_place) return open_unbuffered(target_, "wb");
+    open_temporary("wbx");
+  }
+#endif
+
+  std::string target_;
+  std::string temporary_;
+  std::FILE* stream_ = nullptr;
+  int error_ = 0;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/report/csv.hpp
+// Writes a table as CSV, with raw numbers and nothing around it.
+
+// ---- layerprof/analysis/choices.hpp
+// Which columns a table has and what it is sorted by, from the user's words or the view's defaults.
+
+// ---- layerprof/analysis/columns.hpp
+// Every column, each defined once: choosing, sorting and all the formats work from this list.
+
+// ---- layerprof/analysis/line.hpp
+// Line: a row, and what else its columns are worked out from.
+
+// ---- layerprof/analysis/forest.hpp
+// Groups of calls, nested: the form in which every view is worked out.
+
+// ---- layerprof/analysis/figures.hpp
+// The figures of a set of calls, and how two sets add up.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+LAYERPROF_LAZY
+void add_histogram(List<BucketRecord>& sum, const List<BucketRecord>& more) {
+  List<BucketRecord> merged;
+  merged.reserve(sum.size() + more.size());
+  const BucketRecord* ours = sum.begin();
+  for (BucketRecord theirs : more) {
+    while (ours != sum.end() && ours->bucket < theirs.bucket) merged.push_back(*ours++);
+    if (ours != sum.end() && ours->bucket == theirs.bucket) theirs.calls += (ours++)->calls;
+    merged.push_back(theirs);
+  }
+  while (ours != sum.end()) merged.push_back(*ours++);
+  sum = std::move(merged);
+}
+
+constexpr Count larger(Count a, Count b) noexcept {
+  return !a.has_value() || b.value() > a.value() ? b : a;
+}
+
+// Promise: a declared cost covers everything inside its scope, field by field.
+constexpr Cost declared_or(const Cost& declared, const Cost& children) noexcept {
+  const auto pick = [](Count own, Count sum) { return own.has_value() ? own : sum; };
+  return {pick(declared.macs, children.macs), pick(declared.other_ops, children.other_ops),
+          pick(declared.bytes, children.bytes), pick(declared.params, children.params)};
+}
+
+inline bool have_same_shapes(const VariantData& a, const VariantData& b) noexcept {
+  bool same = a.is_merged == b.is_merged && a.input_count == b.input_count && a.output == b.output;
+  for (std::size_t i = 0; same && i < a.input_count; ++i) same = a.inputs[i] == b.inputs[i];
+  return same;
+}
+
+// Figures that belong to the calls themselves, and so add up over any set of calls.
+struct OwnFigures {
+  Times times;
+  std::uint64_t untimed_calls = 0;
+  std::uint64_t self_ns = 0;
+  List<BucketRecord> histogram;
+  bool has_histogram = true;  // of all the calls
+  bool is_open = false;
+  std::uint64_t order_ticks = UINT64_MAX;  // when it was first met
+
+  // Where the names come from. They point into the profile.
+  const TrackData* track = nullptr;
+  const PathData* path = nullptr;
+  const VariantData* variant = nullptr;  // the most frequent one
+  bool tracks_vary = false;
+  bool ops_vary = false;
+  bool shapes_vary = false;
+};
+
+// Figures that include the calls inside, and so add up only over calls that do not nest.
+struct InclusiveFigures {
+  std::uint64_t total_ns = 0;
+  std::uint64_t counted_ns = 0;
+  std::uint64_t scopes = 0;  // how often the profiler's own cost was paid
+  Cost cost;
+};
+
+struct Figures {
+  OwnFigures own;
+  InclusiveFigures inclusive;
+};
+
+inline void add_sources(OwnFigures& sum, const OwnFigures& more) noexcept {
+  if (more.path == nullptr) return;
+  if (sum.path == nullptr) {
+    sum.track = more.track;
+    sum.path = more.path;
+  }
+  sum.tracks_vary |= more.tracks_vary || sum.track != more.track;
+  sum.ops_vary |= more.ops_vary || sum.path->op != more.path->op;
+  if (more.variant == nullptr) return;
+  if (sum.variant == nullptr) sum.variant = more.variant;
+  sum.shapes_vary |= more.shapes_vary || !have_same_shapes(*sum.variant, *more.variant);
+  const bool is_more_frequent = more.variant->times.calls > sum.variant->times.calls;
+  if (!more.variant->is_merged && (is_more_frequent || sum.variant->is_merged)) {
+    sum.variant = more.variant;
+  }
+}
+
+LAYERPROF_LAZY
+void add(OwnFigures& sum, const OwnFigures& more) {
+  add_times(sum.times, more.times);
+  sum.untimed_calls += more.untimed_calls;
+  sum.self_ns += more.self_ns;
+  if (!more.histogram.empty()) add_histogram(sum.histogram, more.histogram);
+  sum.has_histogram &= more.has_histogram;
+  sum.is_open |= more.is_open;
+  sum.order_ticks = smaller(sum.order_ticks, more.order_ticks);
+  add_sources(sum, more);
+}
+
+// For other layers, with parameters of their own.
+inline void add(InclusiveFigures& sum, const InclusiveFigures& more) noexcept {
+  sum.total_ns += more.total_ns;
+  sum.counted_ns += more.counted_ns;
+  sum.scopes += more.scopes;
+  sum.cost += more.cost;
+}
+
+// For more calls of the same layer.
+inline void add_calls(InclusiveFigures& sum, const InclusiveFigures& more) noexcept {
+  const Count params = larger(sum.cost.params, more.cost.params);
+  add(sum, more);
+  sum.cost.params = params;
+}
+
+// By nearest rank.
+LAYERPROF_LAZY
+std::uint64_t percentile_ticks(const OwnFigures& figures, std::uint64_t percent) noexcept {
+  std::uint64_t calls = 0;
+  for (const BucketRecord& bucket : figures.histogram) calls += bucket.calls;
+  const std::uint64_t rank =
+      calls - calls / 100 * (100 - percent) - calls % 100 * (100 - percent) / 100;
+  const Times& times = figures.times;
+  if (rank == calls) return times.max_ticks;
+  if (rank == 1) return times.min_ticks;
+  std::uint64_t seen = 0;
+  for (const BucketRecord& bucket : figures.histogram) {
+    seen += bucket.calls;
+    if (seen < rank) continue;
+    return smaller(larger(Buckets::middle_ticks(bucket.bucket), times.min_ticks),
+                      times.max_ticks);
+  }
+  return times.max_ticks;
+}
+
+// By Newton's method: <cmath> would take a quarter of the header's compile-time budget.
+inline double square_root(double value) noexcept {
+  if (!(value > 0)) return 0;
+  constexpr std::uint64_t half_the_bias = std::uint64_t{1023} << 51;
+  auto root = bit_cast<double>((bit_cast<std::uint64_t>(value) >> 1) + half_the_bias);
+  for (int step = 0; step < 5; ++step) root = (root + value / root) / 2;
+  return root;
+}
+
+// Of the calls as a whole population.
+inline double stddev_ticks(const Times& times) noexcept {
+  if (times.min_ticks == times.max_ticks) return 0;
+  const auto calls = static_cast<double>(times.calls);
+  const double mean = static_cast<double>(times.total_ticks) / calls;
+  return square_root(times.squared_ticks / calls - mean * mean);
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/analysis/row.hpp
+// Row: one line of a table, as data.
+
+#include <string>
+#include <vector>
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// In every view, the rows' self_ns sum to the time recorded.
+struct Row {
+  enum class Kind {
+    scope,
+    step,
+    other,         // calls past the limit on paths or depth
+    group,         // a name prefix, or an op type
+    hidden,        // the sum of what the filters hid
+    unattributed,  // its step's self time, restated as a total
+    shape,         // one input shape of the row above, restated
+  };
+
+  std::string name;  // with its index: "block[3]"
+  std::string path;  // "infer/block[3]/fc"; in a flat view, the name
+  Kind kind = Kind::scope;
+  std::size_t depth = 0;
+  bool has_index = false;
+  std::int64_t index = 0;  // the first one, in a folded row
+  std::string op;          // empty if there is none, or more than one
+  std::string thread;      // empty if there is more than one
+  std::string file;
+  std::uint32_t line = 0;
+
+  // A call that is still open adds only its finished children to the total, and nothing else.
+  bool is_open = false;
+  std::uint64_t calls = 0;
+  std::uint64_t total_ns = 0;
+  std::uint64_t self_ns = 0;
+
+  // Of single calls. The percentiles are within 5 %, and 0 with LAYERPROF_PERCENTILES=0.
+  std::uint64_t mean_ns = 0;
+  std::uint64_t min_ns = 0;
+  std::uint64_t max_ns = 0;
+  std::uint64_t stddev_ns = 0;
+  std::uint64_t p50_ns = 0;
+  std::uint64_t p90_ns = 0;
+  std::uint64_t p99_ns = 0;
+  std::uint64_t first_ns = 0;
+  std::uint64_t start_ns = 0;  // in View::events: since the start of the trace
+
+  Cost cost;                     // over all calls; params once
+  std::uint64_t counted_ns = 0;  // the part of total_ns whose arithmetic is in the cost
+
+  // Of the most frequent call.
+  std::vector<Shape> inputs;
+  Shape output = Shape::unknown();
+  bool shapes_vary = false;
+};
+
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct Group : Figures {
+  std::string name;
+  std::int64_t first_index = no_index;
+  std::int64_t last_index = no_index;
+  Row::Kind kind = Row::Kind::scope;
+  bool is_apart = false;        // under a root that only other threads ran, outside any step
+  std::uint64_t steps = 0;      // how many its time is spread over
+  List<Figures> shapes;  // only if the table is split by shape
+  std::uint32_t parent = none;
+  List<std::uint32_t> children;
+};
+
+// What makes two groups under one parent the same.
+struct GroupKey {
+  Text name;
+  std::int64_t index = no_index;
+  std::uint64_t split = 0;  // tells threads or shapes apart, where the table does
+};
+
+// Group 0 stands above the roots. A parent always comes before its children.
+template <class Lazy = void>
+class BasicForest {
+ public:
+  static constexpr std::uint32_t top = 0;
+
+  BasicForest() : groups_(1), slots_(64) {}
+
+  Group& operator[](std::uint32_t id) noexcept { return groups_[id]; }
+  const Group& operator[](std::uint32_t id) const noexcept { return groups_[id]; }
+  std::uint32_t size() const noexcept { return count_of(groups_); }
+
+  std::uint32_t find_or_add(std::uint32_t parent, const GroupKey& key, Row::Kind kind) {
+    const std::uint64_t hash = mix(
+        mix(mix(hash_of(key.name) + parent) + static_cast<std::uint64_t>(key.index)) + key.split);
+    Slot& slot = slot_for(hash);
+    if (slot.id == top) slot = {hash, add(parent, key, kind)};
+    const std::uint32_t id = slot.id;
+    if (groups_[id].kind == Row::Kind::group || kind == Row::Kind::step) groups_[id].kind = kind;
+    if (groups_.size() * 2 > slots_.size()) grow();
+    return id;
+  }
+
+  // Always a new one.
+  std::uint32_t add(std::uint32_t parent, const GroupKey& key, Row::Kind kind) {
+    groups_[parent].children.push_back(size());
+    Group& group = groups_.push_back({});
+    group.name = string_of(key.name);
+    group.first_index = group.last_index = key.index;
+    group.kind = kind;
+    group.parent = parent;
+    return size() - 1;
+  }
+
+  void reserve(std::size_t groups) { groups_.reserve(groups + 1); }
+
+ private:
+  struct Slot {
+    std::uint64_t hash = 0;
+    std::uint32_t id = top;
+  };
+
+  Slot& slot_for(std::uint64_t hash) noexcept {
+    const std::size_t mask = slots_.size() - 1;
+    auto position = static_cast<std::size_t>(hash & mask);
+    while (slots_[position].id != top && slots_[position].hash != hash) {
+      position = (position + 1) & mask;
+    }
+    return slots_[position];
+  }
+
+  void grow() {
+    List<Slot> old(slots_.size() * 4);
+    old.swap(slots_);
+    for (const Slot& slot : old) {
+      if (slot.id != top) slot_for(slot.hash) = slot;
+    }
+  }
+
+  List<Group> groups_;
+  List<Slot> slots_;  // open addressing
+};
+
+using Forest = BasicForest<>;
+
+// The entry of `shapes` for calls shaped like these.
+LAYERPROF_LAZY
+Figures& figures_for_shape(List<Figures>& shapes, const Figures& calls) {
+  for (Figures& shape : shapes) {
+    if (have_same_shapes(*shape.own.variant, *calls.own.variant)) return shape;
+  }
+  return shapes.push_back({});
+}
+
+// Calls enter(id) and leave(id) for each group, depth first. Not recursive: depth has no fixed
+// limit.
+template <class AnyForest, class Enter, class Leave>
+void traverse(const AnyForest& forest, Enter enter, Leave leave) {
+  struct Visit {
+    std::uint32_t id;
+    std::size_t children_visited;
+  };
+  List<Visit> stack;
+  stack.push_back({AnyForest::top, 0});
+  while (!stack.empty()) {
+    const auto [id, visited] = stack.back();
+    if (visited < forest[id].children.size()) {
+      const std::uint32_t child = forest[id].children[visited];
+      ++stack.back().children_visited;
+      stack.push_back({child, 0});
+      enter(child);
+    } else {
+      stack.pop_back();
+      if (id != AnyForest::top) leave(id);
+    }
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/collect/spelling.hpp
+// How the names and shapes in records are spelled, alike in tables and traces. No heap.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <class AnySink>
+void put_index(AnySink& sink, std::int64_t index) {
+  if (index == no_index) return;
+  sink.put("[");
+  sink.put_signed(index);
+  sink.put("]");
+}
+
+// put_name(sink, text) writes the part that the user chose.
+template <class AnySink, class String, class PutName>
+void put_track_name(AnySink& sink, const TrackRecord<String>& track, PutName put_name) {
+  if (text_of(track.name).size != 0) {
+    put_name(sink, text_of(track.name));
+    put_index(sink, track.name_index);
+  } else if (track.is_main) {
+    sink.put("main");
+  } else {
+    sink.put(track.is_shared ? "short-lived threads " : "thread ");
+    sink.put_unsigned(track.id);
+  }
+}
+
+template <class AnySink, class String>
+void put_inputs(AnySink& sink, const VariantRecord<String>& variant) {
+  for (std::size_t i = 0; i < variant.input_count; ++i) {
+    if (i != 0) sink.put(", ");
+    sink.put(variant.inputs[i]);
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// What shares are taken of.
+struct Whole {
+  std::uint64_t total_ns = 0;
+  Cost cost;
+};
+
+struct Line {
+  Row row;
+  Whole whole;
+  std::uint64_t cumulative_self_ns = 0;
+  std::uint64_t steps = 0;
+  std::string inputs;  // as shown
+  bool has_total = true;
+  bool has_self = true;
+  bool has_times = false;  // of single calls
+  bool has_first = false;
+  bool has_percentiles = false;
+  bool has_start = false;
+  bool is_folded = false;
+  bool is_apart = false;
+  bool is_near_overhead = false;
+};
+
+// A row is marked when the profiler's own cost is at least this share of its time.
+constexpr double near_overhead_share = 0.1;
+
+inline double overhead_ns(std::uint64_t scopes, const ClockData& clock) noexcept {
+  return static_cast<double>(scopes) * static_cast<double>(clock.scope_cost_milliticks) / 1000 *
+         clock.ns_per_tick();
+}
+
+LAYERPROF_LAZY
+std::string name_of(const Group& group) {
+  if (group.first_index == no_index) return group.name;
+  const bool is_range = group.last_index != group.first_index;
+  return group.name + '[' + std::to_string(group.first_index) +
+         (is_range ? ".." + std::to_string(group.last_index) : "") + ']';
+}
+
+LAYERPROF_LAZY
+std::string name_of(const TrackData& track) {
+  return written([&track](auto& sink) {
+    put_track_name(sink, track, [](auto& out, Text name) { out.put(name); });
+  });
+}
+
+LAYERPROF_LAZY
+void fill_times(Line& line, const OwnFigures& own, const ClockData& clock) {
+  const Times& times = own.times;
+  Row& row = line.row;
+  row.calls = times.calls + own.untimed_calls;
+  line.has_times = times.calls != 0;
+  if (!line.has_times) return;
+  row.min_ns = clock.to_ns(times.min_ticks);
+  row.max_ns = clock.to_ns(times.max_ticks);
+  row.mean_ns = larger(clock.to_ns(times.total_ticks) / times.calls, row.min_ns);
+  line.has_first = times.first_ticks != unknown_ticks;
+  if (line.has_first) row.first_ns = clock.to_ns(times.first_ticks);
+  if (!LAYERPROF_PERCENTILES) return;
+  row.stddev_ns = rounded(stddev_ticks(times) * clock.ns_per_tick());
+  line.has_percentiles = own.has_histogram || times.min_ticks == times.max_ticks;
+  if (!line.has_percentiles) return;
+  row.p50_ns = clock.to_ns(percentile_ticks(own, 50));
+  row.p90_ns = clock.to_ns(percentile_ticks(own, 90));
+  row.p99_ns = clock.to_ns(percentile_ticks(own, 99));
+}
+
+LAYERPROF_LAZY
+void fill_sources(Line& line, const OwnFigures& own) {
+  Row& row = line.row;
+  if (own.track != nullptr && !own.tracks_vary) row.thread = name_of(*own.track);
+  if (own.path == nullptr) return;
+  if (!own.ops_vary) row.op = own.path->op;
+  row.file = own.path->file;
+  row.line = own.path->line;
+  if (own.variant == nullptr) return;
+  const VariantData& variant = *own.variant;
+  row.inputs.assign(variant.inputs, variant.inputs + variant.input_count);
+  row.output = variant.output;
+  row.shapes_vary = own.shapes_vary && (variant.input_count != 0 || variant.output.has_value());
+  line.inputs = variant.is_merged ? "(other shapes)"
+                                  : written([&](auto& sink) { put_inputs(sink, variant); });
+}
+
+// All but its place in the table: path, depth and shares.
+LAYERPROF_LAZY
+Line line_of(const Group& group, const Figures& figures, const ClockData& clock) {
+  Line line;
+  Row& row = line.row;
+  row.name = name_of(group);
+  row.kind = group.kind;
+  row.has_index = group.first_index != no_index;
+  row.index = row.has_index ? group.first_index : 0;
+  row.is_open = figures.own.is_open;
+  row.total_ns = figures.inclusive.total_ns;
+  row.self_ns = figures.own.self_ns;
+  row.cost = figures.inclusive.cost;
+  row.counted_ns = figures.inclusive.counted_ns;
+  fill_times(line, figures.own, clock);
+  fill_sources(line, figures.own);
+
+  line.steps = group.steps;
+  line.is_folded = group.first_index != group.last_index;
+  line.is_apart = group.is_apart;
+  const double overhead = overhead_ns(figures.inclusive.scopes, clock);
+  line.is_near_overhead =
+      overhead > 0 && overhead >= near_overhead_share * static_cast<double>(row.total_ns);
+  return line;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/text/settings.hpp
+// Reads the small pieces of text in options and environment variables.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Calls visit(part) for each part that is not blank, trimmed.
+template <class Visit>
+void for_each_part(Text text, char separator, Visit visit) {
+  std::size_t start = 0;
+  for (std::size_t end = 0; end <= text.size; ++end) {
+    if (end != text.size && text.data[end] != separator) continue;
+    const Text part = trimmed({text.data + start, end - start});
+    if (part.size != 0) visit(part);
+    start = end + 1;
+  }
+}
+
+// "decode:17" is {"decode", "17"}, and "17" is {"", "17"}.
+struct Qualified {
+  Text head;
+  Text tail;
+};
+
+inline Qualified split_at_last_colon(Text text) noexcept {
+  std::size_t after = text.size;
+  while (after > 0 && text.data[after - 1] != ':') --after;
+  return {trimmed({text.data, after == 0 ? 0 : after - 1}),
+          trimmed({text.data + after, text.size - after})};
+}
+
+// Unknown unless it is all digits.
+constexpr Count whole_number(Text typed) noexcept {
+  const Text text = trimmed(typed);
+  Count number = text.size == 0 ? Count{} : Count{0};
+  for (std::size_t i = 0; i < text.size; ++i) {
+    if (text.data[i] < '0' || text.data[i] > '9') return {};
+    number = number * 10 + (text.data[i] - '0');
+  }
+  return number;
+}
+
+// With * for any run of bytes and ? for one, in any letter case.
+inline bool matches_glob(Text pattern, Text name) noexcept {
+  std::size_t at = 0;
+  std::size_t after_star = 0;  // where to try again, one byte further on in the name
+  std::size_t star_matched_to = 0;
+  for (std::size_t i = 0; i < name.size;) {
+    const bool has_more = at < pattern.size;
+    if (has_more && pattern.data[at] == '*') {
+      after_star = ++at;
+      star_matched_to = i;
+    } else if (has_more &&
+               (pattern.data[at] == '?' || to_lower(pattern.data[at]) == to_lower(name.data[i]))) {
+      ++at;
+      ++i;
+    } else if (after_star != 0) {
+      at = after_star;
+      i = ++star_matched_to;
+    } else {
+      return false;
+    }
+  }
+  while (at < pattern.size && pattern.data[at] == '*') ++at;
+  return at == pattern.size;
+}
+
+// One glob for each alternative of TableOptions::match.
+LAYERPROF_LAZY
+List<std::string> globs_of(const std::string& match) {
+  List<std::string> globs;
+  for_each_part(text_of(match), '|', [&globs](Text part) {
+    const std::string glob = string_of(part);
+    globs.push_back(glob.find_first_of("*?") == std::string::npos ? '*' + glob + '*' : glob);
+  });
+  return globs;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// A count, a ratio, text, or nothing.
+struct Cell {
+  Count count{};
+  double ratio = -1;
+  std::string text{};
+
+  bool is_empty() const noexcept { return !count.has_value() && ratio < 0 && text.empty(); }
+};
+
+enum class Unit {
+  text,
+  integer,   // 1608722
+  quantity,  // 1.61 M
+  ns,
+  percent,
+  bar,   // a percentage, drawn
+  rate,  // 11.5
+};
+
+struct Column {
+  const char* key;  // in options, and in CSV with _ns after it for a time
+  const char* title;
+  Unit unit;
+  Cell (*cell)(const Line&);
+};
+
+LAYERPROF_LAZY
+Cell cell_if(bool is_known, Count count) { return {is_known ? count : Count{}}; }
+
+LAYERPROF_LAZY
+Cell text_cell(std::string text) { return {{}, -1, std::move(text)}; }
+
+LAYERPROF_LAZY
+Cell ratio_cell(Count part, Count whole, double scale) {
+  if (!part.has_value() || whole.value() == 0) return {};
+  return {{}, scale * static_cast<double>(part.value()) / static_cast<double>(whole.value())};
+}
+
+LAYERPROF_LAZY
+Cell mean_cell(Count sum, std::uint64_t count) {
+  return cell_if(sum.has_value() && count != 0, count == 0 ? 0 : sum.value() / count);
+}
+
+template <std::uint64_t Row::*Time, bool Line::*IsKnown>
+Cell time_cell(const Line& line) {
+  return cell_if(line.*IsKnown, line.row.*Time);
+}
+
+template <std::uint64_t Row::*Time, bool Line::*IsKnown>
+Cell time_share_cell(const Line& line) {
+  return ratio_cell(cell_if(line.*IsKnown, line.row.*Time).count, line.whole.total_ns, 100);
+}
+
+LAYERPROF_LAZY
+Cell shapes_cell(const Line& line, const std::string& shapes) {
+  return text_cell(line.row.shapes_vary && !shapes.empty() ? shapes + " +" : shapes);
+}
+
+LAYERPROF_LAZY
+List<Column> all_columns() {
+  using L = const Line&;
+  // clang-format off
+  return {
+    {"name", "Layer", Unit::text, [](L line) { return text_cell(line.row.name); }},
+    {"path", "Path", Unit::text, [](L line) { return text_cell(line.row.path); }},
+    {"depth", "Depth", Unit::integer, [](L line) { return Cell{line.row.depth}; }},
+    {"thread", "Thread", Unit::text, [](L line) { return text_cell(line.row.thread); }},
+    {"op", "Op", Unit::text, [](L line) { return text_cell(line.row.op); }},
+    {"inputs", "Inputs", Unit::text, [](L line) { return shapes_cell(line, line.inputs); }},
+    {"output", "Output", Unit::text, [](L line) {
+      if (!line.row.output.has_value()) return Cell{};
+      return shapes_cell(line, written([&line](auto& sink) { sink.put(line.row.output); }));
+    }},
+    {"calls", "Calls", Unit::integer,
+     [](L line) { return cell_if(line.row.calls != 0 || line.row.is_open, line.row.calls); }},
+
+    {"start", "Start", Unit::ns, time_cell<&Row::start_ns, &Line::has_start>},
+    {"total", "Total", Unit::ns, time_cell<&Row::total_ns, &Line::has_total>},
+    {"total_percent", "%", Unit::percent, time_share_cell<&Row::total_ns, &Line::has_total>},
+    {"total_bar", "", Unit::bar, time_share_cell<&Row::total_ns, &Line::has_total>},
+    {"self", "Self", Unit::ns, time_cell<&Row::self_ns, &Line::has_self>},
+    {"self_percent", "Self %", Unit::percent, time_share_cell<&Row::self_ns, &Line::has_self>},
+    {"self_bar", "", Unit::bar, time_share_cell<&Row::self_ns, &Line::has_self>},
+    {"cumulative_percent", "Cum %", Unit::percent, [](L line) {
+      return line.has_self ? ratio_cell(line.cumulative_self_ns, line.whole.total_ns, 100) : Cell{};
+    }},
+    {"mean", "Mean", Unit::ns, time_cell<&Row::mean_ns, &Line::has_times>},
+    {"min", "Min", Unit::ns, time_cell<&Row::min_ns, &Line::has_times>},
+    {"max", "Max", Unit::ns, time_cell<&Row::max_ns, &Line::has_times>},
+    {"stddev", "Std dev", Unit::ns,
+     [](L line) { return cell_if(line.has_times && LAYERPROF_PERCENTILES, line.row.stddev_ns); }},
+    {"p50", "p50", Unit::ns, time_cell<&Row::p50_ns, &Line::has_percentiles>},
+    {"p90", "p90", Unit::ns, time_cell<&Row::p90_ns, &Line::has_percentiles>},
+    {"p99", "p99", Unit::ns, time_cell<&Row::p99_ns, &Line::has_percentiles>},
+    {"first", "First", Unit::ns, time_cell<&Row::first_ns, &Line::has_first>},
+    {"per_step", "Per step", Unit::ns,
+     [](L line) { return mean_cell(line.row.total_ns, line.has_total ? line.steps : 0); }},
+
+    {"params", "Params", Unit::quantity, [](L line) { return Cell{line.row.cost.params}; }},
+    {"params_percent", "Params %", Unit::percent,
+     [](L line) { return ratio_cell(line.row.cost.params, line.whole.cost.params, 100); }},
+    {"macs", "MACs", Unit::quantity, [](L line) { return Cell{line.row.cost.macs}; }},
+    {"macs_per_call", "MACs/call", Unit::quantity,
+     [](L line) { return mean_cell(line.row.cost.macs, line.row.calls); }},
+    {"macs_percent", "MACs %", Unit::percent,
+     [](L line) { return ratio_cell(line.row.cost.macs, line.whole.cost.macs, 100); }},
+    {"flops", "FLOPs", Unit::quantity, [](L line) { return Cell{line.row.cost.flops()}; }},
+    {"flops_percent", "FLOPs %", Unit::percent,
+     [](L line) { return ratio_cell(line.row.cost.flops(), line.whole.cost.flops(), 100); }},
+    {"bytes", "Bytes", Unit::quantity, [](L line) { return Cell{line.row.cost.bytes}; }},
+    {"gflop_per_s", "GFLOP/s", Unit::rate,
+     [](L line) { return ratio_cell(line.row.cost.flops(), line.row.total_ns, 1); }},
+    {"gb_per_s", "GB/s", Unit::rate,
+     [](L line) { return ratio_cell(line.row.cost.bytes, line.row.total_ns, 1); }},
+
+    {"source", "Source", Unit::text, [](L line) {
+      const Row& row = line.row;
+      return text_cell(row.file.empty() ? "" : row.file + ':' + std::to_string(row.line));
+    }},
+  };
+  // clang-format on
+}
+
+LAYERPROF_LAZY
+std::string csv_key(const Column& column) {
+  return std::string(column.key) + (column.unit == Unit::ns ? "_ns" : "");
+}
+
+// By its key, or by its heading in CSV. Null if there is none.
+LAYERPROF_LAZY
+const Column* find_column(const List<Column>& columns, Text key) {
+  for (const Column& column : columns) {
+    if (is_word(key, column.key) || is_word(key, csv_key(column).c_str())) return &column;
+  }
+  return nullptr;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/analysis/one_step.hpp
+// The profile of a single step, rebuilt from the trace.
+
+// ---- layerprof/analysis/calls.hpp
+// Works on the single calls in the trace: their nesting, and the statistics of a stretch of them.
+
+// ---- layerprof/analysis/tree.hpp
+// Merges the threads' paths into one call tree, from which the other views derive.
+
+// ---- layerprof/analysis/options.hpp
+// What a table shows, and how.
+
+#include <string>
+
+LAYERPROF_NAMESPACE_BEGIN
+
+enum class View {
+  tree,    // by call path
+  flat,    // by name
+  op,      // by op type
+  events,  // call by call
+  prefix,  // the tree, with dotted or slashed names grouped as name scopes
+};
+
+enum class Format { text, markdown, csv };
+
+enum class Fold {
+  automatic,  // when a text or Markdown table would not fit a screen
+  on,
+  off,
+};
+
+// docs/tables.md has the columns, and the LAYERPROF_* variable for each of these.
+struct TableOptions {
+  View view = View::tree;
+  bool by_shape = false;
+  bool by_thread = false;
+  Fold fold = Fold::automatic;  // block[0] to block[31] as one row
+  std::string step{};           // only one: "17", "last", "slowest", or "decode:17"
+
+  std::string columns{};  // "calls,total,p99", or changes to the default: "+min,-op"
+  std::string sort{};     // a column, largest first; "calls:asc" turns that round
+
+  // What these hide is summed, so that the table still adds up. 0 or empty hides nothing.
+  std::size_t top = 0;
+  std::size_t depth = 0;
+  double min_percent = 0;
+  std::string match{};  // part of a name, or a pattern with * and ?; several with |
+
+  Format format = Format::text;
+  std::size_t width = 120;  // of text; 0 for no limit
+  bool ascii = false;
+  bool color = true;  // where it is printed to a terminal, and NO_COLOR is not set
+};
+
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr Row::Kind row_kind(PathKind kind) noexcept {
+  if (kind == PathKind::step) return Row::Kind::step;
+  return kind == PathKind::other ? Row::Kind::other : Row::Kind::scope;
+}
+
+// A path's inclusive figures, still in ticks. A total is the self time plus the children's totals,
+// so the tree adds up even where a call is open, or was cut by a reset.
+struct PathSums {
+  std::uint64_t total_ticks = 0;
+  std::uint64_t counted_ticks = 0;
+  std::uint64_t scopes = 0;
+  Cost cost;  // without parameters, which do not add up over threads
+
+  void add(const PathSums& more) noexcept {
+    total_ticks += more.total_ticks;
+    counted_ticks += more.counted_ticks;
+    scopes += more.scopes;
+    cost += more.cost;
+  }
+};
+
+LAYERPROF_LAZY
+List<PathSums> sum_paths(const TrackData& track) {
+  List<PathSums> sums(track.paths.size());
+  for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
+    const PathData& path = track.paths[i];
+    PathSums& sum = sums[i];  // so far, of the children
+    Cost declared;
+    for (const VariantData& variant : path.variants) {
+      if (variant.times.calls != 0) declared += variant.total_cost;
+      sum.total_ticks += variant.times.self_ticks;
+      sum.scopes += variant.times.calls;
+    }
+    declared.params = {};
+    if (declared.flops().has_value()) sum.counted_ticks = sum.total_ticks;
+    sum.cost = declared_or(declared, sum.cost);
+    if (path.parent != none) sums[path.parent].add(sum);
+  }
+  return sums;
+}
+
+inline OwnFigures figures_of(const TrackData& track, const PathData& path,
+                             const VariantData* variant) noexcept {
+  OwnFigures own;
+  own.track = &track;
+  own.path = &path;
+  own.variant = variant;
+  if (variant != nullptr) own.times = variant->times;
+  own.order_ticks = own.times.calls != 0 ? own.times.first_begin_ticks : path.open_since_ticks;
+  return own;
+}
+
+// A path has one histogram, and its children do not know which shape they ran under. So only a path
+// with one shape has percentiles, and its children's costs, for that shape.
+LAYERPROF_LAZY
+void add_shape(Group& group, const OwnFigures& own, const PathSums& sums, const ClockData& clock) {
+  const bool is_only = own.path->variants.size() == 1;
+  Figures shape{own, {}};
+  shape.own.self_ns = clock.to_ns(own.times.self_ticks);
+  shape.own.has_histogram = is_only && !own.path->histogram.empty();
+  if (is_only) shape.own.histogram = own.path->histogram;
+  InclusiveFigures& inclusive = shape.inclusive;
+  inclusive.total_ns = clock.to_ns(own.times.total_ticks);
+  inclusive.scopes = own.times.calls;
+  inclusive.cost = declared_or(own.variant->total_cost, is_only ? sums.cost : Cost{});
+  if (own.variant->total_cost.flops().has_value()) {
+    inclusive.counted_ns = inclusive.total_ns;
+  } else if (is_only) {
+    inclusive.counted_ns = smaller(clock.to_ns(sums.counted_ticks), inclusive.total_ns);
+  }
+
+  Figures& sum = figures_for_shape(group.shapes, shape);
+  add(sum.own, shape.own);
+  add_calls(sum.inclusive, inclusive);
+}
+
+template <class Lazy = void>
+class TreeBuilder {
+ public:
+  TreeBuilder(const ProfileData& profile, const TableOptions& options)
+      : clock_(profile.clock), options_(options) {
+    std::size_t most_paths = 0;
+    for (const TrackData& track : profile.tracks)
+      most_paths = larger(most_paths, track.paths.size());
+    tree_.reserve(most_paths);
+    for (const TrackData& track : profile.tracks) add_track(track);
+    extras_.resize(tree_.size());
+    for (std::uint32_t id = tree_.size(); id-- > 1;) finish_from_children(id);
+    finish_from_parents();
+  }
+
+  BasicForest<Lazy> take() noexcept { return std::move(tree_); }
+
+ private:
+  struct Extra {
+    PathSums sums;
+    bool is_primary = false;  // ran on the main thread, or has a step in it
+  };
+
+  void add_track(const TrackData& track) {
+    const List<PathSums> sums = sum_paths(track);
+    List<std::uint32_t> group_of(track.paths.size(), none);
+    for (std::uint32_t i = 0; i < count_of(track.paths); ++i) {
+      const PathData& path = track.paths[i];
+      if (path.kind == PathKind::counter) continue;
+      const std::uint32_t parent = path.parent == none ? Forest::top : group_of[path.parent];
+      const GroupKey key{text_of(path.name), path.index, options_.by_thread ? track.id : 0};
+      const std::uint32_t id = group_of[i] = tree_.find_or_add(parent, key, row_kind(path.kind));
+      extras_.resize(tree_.size());
+      extras_[id].sums.add(sums[i]);
+      extras_[id].is_primary |= track.is_main || path.kind == PathKind::step;
+      add_path(tree_[id], track, path, sums[i]);
+    }
+  }
+
+  void add_path(Group& group, const TrackData& track, const PathData& path, const PathSums& sums) {
+    add(group.own, figures_of(track, path, nullptr));
+    for (const VariantData& variant : path.variants) {
+      const bool has_calls = variant.times.calls != 0;
+      if (!has_calls && !path.is_open) continue;
+      const OwnFigures own = figures_of(track, path, &variant);
+      add(group.own, own);
+      group.inclusive.cost.params = larger(group.inclusive.cost.params, variant.total_cost.params);
+      if (has_calls && path.histogram.empty()) group.own.has_histogram = false;
+      if (has_calls && options_.by_shape) add_shape(group, own, sums, clock_);
+    }
+    add_histogram(group.own.histogram, path.histogram);
+    group.own.untimed_calls += path.nested_calls;
+    group.own.is_open |= path.is_open;
+  }
+
+  void finish_from_children(std::uint32_t id) {
+    Group& group = tree_[id];
+    InclusiveFigures children;
+    for (const std::uint32_t child : group.children) {
+      add(children, tree_[child].inclusive);
+      group.own.order_ticks = smaller(group.own.order_ticks, tree_[child].own.order_ticks);
+      extras_[id].is_primary |= extras_[child].is_primary;
+    }
+    const PathSums& sums = extras_[id].sums;
+    const Count params = declared_or(group.inclusive.cost, children.cost).params;
+    group.inclusive = {clock_.to_ns(sums.total_ticks), clock_.to_ns(sums.counted_ticks),
+                       sums.scopes, sums.cost};
+    group.inclusive.cost.params = params;
+    // Not converted from ticks, so that rounding does not stop the rows from adding up.
+    group.own.self_ns = group.inclusive.total_ns - children.total_ns;
+  }
+
+  void finish_from_parents() {
+    bool has_primary = false;
+    for (const std::uint32_t root : tree_[Forest::top].children)
+      has_primary |= extras_[root].is_primary;
+    for (std::uint32_t id = 1; id < tree_.size(); ++id) {
+      Group& group = tree_[id];
+      const Group& parent = tree_[group.parent];
+      const bool is_root = group.parent == Forest::top;
+      group.is_apart = is_root ? has_primary && !extras_[id].is_primary : parent.is_apart;
+      const bool is_outermost_step = parent.steps == 0 && group.kind == Row::Kind::step;
+      group.steps = is_outermost_step ? group.own.times.calls : parent.steps;
+      if (is_outermost_step) all_steps_ += group.steps;
+    }
+    tree_[Forest::top].steps = all_steps_;
+  }
+
+  const ClockData& clock_;
+  const TableOptions& options_;
+  BasicForest<Lazy> tree_;
+  List<Extra> extras_;
+  std::uint64_t all_steps_ = 0;
+};
+
+// The top group's `steps` counts all outermost steps. It points into the profile.
+LAYERPROF_LAZY
+Forest build_tree(const ProfileData& profile, const TableOptions& options) {
+  return TreeBuilder<Lazy>(profile, options).take();
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct Nesting {
+  std::uint32_t parent = none;  // the event around it
+  std::uint64_t self_ticks = 0;
+};
+
+// For each of the track's events.
+LAYERPROF_LAZY
+List<Nesting> nesting_of(const TrackData& track) {
+  List<Nesting> nesting(track.events.size());
+  std::uint32_t around = none;
+  for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
+    const Event& event = track.events[i];
+    if (!is_call(track, event)) continue;
+    while (around != none && !encloses(track, track.events[around], event))
+      around = nesting[around].parent;
+    nesting[i] = {around, event.ticks()};
+    if (around != none) {
+      std::uint64_t& outer_self = nesting[around].self_ticks;
+      outer_self -= smaller(outer_self, event.ticks());
+    }
+    around = i;
+  }
+  return nesting;
+}
+
+// A group for each call in the trace, nested as the calls were.
+LAYERPROF_LAZY
+Forest forest_of_calls(const ProfileData& profile) {
+  Forest forest;
+  for (const TrackData& track : profile.tracks) {
+    const List<Nesting> nesting = nesting_of(track);
+    List<std::uint32_t> group_of(track.events.size());
+    for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
+      const Event& event = track.events[i];
+      if (!is_call(track, event)) continue;
+      const PathData& path = track.paths[event.path];
+      const std::uint32_t parent =
+          nesting[i].parent == none ? Forest::top : group_of[nesting[i].parent];
+      group_of[i] = forest.add(parent, {text_of(path.name), path.index}, row_kind(path.kind));
+      Group& group = forest[group_of[i]];
+      group.own = figures_of(track, path, event.is_open ? nullptr : &path.variants[event.variant]);
+      group.own.times = event.is_open ? Times{} : times_of(event, nesting[i].self_ticks);
+      group.own.has_histogram = false;
+      group.own.is_open = event.is_open;
+      group.own.order_ticks = event.begin_ticks;
+      group.inclusive.total_ns = profile.clock.to_ns(event.ticks());
+    }
+  }
+
+  for (std::uint32_t id = forest.size(); id-- > 1;) {
+    Group& group = forest[id];
+    InclusiveFigures children;
+    for (const std::uint32_t child : group.children) add(children, forest[child].inclusive);
+    const Cost declared = group.own.variant == nullptr ? Cost{} : group.own.variant->call_cost;
+    const std::uint64_t total_ns = larger(group.inclusive.total_ns, children.total_ns);
+    group.inclusive = {total_ns, declared.flops().has_value() ? total_ns : children.counted_ns,
+                       children.scopes + 1, declared_or(declared, children.cost)};
+    group.inclusive.cost.params = declared.params;  // a child called twice would count twice
+    group.own.self_ns = total_ns - children.total_ns;
+  }
+  return forest;
+}
+
+// Replaces the track's statistics with those of its events. The trace does not hold the cost of a
+// merged variant's single calls, so that becomes unknown.
+LAYERPROF_LAZY
+void recount_from_events(TrackData& track) {
+  for (PathData& path : track.paths) {
+    for (VariantData& variant : path.variants) variant.times = {};
+    path.histogram.clear();
+    path.is_open = false;
+    path.open_since_ticks = not_open;
+    path.nested_calls = 0;
+    path.counter = {};
+  }
+  const List<Nesting> nesting = nesting_of(track);
+  for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
+    const Event& event = track.events[i];
+    PathData& path = track.paths[event.path];
+    if (is_call(track, event)) {
+      add_times(path.variants[event.variant].times, times_of(event, nesting[i].self_ticks));
+      add_histogram(path.histogram, {{static_cast<std::uint32_t>(Buckets::of(event.ticks())), 1}});
+    } else {
+      path.counter = with_sample(path.counter, event.begin_ticks, bit_cast<Real>(event.payload));
+    }
+  }
+  for (PathData& path : track.paths) {
+    for (VariantData& variant : path.variants) {
+      const Count params = variant.total_cost.params;
+      variant.total_cost = cost_of_calls(variant.call_cost, variant.times.calls);
+      variant.total_cost.params = params;
+    }
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr const char* step_choices =
+    "a number from 0, last or slowest, each with an optional step name in front, as in decode:17";
+
+inline bool is_step_choice(Text choice) noexcept {
+  const Text which = split_at_last_colon(choice).tail;
+  return whole_number(which).has_value() || is_word(which, "last") || is_word(which, "slowest");
+}
+
+struct HeldStep {
+  const TrackData* track;
+  std::uint32_t event;
+
+  const Event& call() const noexcept { return track->events[event]; }
+};
+
+// With no name, the outermost steps of any name.
+LAYERPROF_LAZY
+bool is_wanted_step(const TrackData& track, const PathData& path, Text name) {
+  if (path.kind != PathKind::step) return false;
+  if (name.size != 0) return is_word(name, path.name.c_str());
+  for (std::uint32_t outer = path.parent; outer != none; outer = track.paths[outer].parent) {
+    if (track.paths[outer].kind == PathKind::step) return false;
+  }
+  return true;
+}
+
+// The steps whose events are all still there, in order. `recorded` counts the others too.
+LAYERPROF_LAZY
+List<HeldStep> held_steps(const ProfileData& profile, Text name, std::uint64_t& recorded) {
+  List<HeldStep> steps;
+  for (const TrackData& track : profile.tracks) {
+    std::uint64_t calls_and_samples = 0;
+    for (const PathData& path : track.paths) {
+      const bool is_wanted = is_wanted_step(track, path, name);
+      calls_and_samples += path.counter.samples;
+      for (const VariantData& variant : path.variants) {
+        calls_and_samples += variant.times.calls;
+        if (is_wanted) recorded += variant.times.calls;
+      }
+    }
+    // A ring loses events in the order that they ended.
+    std::uint64_t held = 0;
+    std::uint64_t first_end_ticks = UINT64_MAX;
+    for (const Event& event : track.events) {
+      if (event.is_open) continue;
+      ++held;
+      first_end_ticks = smaller(first_end_ticks,
+                                   is_call(track, event) ? event.end_ticks() : event.begin_ticks);
+    }
+    const bool has_lost = profile.dropped_events != 0 && held < calls_and_samples;
+    for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
+      const Event& event = track.events[i];
+      const bool is_whole = !event.is_open && (!has_lost || event.begin_ticks >= first_end_ticks);
+      if (is_whole && is_wanted_step(track, track.paths[event.path], name))
+        steps.push_back({&track, i});
+    }
+  }
+  stable_sort(steps, [](const HeldStep& a, const HeldStep& b) {
+    return a.call().begin_ticks < b.call().begin_ticks;
+  });
+  recorded = larger<std::uint64_t>(recorded, steps.size());
+  return steps;
+}
+
+LAYERPROF_LAZY
+ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
+  const TrackData& source = *step.track;
+  TrackData track{source, source.paths, {step.call()}};
+  for (std::uint32_t i = step.event + 1; i < count_of(source.events); ++i) {
+    const Event& event = source.events[i];
+    const bool is_in_step = is_call(source, event) ? encloses(source, step.call(), event)
+                                                   : event.begin_ticks <= step.call().end_ticks();
+    if (!is_in_step) break;
+    track.events.push_back(event);
+  }
+  recount_from_events(track);
+  track.paths[step.call().path].parent = none;
+  drop_unused_paths(track);
+
+  ProfileData part;
+  part.clock = whole.clock;
+  part.tracks.push_back(std::move(track));
+  return part;
+}
+
+struct OneStep {
+  ProfileData profile;
+  std::string title;    // which step it is
+  std::string problem;  // or why there is none
+};
+
+// Steps are numbered from 0 among those that were recorded.
+LAYERPROF_LAZY
+OneStep one_step(const ProfileData& profile, const std::string& choice) {
+  const auto [name, which] = split_at_last_colon(text_of(choice));
+  std::uint64_t recorded = 0;
+  const List<HeldStep> steps = held_steps(profile, name, recorded);
+  const std::string missing = "there is no step " + quoted(choice) + ": ";
+  if (recorded == 0) return {{}, {}, missing + "no such step was recorded"};
+  if (steps.empty())
+    return {{}, {}, missing + "the trace holds none whole; see LAYERPROF_TRACE_EVENTS"};
+
+  const std::uint64_t first = recorded - steps.size();
+  std::uint64_t number = is_word(which, "last") ? recorded - 1 : whole_number(which).value();
+  if (is_word(which, "slowest")) {
+    std::size_t slowest = 0;
+    for (std::size_t i = 1; i < steps.size(); ++i) {
+      if (steps[i].call().ticks() > steps[slowest].call().ticks()) slowest = i;
+    }
+    number = first + slowest;
+  }
+  const std::string held =
+      "the trace holds steps " + std::to_string(first) + " to " + std::to_string(recorded - 1);
+  if (number < first || number >= recorded) return {{}, {}, missing + held};
+  return {profile_of(profile, steps[static_cast<std::size_t>(number - first)]),
+          "Only step " + std::to_string(number) + "; " + held + ".",
+          {}};
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr bool is_nested(View view) noexcept { return view == View::tree || view == View::prefix; }
+
+struct ChosenColumn : Column {
+  bool is_asked_for = false;  // so it stays, even if it is empty or the table is too wide
+};
+
+LAYERPROF_LAZY
+std::string default_columns(const TableOptions& options) {
+  std::string keys = options.by_thread || options.view == View::events ? "thread," : "";
+  if (options.view != View::op) keys += "op,";
+  const bool shows_inputs = options.by_shape && !is_nested(options.view);
+  if (shows_inputs) keys += "inputs,";
+  if (options.view == View::events) {
+    return keys + "output,start,total,self,macs,gflop_per_s,gb_per_s";
+  }
+  keys += is_nested(options.view) ? "output,calls,total,total_percent,total_bar,"
+                                  : "calls,self,self_percent,self_bar,cumulative_percent,total,";
+  return keys + "mean,p99,params,macs_per_call,gflop_per_s,gb_per_s";
+}
+
+constexpr bool is_change(Text part) noexcept { return part.data[0] == '+' || part.data[0] == '-'; }
+constexpr Text without_sign(Text part) noexcept {
+  return is_change(part) ? Text{part.data + 1, part.size - 1} : part;
+}
+
+// The name comes first unless it is placed. Passes over keys that it does not know.
+LAYERPROF_LAZY
+List<ChosenColumn> choose_columns(const TableOptions& options) {
+  const List<Column> all = all_columns();
+  List<ChosenColumn> chosen;
+  const auto remove = [&chosen](const Column& column) {
+    const auto is_same = [&column](const Column& other) { return other.key == column.key; };
+    chosen.remove_if(is_same);
+  };
+  const auto apply = [&](Text part, bool is_asked_for) {
+    const Column* column = find_column(all, without_sign(part));
+    if (column == nullptr) return;
+    remove(*column);
+    if (part.data[0] != '-') chosen.push_back({*column, is_asked_for});
+  };
+
+  bool replaces_defaults = false;
+  for_each_part(text_of(options.columns), ',',
+                [&](Text part) { replaces_defaults |= !is_change(part); });
+  apply(text_of("name"), true);
+  if (!replaces_defaults && options.format == Format::csv) {
+    for (const Column& column : all) apply(text_of(column.key), true);
+  } else if (!replaces_defaults) {
+    for_each_part(text_of(default_columns(options)), ',', [&](Text part) { apply(part, false); });
+  }
+  for_each_part(text_of(options.columns), ',', [&](Text part) { apply(part, true); });
+  return chosen;
+}
+
+struct SortOrder {
+  Cell (*cell)(const Line&) = nullptr;  // null for the order in which the calls came
+  bool is_ascending = false;
+};
+
+// Null cell if the text names no column.
+LAYERPROF_LAZY
+SortOrder parse_sort(Text text) {
+  const auto [head, tail] = split_at_last_colon(text);
+  const bool has_direction = is_word(tail, "asc") || is_word(tail, "desc");
+  const List<Column> all = all_columns();
+  const Column* column = find_column(all, has_direction ? head : text);
+  if (column == nullptr) return {};
+  const bool counts_up = column->unit == Unit::text || is_word(text_of(column->key), "start");
+  return {column->cell, has_direction ? is_word(tail, "asc") : counts_up};
+}
+
+LAYERPROF_LAZY
+SortOrder choose_sort(const TableOptions& options) {
+  const bool is_flat = options.view == View::flat || options.view == View::op;
+  return parse_sort(options.sort.empty() && is_flat ? text_of("self") : text_of(options.sort));
+}
+
+LAYERPROF_LAZY
+std::string column_choices() {
+  std::string keys;
+  for (const Column& column : all_columns())
+    keys += (keys.empty() ? "" : ", ") + std::string(column.key);
+  return keys;
+}
+
+// Each of these is empty if the text is valid, and otherwise says what is.
+
+LAYERPROF_LAZY
+std::string columns_problem(Text columns) {
+  const List<Column> all = all_columns();
+  std::string problem;
+  for_each_part(columns, ',', [&](Text part) {
+    if (!problem.empty() || find_column(all, without_sign(part)) != nullptr) return;
+    problem = "there is no column " + quoted(string_of(without_sign(part))) + "; the columns are " +
+              column_choices();
+  });
+  return problem;
+}
+
+LAYERPROF_LAZY
+std::string sort_problem(Text sort) {
+  if (trimmed(sort).size == 0 || parse_sort(sort).cell != nullptr) return {};
+  return "there is no sort key " + quoted(string_of(sort)) + "; the keys are " + column_choices() +
+         ", each with an optional :asc or :desc";
+}
+
+LAYERPROF_LAZY
+std::string step_problem(Text step) {
+  if (trimmed(step).size == 0 || is_step_choice(step)) return {};
+  return quoted(string_of(step)) + " does not pick a step; give " + step_choices;
+}
+
+constexpr const char* view_choices = "tree, flat, op, events, prefix";
+constexpr const char* format_choices = "text, markdown, csv";
+
+LAYERPROF_LAZY
+std::string problem_with(const TableOptions& options) {
+  if (options.view < View::tree || options.view > View::prefix) {
+    return std::string("there is no such view; the views are ") + view_choices;
+  }
+  if (options.format < Format::text || options.format > Format::csv) {
+    return std::string("there is no such format; the formats are ") + format_choices;
+  }
+  std::string problem = columns_problem(text_of(options.columns));
+  if (problem.empty()) problem = sort_problem(text_of(options.sort));
+  if (problem.empty()) problem = step_problem(text_of(options.step));
+  return problem;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+LAYERPROF_LAZY
+std::string csv_text(const std::string& name) {
+  std::string text = printable(name);
+  // A spreadsheet would run it as a formula, quoted or not.
+  const std::size_t first = text.find_first_not_of(' ');
+  if (first != std::string::npos && std::strchr("=+-@", text[first]) != nullptr)
+    text.insert(0, 1, '\'');
+  if (text.find_first_of(",;\"") == std::string::npos) return text;
+  std::string result = "\"";
+  for (const char c : text) result.append(c == '"' ? 2 : 1, c);
+  return result + '"';
+}
+
+LAYERPROF_LAZY
+std::string csv_cell(const Cell& cell) {
+  if (cell.count.has_value()) return std::to_string(cell.count.value());
+  if (cell.ratio >= 0) return formatted<std::uint64_t>(write_fixed<6>, rounded(cell.ratio * 1e6));
+  return csv_text(cell.text);
+}
+
+LAYERPROF_LAZY
+std::string csv_table(const List<Line>& lines, const TableOptions& options) {
+  const List<ChosenColumn> columns = choose_columns(options);
+  std::string out;
+  const auto append_line = [&](auto text_in) {
+    const char* separator = "";
+    for (const Column& column : columns) {
+      if (column.unit == Unit::bar) continue;
+      out += separator + text_in(column);
+      separator = ",";
+    }
+    out += '\n';
+  };
+  append_line([](const Column& column) { return csv_key(column); });
+  for (const Line& line : lines) {
+    append_line([&line](const Column& column) { return csv_cell(column.cell(line)); });
+  }
+  return out;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/report/markdown.hpp
+// Lays a table out as GitHub-flavoured Markdown.
+
+// ---- layerprof/report/grid.hpp
+// A table's cells as people read them, which the text and Markdown formats then lay out.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct Glyphs {
+  const char* branch;
+  const char* last_branch;
+  const char* trunk;
+  const char* ellipsis;
+};
+
+constexpr Glyphs glyphs_for(bool ascii) noexcept {
+  if (ascii) return {"|- ", "`- ", "|  ", "..."};
+  // Escaped, so that the source reads the same in any encoding.
+  return {"\xE2\x94\x9C\xE2\x94\x80 ", "\xE2\x94\x94\xE2\x94\x80 ", "\xE2\x94\x82  ",
+          "\xE2\x80\xA6"};
+}
+
+LAYERPROF_LAZY
+std::string bar_text(double percent, std::size_t width, bool ascii) {
+  const double cells = smaller(percent, 100.0) / 100 * static_cast<double>(width);
+  if (ascii) return std::string(static_cast<std::size_t>(rounded(cells)), '#');
+  // U+2588 is a full block, and each code after it an eighth less.
+  std::string bar;
+  for (std::uint64_t eighths = rounded(cells * 8); eighths != 0;) {
+    const std::uint64_t filled = smaller<std::uint64_t>(eighths, 8);
+    bar += {'\xE2', '\x96', static_cast<char>(0x88 + 8 - filled)};
+    eighths -= filled;
+  }
+  return bar;
+}
+
+// A bar is drawn later, once its width is known.
+LAYERPROF_LAZY
+std::string cell_text(const Cell& cell, Unit unit) {
+  if (cell.is_empty()) return {};
+  switch (unit) {
+    case Unit::text: return printable(cell.text);
+    case Unit::integer: return std::to_string(cell.count.value());
+    case Unit::quantity: return quantity_text(cell.count.value());
+    case Unit::ns: return duration_text(cell.count.value());
+    case Unit::rate:
+      if (cell.ratio < 0.995)
+        return formatted<std::uint64_t>(write_fixed<2>, rounded(cell.ratio * 100));
+      return decimal_text(cell.ratio);
+    default: return decimal_text(cell.ratio);
+  }
+}
+
+struct GridColumn : ChosenColumn {
+  List<std::string> cells;  // one for each line
+  std::size_t width = 0;
+
+  bool is(const char* other_key) const noexcept { return text_of(key) == text_of(other_key); }
+};
+
+// What stands before and after each line's name.
+struct NameParts {
+  List<std::string> indents;
+  List<std::string> marks;
+};
+
+LAYERPROF_LAZY
+List<std::string> tree_indents(const List<Line>& lines, const Glyphs& glyphs) {
+  constexpr std::size_t max_levels = 10;
+  List<std::string> indents(lines.size());
+  List<bool>
+      continues;  // by depth: whether a later line is at that depth, under the same parent
+  for (std::size_t i = lines.size(); i-- > 0;) {
+    const std::size_t depth = lines[i].row.depth;
+    continues.resize(depth + 1);
+    std::string& indent = indents[i];
+    // Past the limit, the depth as a number stands in for the outer levels.
+    const std::size_t first = depth > max_levels ? depth - max_levels + 3 : 1;
+    if (depth > max_levels) {
+      indent = std::to_string(depth) + ':';
+      indent.resize(6, ' ');
+    }
+    for (std::size_t level = first; level < depth; ++level) {
+      indent += continues[level] ? glyphs.trunk : "   ";
+    }
+    if (depth != 0) indent += continues[depth] ? glyphs.branch : glyphs.last_branch;
+    continues[depth] = true;
+  }
+  return indents;
+}
+
+LAYERPROF_LAZY
+NameParts name_parts(const List<Line>& lines, const TableOptions& options) {
+  // Single calls keep their nesting only while they are all there, and in order.
+  const bool has_calls_in_order = options.view == View::events && options.sort.empty() &&
+                                  options.match.empty() && !(options.min_percent > 0);
+  NameParts parts;
+  if (is_nested(options.view) || has_calls_in_order) {
+    parts.indents = tree_indents(lines, glyphs_for(options.ascii));
+  }
+  parts.indents.resize(lines.size());
+  for (const Line& line : lines) {
+    parts.marks.push_back(std::string(line.row.is_open ? " (open)" : "") +
+                          (line.is_near_overhead ? " *" : ""));
+  }
+  return parts;
+}
+
+// Without the default columns that would say nothing.
+LAYERPROF_LAZY
+List<GridColumn> grid_of(const List<Line>& lines, const TableOptions& options) {
+  List<GridColumn> grid;
+  for (const ChosenColumn& chosen : choose_columns(options)) {
+    GridColumn column{chosen, {}, 0};
+    column.cells.reserve(lines.size());
+    bool says_something = false;
+    for (const Line& line : lines) {
+      column.cells.push_back(cell_text(column.cell(line), column.unit));
+      const bool is_obvious =
+          column.is("thread") && !options.by_thread && column.cells.back() == column.cells[0];
+      says_something |= !column.cells.back().empty() && !is_obvious;
+    }
+    if (column.is("name") && options.view == View::op) column.title = "Op";
+    if (says_something || column.is_asked_for) grid.push_back(std::move(column));
+  }
+  return grid;
+}
+
+constexpr const char* apart_heading = "Other threads, outside any step:";
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr bool is_alphanumeric(char c) noexcept {
+  return (c >= '0' && c <= '9') || (to_lower(c) >= 'a' && to_lower(c) <= 'z');
+}
+
+// Escapes only what could be markup, so that the source stays readable: attn_norm, block[3].
+LAYERPROF_LAZY
+std::string markdown_text(const std::string& text) {
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    const char next = text[i + 1];
+    const bool is_emphasis =
+        c == '_' && !(i > 0 && is_alphanumeric(text[i - 1]) && is_alphanumeric(next));
+    const bool is_link = c == ']' && (next == '(' || next == '[' || next == ':');
+    if (is_emphasis || is_link || std::strchr("\\|`*<>&~$#", c) != nullptr) result += '\\';
+    result += c;
+  }
+  return result;
+}
+
+// Markdown would collapse ordinary spaces.
+LAYERPROF_LAZY
+std::string markdown_indent(const std::string& indent, bool ascii) {
+  std::string result;
+  for (const char c : markdown_text(indent)) {
+    result += c != ' ' ? std::string(1, c) : ascii ? "&nbsp;" : "\xC2\xA0";
+  }
+  return result;
+}
+
+LAYERPROF_LAZY
+void append_markdown(std::string& out, const List<Line>& lines,
+                     const TableOptions& options) {
+  constexpr std::size_t bar_width = 8;
+  const List<GridColumn> grid = grid_of(lines, options);
+  const NameParts names = name_parts(lines, options);
+  for (const GridColumn& column : grid) out += std::string("| ") + column.title + ' ';
+  out += "|\n";
+  for (const GridColumn& column : grid) {
+    out += column.unit == Unit::text || column.unit == Unit::bar ? "|:--" : "|--:";
+  }
+  out += "|\n";
+
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (lines[i].is_apart && (i == 0 || !lines[i - 1].is_apart)) {
+      out += std::string("| **") + apart_heading + "** " + std::string(grid.size(), '|') + '\n';
+    }
+    for (const GridColumn& column : grid) {
+      out += "| ";
+      if (column.unit == Unit::bar) {
+        out += bar_text(column.cell(lines[i]).ratio, bar_width, options.ascii);
+      } else if (column.is("name")) {
+        out += markdown_indent(names.indents[i], options.ascii) +
+               markdown_text(column.cells[i] + names.marks[i]);
+      } else {
+        out += markdown_text(column.cells[i]);
+      }
+      out += ' ';
+    }
+    out += "|\n";
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/report/notes.hpp
+// The sentences around a table: its headline, and all that a reader needs in order to trust it.
+
+// ---- layerprof/analysis/rows.hpp
+// rows(): a profile's table as data.
+
+// ---- layerprof/analysis/listing.hpp
+// Sorts and filters a view's groups, and lists them as the lines of a table.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Empty cells come last in either direction.
+inline bool sorts_before(const Cell& a, const Cell& b, bool is_ascending) noexcept {
+  if (a.is_empty() || b.is_empty()) return !a.is_empty();
+  const Cell& low = is_ascending ? a : b;
+  const Cell& high = is_ascending ? b : a;
+  if (low.count != high.count) return low.count.value() < high.count.value();
+  return low.ratio < high.ratio || low.text < high.text;
+}
+
+template <class Lazy = void>
+class Lister {
+ public:
+  // The wholes are those of the main rows, and of the rows that are listed apart.
+  Lister(BasicForest<Lazy> forest, const ProfileData& profile, const TableOptions& options,
+         const Whole& whole, const Whole& whole_apart)
+      : forest_(std::move(forest)),
+        clock_(profile.clock),
+        options_(options),
+        order_(choose_sort(options)),
+        lines_(forest_.size()),
+        sort_keys_(forest_.size()),
+ is_shown_(forest_.size()) {
+    const std::uint64_t origin_ticks = options.view == View::events ? earliest_ticks(profile) : 0;
+    for (std::uint32_t id = 1; id < forest_.size(); ++id) {
+      const Group& group = forest_[id];
+      Line& line = lines_[id] = line_of(group, group, clock_);
+      place_under(line, group.parent);
+      line.whole = group.is_apart ? whole_apart : whole;
+      line.has_start = options.view == View::events;
+      if (line.has_start) line.row.start_ns = clock_.to_ns(group.own.order_ticks - origin_ticks);
+    }
+    if (options.view == View::events) unnest();
+  }
+
+  List<Line> list() {
+    sort_children();
+    filter();
+    listed_.reserve(lines_.size());
+    traverse(
+        forest_, [this](std::uint32_t id) { enter(id); }, [this](std::uint32_t id) { leave(id); });
+    list_hidden_children(Forest::top, true);
+    if (!has_listed_apart_) list_main_rest();
+    list_deeper_rows(true);
+
+    std::uint64_t cumulative_ns[2] = {};
+    for (Line& line : listed_) {
+      line.cumulative_self_ns = cumulative_ns[line.is_apart ? 1 : 0] += line.row.self_ns;
+    }
+    return std::move(listed_);
+  }
+
+ private:
+  // Rows that no shown row lists among its children.
+  struct Deeper {
+    std::uint64_t rows = 0;
+    std::uint64_t self_ns = 0;
+    Whole whole;
+  };
+
+  void place_under(Line& line, std::uint32_t parent) const {
+    const bool is_root = parent == Forest::top;
+    line.row.depth = is_root ? 0 : lines_[parent].row.depth + 1;
+    line.row.path = is_root ? line.row.name : lines_[parent].row.path + '/' + line.row.name;
+  }
+
+  // Single calls are sorted and filtered as one list, whatever they lie in.
+  void unnest() {
+    forest_[Forest::top].children.clear();
+    for (std::uint32_t id = 1; id < forest_.size(); ++id) {
+      forest_[id].children.clear();
+      forest_[id].parent = Forest::top;
+      forest_[Forest::top].children.push_back(id);
+    }
+  }
+
+  void sort(List<std::uint32_t>& ids, const SortOrder& order) {
+    for (const std::uint32_t id : ids) sort_keys_[id] = order.cell(lines_[id]);
+    stable_sort(ids, [&](std::uint32_t a, std::uint32_t b) {
+      return sorts_before(sort_keys_[a], sort_keys_[b], order.is_ascending);
+    });
+  }
+
+  void sort_children() {
+    for (std::uint32_t id = 0; id < forest_.size(); ++id) {
+      List<std::uint32_t>& children = forest_[id].children;
+      if (children.size() < 2) continue;
+      if (options_.view != View::events) {
+        stable_sort(children,
+                         [this](std::uint32_t a, std::uint32_t b) {
+                           return forest_[a].own.order_ticks < forest_[b].own.order_ticks;
+                         });
+      }
+      if (order_.cell != nullptr) sort(children, order_);
+    }
+    List<std::uint32_t>& roots = forest_[Forest::top].children;
+    stable_sort(roots, [this](std::uint32_t a, std::uint32_t b) {
+      return !forest_[a].is_apart && forest_[b].is_apart;
+    });
+  }
+
+  bool is_large_enough(const Line& line) const noexcept {
+    const bool goes_by_self = options_.view == View::flat || options_.view == View::op;
+    const auto time_ns = static_cast<double>(goes_by_self ? line.row.self_ns : line.row.total_ns);
+    return !(time_ns * 100 < options_.min_percent * static_cast<double>(line.whole.total_ns));
+  }
+
+  // A match brings what is inside it, and a shown row brings the rows around it.
+  void filter() {
+    const List<std::string> globs = globs_of(options_.match);
+    List<bool> is_match(forest_.size());
+    is_match[Forest::top] = globs.empty();
+    List<std::uint32_t> wanted;
+    for (std::uint32_t id = 1; id < forest_.size(); ++id) {
+      const Line& line = lines_[id];
+      is_match[id] = is_match[forest_[id].parent];
+      for (const std::string& glob : globs) {
+        if (matches_glob(text_of(glob), text_of(line.row.name))) is_match[id] = true;
+      }
+      const bool is_shallow = options_.depth == 0 || line.row.depth < options_.depth;
+      if (is_match[id] && is_shallow && is_large_enough(line)) wanted.push_back(id);
+    }
+    if (options_.top != 0 && wanted.size() > options_.top) {
+      const bool is_in_call_order = order_.cell == nullptr && options_.view == View::events;
+      if (!is_in_call_order)
+        sort(wanted, order_.cell != nullptr ? order_ : parse_sort(text_of("total")));
+      wanted.truncate(options_.top);
+    }
+    is_shown_[Forest::top] = true;
+    for (std::uint32_t id : wanted) {
+      for (; !is_shown_[id]; id = forest_[id].parent) is_shown_[id] = true;
+    }
+  }
+
+  void enter(std::uint32_t id) {
+    if (forest_[id].is_apart && !has_listed_apart_) {
+      has_listed_apart_ = true;
+      list_main_rest();
+    }
+    if (!is_shown_[id]) return;
+    listed_.push_back(lines_[id]);
+    const Group& group = forest_[id];
+    if (group.shapes.size() < 2) return;
+    for (const Figures& shape : group.shapes) {
+      Line line = line_of(group, shape, clock_);
+      line.row.name = line.inputs.empty() ? "(no shapes)" : line.inputs;
+      restate(std::move(line), Row::Kind::shape, id);
+    }
+  }
+
+  void leave(std::uint32_t id) {
+    if (!is_shown_[id]) return;
+    const Group& group = forest_[id];
+    bool has_shown_child = false;
+    for (const std::uint32_t child : group.children) has_shown_child |= is_shown_[child];
+    if (!has_shown_child) {
+      Deeper& deeper = deeper_[group.is_apart ? 1 : 0];
+      deeper.rows += rows_under(id);
+      if (!group.children.empty())
+        deeper.self_ns += lines_[id].row.total_ns - lines_[id].row.self_ns;
+      deeper.whole = lines_[id].whole;
+      return;
+    }
+    list_hidden_children(id, group.is_apart);
+    if (group.kind == Row::Kind::step && group.own.self_ns != 0) {
+      Line line;
+      line.row.name = "(unattributed)";
+      line.row.total_ns = group.own.self_ns;
+      restate(std::move(line), Row::Kind::unattributed, id);
+    }
+  }
+
+  void restate(Line line, Row::Kind kind, std::uint32_t parent) {
+    line.row.kind = kind;
+    line.row.self_ns = 0;
+    line.has_self = false;
+    line.row.thread = lines_[parent].row.thread;
+    line.whole = lines_[parent].whole;
+    line.steps = lines_[parent].steps;
+    line.is_apart = lines_[parent].is_apart;
+    place_under(line, parent);
+    listed_.push_back(std::move(line));
+  }
+
+  std::uint64_t rows_under(std::uint32_t id) const {
+    List<std::uint32_t> under = forest_[id].children;
+    for (std::size_t i = 0; i < under.size(); ++i) under.append(forest_[under[i]].children);
+    return under.size();
+  }
+
+  void list_hidden_children(std::uint32_t parent, bool is_apart) {
+    Line sum;
+    std::uint64_t rows = 0;
+    for (const std::uint32_t id : forest_[parent].children) {
+      const Line& line = lines_[id];
+      if (is_shown_[id] || line.is_apart != is_apart) continue;
+      rows += 1 + rows_under(id);
+      // The rows of a flat view can lie inside one another, so only their self times add up.
+      sum.row.total_ns += is_nested(options_.view) ? line.row.total_ns : line.row.self_ns;
+      if (is_nested(options_.view)) {
+        sum.row.cost += line.row.cost;
+        sum.row.counted_ns += line.row.counted_ns;
+      }
+      sum.row.calls += line.row.calls;
+      sum.whole = line.whole;
+      sum.steps = line.steps;
+    }
+    if (rows == 0) return;
+    sum.row.name = '(' + counted(rows, "row") + " hidden)";
+    sum.row.kind = Row::Kind::hidden;
+    sum.row.self_ns = sum.row.total_ns;
+    sum.is_apart = is_apart;
+    place_under(sum, parent);
+    listed_.push_back(std::move(sum));
+  }
+
+  // Their time is in the totals above already, so it has only a self time.
+  void list_deeper_rows(bool is_apart) {
+    const Deeper& deeper = deeper_[is_apart ? 1 : 0];
+    if (deeper.rows == 0) return;
+    Line sum;
+    sum.row.name = sum.row.path = '(' + counted(deeper.rows, "deeper row") + " hidden)";
+    sum.row.kind = Row::Kind::hidden;
+    sum.row.self_ns = deeper.self_ns;
+    sum.has_total = false;
+    sum.whole = deeper.whole;
+    sum.is_apart = is_apart;
+    listed_.push_back(std::move(sum));
+  }
+
+  void list_main_rest() {
+    list_hidden_children(Forest::top, false);
+    list_deeper_rows(false);
+  }
+
+  BasicForest<Lazy> forest_;
+  const ClockData& clock_;
+  const TableOptions& options_;
+  const SortOrder order_;
+  List<Line> lines_;  // by group
+  List<Cell> sort_keys_;
+  List<bool> is_shown_;
+  List<Line> listed_;
+  Deeper deeper_[2];  // of the main rows, and of those apart
+  bool has_listed_apart_ = false;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/analysis/views.hpp
+// The views that regroup the call tree: folded, by name prefix, flat by name, and by op.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+inline std::uint64_t thread_split(const OwnFigures& own, const TableOptions& options) noexcept {
+  return options.by_thread && own.track != nullptr ? own.track->id : 0;
+}
+
+inline std::uint64_t shape_split(const VariantData& variant) noexcept {
+  std::uint64_t hash = variant.is_merged ? 1 : 2;
+  for (std::size_t i = 0; i <= variant.input_count; ++i) {
+    const Shape& shape = i < variant.input_count ? variant.inputs[i] : variant.output;
+    for (std::size_t word = 0; word < word_count<Shape>; ++word)
+      hash = mix(hash + word_of(shape, word));
+  }
+  return hash;
+}
+
+inline void widen_indices(Group& sum, const Group& more) noexcept {
+  if (more.first_index == no_index) return;
+  const bool is_first = sum.own.path == nullptr;
+  sum.first_index = is_first ? more.first_index : smaller(sum.first_index, more.first_index);
+  sum.last_index = is_first ? more.last_index : larger(sum.last_index, more.last_index);
+}
+
+// For groups that do not lie inside one another.
+LAYERPROF_LAZY
+void add(Group& sum, const Group& more) {
+  widen_indices(sum, more);
+  add(sum.own, more.own);
+  add(sum.inclusive, more.inclusive);
+  sum.is_apart = more.is_apart;
+  sum.steps = more.steps;
+  for (const Figures& shape : more.shapes) {
+    Figures& same = figures_for_shape(sum.shapes, shape);
+    add(same.own, shape.own);
+    add(same.inclusive, shape.inclusive);
+  }
+}
+
+// Siblings that differ only in their index become one group.
+LAYERPROF_LAZY
+Forest folded(const Forest& tree, const TableOptions& options) {
+  Forest result;
+  result[Forest::top].steps = tree[Forest::top].steps;
+  List<std::uint32_t> group_of(tree.size(), Forest::top);
+  for (std::uint32_t id = 1; id < tree.size(); ++id) {
+    const Group& group = tree[id];
+    const GroupKey key{text_of(group.name), group.first_index == no_index ? no_index : 0,
+                       thread_split(group.own, options) * 2 + (group.is_apart ? 1 : 0)};
+    group_of[id] = result.find_or_add(group_of[group.parent], key, group.kind);
+    add(result[group_of[id]], group);
+  }
+  return result;
+}
+
+constexpr bool is_name_separator(char c) noexcept { return c == '.' || c == '/'; }
+
+// "encoder.fc1" inside "encoder" is just "fc1".
+inline std::size_t length_of_repeated_prefix(const std::string& name,
+                                             const std::string& parent) noexcept {
+  const bool repeats = !parent.empty() && name.size() > parent.size() + 1 &&
+                       is_name_separator(name[parent.size()]) &&
+                       name.compare(0, parent.size(), parent) == 0;
+  return repeats ? parent.size() + 1 : 0;
+}
+
+// "blk.0.attn" becomes attn, under groups blk and 0.
+LAYERPROF_LAZY
+Forest grouped_by_prefix(const Forest& tree, const TableOptions& options) {
+  Forest result;
+  result[Forest::top].steps = tree[Forest::top].steps;
+  List<std::uint32_t> group_of(tree.size(), Forest::top);
+  for (std::uint32_t id = 1; id < tree.size(); ++id) {
+    const Group& group = tree[id];
+    const std::string& name = group.name;
+    const std::uint64_t split = thread_split(group.own, options) * 2 + (group.is_apart ? 1 : 0);
+    std::uint32_t parent = group_of[group.parent];
+    std::size_t start = length_of_repeated_prefix(name, tree[group.parent].name);
+    for (std::size_t end = start + 1; end + 1 < name.size(); ++end) {
+      if (end == start || !is_name_separator(name[end])) continue;
+      parent = result.find_or_add(parent, {{&name[start], end - start}, no_index, split},
+                                  Row::Kind::group);
+      Group& prefix = result[parent];
+      add(prefix.inclusive, group.inclusive);
+      prefix.own.order_ticks = smaller(prefix.own.order_ticks, group.own.order_ticks);
+      prefix.is_apart = group.is_apart;
+      prefix.steps = group.steps;
+      start = end + 1;
+    }
+    const GroupKey key{{name.data() + start, name.size() - start}, group.first_index, split};
+    group_of[id] = result.find_or_add(parent, key, group.kind);
+    add(result[group_of[id]], group);
+  }
+  return result;
+}
+
+// Gathers the tree's groups by a key. One that lies inside another with the same key adds its calls
+// and self time, but not its total or cost, so recursion counts once.
+template <class Lazy = void>
+class Flattener {
+ public:
+  Flattener(const Forest& tree, const TableOptions& options) : tree_(tree), options_(options) {
+    flat_[Forest::top].steps = tree[Forest::top].steps;
+  }
+
+  // place(id) calls add() or add_self_time() for that group of the tree.
+  template <class Place>
+  BasicForest<Lazy> run(Place place) {
+    List<std::size_t> entered_before;
+    const auto enter = [&](std::uint32_t id) {
+      entered_before.push_back(entered_.size());
+      place(id);
+    };
+    const auto leave = [&](std::uint32_t /*id*/) {
+      for (; entered_.size() > entered_before.back(); entered_.pop_back())
+        --depth_in_[entered_.back()];
+      entered_before.pop_back();
+    };
+    traverse(tree_, enter, leave);
+    return std::move(flat_);
+  }
+
+  // Returns the flat group, or one of them if it is split by shape.
+  std::uint32_t add(const Group& group, GroupKey key, Row::Kind kind) {
+    key.split = thread_split(group.own, options_);
+    if (group.shapes.empty()) return add_figures(group, group, key, kind);
+    std::uint32_t id = none;
+    for (const Figures& shape : group.shapes) {
+      id = add_figures(group, shape,
+                       {key.name, key.index, key.split + shape_split(*shape.own.variant)}, kind);
+    }
+    return id;
+  }
+
+  Group& operator[](std::uint32_t id) noexcept { return flat_[id]; }
+
+  std::uint32_t find_or_add(const Group& group, Text name) {
+    const GroupKey key{name, no_index, thread_split(group.own, options_)};
+    return flat_.find_or_add(Forest::top, key, Row::Kind::group);
+  }
+
+ private:
+  std::uint32_t add_figures(const Group& group, const Figures& figures, const GroupKey& key,
+                            Row::Kind kind) {
+    const std::uint32_t id = flat_.find_or_add(Forest::top, key, kind);
+    depth_in_.resize(flat_.size());
+    Group& sum = flat_[id];
+    if (key.index != no_index) widen_indices(sum, group);
+    detail::add(sum.own, figures.own);
+    if (depth_in_[id]++ == 0) detail::add(sum.inclusive, figures.inclusive);
+    entered_.push_back(id);
+    sum.steps = flat_[Forest::top].steps;
+    return id;
+  }
+
+  const Forest& tree_;
+  const TableOptions& options_;
+  BasicForest<Lazy> flat_;
+  List<std::uint32_t> entered_;   // the flat groups of the tree's groups being visited
+  List<std::uint32_t> depth_in_;  // how often each flat group is among them
+};
+
+LAYERPROF_LAZY
+Forest flat_by_name(const Forest& tree, const TableOptions& options, bool fold) {
+  Flattener<Lazy> flat(tree, options);
+  return flat.run([&](std::uint32_t id) {
+    const Group& group = tree[id];
+    const bool is_folded = fold && group.first_index != no_index;
+    flat.add(group, {text_of(group.name), is_folded ? 0 : group.first_index}, group.kind);
+  });
+}
+
+// A scope with no op works for the nearest op around it, as im2col does for Conv2d.
+LAYERPROF_LAZY
+Forest flat_by_op(const Forest& tree, const TableOptions& options) {
+  Flattener<Lazy> flat(tree, options);
+  List<std::uint32_t> op_around(tree.size(), none);
+  return flat.run([&](std::uint32_t id) {
+    const Group& group = tree[id];
+    op_around[id] = op_around[group.parent];
+    if (group.own.ops_vary || !group.own.path->op.empty()) {
+      const Text op = group.own.ops_vary ? text_of("(several ops)") : text_of(group.own.path->op);
+      op_around[id] = flat.add(group, {op}, Row::Kind::group);
+    } else if (op_around[id] != none) {
+      flat[op_around[id]].own.self_ns += group.own.self_ns;
+    } else {
+      Group& rest = flat[flat.find_or_add(group, text_of("(no op)"))];
+      rest.own.self_ns += group.own.self_ns;
+      rest.inclusive.total_ns += group.own.self_ns;
+      if (options.by_thread) rest.own.track = group.own.track;
+      rest.steps = tree[Forest::top].steps;
+    }
+  });
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Past this, a table that is meant for reading is folded.
+constexpr std::size_t rows_on_a_screen = 48;
+
+enum class Roots { main, apart, all };
+
+LAYERPROF_LAZY
+InclusiveFigures sum_of_roots(const Forest& forest, Roots which) {
+  InclusiveFigures sum;
+  for (const std::uint32_t root : forest[Forest::top].children) {
+    if (which == Roots::all || forest[root].is_apart == (which == Roots::apart)) {
+      add(sum, forest[root].inclusive);
+    }
+  }
+  return sum;
+}
+
+LAYERPROF_LAZY
+Whole whole_of(const Forest& forest, Roots which) {
+  const InclusiveFigures sum = sum_of_roots(forest, which);
+  return {sum.total_ns, sum.cost};
+}
+
+LAYERPROF_LAZY
+Forest view_of(const Forest& tree, const ProfileData& profile, const TableOptions& options,
+               bool fold) {
+  switch (options.view) {
+    case View::flat: return flat_by_name(tree, options, fold);
+    case View::op: return flat_by_op(tree, options);
+    case View::events: return forest_of_calls(profile);
+    case View::prefix: return grouped_by_prefix(fold ? folded(tree, options) : tree, options);
+    default: return fold ? folded(tree, options) : tree;
+  }
+}
+
+// The options must be valid, and any step already picked.
+LAYERPROF_LAZY
+List<Line> lines_of(const Forest& tree, const ProfileData& profile,
+                           const TableOptions& options) {
+  Forest view = view_of(tree, profile, options, options.fold == Fold::on);
+  const bool can_fold = options.view != View::op && options.view != View::events;
+  if (can_fold && options.fold == Fold::automatic && view.size() > rows_on_a_screen + 1) {
+    view = view_of(tree, profile, options, true);
+  }
+  const Roots main_roots = is_nested(options.view) ? Roots::main : Roots::all;
+  const Whole whole = whole_of(options.view == View::events ? view : tree, main_roots);
+  return Lister<Lazy>(std::move(view), profile, options, whole, whole_of(tree, Roots::apart))
+      .list();
+}
+
+}  // namespace detail
+
+// Fold::automatic does not fold here. Options that are not valid, or a step that the trace does not
+// hold, give no rows; table() says why.
+LAYERPROF_LAZY
+std::vector<Row> rows(const Profile& profile, TableOptions options) {
+  if (!detail::problem_with(options).empty()) return {};
+  if (options.fold == Fold::automatic) options.fold = Fold::off;
+  const detail::ProfileData& whole = detail::ProfileAccess::data(profile);
+  const bool is_one_step = detail::trimmed(detail::text_of(options.step)).size != 0;
+  const detail::OneStep step =
+      is_one_step ? detail::one_step(whole, options.step) : detail::OneStep{};
+  const detail::ProfileData& data = is_one_step ? step.profile : whole;
+
+  std::vector<Row> result;
+  for (detail::Line& line : detail::lines_of(detail::build_tree(data, options), data, options)) {
+    result.push_back(std::move(line.row));
+  }
+  return result;
+}
+
+LAYERPROF_LAZY
+std::vector<Row> rows(const Profile& profile, View view = View::tree) {
+  return rows(profile, TableOptions{view});
+}
+
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+using Sentences = List<std::string>;
+
+// So that the notes stay shorter than the table.
+constexpr std::size_t max_notes_of_a_kind = 5;
+
+LAYERPROF_LAZY
+std::string short_name(const std::string& name) { return elided(printable(name), 32, "..."); }
+
+LAYERPROF_LAZY
+void add_some(Sentences& notes, const Sentences& all, const char* noun) {
+  const std::size_t shown = smaller(all.size(), max_notes_of_a_kind);
+  for (std::size_t i = 0; i < shown; ++i) notes.push_back(all[i]);
+  if (shown < all.size()) notes.push_back("And " + counted(all.size() - shown, noun) + '.');
+}
+
+// "infer: 200 steps, mean 412 us, p99 466 us, first 1.91 ms"
+LAYERPROF_LAZY
+Sentences step_headlines(const Forest& tree, const ClockData& clock) {
+  Forest steps;
+  for (std::uint32_t id = 1; id < tree.size(); ++id) {
+    if (tree[id].kind != Row::Kind::step) continue;
+    add(steps[steps.find_or_add(Forest::top, {text_of(tree[id].name)}, Row::Kind::step)].own,
+        tree[id].own);
+  }
+  Sentences all;
+  for (std::uint32_t id = 1; id < steps.size(); ++id) {
+    const Line line = line_of(steps[id], steps[id], clock);
+    const Row& row = line.row;
+    std::string text = short_name(row.name) + ": " + counted(row.calls, "step");
+    if (row.calls == 1) text += ", " + duration_text(row.first_ns);
+    if (row.calls > 1) {
+      text += ", mean " + duration_text(row.mean_ns);
+      if (line.has_percentiles) text += ", p99 " + duration_text(row.p99_ns);
+      if (line.has_first) text += ", first " + duration_text(row.first_ns);
+    }
+    all.push_back(text);
+  }
+  Sentences headlines;
+  add_some(headlines, all, "more step name");
+  return headlines;
+}
+
+// Empty if the clock could not measure it.
+LAYERPROF_LAZY
+std::string overhead_headline(const InclusiveFigures& all, const ClockData& clock) {
+  if (clock.scope_cost_milliticks == 0) return {};
+  std::string text = "profiler: " + duration_text(rounded(overhead_ns(1, clock))) + " a scope";
+  if (all.total_ns == 0) return text;
+  const double percent = 100 * overhead_ns(all.scopes, clock) / static_cast<double>(all.total_ns);
+  return text + ", " + (percent < 0.05 ? "under 0.1" : decimal_text(smaller(percent, 100.0))) +
+         " % of the time";
+}
+
+LAYERPROF_LAZY
+void note_costs(Sentences& notes, const Forest& tree) {
+  const InclusiveFigures all = sum_of_roots(tree, Roots::all);
+  const Cost& cost = all.cost;
+  std::size_t roots_with_params = 0;
+  std::uint64_t steps = 0;  // if all the MACs are in steps of one name
+  for (const std::uint32_t id : tree[Forest::top].children) {
+    const Group& root = tree[id];
+    if (root.inclusive.cost.params.value() != 0) ++roots_with_params;
+    if (root.inclusive.cost.macs == cost.macs) steps = root.steps;
+  }
+
+  std::string text;
+  // Steps such as prefill and decode run the same weights, so their sum would mislead.
+  const bool may_repeat_params = roots_with_params > 1 && tree[Forest::top].steps != 0;
+  if (cost.params.has_value() && !may_repeat_params) text = counted(cost.params.value(), "parameter");
+  if (cost.macs.has_value()) {
+    const bool is_per_step = steps != 0 && cost.macs.value() % steps == 0;
+    text += (text.empty() ? "" : ", ") + counted(cost.macs.value() / (is_per_step ? steps : 1), "MAC") + (is_per_step ? " a step" : " in all");
+  }
+  if (!text.empty()) text += ". ";
+  if (cost.flops().has_value() && all.total_ns != 0) {
+    const double percent =
+        100 * static_cast<double>(all.counted_ns) / static_cast<double>(all.total_ns);
+    // Never rounded up to all of it.
+    const double shown = all.counted_ns < all.total_ns ? smaller(percent, 99.9) : 100;
+    text += "The operation counts cover " + decimal_text(shown) + " % of the time. ";
+  }
+  if (!text.empty()) notes.push_back(text.substr(0, text.size() - 1));
+}
+
+LAYERPROF_LAZY
+void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& options) {
+  constexpr std::uint64_t slow_factor = 10;
+  bool has_open = false;
+  bool has_marks = false;
+  bool has_varied_shapes = false;
+  bool has_folds = false;
+  std::uint64_t slow_first_calls = 0;
+  const Row* slowest = nullptr;
+  const auto mean_of_rest_ns = [](const Row& row) {
+    return (row.mean_ns * row.calls - smaller(row.mean_ns * row.calls, row.first_ns)) /
+           (row.calls - 1);
+  };
+  for (const Line& line : lines) {
+    const Row& row = line.row;
+    has_open |= row.is_open;
+    has_marks |= line.is_near_overhead;
+    has_varied_shapes |= row.shapes_vary;
+    has_folds |= line.is_folded;
+    // It has to matter too: a cold cache makes any short first call slow.
+    if (!line.has_first || !line.has_self || row.calls < 2 ||
+        row.first_ns < line.whole.total_ns / 100)
+      continue;
+    if (row.first_ns <= slow_factor * mean_of_rest_ns(row)) continue;
+    ++slow_first_calls;
+    // A parent is slow because its child is, so the deepest of like ones is named.
+    if (slowest == nullptr || row.first_ns > slowest->first_ns / 10 * 9) slowest = &row;
+  }
+  if (has_open)
+    notes.push_back("(open): a call had not ended. Only its finished children are counted.");
+  if (has_marks)
+    notes.push_back("* The profiler's own cost is a tenth or more of this row's time.");
+  if (has_varied_shapes && !options.by_shape) {
+    notes.push_back("+ after a shape: there were others too. LAYERPROF_BY_SHAPE=1 splits them.");
+  }
+  if (has_folds && options.fold == Fold::automatic) {
+    notes.push_back("Indexed rows are folded. LAYERPROF_FOLD=off lists each one.");
+  }
+  if (slowest == nullptr) return;
+  notes.push_back(
+      "The first call of " + short_name(slowest->name) + " took " +
+      duration_text(slowest->first_ns) + " and the rest " +
+      duration_text(mean_of_rest_ns(*slowest)) + " each" +
+      (slow_first_calls > 1 ? " (" + counted(slow_first_calls, "row") + " like it)" : "") +
+      ". LAYERPROF_WARMUP=1 leaves out the first step.");
+}
+
+LAYERPROF_LAZY
+void note_problems(Sentences& notes, const ProfileData& profile) {
+  Sentences all;
+  for (const TrackData& track : profile.tracks) {
+    for (const PathData& path : track.paths) {
+      for (const VariantData& variant : path.variants) {
+        if (variant.problem.empty()) continue;
+        all.push_back("The cost of " + short_name(path.name) +
+                      " is unknown: " + printable(variant.problem) + '.');
+      }
+    }
+  }
+  stable_sort(all, [](const std::string& a, const std::string& b) { return a < b; });
+  std::string previous;
+  all.remove_if([&previous](const std::string& note) { return note == std::exchange(previous, note); });
+  add_some(notes, all, "more unknown cost");
+}
+
+LAYERPROF_LAZY
+std::string counter_value_text(double value) { return formatted<double>(write_real<6>, value); }
+
+LAYERPROF_LAZY
+void note_counters(Sentences& notes, const ProfileData& profile) {
+  Forest names;
+  List<CounterValues> values(1);
+  for (const TrackData& track : profile.tracks) {
+    for (const PathData& path : track.paths) {
+      const CounterValues& more = path.counter;
+      if (more.samples == 0) continue;
+      const std::uint32_t id =
+          names.find_or_add(Forest::top, {text_of(path.name), path.index}, Row::Kind::scope);
+      values.resize(names.size());
+      CounterValues& sum = values[id];
+      const CounterValues& later = more.last_ticks >= sum.last_ticks ? more : sum;
+      sum = sum.samples == 0 ? more : CounterValues{sum.samples + more.samples,
+                                                    later.last_ticks,
+                                                    later.last,
+                                                    smaller(sum.min, more.min),
+                                                    larger(sum.max, more.max),
+                                                    sum.sum + more.sum};
+    }
+  }
+  Sentences all;
+  for (std::uint32_t id = 1; id < names.size(); ++id) {
+    const CounterValues& counter = values[id];
+    all.push_back("Counter " + short_name(name_of(names[id])) + ": last " +
+                  counter_value_text(counter.last) + ", from " + counter_value_text(counter.min) +
+                  " to " + counter_value_text(counter.max) + " in " +
+                  counted(counter.samples, "sample") + '.');
+  }
+  add_some(notes, all, "more counter");
+}
+
+LAYERPROF_LAZY
+void note_recording(Sentences& notes, const ProfileData& profile) {
+  const Schedule& schedule = profile.schedule;
+  if (schedule.warmup_steps != 0) {
+    notes.push_back("Left out as warm-up: " + counted(schedule.warmup_steps, "step") +
+                    " of each name.");
+  }
+  if (schedule.sample_every > 1) {
+    notes.push_back("Sampled: 1 step in " + grouped_text(schedule.sample_every) + " was recorded.");
+  }
+  if (profile.clock.is_fallback) {
+    notes.push_back("Clock: the system's " + profile.clock.name +
+                    " clock, as the CPU's counter is not steady or was turned down.");
+  }
+  if (profile.clock.is_rate_unknown) {
+    notes.push_back("Clock: its ticks_per_second() is 0, so each tick is shown as 1 ns.");
+  }
+  for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
+    if (profile.incidents[kind] == 0) continue;
+    notes.push_back(counted(profile.incidents[kind], "call") + ' ' +
+                    describe(static_cast<Incident>(kind)).meaning + '.');
+  }
+}
+
+LAYERPROF_LAZY
+std::string dropped_events_note(std::uint64_t dropped_events) {
+  return "The trace dropped " + counted(dropped_events, "earlier event") +
+         "; the statistics have them all. See LAYERPROF_TRACE_EVENTS.";
+}
+
+constexpr const char* advice_for_empty(const ProfileData& profile) noexcept {
+  if (!profile.is_enabled)
+    return "Profiling is compiled out. Build without LAYERPROF_ENABLED=0 to get a profile.";
+  return "Nothing was recorded. Put PROFILE_SCOPE(\"name\") in a block that runs while recording "
+         "is on.";
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/report/text_table.hpp
+// Lays a table out for a terminal.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <class Lazy = void>
+class TextTable {
+ public:
+  // options.color says whether to use it, not whether it is allowed.
+  TextTable(const List<Line>& lines, const TableOptions& options)
+      : lines_(lines),
+        options_(options),
+        names_(name_parts(lines, options)),
+        grid_(grid_of(lines, options)) {
+    for (GridColumn& column : grid_) measure(column);
+    if (options.width != 0) fit();
+    for (GridColumn& column : grid_) {
+      if (column.unit != Unit::bar) continue;
+      const std::size_t spare =
+          options.width == 0 ? widest_bar : options.width - smaller(options.width, width());
+      column.width = smaller(widest_bar, column.width + spare);
+    }
+  }
+
+  std::size_t width() const noexcept {
+    std::size_t total = 0;
+    for (const GridColumn& column : grid_) total += gap_before(column) + column.width;
+    return total;
+  }
+
+  void append_to(std::string& out) const {
+    append_line(out, "1", [](const GridColumn& column) { return std::string(column.title); });
+    for (std::size_t i = 0; i < lines_.size(); ++i) {
+      const Line& line = lines_[i];
+      if (line.is_apart && (i == 0 || !lines_[i - 1].is_apart))
+        out += std::string("\n") + apart_heading + '\n';
+      const bool is_faint = line.row.kind == Row::Kind::hidden || !line.has_self;
+      append_line(out, is_faint ? "2" : nullptr,
+                  [&](const GridColumn& column) { return text_at(column, i); });
+    }
+  }
+
+ private:
+  static constexpr std::size_t narrowest_bar = 4;
+  static constexpr std::size_t widest_bar = 12;
+  static constexpr std::size_t narrowest_text = 20;
+  static constexpr std::size_t narrowest_name = 24;  // not counting its indent
+
+  std::size_t gap_before(const GridColumn& column) const noexcept {
+    if (&column == grid_.begin()) return 0;
+    return column.unit == Unit::bar ? 1 : 2;
+  }
+
+  std::size_t decoration_width(const GridColumn& column, std::size_t i) const {
+    return column.is("name") ? width_of(names_.indents[i]) + names_.marks[i].size() : 0;
+  }
+
+  // The width at which no cell is cut to less than `most`.
+  std::size_t width_for(const GridColumn& column, std::size_t most) const {
+    std::size_t width = text_of(column.title).size;
+    for (std::size_t i = 0; i < lines_.size(); ++i) {
+      width = larger(width,
+                         decoration_width(column, i) + smaller(most, width_of(column.cells[i])));
+    }
+    return width;
+  }
+
+  void measure(GridColumn& column) const {
+    column.width = column.unit == Unit::bar ? narrowest_bar : width_for(column, SIZE_MAX);
+  }
+
+  void narrow_text(std::size_t name_width, std::size_t text_width) {
+    for (std::size_t i = grid_.size(); i-- > 0 && width() > options_.width;) {
+      GridColumn& column = grid_[i];
+      if (column.unit != Unit::text) continue;
+      const std::size_t least = width_for(column, column.is("name") ? name_width : text_width);
+      const std::size_t excess = width() - options_.width;
+      column.width -= smaller(excess, column.width - smaller(column.width, least));
+    }
+  }
+
+  // Cuts long text first, then drops the default columns that matter least.
+  void fit() {
+    narrow_text(narrowest_name, narrowest_text);
+    const std::size_t columns_before = grid_.size();
+    for (const char* key : {"output", "cumulative_percent", "p99", "gb_per_s", "total_bar",
+                            "self_bar", "params", "op", "macs_per_call", "gflop_per_s", "mean"}) {
+      if (width() <= options_.width) break;
+      const auto can_go = [key](const GridColumn& column) {
+        return column.is(key) && !column.is_asked_for;
+      };
+      grid_.remove_if(can_go);
+    }
+    if (grid_.size() != columns_before) {
+      for (GridColumn& column : grid_) measure(column);
+      narrow_text(narrowest_name, narrowest_text);
+    }
+    narrow_text(narrowest_name / 2, narrowest_text / 2);
+  }
+
+  std::string text_at(const GridColumn& column, std::size_t i) const {
+    if (column.unit == Unit::bar)
+      return bar_text(column.cell(lines_[i]).ratio, column.width, options_.ascii);
+    if (column.unit != Unit::text) return column.cells[i];
+    const std::string text = elided(column.cells[i], column.width - decoration_width(column, i),
+                                    glyphs_for(options_.ascii).ellipsis);
+    return column.is("name") ? names_.indents[i] + text + names_.marks[i] : text;
+  }
+
+  // A style is the parameter of an ANSI escape, or null.
+  template <class TextOf>
+  void append_line(std::string& out, const char* style, TextOf text_in) const {
+    const bool is_styled = options_.color && style != nullptr;
+    if (is_styled) out += std::string("\x1b[") + style + 'm';
+    std::size_t spaces = 0;  // written only when something follows them
+    for (const GridColumn& column : grid_) {
+      const std::string text = text_in(column);
+      const std::size_t padding = column.width - smaller(column.width, width_of(text));
+      const bool is_left = column.unit == Unit::text || column.unit == Unit::bar;
+      spaces += gap_before(column) + (is_left ? 0 : padding);
+      if (!text.empty()) {
+        const bool is_colored = options_.color && !is_styled && column.unit == Unit::bar;
+        out.append(spaces, ' ');
+        out += is_colored ? "\x1b[36m" + text + "\x1b[0m" : text;
+        spaces = 0;
+      }
+      if (is_left) spaces += padding;
+    }
+    out += is_styled ? "\x1b[0m\n" : "\n";
+  }
+
+  const List<Line>& lines_;
+  const TableOptions& options_;
+  const NameParts names_;
+  List<GridColumn> grid_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Unless `top` says otherwise, in a table that is meant for reading.
+constexpr std::size_t default_top_events = 100;
+
+struct Report {
+  Sentences headlines;
+  std::string overhead;
+  List<Line> lines;
+  Sentences notes;
+};
+
+LAYERPROF_LAZY
+Report report_of(const ProfileData& profile, const TableOptions& options, const std::string& title) {
+  const Forest tree = build_tree(profile, options);
+  const InclusiveFigures all = sum_of_roots(tree, Roots::all);
+  Report report{step_headlines(tree, profile.clock),
+                overhead_headline(all, profile.clock),
+                lines_of(tree, profile, options),
+                {}};
+
+  Sentences& notes = report.notes;
+  if (!title.empty()) notes.push_back(title);
+  if (profile.tracks.empty()) notes.push_back(advice_for_empty(profile));
+  note_costs(notes, tree);
+  note_problems(notes, profile);
+  note_lines(notes, report.lines, options);
+  note_counters(notes, profile);
+  note_recording(notes, profile);
+  if (options.view == View::events && profile.dropped_events != 0) {
+    notes.push_back(dropped_events_note(profile.dropped_events));
+  }
+  return report;
+}
+
+// Breaks at spaces, and indents what follows a break.
+LAYERPROF_LAZY
+void append_wrapped(std::string& out, const std::string& sentence, std::size_t max_width) {
+  std::size_t width = 0;
+  for_each_part(text_of(sentence), ' ', [&](Text part) {
+    const std::string word = string_of(part);
+    const bool fits = max_width == 0 || width + 1 + width_of(word) <= max_width;
+    if (width != 0) out += fits ? " " : "\n  ";
+    width = (width == 0 ? 0 : fits ? width + 1 : 2) + width_of(word);
+    out += word;
+  });
+  out += '\n';
+}
+
+LAYERPROF_LAZY
+std::string text_report(const Report& report, const TableOptions& options) {
+  std::string out;
+  if (!report.lines.empty()) {
+    const TextTable<Lazy> table(report.lines, options);
+    for (const std::string& headline : report.headlines)
+      append_wrapped(out, headline, options.width);
+    if (!report.overhead.empty()) {
+      // Beside a single headline where there is room, and otherwise on a line of its own.
+      const std::size_t used = report.headlines.size() == 1
+                                   ? width_of(report.headlines[0]) + report.overhead.size()
+                                   : SIZE_MAX / 2;
+      if (used + 4 <= table.width()) out.replace(out.size() - 1, 1, table.width() - used, ' ');
+      append_wrapped(out, report.overhead, options.width);
+    }
+    if (!out.empty()) out += '\n';
+    table.append_to(out);
+    if (!report.notes.empty()) out += '\n';
+  }
+  for (const std::string& note : report.notes) append_wrapped(out, note, options.width);
+  return out;
+}
+
+LAYERPROF_LAZY
+std::string markdown_report(const Report& report, const TableOptions& options) {
+  std::string out;
+  const auto append_paragraph = [&out](const std::string& text) {
+    if (text.empty()) return;
+    const bool starts_a_list = text[0] == '+' || text[0] == '-';
+    out += (out.empty() ? "" : "\n") + std::string(starts_a_list ? "\\" : "") +
+           markdown_text(text) + '\n';
+  };
+  if (!report.lines.empty()) {
+    for (const std::string& headline : report.headlines) append_paragraph(headline);
+    append_paragraph(report.overhead);
+    if (!out.empty()) out += '\n';
+    append_markdown(out, report.lines, options);
+  }
+  for (const std::string& note : report.notes) append_paragraph(note);
+  return out;
+}
+
+// With valid options, and any step already picked.
+LAYERPROF_LAZY
+std::string formatted_table(const ProfileData& profile, TableOptions options,
+                            const std::string& title) {
+  if (options.format == Format::csv) {
+    if (options.fold == Fold::automatic) options.fold = Fold::off;
+    return csv_table(lines_of(build_tree(profile, options), profile, options), options);
+  }
+  if (options.view == View::events && options.top == 0) options.top = default_top_events;
+  const Report report = report_of(profile, options, title);
+  return options.format == Format::markdown ? markdown_report(report, options)
+                                            : text_report(report, options);
+}
+
+// options.color says whether to use it.
+LAYERPROF_LAZY
+std::string table_of(const ProfileData& profile, const TableOptions& options) {
+  std::string problem = problem_with(options);
+  if (problem.empty()) {
+    if (trimmed(text_of(options.step)).size == 0) return formatted_table(profile, options, {});
+    const OneStep step = one_step(profile, options.step);
+    if (step.problem.empty()) return formatted_table(step.profile, options, step.title);
+    problem = step.problem;
+  }
+  TableOptions defaults;
+  defaults.width = options.width;
+  defaults.ascii = options.ascii;
+  defaults.color = options.color;
+  std::string out;
+  append_wrapped(out, "layerprof: " + problem + ". Here is the default table.", options.width);
+  return out + '\n' + formatted_table(profile, defaults, {});
+}
+
+LAYERPROF_LAZY
+void print_to(std::FILE* stream, const Profile& profile, TableOptions options) {
+  const ErrnoGuard errno_guard;
+  options.color = options.color && shows_color(stream);
+  write_to_stream(stream, text_of(table_of(ProfileAccess::data(profile), options)));
+}
+
+}  // namespace detail
+
+// Never in colour. Options that are not valid give a message and the default table.
+LAYERPROF_LAZY
+std::string table(const Profile& profile, TableOptions options = {}) {
+  options.color = false;
+  return detail::table_of(detail::ProfileAccess::data(profile), options);
+}
+
+// To stdout.
+LAYERPROF_LAZY
+void print(const Profile& profile, const TableOptions& options = {}) {
+  detail::print_to(stdout, profile, options);
+}
+
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/report/trace_stream.hpp
+// TraceStream: the trace of a whole run, however much longer than the rings it is.
+
+// ---- layerprof/platform/lock.hpp
+// A lock for work on files. Recording never takes one.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Not std::mutex: the flag is shared between modules that may use different standard libraries.
+class Locked {
+ public:
+  explicit Locked(Atomic<bool>& flag) noexcept : flag_(flag) {
+    const ErrnoGuard errno_guard;
+    for (bool was_locked = false; !flag_.compare_exchange(was_locked, true); was_locked = false) {
+      pause_briefly();
+    }
+  }
+  ~Locked() { flag_.store_release(false); }  // pairs with the exchange above
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+
+ private:
+  Atomic<bool>& flag_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/report/save.hpp
+// save(): one file that opens in Perfetto and holds the exact statistics.
+
+// ---- layerprof/report/trace_writer.hpp
+// Writes profiles as one Chrome trace: events, in as many instalments as needed, then statistics.
+
+// ---- layerprof/report/record_json.hpp
+// How each record is spelled in a saved profile, which docs/file-format.md describes. No heap.
+
+// ---- layerprof/text/json.hpp
+// Writes strict JSON to a sink, with no heap.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// The inside of a JSON string. Control codes are escaped even where JSON allows them, so that the
+// file is safe to show on a terminal.
+template <class AnySink>
+void put_escaped(AnySink& sink, Text text) {
+  for_each_character(text, [&sink](const Character& character) {
+    const char32_t code = character.code;
+    if (code == '"' || code == '\\') sink.put("\\");
+    if (!is_control(code)) return sink.put(character.bytes);
+    const char escape[] = {
+        '\\', 'u', hex_digit(code, 3), hex_digit(code, 2), hex_digit(code, 1), hex_digit(code, 0)};
+    sink.put(Text{escape, sizeof escape});
+  });
+}
+
+// Puts in the commas. Keys are the caller's own literals, and are not escaped.
+template <class AnySink>
+class JsonWriter {
+ public:
+  explicit JsonWriter(AnySink& sink) noexcept : sink_(sink) {}
+
+  // Starts a member or an element, and gives the sink to write its value to.
+  AnySink& next(const char* key = nullptr) {
+    if (needs_comma_) sink_.put(",");
+    needs_comma_ = true;
+    if (key != nullptr) {
+      sink_.put("\"");
+      sink_.put(key);
+      sink_.put("\":");
+    }
+    return sink_;
+  }
+
+  template <class Fill>
+  void object(const char* key, Fill fill) {
+    nest(key, "{", fill, "}");
+  }
+  template <class Fill>
+  void array(const char* key, Fill fill) {
+    nest(key, "[", fill, "]");
+  }
+
+  void number(const char* key, std::uint64_t value) { next(key).put_unsigned(value); }
+  void flag(const char* key, bool value) {
+    if (value) next(key).put("true");
+  }
+  // Unknown is left out, and so is what JSON has no number for.
+  void count(const char* key, Count value) {
+    if (value.has_value()) number(key, value.value());
+  }
+  void real(const char* key, Real value) {
+    if (is_finite(value)) next(key).put_real(value);
+  }
+  void string(const char* key, Text value) {
+    next(key).put("\"");
+    put_escaped(sink_, value);
+    sink_.put("\"");
+  }
+  void string_if_any(const char* key, Text value) {
+    if (value.size != 0) string(key, value);
+  }
+
+ private:
+  template <class Fill>
+  void nest(const char* key, const char* opening, Fill fill, const char* closing) {
+    next(key).put(opening);
+    needs_comma_ = false;
+    fill();
+    sink_.put(closing);
+    needs_comma_ = true;
+  }
+
+  AnySink& sink_;
+  bool needs_comma_ = false;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Readers pass over keys that they do not know, so only a change of meaning needs a new version.
+constexpr std::uint64_t file_format_version = 1;
+
+constexpr const char* kind_name(PathKind kind) noexcept {
+  switch (kind) {
+    case PathKind::step: return "step";
+    case PathKind::other: return "other";
+    case PathKind::counter: return "counter";
+    default: return "scope";
+  }
+}
+
+template <class Json>
+void write_cost(Json& json, const Cost& cost) {
+  json.count("macs", cost.macs);
+  json.count("other_ops", cost.other_ops);
+  json.count("bytes", cost.bytes);
+  json.count("params", cost.params);
+}
+
+// What a viewer shows of a slice.
+template <class Json, class String>
+void write_slice_arguments(Json& json, Text op, const VariantRecord<String>& variant) {
+  const auto quoted = [&json](const char* key, auto put_value) {
+    auto& sink = json.next(key);
+    sink.put("\"");
+    put_value(sink);
+    sink.put("\"");
+  };
+  json.string_if_any("op", op);
+  if (variant.input_count != 0) quoted("inputs", [&](auto& sink) { put_inputs(sink, variant); });
+  if (variant.output.has_value()) quoted("output", [&](auto& sink) { sink.put(variant.output); });
+  write_cost(json, variant.call_cost);
+  json.string_if_any("problem", text_of(variant.problem));
+}
+
+template <class Json>
+void write_shape(Json& json, const char* key, const Shape& shape) {
+  if (shape == Shape::unknown()) return json.next(key).put("null");
+  json.array(key, [&] {
+    for (int axis = 0; axis < shape.rank(); ++axis) json.next().put_signed(shape[axis]);
+  });
+}
+
+template <class Json, class String>
+void write_members(Json& json, const TrackRecord<String>& track) {
+  json.number("id", track.id);
+  json.string("kind", text_of("thread"));
+  json.string_if_any("name", text_of(track.name));
+  if (track.name_index != no_index) json.next("index").put_signed(track.name_index);
+  json.number("system_id", track.system_id);
+  json.flag("main", track.is_main);
+  json.flag("shared", track.is_shared);
+}
+
+template <class Json, class String>
+void write_members(Json& json, const PathRecord<String>& path) {
+  json.number("id", path.id);
+  json.number("parent", path.parent_id);
+  json.string("kind", text_of(kind_name(path.kind)));
+  json.string("name", text_of(path.name));
+  if (path.index != no_index) json.next("index").put_signed(path.index);
+  json.string_if_any("op", text_of(path.op));
+  json.string_if_any("file", text_of(path.file));
+  if (path.line != 0) json.number("line", path.line);
+  json.flag("open", path.is_open);
+  if (path.open_since_ticks != not_open) json.number("open_since_ticks", path.open_since_ticks);
+  if (path.nested_calls != 0) json.number("nested_calls", path.nested_calls);
+  if (path.kind != PathKind::counter) return;
+  json.object("counter", [&] {
+    json.number("samples", path.counter.samples);
+    json.number("last_ticks", path.counter.last_ticks);
+    json.real("last", path.counter.last);
+    json.real("min", path.counter.min);
+    json.real("max", path.counter.max);
+    json.real("sum", path.counter.sum);
+  });
+}
+
+template <class Json, class String>
+void write_members(Json& json, const VariantRecord<String>& variant) {
+  const Times& times = variant.times;
+  json.number("id", variant.id);
+  json.flag("merged", variant.is_merged);
+  json.number("calls", times.calls);
+  json.number("total_ticks", times.total_ticks);
+  json.number("self_ticks", times.self_ticks);
+  json.number("min_ticks", times.min_ticks);
+  json.number("max_ticks", times.max_ticks);
+  if (times.first_ticks != unknown_ticks) json.number("first_ticks", times.first_ticks);
+  json.number("first_begin_ticks", times.first_begin_ticks);
+  if (LAYERPROF_PERCENTILES) json.real("squared_ticks", times.squared_ticks);
+  if (known_fields(variant.call_cost) != 0) {
+    json.object("call_cost", [&] { write_cost(json, variant.call_cost); });
+  }
+  if (known_fields(variant.total_cost) != 0) {
+    json.object("total_cost", [&] { write_cost(json, variant.total_cost); });
+  }
+  if (variant.input_count != 0) {
+    json.array("inputs", [&] {
+      for (std::size_t i = 0; i < variant.input_count; ++i) {
+        write_shape(json, nullptr, variant.inputs[i]);
+      }
+    });
+  }
+  if (variant.output.has_value()) write_shape(json, "output", variant.output);
+  json.string_if_any("problem", text_of(variant.problem));
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Keeps what fits, and notes whether that was all.
+template <std::size_t Capacity>
+struct FixedText {
+  void write(Text text) noexcept {
+    is_whole = is_whole && text.size <= Capacity - size;
+    if (is_whole) size = static_cast<std::size_t>(write_text(bytes + size, text) - bytes);
+  }
+
+  std::size_t size = 0;
+  bool is_whole = true;
+  char bytes[Capacity];
+};
+
+// Its memory is the same whatever the size of the trace.
+template <class Output>
+class TraceWriter {
+ public:
+  TraceWriter(Output& output, std::uint64_t origin_ticks)
+      : buffer_(buffer_bytes),
+        sink_(output, buffer_.begin(), buffer_.size()),
+        tails_(tail_slots),
+        origin_ticks_(origin_ticks) {}
+
+  // Comes first.
+  void write_head(const ProfileData& profile) {
+    sink_.put(R"({"displayTimeUnit":"ns","traceEvents":[)"
+              "\n"
+              R"({"ph":"M","name":"process_name","pid":)");
+    sink_.put_unsigned(profile.process_id);
+    sink_.put(R"(,"args":{"name":")");
+    put_escaped(sink_, text_of(profile.program));
+    sink_.put("\"}}");
+  }
+
+  void write_track_name(const ProfileData& profile, const TrackData& track) {
+    sink_.put(",\n{\"ph\":\"M\",\"name\":\"thread_name\"");
+    put_ids(sink_, profile, track);
+    sink_.put(R"(,"args":{"name":")");
+    put_track_name(sink_, track, [](auto& sink, Text name) { put_escaped(sink, name); });
+    sink_.put("\"}}");
+  }
+
+  void write_events(const ProfileData& profile, const TrackData& track) {
+    if (track.events.empty()) return;
+    for (Tail& tail : tails_) tail.id = none;
+    for (const Event& event : track.events) {
+      // Both ends are rounded, not the duration, or slices that touch could come to overlap.
+      const std::uint64_t begin_ns = since_origin_ns(profile, event.begin_ticks);
+      sink_.put(",\n{\"ts\":");
+      sink_.put_thousandths(begin_ns);
+      if (is_call(track, event)) {
+        sink_.put(",\"dur\":");
+        sink_.put_thousandths(since_origin_ns(profile, event.end_ticks()) - begin_ns);
+      }
+      put_cached_tail(profile, track, event);
+      if (!is_call(track, event)) {
+        sink_.put_real(bit_cast<Real>(event.payload));
+        sink_.put("}}");
+      }
+    }
+  }
+
+  // A mark in the timeline, for those who only look at that.
+  void write_loss(const ProfileData& profile, std::uint64_t dropped_events, std::uint64_t ticks) {
+    if (dropped_events == 0) return;
+    sink_.put(",\n{\"ph\":\"i\",\"s\":\"p\",\"name\":\"layerprof: ");
+    sink_.put_unsigned(dropped_events);
+    sink_.put(" earlier events were dropped\",\"pid\":");
+    sink_.put_unsigned(profile.process_id);
+    sink_.put(",\"ts\":");
+    sink_.put_thousandths(since_origin_ns(profile, ticks));
+    sink_.put("}");
+  }
+
+  // Comes last.
+  void write_statistics(const ProfileData& profile) {
+    sink_.put("\n],\n");
+    Json json(sink_);
+    json.object("layerprof", [&] {
+      write_run(json, profile);
+      json.array("tracks", [&] {
+        for (const TrackData& track : profile.tracks) write_track(json, track);
+      });
+    });
+    sink_.put("}\n");
+  }
+
+  void flush() { sink_.flush(); }
+
+ private:
+  using Json = JsonWriter<Sink<Output>>;
+
+  static constexpr std::size_t buffer_bytes = std::size_t{128} << 10;
+  static constexpr std::size_t tail_slots = 509;  // a prime, as ids come in steps of 1 and 5
+
+  // All of an event but its times and value is the same for each call of a variant.
+  struct Tail {
+    std::uint32_t id = none;
+    FixedText<360> text;
+  };
+
+  std::uint64_t since_origin_ns(const ProfileData& profile, std::uint64_t ticks) const noexcept {
+    return profile.clock.to_ns(ticks > origin_ticks_ ? ticks - origin_ticks_ : 0);
+  }
+
+  template <class AnySink>
+  static void put_ids(AnySink& sink, const ProfileData& profile, const TrackData& track) {
+    sink.put(",\"pid\":");
+    sink.put_unsigned(profile.process_id);
+    sink.put(",\"tid\":");
+    sink.put_unsigned(track.id);
+  }
+
+  template <class AnySink>
+  static void put_tail(AnySink& sink, const ProfileData& profile, const TrackData& track,
+                       const Event& event) {
+    const PathData& path = track.paths[event.path];
+    sink.put(is_call(track, event) ? R"(,"ph":"X","name":")" : R"(,"ph":"C","name":")");
+    put_escaped(sink, text_of(path.name));
+    put_index(sink, path.index);
+    sink.put(path.kind == PathKind::step ? R"(","cat":"step")" : "\"");
+    put_ids(sink, profile, track);
+    sink.put(",\"v\":");
+    sink.put_unsigned(event.is_open ? path.id : path.variants[event.variant].id);
+    if (!is_call(track, event)) return sink.put(R"(,"args":{"value":)");
+    if (event.is_open) return sink.put(R"(,"args":{"open":true}})");
+
+    const VariantData& variant = path.variants[event.variant];
+    if (!path.op.empty() || variant.input_count != 0 || known_fields(variant.call_cost) != 0) {
+      sink.put(",");
+      JsonWriter<AnySink> json(sink);
+      json.object("args", [&] { write_slice_arguments(json, text_of(path.op), variant); });
+    }
+    sink.put("}");
+  }
+
+  void put_cached_tail(const ProfileData& profile, const TrackData& track, const Event& event) {
+    if (event.is_open) return put_tail(sink_, profile, track, event);
+    const std::uint32_t id = track.paths[event.path].variants[event.variant].id;
+    Tail& tail = tails_[id % tail_slots];
+    if (tail.id != id) {
+      tail.id = id;
+      tail.text.size = 0;
+      tail.text.is_whole = true;
+      char buffer[256];
+      Sink<decltype(tail.text)> sink(tail.text, buffer, sizeof buffer);
+      put_tail(sink, profile, track, event);
+      sink.flush();
+    }
+    if (!tail.text.is_whole) return put_tail(sink_, profile, track, event);
+    sink_.put(Text{tail.text.bytes, tail.text.size});
+  }
+
+  void write_run(Json& json, const ProfileData& profile) const {
+    json.number("format", file_format_version);
+    json.string("version",
+                text_of(LAYERPROF_STRING(LAYERPROF_VERSION_MAJOR) "." LAYERPROF_STRING(
+                    LAYERPROF_VERSION_MINOR) "." LAYERPROF_STRING(LAYERPROF_VERSION_PATCH)));
+    json.string("program", text_of(profile.program));
+    json.number("process_id", profile.process_id);
+    json.object("environment", [&] {
+      for (const auto& [key, value] : profile.environment) json.string(key.c_str(), text_of(value));
+    });
+    json.object("clock", [&] {
+      const ClockData& clock = profile.clock;
+      json.string("name", text_of(clock.name));
+      json.flag("fallback", clock.is_fallback);
+      json.flag("rate_unknown", clock.is_rate_unknown);
+      json.number("ticks_per_second", clock.ticks_per_second);
+      json.number("scope_cost_milliticks", clock.scope_cost_milliticks);
+      json.number("origin_ticks", origin_ticks_);
+      json.number("taken_ticks", clock.taken_ticks);
+      json.number("taken_unix_ns", clock.taken_unix_ns);
+    });
+    json.number("warmup_steps", profile.schedule.warmup_steps);
+    json.number("sample_every", profile.schedule.sample_every);
+    json.number("dropped_events", profile.dropped_events);
+    json.object("incidents", [&] {
+      for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
+        if (profile.incidents[kind] == 0) continue;
+        json.number(describe(static_cast<Incident>(kind)).key, profile.incidents[kind]);
+      }
+    });
+  }
+
+  void write_track(Json& json, const TrackData& track) {
+    json.object(nullptr, [&] {
+      write_members(json, track);
+      json.array("paths", [&] {
+        for (const PathData& path : track.paths) {
+          json.object(nullptr, [&] { write_path(json, path); });
+          sink_.put("\n");
+        }
+      });
+    });
+  }
+
+  static void write_path(Json& json, const PathData& path) {
+    write_members(json, path);
+    if (path.kind == PathKind::counter) return;
+    json.array("variants", [&] {
+      for (const VariantData& variant : path.variants) {
+        json.object(nullptr, [&] { write_members(json, variant); });
+      }
+    });
+    json.array("histogram", [&] {
+      for (const BucketRecord& bucket : path.histogram) {
+        json.array(nullptr, [&] {
+          json.number(nullptr, bucket.bucket);
+          json.number(nullptr, bucket.calls);
+        });
+      }
+    });
+  }
+
+  List<char> buffer_;
+  Sink<Output> sink_;
+  List<Tail> tails_;
+  const std::uint64_t origin_ticks_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// True if the write succeeded.
+class SaveResult {
+ public:
+  SaveResult() = default;
+  explicit SaveResult(std::string failure) noexcept : message_(std::move(failure)) {}
+
+  explicit operator bool() const noexcept { return message_.empty(); }
+
+  // The path and the cause. Empty on success.
+  const std::string& message() const noexcept { return message_; }
+
+ private:
+  std::string message_;
+};
+
+namespace detail {
+
+LAYERPROF_LAZY
+SaveResult result_of(int error, const std::string& path) {
+  if (error == 0) return {};
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): only for unknown error numbers
+  return SaveResult("cannot write " + quoted(path) + ": " + std::strerror(error));
+}
+
+}  // namespace detail
+
+// A failure leaves an earlier file of that name whole, and the profile can be saved again.
+LAYERPROF_LAZY
+SaveResult save(const Profile& profile, const std::string& path) {
+  const detail::ErrnoGuard errno_guard;
+  const detail::ProfileData& data = detail::ProfileAccess::data(profile);
+  detail::OutputFile<Lazy> file(path, detail::WriteMode::replace_when_done);
+  if (file.error() == 0) {
+    const std::uint64_t origin_ticks = detail::earliest_ticks(data);
+    detail::TraceWriter<decltype(file)> writer(file, origin_ticks);
+    writer.write_head(data);
+    writer.write_loss(data, data.dropped_events, origin_ticks);
+    for (const detail::TrackData& track : data.tracks) {
+      writer.write_track_name(data, track);
+      writer.write_events(data, track);
+    }
+    writer.write_statistics(data);
+    writer.flush();
+    file.finish();
+  }
+  return detail::result_of(file.error(), path);
+}
+
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <class Lazy = void>
+class BasicTraceStream {
+ public:
+  // With no registry, the file gets an empty profile.
+  BasicTraceStream(Registry* registry, const std::string& path)
+      : registry_(registry),
+        path_(path),
+        file_(path, WriteMode::in_place),
+        last_(read()),
+        writer_(file_, earliest_ticks(last_.profile)) {
+    last_.forgotten_events = 0;  // that reset came before the stream
+    writer_.write_head(last_.profile);
+    write_finished_events();
+  }
+
+  SaveResult flush() {
+    return while_open([this] {
+      advance();
+      write_finished_events();
+    });
+  }
+
+  SaveResult close() {
+    return while_open([this] {
+      advance();
+      take_loss_and_held_events();
+      ProfileData& profile = last_.profile;
+      tidy(profile);
+      for (const TrackData& track : profile.tracks) write_track(track);
+      profile.dropped_events = dropped_events_.load_relaxed();
+      writer_.write_statistics(profile);
+      writer_.flush();
+      file_.finish();
+      is_closed_ = true;
+    });
+  }
+
+  std::uint64_t dropped_events() const noexcept { return dropped_events_.load_relaxed(); }
+
+ private:
+  // A clock that stands still would otherwise hold back every event.
+  static constexpr std::size_t max_held_events = 1024;
+
+  struct TrackState {
+    std::string name;  // as last written
+    std::int64_t name_index = no_index;
+    bool is_named = false;
+    List<Event> held;
+  };
+
+  template <class Work>
+  SaveResult while_open(Work work) {
+    // A forked child shares the file, and perhaps a lock that nobody will release.
+    if (process_id() != process_id_) return {};
+    const ErrnoGuard errno_guard;
+    const Locked locked(is_locked_);
+    if (!is_closed_ && file_.error() == 0) work();
+    return result_of(file_.error(), path_);
+  }
+
+  Reading read(const TraceMarks& since = {}) const {
+    return registry_ == nullptr ? Reading{} : read_registry(*registry_, since, WithEvents::yes);
+  }
+
+  void advance() {
+    const std::uint32_t epoch = last_.epoch;
+    last_ = read(last_.marks);
+    if (last_.epoch == epoch) return;
+    for (TrackState& state : tracks_) {
+      last_.forgotten_events += state.held.size();
+      state.held.clear();
+    }
+  }
+
+  TrackState& state_of(const TrackData& track) {
+    if (track.id >= tracks_.size()) tracks_.resize(std::size_t{track.id} + 1);
+    return tracks_[track.id];
+  }
+
+  void take_loss_and_held_events() {
+    ProfileData& profile = last_.profile;
+    const std::uint64_t lost = profile.dropped_events + last_.forgotten_events;
+    dropped_events_.fetch_add(lost);
+    if (lost != 0) writer_.write_loss(profile, lost, earliest_ticks(profile));
+    for (TrackData& track : profile.tracks) {
+      List<Event>& held = state_of(track).held;
+      if (held.empty()) continue;
+      held.append(track.events);
+      track.events = std::exchange(held, {});
+    }
+  }
+
+  // A call that began on the same tick as a scope still open around it has to follow that scope in
+  // the file, so it waits.
+  void hold_back_events(TrackData& track) {
+    List<std::uint64_t> open_since;
+    for (const PathData& path : track.paths) {
+      if (path.open_since_ticks != not_open) open_since.push_back(path.open_since_ticks);
+    }
+    List<Event>& held = state_of(track).held;
+    track.events.remove_if([&](const Event& event) {
+      bool waits = false;
+      for (const std::uint64_t ticks : open_since) waits |= ticks == event.begin_ticks;
+      waits = waits && is_call(track, event) && held.size() < max_held_events;
+      if (waits) held.push_back(event);
+      return waits;
+    });
+  }
+
+  void write_finished_events() {
+    take_loss_and_held_events();
+    for (TrackData& track : last_.profile.tracks) {
+      hold_back_events(track);
+      order_by_begin(track);
+      write_track(track);
+    }
+    writer_.flush();
+    last_.profile = {};
+  }
+
+  void write_track(const TrackData& track) {
+    if (track.events.empty() && !state_of(track).is_named) return;
+    TrackState& state = state_of(track);
+    if (!state.is_named || state.name != track.name || state.name_index != track.name_index) {
+      writer_.write_track_name(last_.profile, track);
+      state.name = track.name;
+      state.name_index = track.name_index;
+      state.is_named = true;
+    }
+    writer_.write_events(last_.profile, track);
+  }
+
+  Registry* const registry_;
+  const std::string path_;
+  const std::uint32_t process_id_ = process_id();
+  OutputFile<Lazy> file_;
+  Reading last_;
+  TraceWriter<OutputFile<Lazy>> writer_;
+  List<TrackState> tracks_;  // by id
+  Atomic<std::uint64_t> dropped_events_{0};
+  Atomic<bool> is_locked_{false};
+  bool is_closed_ = false;
+};
+
+// Runs work() where a host must not see an exception, as in a destructor. False if it threw, which
+// only running out of memory makes it do.
+template <class Work>
+bool completes(Work work) noexcept {
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+  try {
+    work();
+  } catch (...) {
+    return false;
+  }
+#else
+  work();
+#endif
+  return true;
+}
+
+}  // namespace detail
+
+// Writes events to a file as the run goes on, starting with those that the rings hold now. Nothing
+// is written but by flush() and close(), which any thread can call.
+class TraceStream {
+ public:
+  // A failure to open the file shows in the results below.
+  template <bool Enabled = LAYERPROF_ENABLED>
+  explicit TraceStream(const std::string& path) {
+    const detail::ErrnoGuard errno_guard;
+    stream_ = new detail::BasicTraceStream<Deferred<Enabled>>(detail::registry_if<Enabled>(), path);
+    destroy_ = [](void* stream) {
+      auto* typed = static_cast<detail::BasicTraceStream<Deferred<Enabled>>*>(stream);
+      detail::completes([typed] { typed->close(); });
+      delete typed;
+    };
+  }
+  ~TraceStream() { destroy_(stream_); }
+  TraceStream(const TraceStream&) = delete;
+  TraceStream& operator=(const TraceStream&) = delete;
+
+  // Call it before any thread's ring comes round, or events are dropped.
+  LAYERPROF_LAZY
+  SaveResult flush() { return stream<Lazy>().flush(); }
+
+  // Adds the rest, and the statistics. The destructor does it too, but cannot report a failure.
+  LAYERPROF_LAZY
+  SaveResult close() { return stream<Lazy>().close(); }
+
+  // Overwritten, or forgotten by a reset(), before a flush came to them.
+  LAYERPROF_LAZY
+  std::uint64_t dropped_events() const noexcept { return stream<Lazy>().dropped_events(); }
+
+ private:
+  // Its type is erased so that only a file which creates a stream has to compile one.
+  template <bool Enabled>
+  using Deferred = std::enable_if_t<Enabled || !Enabled>;
+
+  template <class Lazy>
+  detail::BasicTraceStream<Lazy>& stream() const noexcept {
+    return *static_cast<detail::BasicTraceStream<Lazy>*>(stream_);
+  }
+
+  void* stream_;
+  void (*destroy_)(void*);
+};
+
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/session/variables.hpp
+// The LAYERPROF_* environment variables.
+
+// ---- layerprof/session/options.hpp
+// What a session records and reports.
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// Each has a LAYERPROF_* environment variable that overrides it: see docs/sessions.md.
+struct SessionOptions {
+  std::string out{};          // where to save the profile at the end
+  std::string stream{};       // where flush_trace() writes the trace of the whole run
+  bool report = true;         // false stays silent unless the environment asks for a table
+  std::string report_file{};  // in place of stderr
+  TableOptions table{};
+
+  bool recording = true;  // false waits for set_recording(true)
+  std::uint32_t warmup_steps = 0;
+  std::uint32_t sample_every = 1;
+
+  // For each thread. One that has already recorded keeps its ring, unless it is the session's own.
+  std::uint32_t trace_events = detail::Limits{}.trace_events;
+  std::uint32_t max_paths = detail::Limits{}.max_paths;
+  std::uint32_t max_depth = detail::Limits{}.max_depth;
+};
+
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Each read_ function sets `option` and returns nothing, or leaves it and says what is valid.
+
+LAYERPROF_LAZY
+std::string read_flag(Text value, bool& option) {
+  for (const char* word : {"1", "on", "true", "yes", "0", "off", "false", "no"}) {
+    if (!is_word(value, word)) continue;
+    option = is_word(value, "1") || is_word(value, "on") || is_word(value, "true") ||
+             is_word(value, "yes");
+    return {};
+  }
+  return "the choices are 1, on, true, yes, 0, off, false, no";
+}
+
+template <class Number>
+std::string read_number(Text value, Number& option, std::uint32_t least, std::uint32_t most) {
+  const Count number = whole_number(value);
+  if (!number.has_value() || number.value() < least || number.value() > most) {
+    return "give a whole number from " + std::to_string(least) + " to " + std::to_string(most);
+  }
+  option = static_cast<Number>(number.value());
+  return {};
+}
+
+// The choices are listed in the order of the enum.
+template <class Enum>
+std::string read_choice(Text value, Enum& option, const char* choices) {
+  int position = 0;
+  bool is_found = false;
+  for_each_part(text_of(choices), ',', [&](Text choice) {
+    if (is_word(value, string_of(choice).c_str())) {
+      option = static_cast<Enum>(position);
+      is_found = true;
+    }
+    ++position;
+  });
+  return is_found ? std::string() : std::string("the choices are ") + choices;
+}
+
+// Not strtod, which follows the locale.
+LAYERPROF_LAZY
+std::string read_percent(Text value, double& option) {
+  std::string digits = string_of(value);
+  if (digits.back() == '%') digits = string_of(trimmed({value.data, value.size - 1}));
+  double scale = 1;
+  const std::size_t point = digits.find('.');
+  if (point != std::string::npos) {
+    digits.erase(point, 1);
+    for (std::size_t i = point; i < digits.size(); ++i) scale *= 10;
+  }
+  const Count number = whole_number(text_of(digits));
+  const double percent = static_cast<double>(number.value()) / scale;
+  if (!number.has_value() || percent > 100) return "give a percentage from 0 to 100, such as 0.5";
+  option = percent;
+  return {};
+}
+
+LAYERPROF_LAZY
+std::string read_text(Text value, std::string& option, const std::string& problem = {}) {
+  if (problem.empty()) option = string_of(value);
+  return problem;
+}
+
+LAYERPROF_LAZY
+std::string read_fold(Text value, Fold& option) {
+  bool is_on = false;
+  const std::string problem = is_word(value, "auto") ? "" : read_flag(value, is_on);
+  if (!problem.empty()) return problem + ", auto";
+  option = is_word(value, "auto") ? Fold::automatic : is_on ? Fold::on : Fold::off;
+  return {};
+}
+
+struct Variable {
+  const char* name;
+  std::string (*read)(Text value, SessionOptions& options);
+};
+
+// Setting one of these asks for a table.
+LAYERPROF_LAZY
+List<Variable> table_variables() {
+  using O = SessionOptions&;
+  constexpr std::uint32_t most = UINT32_MAX;
+  // clang-format off
+  return {
+    {"LAYERPROF_VIEW",        [](Text v, O o) { return read_choice(v, o.table.view, view_choices); }},
+    {"LAYERPROF_BY_SHAPE",    [](Text v, O o) { return read_flag(v, o.table.by_shape); }},
+    {"LAYERPROF_BY_THREAD",   [](Text v, O o) { return read_flag(v, o.table.by_thread); }},
+    {"LAYERPROF_FOLD",        [](Text v, O o) { return read_fold(v, o.table.fold); }},
+    {"LAYERPROF_STEP",        [](Text v, O o) { return read_text(v, o.table.step, step_problem(v)); }},
+    {"LAYERPROF_COLUMNS",
+     [](Text v, O o) { return read_text(v, o.table.columns, columns_problem(v)); }},
+    {"LAYERPROF_SORT",        [](Text v, O o) { return read_text(v, o.table.sort, sort_problem(v)); }},
+    {"LAYERPROF_TOP",         [](Text v, O o) { return read_number(v, o.table.top, 0, most); }},
+    {"LAYERPROF_DEPTH",       [](Text v, O o) { return read_number(v, o.table.depth, 0, most); }},
+    {"LAYERPROF_MIN_PERCENT", [](Text v, O o) { return read_percent(v, o.table.min_percent); }},
+    {"LAYERPROF_MATCH",       [](Text v, O o) { return read_text(v, o.table.match); }},
+    {"LAYERPROF_FORMAT",
+     [](Text v, O o) { return read_choice(v, o.table.format, format_choices); }},
+    {"LAYERPROF_WIDTH",       [](Text v, O o) { return read_number(v, o.table.width, 0, most); }},
+    {"LAYERPROF_ASCII",       [](Text v, O o) { return read_flag(v, o.table.ascii); }},
+    {"LAYERPROF_COLOR",       [](Text v, O o) { return read_flag(v, o.table.color); }},
+    {"LAYERPROF_REPORT_FILE", [](Text v, O o) { return read_text(v, o.report_file); }},
+  };
+  // clang-format on
+}
+
+LAYERPROF_LAZY
+List<Variable> session_variables() {
+  using O = SessionOptions&;
+  constexpr std::uint32_t most = 1'000'000'000;
+  // clang-format off
+  return {
+    {"LAYERPROF_OUT",          [](Text v, O o) { return read_text(v, o.out); }},
+    {"LAYERPROF_STREAM",       [](Text v, O o) { return read_text(v, o.stream); }},
+    {"LAYERPROF_REPORT",       [](Text v, O o) { return read_flag(v, o.report); }},
+    {"LAYERPROF_RECORDING",    [](Text v, O o) { return read_flag(v, o.recording); }},
+    {"LAYERPROF_WARMUP",       [](Text v, O o) { return read_number(v, o.warmup_steps, 0, most); }},
+    {"LAYERPROF_SAMPLE_EVERY", [](Text v, O o) { return read_number(v, o.sample_every, 1, most); }},
+    {"LAYERPROF_TRACE_EVENTS", [](Text v, O o) { return read_number(v, o.trace_events, 0, most); }},
+    {"LAYERPROF_MAX_PATHS",    [](Text v, O o) { return read_number(v, o.max_paths, 1, most); }},
+    {"LAYERPROF_MAX_DEPTH",    [](Text v, O o) { return read_number(v, o.max_depth, 1, most); }},
+    // The clock reads this one itself, as the first scope may come before the session.
+    {"LAYERPROF_CLOCK_SOURCE", [](Text v, O /*options*/) {
+       int unused = 0;
+       return read_choice(v, unused, "auto, system");
+     }},
+  };
+  // clang-format on
+}
+
+// A misspelled name would otherwise be ignored in silence.
+LAYERPROF_LAZY
+void note_unknown_variables(char** entries, const List<Variable>& known,
+                            List<std::string>& messages) {
+  for (; entries != nullptr && *entries != nullptr; ++entries) {
+    const std::string name(*entries, std::strcspn(*entries, "="));
+    if (name.rfind("LAYERPROF_", 0) != 0) continue;
+    std::string choices;
+    bool is_known = false;
+    for (const Variable& variable : known) {
+      is_known |= name == variable.name;
+      choices += (choices.empty() ? "" : ", ") + std::string(variable.name);
+    }
+    if (!is_known)
+      messages.push_back("ignoring " + printable(name) + ": the variables are " + choices);
+  }
+}
+
+// Returns a message for each variable that it had to ignore. An empty one counts as not set.
+LAYERPROF_LAZY
+List<std::string> apply_environment(SessionOptions& options) {
+  List<Variable> variables = table_variables();
+  for (const Variable& variable : variables)
+    options.report |= environment_value(variable.name).size != 0;
+  for (const Variable& variable : session_variables()) variables.push_back(variable);
+
+  List<std::string> messages;
+  for (const Variable& variable : variables) {
+    const Text value = environment_value(variable.name);
+    const std::string problem = value.size == 0 ? "" : variable.read(value, options);
+    if (problem.empty()) continue;
+    messages.push_back("ignoring " + std::string(variable.name) + '=' + quoted(string_of(value)) +
+                       ": " + problem);
+  }
+  note_unknown_variables(environment_entries(), variables, messages);
+  return messages;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+LAYERPROF_LAZY
+void tell(const std::string& message) {
+  write_to_stream(stderr, text_of("layerprof: " + message + '\n'));
+}
+
+// The work of the outermost session.
+template <class Lazy = void>
+class SessionRun {
+ public:
+  SessionRun(Registry& registry, SessionOptions options) : options_(std::move(options)) {
+    for (const std::string& message : apply_environment(options_)) tell(message);
+    registry.set_limits({options_.max_paths, options_.max_depth, options_.trace_events});
+    registry.set_schedule({options_.warmup_steps, options_.sample_every});
+    if (!options_.recording) registry.set_recording(false);
+    if (Recorder* recorder = attach_this_thread()) recorder->prepare();
+    if (!options_.stream.empty()) stream_ = new BasicTraceStream<Lazy>(&registry, options_.stream);
+  }
+  ~SessionRun() { delete stream_; }
+  SessionRun(const SessionRun&) = delete;
+  SessionRun& operator=(const SessionRun&) = delete;
+
+  // A failure is told at the end.
+  void flush() {
+    if (stream_ != nullptr) stream_->flush();
+  }
+
+  void finish(Registry& registry) {
+    const SaveResult streamed = stream_ == nullptr ? SaveResult() : stream_->close();
+    if (!options_.report && options_.out.empty() && streamed) return;
+
+    const Profile profile = to_profile(read_registry(registry, {}, WithEvents::yes).profile);
+    const SaveResult saved = options_.out.empty() ? SaveResult() : save(profile, options_.out);
+    // A run whose file was lost still gets its table.
+    if (options_.report || !saved || !streamed) report(profile);
+    if (stream_ != nullptr) tell_result(streamed, options_.stream, stream_->dropped_events());
+    if (!options_.out.empty()) tell_result(saved, options_.out, profile.dropped_events());
+  }
+
+ private:
+  void report(const Profile& profile) const {
+    if (options_.report_file.empty()) return print_to(stderr, profile, options_.table);
+    OutputFile<Lazy> file(options_.report_file, WriteMode::replace_when_done);
+    file.write(text_of(table(profile, options_.table)));
+    file.finish();
+    if (file.error() == 0) return;
+    print_to(stderr, profile, options_.table);
+    tell(result_of(file.error(), options_.report_file).message());
+  }
+
+  void tell_result(const SaveResult& result, const std::string& path, std::uint64_t dropped) const {
+    if (!result) return tell(result.message());
+    if (!options_.report) return;
+    tell("saved " + quoted(path) + "; open it at https://ui.perfetto.dev");
+    if (dropped != 0) tell(dropped_events_note(dropped));
+  }
+
+  SessionOptions options_;
+  BasicTraceStream<Lazy>* stream_ = nullptr;
+};
+
+// exit() runs no destructor on the stack, so a handler ends this module's session then.
+template <class Lazy>
+struct LAYERPROF_PER_MODULE ModuleSession {
+  static void start(Registry& registry, const SessionOptions& options) {
+    static const bool is_registered = std::atexit(end) == 0;
+    static_cast<void>(is_registered);
+    auto* started = new SessionRun<Lazy>(registry, options);
+    const Locked locked(registry.session().is_locked);
+    run = started;
+    registry.session().flush = [] { completes([] { run->flush(); }); };
+  }
+
+  static void end() noexcept {
+    SessionSlot& slot = process_registry()->session();
+    if (slot.process_id.load_acquire() != process_id()) return;  // a forked child stays silent
+    const ErrnoGuard errno_guard;
+    const Locked locked(slot.is_locked);
+    if (run == nullptr) return;
+    if (!completes([] { run->finish(*process_registry()); })) {
+      write_to_stream(stderr, text_of("layerprof: there is not enough memory for the report\n"));
+    }
+    delete run;
+    run = nullptr;
+    slot.flush = nullptr;
+    slot.process_id.store_release(0);
+  }
+
+  static inline SessionRun<Lazy>* run = nullptr;  // guarded by the slot's lock
+};
+
+template <class Lazy = void>
+class Session {
+ public:
+  explicit Session(const SessionOptions& options) noexcept {
+    const ErrnoGuard errno_guard;
+    Registry* registry = process_registry();
+    std::uint32_t nobody = 0;
+    if (registry == nullptr ||
+        !registry->session().process_id.compare_exchange(nobody, process_id()))
+      return;
+    is_outermost_ = completes([&] { ModuleSession<Lazy>::start(*registry, options); });
+    if (!is_outermost_) registry->session().process_id.store_release(0);
+  }
+  ~Session() {
+    if (is_outermost_) ModuleSession<Lazy>::end();
+  }
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+ private:
+  bool is_outermost_ = false;
+};
+
+LAYERPROF_LAZY
+SessionOptions options_or_default(const SessionOptions& options = {}) { return options; }
+
+}  // namespace detail
+
+inline namespace LAYERPROF_MODE {
+
+// Writes the events recorded since the last call to the session's stream, if it has one. Any thread
+// can call it, but as it writes to a file, not one with a deadline.
+LAYERPROF_LAZY
+void flush_trace() noexcept {
+  detail::Registry* registry = detail::registry_if<LAYERPROF_ENABLED>();
+  if (registry == nullptr) return;
+  detail::SessionSlot& slot = registry->session();
+  if (slot.process_id.load_acquire() != detail::process_id()) return;
+  const detail::Locked locked(slot.is_locked);
+  if (slot.flush != nullptr) slot.flush();
+}
+
+}  // namespace LAYERPROF_MODE
+LAYERPROF_NAMESPACE_END
+
+// SESSION() or SESSION(options), in a function or at namespace scope. The outermost one wins.
+#if LAYERPROF_ENABLED
+#define LAYERPROF_SESSION(...)                           \
+  const ::layerprof::detail::Session<> LAYERPROF_UNIQUE( \
+      ::layerprof::detail::options_or_default(__VA_ARGS__))
+#define LAYERPROF_FLUSH_TRACE() ::layerprof::flush_trace()
+#else
+#define LAYERPROF_SESSION(...)                   \
+  [[maybe_unused]] const bool LAYERPROF_UNIQUE = \
+      false && ::layerprof::detail::discard(::layerprof::detail::options_or_default(__VA_ARGS__))
+#define LAYERPROF_FLUSH_TRACE() static_cast<void>(0)
+#endif
+#endif

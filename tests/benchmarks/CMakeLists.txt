@@ -1,0 +1,21 @@
+add_library(scope_library SHARED scope_library.cpp)
+target_link_libraries(scope_library PRIVATE layerprof_development)
+
+layerprof_add_program(scope_cost scope_cost.cpp)
+target_link_libraries(scope_cost PRIVATE scope_library)
+layerprof_add_program(reports reports.cpp)
+
+# Tracy's client listens on a socket, so run_benchmarks never runs this one: see docs/performance.md.
+find_package(Tracy CONFIG QUIET)
+if(Tracy_FOUND)
+  layerprof_add_program(scope_cost_with_tracy scope_cost.cpp)
+  target_link_libraries(scope_cost_with_tracy PRIVATE scope_library Tracy::TracyClient)
+  target_compile_definitions(scope_cost_with_tracy PRIVATE TRACY_ENABLE)
+endif()
+
+add_custom_target(run_benchmarks
+  COMMAND scope_cost
+  COMMAND reports
+  COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/instructions.sh $<TARGET_FILE:scope_cost>
+  COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/build_cost.sh ${CMAKE_CXX_COMPILER}
+  USES_TERMINAL VERBATIM)

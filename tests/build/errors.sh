@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Misuse that the compiler can see gets an error that says what to do.
+# shellcheck source=tests/build/common.sh
+source "$(dirname "$0")/common.sh"
+
+# expect_error MESSAGE STATEMENTS [FLAGS...]
+expect_error() {
+  printf '#include <layerprof/scope.hpp>\nusing namespace layerprof;\nvoid f() { %s }\n' "$2" >bad.cpp
+  if "$compiler" -std=c++17 -I"$root/include" -fsyntax-only "${@:3}" bad.cpp 2>errors.txt; then
+    fail "this compiles: $2"
+  fi
+  grep -qF -- "$1" errors.txt || fail "no \"$1\" for $2 in: $(cat errors.txt)"
+}
+
+expect_error 'A name is a string' 'PROFILE_SCOPE(42);'
+expect_error 'cannot take an index' 'PROFILE_SCOPE(indexed(indexed("a", 1), 2));'
+expect_error 'Pass one Shape for each' 'PROFILE_SCOPE("fc", op::Linear{1, 2});'
+expect_error 'at most 8 dimensions' 'Shape{1, 1, 1, 1, 1, 1, 1, 1, 1};'
+expect_error 'one for each spatial dimension' 'op::Conv2d{1, 1, {3, 3, 3}};'
+expect_error 'needs a clock' '' -DLAYERPROF_BARE_METAL=1
+expect_error 'set LAYERPROF_ENABLED=0' '' -DLAYERPROF_LEVEL=0

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Each header compiles alone, and includes point one way.
+# shellcheck source=tests/build/common.sh
+source "$(dirname "$0")/common.sh"
+
+# A folder may include itself and those before it.
+order=(platform cost text record collect analysis report session)
+allowed='config.hpp'
+for folder in "${order[@]}"; do
+  allowed+="|$folder/"
+  if grep -rE '#include "layerprof/' "$root/include/layerprof/$folder" | grep -vE "\"layerprof/($allowed)"; then
+    fail "$folder/ includes something that should depend on it"
+  fi
+done
+
+while read -r header; do
+  echo "#include <$header>" >alone.cpp
+  "$compiler" -std=c++17 -I"$root/include" "${strict[@]}" -fsyntax-only alone.cpp ||
+    fail "$header does not compile alone"
+done < <(cd "$root/include" && find layerprof -name '*.hpp')

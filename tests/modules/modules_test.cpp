@@ -1,0 +1,64 @@
+#include "support/fixture.hpp"
+
+#include <dlfcn.h>
+
+#include "modules/compiled_out.hpp"
+
+namespace test {
+namespace {
+
+using RunPlugin = void (*)(void (*inside)());
+
+RunPlugin entry_of(void* plugin) {
+  REQUIRE_MESSAGE(plugin != nullptr, ::dlerror());
+  return reinterpret_cast<RunPlugin>(::dlsym(plugin, "run_plugin"));
+}
+
+PROFILE_TEST("scopes nest across plugins, whose rows stay when they are unloaded") {
+  void* first = ::dlopen(FIRST_PLUGIN, RTLD_NOW | RTLD_LOCAL);
+  void* second = ::dlopen(SECOND_PLUGIN, RTLD_NOW | RTLD_LOCAL);
+  static const RunPlugin run_second = entry_of(second);
+  {
+    PROFILE_SCOPE("host");
+    entry_of(first)([] { run_second([] { call("callback", 0); }); });
+  }
+  ::dlclose(first);
+  ::dlclose(second);
+  CHECK(::dlopen(FIRST_PLUGIN, RTLD_NOW | RTLD_NOLOAD) == nullptr);
+  CHECK(::dlopen(SECOND_PLUGIN, RTLD_NOW | RTLD_NOLOAD) == nullptr);
+
+  CHECK(paths_of(rows_now()) == "host host/first host/first/second host/first/second/callback");
+  CHECK(row_now("host/first").op == "ReLU");
+  CHECK_SAYS(row_now("host/first").file, "plugin.cpp");
+}
+
+PROFILE_TEST("a step that is left out is left out inside a plugin too") {
+  registry().set_schedule({1, 1});
+  void* plugin = ::dlopen(FIRST_PLUGIN, RTLD_NOW | RTLD_LOCAL);
+  for (int i = 0; i < 3; ++i) {
+    PROFILE_STEP("step");
+    entry_of(plugin)([] {});
+  }
+  ::dlclose(plugin);
+  CHECK(paths_of(rows_now()) == "step step/first");
+  CHECK(row_now("step/first").calls == 2);
+}
+
+PROFILE_TEST("files built with profiling on and off link together") {
+  const lp::Label label("on");
+  call(label, 1);
+  CHECK(compiled_out::count_evaluated_arguments(label) == 0);
+  call(label, 1);
+  call(compiled_out::make_label(), 1);
+  CHECK(paths_of(rows_now()) == "on (unnamed)");
+  CHECK(row_now("on").calls == 2);
+
+  CHECK(compiled_out::snapshot().empty());
+  CHECK(compiled_out::capture().empty());
+  CHECK_SAYS(lp::table(compiled_out::snapshot()), "Profiling is compiled out");
+  CHECK(compiled_out::size_of_stored_types() ==
+        sizeof(lp::Label) + sizeof(lp::Capture) + sizeof(lp::Profile) + sizeof(lp::TraceStream));
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,126 @@
+#include "support/fixture.hpp"
+
+#include <algorithm>
+
+namespace test {
+namespace {
+
+namespace detail = lp::detail;
+
+PROFILE_TEST("R9: a ring of 64 events and a million calls") {
+  set_trace_events(64);
+  for (std::uint64_t i = 0; i < 1'000'000; ++i) call("tiny", 1 + i % 2);
+  CHECK(row_now("tiny").calls == 1'000'000);
+  CHECK(row_now("tiny").total_ns == 1'500'000);
+  CHECK(lp::snapshot().dropped_events() == 999'936);
+
+  const Trace trace = trace_now();
+  CHECK(trace.slices.size() == 64);
+  CHECK(trace.at("/dropped_events") == "999936");
+  REQUIRE(trace.marks.size() == 1);
+  CHECK_SAYS(trace.marks[0].name, "999936 earlier events were dropped");
+
+  lp::reset();
+  call("tiny", 1);
+  CHECK(lp::snapshot().dropped_events() == 0);
+}
+
+PROFILE_TEST("with a ring of 0 events there are only statistics") {
+  set_trace_events(0);
+  call("a", 5);
+  CHECK(row_now("a").total_ns == 5);
+  CHECK(trace_now().slices.empty());
+  CHECK(lp::snapshot().dropped_events() == 1);
+}
+
+PROFILE_TEST("O4: a long run with default options saves a trace of a few megabytes") {
+  for (int i = 0; i < 300'000; ++i) call("gemm", 1000, lp::op::Gemm{64, 64, 64});
+  const lp::Profile profile = lp::snapshot();
+  CHECK(profile.dropped_events() == 300'000 - 65'536);
+  CHECK(saved_text(profile).size() < 15'000'000);
+}
+
+PROFILE_TEST("R10: once its paths are known, recording takes no more memory") {
+  const auto run = [](int calls) {
+    for (int i = 0; i < calls; ++i) {
+      PROFILE_STEP("step");
+      call(lp::indexed("layer", i % 7), static_cast<std::uint64_t>(i), lp::op::Gemm{i, 1, 1});
+      PROFILE_COUNTER("i", i);
+    }
+  };
+  run(7);
+  const std::size_t bytes = registry().memory().allocated_bytes();
+  run(100'000);
+  lp::reset();
+  run(100);
+  CHECK(registry().memory().allocated_bytes() == bytes);
+}
+
+PROFILE_TEST("past the limit on paths, calls land in (other)") {
+  registry().set_limits({4, 512, 64});
+  on_new_thread([] {
+    PROFILE_SCOPE("root");
+    for (int i = 0; i < 10; ++i) {
+      PROFILE_SCOPE(lp::indexed("layer", i));
+      spend(10);
+      if (i == 9) call("inside", 5);
+    }
+    call(lp::indexed("layer", 0), 10);
+  });
+  CHECK(paths_of(rows_now()) == "root root/layer[0] root/layer[1] root/layer[2] root/(other)");
+  CHECK(row_now("root/layer[0]").calls == 2);
+  CHECK(row_now("root/(other)").calls == 8);
+  CHECK(row_now("root/(other)").total_ns == 75);
+  CHECK_SAYS(table_now(), "8 calls went past the limit on paths");
+}
+
+void recurse(int levels) {
+  PROFILE_SCOPE("level");
+  spend(1);
+  if (levels > 1) recurse(levels - 1);
+}
+
+PROFILE_TEST("past the limit on depth, calls land in (other)") {
+  registry().set_limits({100, 3, 64});
+  on_new_thread([] {
+    recurse(1000);
+    call("after", 1);
+  });
+  CHECK(row_now("level/level/level/(other)").calls == 997);
+  CHECK(row_now("level").total_ns == 1000);
+  CHECK(row_now("after").calls == 1);
+  CHECK_SAYS(table_now(), "997 calls went past the limit on depth");
+}
+
+// A registry of the test's own, as bare metal has.
+std::uint64_t record_in(detail::Registry& own) {
+  detail::Recorder* recorder = own.recorder_for({1, 1, 1});
+  std::uint64_t recorded = 0;
+  for (int i = 0; recorder != nullptr && i < 8; ++i) {
+    const auto request = LAYERPROF_REQUEST(lp::indexed("layer", i), lp::op::Gemm{1, 2, 3});
+    const detail::IndexedName<detail::CStringName> name{{"layer"}, i};
+    detail::Node* node = recorder->begin<detail::PathKind::scope>(name, {}, request.declared());
+    if (node == nullptr) continue;
+    recorder->end(*node);
+    ++recorded;
+  }
+  return recorded;
+}
+
+PROFILE_TEST("a recorder stays inside the buffer that it is handed, however small") {
+  constexpr std::size_t margin = 256;
+  std::uint64_t recorded = 0;
+  for (std::size_t size = 0; size < 90'000; size += 509) {
+    std::vector<char> buffer(size + 2 * margin, 'x');
+    detail::Registry own(&buffer[margin], size, {16, 8, 16});
+    recorded = record_in(own);
+    CHECK((recorded == 8 || own.incidents(detail::Incident::out_of_memory) != 0));
+    CHECK(std::count(buffer.begin(), buffer.begin() + margin, 'x') == margin);
+    CHECK(std::count(buffer.end() - margin, buffer.end(), 'x') == margin);
+  }
+  CHECK(recorded == 8);
+  CHECK(lp::snapshot().empty());
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,66 @@
+// A program with a session, on the real clock. Its argument picks how it behaves.
+#include <layerprof/layerprof.hpp>
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <future>
+#include <string>
+#include <thread>
+
+namespace {
+
+void run_steps(int count) {
+  for (int i = 0; i < count; ++i) {
+    {
+      PROFILE_STEP("infer");
+      PROFILE_SCOPE("fc", layerprof::op::Linear{10, 10}, {1 + i % 2, 10});
+      PROFILE_SCOPE("gemm");
+    }
+    PROFILE_FLUSH_TRACE();
+  }
+}
+
+void with_a_parked_pool() {
+  std::promise<void> has_worked;
+  std::promise<void> can_end;
+  std::thread worker([&] {
+    run_steps(3);
+    has_worked.set_value();
+    can_end.get_future().wait();
+  });
+  has_worked.get_future().wait();
+  { PROFILE_SESSION(); }
+  can_end.set_value();
+  worker.join();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string mode = argc > 1 ? argv[1] : "";
+  if (mode == "pool") {
+    with_a_parked_pool();
+    return 0;
+  }
+
+  layerprof::SessionOptions options;
+  options.report = mode != "silent";
+  options.warmup_steps = mode == "warmup" ? 4 : 0;
+  PROFILE_SESSION(options);
+  if (mode == "nested") {
+    PROFILE_SESSION();
+    run_steps(1);
+  }
+  run_steps(10);
+  if (mode == "print") layerprof::print(layerprof::snapshot());
+  if (mode == "exit") {
+    PROFILE_SCOPE("leaving");
+    std::exit(3);
+  }
+  if (mode == "fork") {
+    if (::fork() == 0) run_steps(5);
+    ::wait(nullptr);
+  }
+}

@@ -1,0 +1,142 @@
+#include "support/fixture.hpp"
+
+namespace test {
+namespace {
+
+Outcome run_host(const std::string& variables, const std::string& mode = "") {
+  Outcome outcome = run(variables + " '" PROGRAM_DIR "/host_program' " + mode);
+  CHECK_MESSAGE(outcome.status == (mode == "exit" ? 3 : 0), outcome.err);
+  return outcome;
+}
+
+std::size_t count_of(const std::string& text, const std::string& part) {
+  std::size_t count = 0;
+  for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;
+  return count;
+}
+
+TEST_CASE("a session reports to stderr at its end, with what a scope costs here") {
+  const Outcome outcome = run_host("");
+  CHECK(outcome.out.empty());
+  CHECK_SAYS(outcome.err, "infer: 10 steps");
+  CHECK_SAYS(outcome.err, "s a scope");
+  CHECK_SILENT_ON(outcome.err, "\x1b");
+  CHECK_SAYS(run_host("LAYERPROF_REPORT=0", "print").out, "infer: 10 steps");
+}
+
+TEST_CASE("a session reports at exit(), with the scopes that were open") {
+  CHECK_SAYS(run_host("", "exit").err, "leaving (open)");
+}
+
+TEST_CASE("there is one report, whatever sessions nest and children fork") {
+  for (const char* mode : {"nested", "fork", "exit"}) {
+    CHECK_MESSAGE(count_of(run_host("", mode).err, "Layer ") == 1, mode);
+  }
+  CHECK_SAYS(run_host("", "nested").err, "11 steps");
+}
+
+TEST_CASE("R2: a pool that began before the session is counted") {
+  CHECK_SAYS(run_host("", "pool").err, "infer: 3 steps");
+}
+
+TEST_CASE("T5: a session works at namespace scope, here on a clock that wraps") {
+  const Outcome outcome = run("'" PROGRAM_DIR "/static_session_program'");
+  CHECK_SAYS(outcome.err, "wraps 1 5.00 ms 100.0");
+  CHECK_SILENT_ON(outcome.err, "p99");
+}
+
+TEST_CASE("a silent session speaks only when the environment asks") {
+  CHECK(run_host("", "silent").err.empty());
+  CHECK_SAYS(run_host("LAYERPROF_REPORT=yes", "silent").err, "10 steps");
+  CHECK_SAYS(run_host("LAYERPROF_VIEW=flat", "silent").err, "Self %");
+  CHECK(run_host("LAYERPROF_VIEW=flat LAYERPROF_REPORT=off").err.empty());
+}
+
+TEST_CASE("variables override the code, in any case and with spaces around") {
+  CHECK_SAYS(run_host("", "warmup").err, "6 steps");
+  CHECK_SAYS(run_host("LAYERPROF_WARMUP=' 1 ' LAYERPROF_SAMPLE_EVERY=3", "warmup").err, "3 steps");
+  CHECK_SAYS(run_host("LAYERPROF_WARMUP=", "warmup").err, "6 steps");
+  CHECK_SAYS(run_host("LAYERPROF_RECORDING=' Off'").err, "Nothing was recorded");
+  CHECK_SAYS(run_host("LAYERPROF_MAX_DEPTH=2").err, "10 calls went past the limit on depth");
+  CHECK_SAYS(run_host("LAYERPROF_MAX_PATHS=1").err, "20 calls went past the limit on paths");
+}
+
+TEST_CASE("every table option has a variable") {
+  const std::string csv = "LAYERPROF_FORMAT=' CSV ' LAYERPROF_COLUMNS=calls ";
+  const auto table = [&csv](const char* variables) { return run_host(csv + variables).err; };
+  CHECK(table("LAYERPROF_VIEW=Flat LAYERPROF_SORT=name LAYERPROF_TOP=1 LAYERPROF_FOLD=auto") ==
+        "name,calls\nfc,10\n(2 rows hidden),20\n");
+  CHECK(table("LAYERPROF_DEPTH=1 LAYERPROF_STEP=last") == "name,calls\ninfer,1\n(2 deeper rows hidden),\n");
+  CHECK_SAYS(table("LAYERPROF_BY_SHAPE=1"), "1x10,5 2x10,5");
+  CHECK_SAYS(table("LAYERPROF_MATCH=none"), "(3 rows hidden)");
+  CHECK_SAYS(table("LAYERPROF_MIN_PERCENT='99.99 %'"), "(2 deeper rows hidden)");
+  CHECK_SAYS(run_host("LAYERPROF_BY_THREAD=1 LAYERPROF_ASCII=1").err, "`- gemm");
+  CHECK_SAYS(run_host("LAYERPROF_BY_THREAD=1").err, "Layer Thread");
+  CHECK_SILENT_ON(run_host("LAYERPROF_WIDTH=60").err, "GB/s");
+}
+
+TEST_CASE("a bad value gets the valid choices, and the program runs on") {
+  const auto check = [](const char* variable, const char* message) {
+    const std::string err = run_host(variable).err;
+    CHECK_SAYS(err, message);
+    CHECK_SAYS(err, "infer: 10 steps");
+  };
+  check("LAYERPROF_VIEW=graph", "ignoring LAYERPROF_VIEW=\"graph\": the choices are tree, flat, op,");
+  check("LAYERPROF_REPORT=maybe", "the choices are 1, on, true, yes, 0, off, false, no");
+  check("LAYERPROF_WARMUP=-1", "give a whole number from 0 to");
+  check("LAYERPROF_WARMUP=99999999999999999999999", "give a whole number from 0 to");
+  check("LAYERPROF_SAMPLE_EVERY=0", "give a whole number from 1 to");
+  check("LAYERPROF_MIN_PERCENT=1,5", "give a percentage from 0 to 100");
+  check("LAYERPROF_COLUMNS=calls,speed", "there is no column \"speed\"; the columns are name,");
+  check("LAYERPROF_SORT=speed", "the keys are name,");
+  check("LAYERPROF_CLOCK_SOURCE=hpet", "the choices are auto, system");
+  check("LAYERPROF_OUTPUT=run.json", "ignoring LAYERPROF_OUTPUT: the variables are");
+}
+
+TEST_CASE("T7: the fallback clock records the same calls, and the report names it") {
+  const std::string err = run_host("LAYERPROF_CLOCK_SOURCE=' System'").err;
+  CHECK_SAYS(err, "Clock: the system's monotonic clock");
+  CHECK_SAYS(err, "infer: 10 steps");
+}
+
+TEST_CASE("a session saves its trace and its table") {
+  const Scratch scratch;
+  const Outcome outcome = run_host("LAYERPROF_TRACE_EVENTS=6 LAYERPROF_OUT=' " + scratch / "Run.json" +
+                                   " ' LAYERPROF_REPORT_FILE=" + scratch / "table.txt");
+  CHECK(parse_trace(read_file(scratch / "Run.json")).outline() == "infer .fc ..gemm infer .fc ..gemm");
+  CHECK_SAYS(read_file(scratch / "table.txt"), "infer: 10 steps");
+  CHECK_SAYS(outcome.err, "The trace dropped 24 earlier events");
+  CHECK(parse_trace(run_host("LAYERPROF_OUT=/dev/stdout").out).slices.size() == 30);
+}
+
+TEST_CASE("a session streams its trace, and a forked child adds nothing to it") {
+  const Scratch scratch;
+  run_host("LAYERPROF_TRACE_EVENTS=6 LAYERPROF_STREAM=" + scratch / "run.json", "fork");
+  CHECK(parse_trace(read_file(scratch / "run.json")).slices.size() == 30);
+}
+
+TEST_CASE("a session that cannot write its file says why, and still shows the table") {
+  for (const std::string variable : {"LAYERPROF_OUT", "LAYERPROF_STREAM", "LAYERPROF_REPORT_FILE"}) {
+    const std::string err = run_host(variable + "=/dev/full", "silent").err;
+    CHECK_SAYS(err, "cannot write \"/dev/full\": No space left on device");
+    CHECK_SAYS(err, "infer: 10 steps");
+  }
+}
+
+TEST_CASE("colour needs a terminal, and no NO_COLOR") {
+  if (run("command -v script").status != 0) {
+    MESSAGE("skipped: `script` is not installed");
+    return;
+  }
+  const auto has_color = [](const std::string& variables) {
+    const Outcome outcome = run("TERM=xterm " + variables + " script -qec \"'" PROGRAM_DIR "/host_program'\" /dev/null </dev/null");
+    CHECK_SAYS(outcome.out, "10 steps");
+    return says(outcome.out, "\x1b[");
+  };
+  CHECK(has_color(""));
+  CHECK_FALSE(has_color("NO_COLOR=1"));
+  CHECK_FALSE(has_color("LAYERPROF_COLOR=no"));
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,98 @@
+// What most tests start from: an empty profile, the manual clock, and ways to look at rows.
+#pragma once
+
+#include "support/manual_clock.hpp"
+
+#include <doctest/doctest.h>
+#include <layerprof/layerprof.hpp>
+
+#include <ostream>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "support/process.hpp"
+#include "support/trace.hpp"
+
+// Compiled once, in reports.cpp.
+#ifndef REPORTS_ARE
+#define REPORTS_ARE extern template
+#endif
+REPORTS_ARE layerprof::Profile layerprof::snapshot<>();
+REPORTS_ARE layerprof::Profile layerprof::Capture::finish<>();
+REPORTS_ARE std::vector<layerprof::Row> layerprof::rows<>(const Profile&, TableOptions);
+REPORTS_ARE std::string layerprof::table<>(const Profile&, TableOptions);
+REPORTS_ARE layerprof::SaveResult layerprof::save<>(const Profile&, const std::string&);
+
+namespace test {
+
+namespace lp = layerprof;
+using lp::Cost;
+using lp::Row;
+using lp::Shape;
+using lp::TableOptions;
+using lp::View;
+using Rows = std::vector<Row>;
+
+constexpr std::uint64_t us = 1'000;
+constexpr std::uint64_t ms = 1'000'000;
+
+inline void spend(std::uint64_t ticks) { ManualClock::ticks += ticks; }
+
+// One call with nothing inside it.
+template <class Name, class... Declared>
+void call(const Name& name, std::uint64_t ticks, const Declared&... declared) {
+  PROFILE_SCOPE(name, declared...);
+  spend(ticks);
+}
+
+inline lp::detail::Registry& registry() { return *lp::detail::process_registry(); }
+
+// Runs to its end on a new thread, whose time carries on from this one's and back.
+template <class Work>
+void on_new_thread(Work work) {
+  std::uint64_t ticks = ManualClock::ticks;
+  std::thread([&] {
+    ManualClock::ticks = ticks;
+    work();
+    ticks = ManualClock::ticks;
+  }).join();
+  ManualClock::ticks = ticks;
+}
+
+void set_trace_events(std::uint32_t count);
+
+// Puts every setting back, and forgets what was recorded.
+void start_afresh();
+
+struct Fresh {
+  Fresh() { start_afresh(); }
+};
+
+Rows rows_now(View view = View::tree);
+Rows rows_now(const TableOptions& options);
+std::string table_now(const TableOptions& options = {});
+
+std::string saved_text(const lp::Profile& profile);
+Trace trace_now();
+
+// Fails the test unless exactly one row has this path.
+Row row_at(const Rows& rows, const std::string& path);
+Row row_now(const std::string& path, View view = View::tree);
+
+// The paths, with a space between them.
+std::string paths_of(const Rows& rows);
+std::uint64_t sum_of_self_ns(const Rows& rows);
+
+std::vector<std::string> lines_of(const std::string& text);
+
+// Whatever spaces and line breaks stand between the words.
+bool says(const std::string& text, const std::string& words);
+
+}  // namespace test
+
+#define PROFILE_TEST(name) TEST_CASE_FIXTURE(test::Fresh, name)
+
+// Shows the text when it fails.
+#define CHECK_SAYS(text, words) CHECK_MESSAGE(test::says(text, words), std::string(text))
+#define CHECK_SILENT_ON(text, words) CHECK_FALSE_MESSAGE(test::says(text, words), std::string(text))

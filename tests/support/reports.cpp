@@ -1,0 +1,75 @@
+#define REPORTS_ARE template
+#include "support/fixture.hpp"
+
+#include <sstream>
+
+namespace test {
+
+void set_trace_events(std::uint32_t count) {
+  lp::detail::Limits limits = registry().limits();
+  limits.trace_events = count;
+  registry().set_limits(limits);
+  lp::detail::attach_this_thread()->prepare();
+}
+
+void start_afresh() {
+  ManualClock::ticks = 0;
+  ManualClock::rate = 1'000'000'000;
+  registry().set_limits({});
+  registry().set_schedule({});
+  set_trace_events(lp::detail::Limits{}.trace_events);
+  lp::set_recording(true);
+  lp::reset();
+}
+
+Rows rows_now(View view) { return lp::rows(lp::snapshot(), view); }
+Rows rows_now(const TableOptions& options) { return lp::rows(lp::snapshot(), options); }
+std::string table_now(const TableOptions& options) { return lp::table(lp::snapshot(), options); }
+
+std::string saved_text(const lp::Profile& profile) {
+  const Scratch scratch;
+  const lp::SaveResult result = lp::save(profile, scratch / "run.json");
+  REQUIRE_MESSAGE(static_cast<bool>(result), result.message());
+  return read_file(scratch / "run.json");
+}
+
+Trace trace_now() { return parse_trace(saved_text(lp::snapshot())); }
+
+Row row_at(const Rows& rows, const std::string& path) {
+  Rows found;
+  for (const Row& row : rows) {
+    if (row.path == path) found.push_back(row);
+  }
+  REQUIRE_MESSAGE(found.size() == 1, "looking for ", path, " in: ", paths_of(rows));
+  return found.at(0);
+}
+
+Row row_now(const std::string& path, View view) { return row_at(rows_now(view), path); }
+
+std::string paths_of(const Rows& rows) {
+  std::string paths;
+  for (const Row& row : rows) paths += (paths.empty() ? "" : " ") + row.path;
+  return paths;
+}
+
+std::uint64_t sum_of_self_ns(const Rows& rows) {
+  std::uint64_t sum = 0;
+  for (const Row& row : rows) sum += row.self_ns;
+  return sum;
+}
+
+std::vector<std::string> lines_of(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+bool says(const std::string& text, const std::string& words) {
+  std::istringstream stream(text);
+  std::string squeezed;
+  for (std::string word; stream >> word;) squeezed += word + ' ';
+  return squeezed.find(words) != std::string::npos;
+}
+
+}  // namespace test

@@ -1,0 +1,30 @@
+# What layerprof's own programs are built with. None of it reaches a project that uses layerprof.
+
+set(LAYERPROF_SANITIZE "" CACHE STRING "Sanitizers for layerprof's own programs, as for -fsanitize")
+option(LAYERPROF_WARNINGS_AS_ERRORS "Fail on a warning in layerprof's own programs" OFF)
+
+if(NOT CMAKE_CXX_STANDARD)
+  set(CMAKE_CXX_STANDARD 17)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+find_package(Threads REQUIRED)
+
+add_library(layerprof_development INTERFACE)
+target_link_libraries(layerprof_development INTERFACE layerprof::layerprof Threads::Threads)
+
+if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  target_compile_options(layerprof_development INTERFACE
+    -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wold-style-cast
+    $<$<BOOL:${LAYERPROF_WARNINGS_AS_ERRORS}>:-Werror>)
+endif()
+
+if(LAYERPROF_SANITIZE)
+  target_compile_options(layerprof_development INTERFACE
+    -fsanitize=${LAYERPROF_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_link_options(layerprof_development INTERFACE -fsanitize=${LAYERPROF_SANITIZE})
+endif()
+
+function(layerprof_add_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE layerprof_development)
+endfunction()
