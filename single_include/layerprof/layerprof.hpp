@@ -180,10 +180,18 @@ namespace detail {
 
 template <class To, class From>
 LAYERPROF_INLINE To bit_cast(const From& from) noexcept {
-  static_assert(sizeof(To) == sizeof(From));
+  static_assert(sizeof(To) == sizeof(From));  // NOLINT(bugprone-sizeof-expression): pointers too
   To to;
   std::memcpy(static_cast<void*>(&to), &from, sizeof(To));
   return to;
+}
+
+// Makes the optimiser forget what it knows of a value. It costs no instruction.
+template <class T>
+LAYERPROF_INLINE void forget_value([[maybe_unused]] T*& pointer) noexcept {
+#if defined(__GNUC__)
+  __asm__("" : "+r"(pointer));
+#endif
 }
 
 // The object's bytes at 8 * position.
@@ -1235,7 +1243,8 @@ LAYERPROF_NAMESPACE_END
 // The few C library functions that recording calls.
 //
 // On Linux they are declared here under names of their own. Their headers would add a third to
-// scope.hpp's compile time, and put names such as `read`, `link` and `pause` into every kernel file.
+// scope.hpp's compile time, and put names such as `read`, `link` and `pause` into every kernel
+// file.
 
 #if !LAYERPROF_BARE_METAL && defined(__linux__) && defined(__GNUC__)
 #define LAYERPROF_LINUX 1
@@ -1293,7 +1302,8 @@ struct SystemThreadName {
 #if LAYERPROF_LINUX
 
 inline ThreadIdentity this_thread_identity() noexcept {
-  return {static_cast<std::uint32_t>(layerprof_syscall(SYS_getpid)), static_cast<std::uint32_t>(layerprof_syscall(SYS_gettid)),
+  return {static_cast<std::uint32_t>(layerprof_syscall(SYS_getpid)),
+          static_cast<std::uint32_t>(layerprof_syscall(SYS_gettid)),
           reinterpret_cast<std::uintptr_t>(&errno)};
 }
 
@@ -1608,8 +1618,8 @@ struct Declaration : InputShape<Positions>... {
 };
 
 template <class Op, std::size_t... Positions, class... Shapes>
-LAYERPROF_INLINE constexpr auto declare(Indices<Positions...> /*positions*/,
-                                        const Op& op, const Shapes&... inputs) {
+LAYERPROF_INLINE constexpr auto declare(Indices<Positions...> /*positions*/, const Op& op,
+                                        const Shapes&... inputs) {
   if constexpr (std::is_same_v<Op, Cost> || is_builtin<Op>) {
     static_assert(sizeof(Op) % sizeof(std::uint64_t) == 0);
     return Declaration<Op, Positions...>{{inputs}..., op};
@@ -1802,12 +1812,12 @@ class EventRing {
     return ring == nullptr ? nullptr : new (ring) EventRing(slots, capacity, start);
   }
 
-  LAYERPROF_INLINE void push(std::uint64_t ticks, std::uint64_t payload, EventTag tag) noexcept {
+  LAYERPROF_INLINE void push(std::uint64_t at_ticks, std::uint64_t payload, EventTag tag) noexcept {
     Slot* slot = next_;
     next_ = LAYERPROF_UNLIKELY(slot == last_) ? first_ : slot + 1;
     // Release, so that a reader who sees part of this event also sees the head that makes the
     // slot's old event unreadable.
-    slot->ticks.store_release(ticks);
+    slot->ticks.store_release(at_ticks);
     slot->payload.store_release(payload);
     slot->tag.store_release(bit_cast<std::uint64_t>(tag));
     head_.store_release(head_.load_own() + 1);  // pairs with head()
@@ -2104,7 +2114,7 @@ class SystemClock {
     return LAYERPROF_LIKELY(uses_counter_) ? Counter::now() : monotonic_ns();
   }
   // For callers that know is_fallback() to be false, and want no call in their code.
-  LAYERPROF_INLINE static std::uint64_t now_without_fallback() noexcept { return Counter::now(); }
+  LAYERPROF_INLINE std::uint64_t now_without_fallback() const noexcept { return Counter::now(); }
 
   // Measured over the time from the first scope to the first report, so nobody sleeps at start-up.
   // It then stays fixed, so that later reports of the same calls agree with earlier ones.
@@ -2896,8 +2906,8 @@ struct Track {
 
 class CallTree {
  public:
-  // A recorder passes from thread to thread. So many get a track each, and the rest share one unless
-  // they have a name.
+  // A recorder passes from thread to thread. So many get a track each, and the rest share one
+  // unless they have a name.
   static constexpr std::uint32_t max_own_tracks = 16;
   static constexpr std::uint32_t max_tracks = 64;
 
@@ -2922,7 +2932,8 @@ class CallTree {
     if (track_->is_shared) {
       if (!can_move) return;
       Track* named = track_->next.load_own();
-      while (named != nullptr && (named->name.load_own() != name || named->name_index.load_own() != index)) {
+      while (named != nullptr &&
+             (named->name.load_own() != name || named->name_index.load_own() != index)) {
         named = named->next.load_own();
       }
       if (named == nullptr && track_count_ < max_tracks) named = add_track(0, false, false);
@@ -3132,12 +3143,12 @@ struct NumberedName {
 template <class Form>
 constexpr bool is_indexed = false;
 template <class Base>
-constexpr bool is_indexed<IndexedName<Base>> = true;
+inline constexpr bool is_indexed<IndexedName<Base>> = true;
 
 template <class Form>
 constexpr bool is_numbered = false;
 template <class Base>
-constexpr bool is_numbered<NumberedName<Base>> = true;
+inline constexpr bool is_numbered<NumberedName<Base>> = true;
 
 template <class Form>
 constexpr std::int64_t index_of([[maybe_unused]] Form name) noexcept {
@@ -3645,11 +3656,11 @@ class Registry : public SharedState {
 
   Entry* first_entry() const noexcept { return first_.load_acquire(); }  // pairs with add_entry
 
-  Entry* claim_abandoned(const ThreadIdentity& thread) noexcept {
+  Entry* claim_abandoned(const ThreadIdentity& heir) noexcept {
     for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
       const ThreadIdentity owner = entry->owner();
       std::uint64_t ids = pack_ids(owner);
-      if (has_ended(owner, thread) && entry->owner_ids.compare_exchange(ids, pack_ids(thread))) {
+      if (has_ended(owner, heir) && entry->owner_ids.compare_exchange(ids, pack_ids(heir))) {
         entry->owner_handle.store_relaxed(0);
         return entry;
       }
@@ -3954,9 +3965,12 @@ class BasicScope {
   template <class AnyRequest>
   LAYERPROF_INLINE explicit BasicScope(const AnyRequest& request) noexcept {
     Recorder* recorder = this_thread_recorder;
-    if (!may_record(recorder)) return;
-    node_ = begin_scope<PathKind::scope>(recorder, request.name(), request.source(),
-                                         request.declared());
+    if (may_record(recorder)) {
+      node_ = begin_scope<PathKind::scope>(recorder, request.name(), request.source(),
+                                           request.declared());
+    }
+    // Or the compiler makes a second copy of the scope's body for when recording is off.
+    forget_value(node_);
   }
 
   LAYERPROF_INLINE ~BasicScope() {
@@ -4039,11 +4053,14 @@ LAYERPROF_NOINLINE void add_sample(Recorder* recorder, Form name, SourceLine sou
 }
 
 template <bool Kept, class AnySite, class Name, class Value>
-LAYERPROF_INLINE void sample_counter([[maybe_unused]] AnySite site, [[maybe_unused]] const Name& name, [[maybe_unused]] const Value& value) noexcept {
+LAYERPROF_INLINE void sample_counter([[maybe_unused]] AnySite site,
+                                     [[maybe_unused]] const Name& name,
+                                     [[maybe_unused]] const Value& value) noexcept {
   static_assert(!is_numbered<Name>, "A counter has no position. Use indexed(name, i).");
   if constexpr (Kept) {
     Recorder* recorder = this_thread_recorder;
-    if (may_record(recorder)) add_sample(recorder, site.form_of(name), site.source, static_cast<Real>(value));
+    if (may_record(recorder))
+      add_sample(recorder, site.form_of(name), site.source, static_cast<Real>(value));
   }
 }
 
@@ -4381,7 +4398,8 @@ void stable_sort(List<T>& items, Less comes_before) {
       const std::size_t middle = smaller(start + run, size);
       const std::size_t end = smaller(middle + run, size);
       for (std::size_t left = start, right = middle; left < middle || right < end;) {
-        const bool takes_right = left == middle || (right < end && comes_before(items[right], items[left]));
+        const bool takes_right =
+            left == middle || (right < end && comes_before(items[right], items[left]));
         merged.push_back(std::move(items[takes_right ? right++ : left++]));
       }
     }
@@ -4878,6 +4896,7 @@ std::string formatted(char* (*write)(char*, Value), Value value) {
 
 inline std::uint64_t rounded(double value) noexcept {
   constexpr double most = 1.8e19;
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and <cmath> is slow to compile
   return value > 0 ? static_cast<std::uint64_t>((value < most ? value : most) + 0.5) : 0;
 }
 
@@ -5130,8 +5149,7 @@ void tidy(ProfileData& profile) {
     order_by_begin(track);
     if (!track.paths.empty()) used.push_back(std::move(track));
   }
-  stable_sort(used,
-            [](const TrackData& a, const TrackData& b) { return a.id < b.id; });
+  stable_sort(used, [](const TrackData& a, const TrackData& b) { return a.id < b.id; });
   profile.tracks = std::move(used);
 }
 
@@ -5181,7 +5199,7 @@ void walk_figures(const Node& node, Visitor& visitor) {
     if (variant.times.min_ticks < min_ticks) min_ticks = variant.times.min_ticks;
     if (variant.times.max_ticks > max_ticks) max_ticks = variant.times.max_ticks;
   }
-  if (node.histogram == nullptr || min_ticks > max_ticks) return;
+  if (!LAYERPROF_PERCENTILES || node.histogram == nullptr || min_ticks > max_ticks) return;
   node.histogram->read(min_ticks, max_ticks, [&](std::uint32_t bucket, std::uint64_t calls) {
     visitor.add(BucketRecord{bucket, calls});
   });
@@ -5404,8 +5422,7 @@ void read_recorder(const Recorder& recorder, const TraceMarks& since, WithEvents
   // Events first, so that the walk meets every path that they refer to.
   List<RawEvent> events;
   if (with_events == WithEvents::yes) {
-    events.reserve(
-        static_cast<std::size_t>(smaller<std::uint64_t>(to - from, ring->capacity())));
+    events.reserve(static_cast<std::size_t>(smaller<std::uint64_t>(to - from, ring->capacity())));
     ring->read(from, to, [&events](const RawEvent& event) { events.push_back(event); });
     reading.profile.dropped_events += to - from - events.size();
     reading.forgotten_events += from - mark;
@@ -5971,8 +5988,7 @@ std::uint64_t percentile_ticks(const OwnFigures& figures, std::uint64_t percent)
   for (const BucketRecord& bucket : figures.histogram) {
     seen += bucket.calls;
     if (seen < rank) continue;
-    return smaller(larger(Buckets::middle_ticks(bucket.bucket), times.min_ticks),
-                      times.max_ticks);
+    return smaller(larger(Buckets::middle_ticks(bucket.bucket), times.min_ticks), times.max_ticks);
   }
   return times.max_ticks;
 }
@@ -6063,9 +6079,9 @@ struct Group : Figures {
   std::int64_t first_index = no_index;
   std::int64_t last_index = no_index;
   Row::Kind kind = Row::Kind::scope;
-  bool is_apart = false;        // under a root that only other threads ran, outside any step
-  std::uint64_t steps = 0;      // how many its time is spread over
-  List<Figures> shapes;  // only if the table is split by shape
+  bool is_apart = false;    // under a root that only other threads ran, outside any step
+  std::uint64_t steps = 0;  // how many its time is spread over
+  List<Figures> shapes;     // only if the table is split by shape
   std::uint32_t parent = none;
   List<std::uint32_t> children;
 };
@@ -6924,33 +6940,37 @@ bool is_wanted_step(const TrackData& track, const PathData& path, Text name) {
   return true;
 }
 
+// From when the track's events are all there. A ring loses them in the order that they ended.
+inline std::uint64_t whole_since_ticks(const TrackData& track) noexcept {
+  std::uint64_t recorded = 0;
+  for (const PathData& path : track.paths) {
+    recorded += path.counter.samples;
+    for (const VariantData& variant : path.variants) recorded += variant.times.calls;
+  }
+  std::uint64_t held = 0;
+  std::uint64_t first_end_ticks = UINT64_MAX;
+  for (const Event& event : track.events) {
+    if (event.is_open) continue;
+    ++held;
+    first_end_ticks =
+        smaller(first_end_ticks, is_call(track, event) ? event.end_ticks() : event.begin_ticks);
+  }
+  return held < recorded ? first_end_ticks : 0;
+}
+
 // The steps whose events are all still there, in order. `recorded` counts the others too.
 LAYERPROF_LAZY
 List<HeldStep> held_steps(const ProfileData& profile, Text name, std::uint64_t& recorded) {
   List<HeldStep> steps;
   for (const TrackData& track : profile.tracks) {
-    std::uint64_t calls_and_samples = 0;
     for (const PathData& path : track.paths) {
-      const bool is_wanted = is_wanted_step(track, path, name);
-      calls_and_samples += path.counter.samples;
-      for (const VariantData& variant : path.variants) {
-        calls_and_samples += variant.times.calls;
-        if (is_wanted) recorded += variant.times.calls;
-      }
+      if (!is_wanted_step(track, path, name)) continue;
+      for (const VariantData& variant : path.variants) recorded += variant.times.calls;
     }
-    // A ring loses events in the order that they ended.
-    std::uint64_t held = 0;
-    std::uint64_t first_end_ticks = UINT64_MAX;
-    for (const Event& event : track.events) {
-      if (event.is_open) continue;
-      ++held;
-      first_end_ticks = smaller(first_end_ticks,
-                                   is_call(track, event) ? event.end_ticks() : event.begin_ticks);
-    }
-    const bool has_lost = profile.dropped_events != 0 && held < calls_and_samples;
+    const std::uint64_t since_ticks = profile.dropped_events == 0 ? 0 : whole_since_ticks(track);
     for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
       const Event& event = track.events[i];
-      const bool is_whole = !event.is_open && (!has_lost || event.begin_ticks >= first_end_ticks);
+      const bool is_whole = !event.is_open && event.begin_ticks >= since_ticks;
       if (is_whole && is_wanted_step(track, track.paths[event.path], name))
         steps.push_back({&track, i});
     }
@@ -7226,11 +7246,10 @@ constexpr Glyphs glyphs_for(bool ascii) noexcept {
 LAYERPROF_LAZY
 std::string bar_text(double percent, std::size_t width, bool ascii) {
   const double cells = smaller(percent, 100.0) / 100 * static_cast<double>(width);
-  if (ascii) return std::string(static_cast<std::size_t>(rounded(cells)), '#');
+  std::string bar(ascii ? static_cast<std::size_t>(rounded(cells)) : 0, '#');
   // U+2588 is a full block, and each code after it an eighth less.
-  std::string bar;
-  for (std::uint64_t eighths = rounded(cells * 8); eighths != 0;) {
-    const std::uint64_t filled = smaller<std::uint64_t>(eighths, 8);
+  for (std::uint64_t eighths = ascii ? 0 : rounded(cells * 8); eighths != 0;) {
+    const std::uint64_t filled = eighths < 8 ? eighths : 8;
     bar += {'\xE2', '\x96', static_cast<char>(0x88 + 8 - filled)};
     eighths -= filled;
   }
@@ -7271,8 +7290,7 @@ LAYERPROF_LAZY
 List<std::string> tree_indents(const List<Line>& lines, const Glyphs& glyphs) {
   constexpr std::size_t max_levels = 10;
   List<std::string> indents(lines.size());
-  List<bool>
-      continues;  // by depth: whether a later line is at that depth, under the same parent
+  List<bool> continues;  // by depth: whether a later line is at that depth, under the same parent
   for (std::size_t i = lines.size(); i-- > 0;) {
     const std::size_t depth = lines[i].row.depth;
     continues.resize(depth + 1);
@@ -7368,8 +7386,7 @@ std::string markdown_indent(const std::string& indent, bool ascii) {
 }
 
 LAYERPROF_LAZY
-void append_markdown(std::string& out, const List<Line>& lines,
-                     const TableOptions& options) {
+void append_markdown(std::string& out, const List<Line>& lines, const TableOptions& options) {
   constexpr std::size_t bar_width = 8;
   const List<GridColumn> grid = grid_of(lines, options);
   const NameParts names = name_parts(lines, options);
@@ -7435,7 +7452,7 @@ class Lister {
         order_(choose_sort(options)),
         lines_(forest_.size()),
         sort_keys_(forest_.size()),
- is_shown_(forest_.size()) {
+        is_shown_(forest_.size()) {
     const std::uint64_t origin_ticks = options.view == View::events ? earliest_ticks(profile) : 0;
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
       const Group& group = forest_[id];
@@ -7501,10 +7518,9 @@ class Lister {
       List<std::uint32_t>& children = forest_[id].children;
       if (children.size() < 2) continue;
       if (options_.view != View::events) {
-        stable_sort(children,
-                         [this](std::uint32_t a, std::uint32_t b) {
-                           return forest_[a].own.order_ticks < forest_[b].own.order_ticks;
-                         });
+        stable_sort(children, [this](std::uint32_t a, std::uint32_t b) {
+          return forest_[a].own.order_ticks < forest_[b].own.order_ticks;
+        });
       }
       if (order_.cell != nullptr) sort(children, order_);
     }
@@ -7902,8 +7918,7 @@ Forest view_of(const Forest& tree, const ProfileData& profile, const TableOption
 
 // The options must be valid, and any step already picked.
 LAYERPROF_LAZY
-List<Line> lines_of(const Forest& tree, const ProfileData& profile,
-                           const TableOptions& options) {
+List<Line> lines_of(const Forest& tree, const ProfileData& profile, const TableOptions& options) {
   Forest view = view_of(tree, profile, options, options.fold == Fold::on);
   const bool can_fold = options.view != View::op && options.view != View::events;
   if (can_fold && options.fold == Fold::automatic && view.size() > rows_on_a_screen + 1) {
@@ -8014,10 +8029,13 @@ void note_costs(Sentences& notes, const Forest& tree) {
   std::string text;
   // Steps such as prefill and decode run the same weights, so their sum would mislead.
   const bool may_repeat_params = roots_with_params > 1 && tree[Forest::top].steps != 0;
-  if (cost.params.has_value() && !may_repeat_params) text = counted(cost.params.value(), "parameter");
+  if (cost.params.has_value() && !may_repeat_params)
+    text = counted(cost.params.value(), "parameter");
   if (cost.macs.has_value()) {
     const bool is_per_step = steps != 0 && cost.macs.value() % steps == 0;
-    text += (text.empty() ? "" : ", ") + counted(cost.macs.value() / (is_per_step ? steps : 1), "MAC") + (is_per_step ? " a step" : " in all");
+    text += (text.empty() ? "" : ", ") +
+            counted(cost.macs.value() / (is_per_step ? steps : 1), "MAC") +
+            (is_per_step ? " a step" : " in all");
   }
   if (!text.empty()) text += ". ";
   if (cost.flops().has_value() && all.total_ns != 0) {
@@ -8091,7 +8109,8 @@ void note_problems(Sentences& notes, const ProfileData& profile) {
   }
   stable_sort(all, [](const std::string& a, const std::string& b) { return a < b; });
   std::string previous;
-  all.remove_if([&previous](const std::string& note) { return note == std::exchange(previous, note); });
+  all.remove_if(
+      [&previous](const std::string& note) { return note == std::exchange(previous, note); });
   add_some(notes, all, "more unknown cost");
 }
 
@@ -8111,12 +8130,11 @@ void note_counters(Sentences& notes, const ProfileData& profile) {
       values.resize(names.size());
       CounterValues& sum = values[id];
       const CounterValues& later = more.last_ticks >= sum.last_ticks ? more : sum;
-      sum = sum.samples == 0 ? more : CounterValues{sum.samples + more.samples,
-                                                    later.last_ticks,
-                                                    later.last,
-                                                    smaller(sum.min, more.min),
-                                                    larger(sum.max, more.max),
-                                                    sum.sum + more.sum};
+      sum = sum.samples == 0
+                ? more
+                : CounterValues{
+                      sum.samples + more.samples, later.last_ticks,          later.last,
+                      smaller(sum.min, more.min), larger(sum.max, more.max), sum.sum + more.sum};
     }
   }
   Sentences all;
@@ -8231,8 +8249,7 @@ class TextTable {
   std::size_t width_for(const GridColumn& column, std::size_t most) const {
     std::size_t width = text_of(column.title).size;
     for (std::size_t i = 0; i < lines_.size(); ++i) {
-      width = larger(width,
-                         decoration_width(column, i) + smaller(most, width_of(column.cells[i])));
+      width = larger(width, decoration_width(column, i) + smaller(most, width_of(column.cells[i])));
     }
     return width;
   }
@@ -8324,7 +8341,8 @@ struct Report {
 };
 
 LAYERPROF_LAZY
-Report report_of(const ProfileData& profile, const TableOptions& options, const std::string& title) {
+Report report_of(const ProfileData& profile, const TableOptions& options,
+                 const std::string& title) {
   const Forest tree = build_tree(profile, options);
   const InclusiveFigures all = sum_of_roots(tree, Roots::all);
   Report report{step_headlines(tree, profile.clock),
@@ -8764,7 +8782,7 @@ class TraceWriter {
     if (dropped_events == 0) return;
     sink_.put(",\n{\"ph\":\"i\",\"s\":\"p\",\"name\":\"layerprof: ");
     sink_.put_unsigned(dropped_events);
-    sink_.put(" earlier events were dropped\",\"pid\":");
+    sink_.put(R"( earlier events were dropped","pid":)");
     sink_.put_unsigned(profile.process_id);
     sink_.put(",\"ts\":");
     sink_.put_thousandths(since_origin_ns(profile, ticks));

@@ -79,7 +79,8 @@ class RandomProgram {
 };
 
 struct NaiveModel {
-  static void count(Row& row, const Call& call, std::uint64_t self, const Cost& cost, bool is_outermost) {
+  static void count(Row& row, const Call& call, std::uint64_t self, const Cost& cost,
+                    bool is_outermost) {
     row.min_ns = row.calls == 0 ? call.ticks : std::min(row.min_ns, call.ticks);
     row.max_ns = std::max(row.max_ns, call.ticks);
     ++row.calls;
@@ -150,7 +151,8 @@ PROFILE_TEST("random scope trees match a naive model") {
 
     // Every view adds up, whatever is folded or hidden.
     for (const View view : {View::tree, View::flat, View::op, View::events, View::prefix}) {
-      TableOptions options{view, seed % 2 == 0, seed % 3 == 0, seed < 6 ? lp::Fold::on : lp::Fold::off};
+      TableOptions options{view, seed % 2 == 0, seed % 3 == 0,
+                           seed < 6 ? lp::Fold::on : lp::Fold::off};
       CHECK(sum_of_self_ns(rows_now(options)) == root_ticks);
       options.top = seed;
       options.depth = seed % 4;

@@ -117,7 +117,8 @@ PROFILE_TEST("percentiles are within 5 % at every scale") {
     }
     std::sort(durations.begin(), durations.end());
     const auto check = [&durations](std::uint64_t reported, std::size_t percent) {
-      const auto exact = static_cast<double>(durations[(durations.size() * percent + 99) / 100 - 1]);
+      const auto exact =
+          static_cast<double>(durations[(durations.size() * percent + 99) / 100 - 1]);
       CHECK(std::abs(static_cast<double>(reported) - exact) <= 0.05 * exact);
     };
     const Row row = row_now("layer");

@@ -25,6 +25,8 @@ void require(const layerprof::SaveResult& result) {
   if (!result) throw std::runtime_error(result.message());
 }
 
+const char* title(bool with_cost) { return with_cost ? "with shapes and costs" : "names only"; }
+
 void record(std::uint32_t scopes, bool with_cost) {
   for (std::uint32_t i = 0; i < scopes; ++i) {
     if (with_cost) {
@@ -41,7 +43,8 @@ void trace_memory() {
   test::resident_kib();  // its own first call takes memory
   const long before_kib = test::resident_kib();
   record(ring_events - 32, true);
-  const double bytes = static_cast<double>(test::resident_kib() - before_kib) * 1024 / (ring_events - 32);
+  const double bytes =
+      static_cast<double>(test::resident_kib() - before_kib) * 1024 / (ring_events - 32);
   std::printf("\nTrace memory: %.1f B a scope (target 24)\n", bytes);
 }
 
@@ -72,8 +75,8 @@ void save_speed(bool with_cost) {
     return ring_events * 1e3 / bench::percentile(times_ns, 0.1);
   };
   std::printf("save(), %s: %.1f M events/s (target 10) of %ju B; a bare write of the bytes: %.1f\n",
-              with_cost ? "with shapes and costs" : "names only", millions_a_second(save_ns),
-              bytes / ring_events, millions_a_second(write_ns));
+              title(with_cost), millions_a_second(save_ns), bytes / ring_events,
+              millions_a_second(write_ns));
 }
 
 // Samples resident memory from another thread while `work` runs.
@@ -84,7 +87,8 @@ long peak_growth_kib(Work work) {
   long peak_kib = 0;
   std::thread sampler([&] {
     test::resident_kib();
-    for (before_kib = test::resident_kib(); !is_done;) peak_kib = std::max(peak_kib, test::resident_kib());
+    for (before_kib = test::resident_kib(); !is_done;)
+      peak_kib = std::max(peak_kib, test::resident_kib());
   });
   while (before_kib == 0) std::this_thread::yield();
   work();
@@ -123,13 +127,14 @@ void large_table() {
   }
   std::vector<double> times_ns(20);
   std::string text;
-  for (double& ns : times_ns) ns = bench::elapsed_ns([&text] { text = table(layerprof::snapshot()); });
+  for (double& ns : times_ns)
+    ns = bench::elapsed_ns([&text] { text = table(layerprof::snapshot()); });
   std::printf("Snapshot and table of %td lines: %.1f ms (target 50)\n",
               std::count(text.begin(), text.end(), '\n'), bench::percentile(times_ns, 0.1) / 1e6);
 }
 
 // One thread records at a steady rate while this one flushes.
-void streaming() {
+void streaming(bool with_cost) {
   constexpr std::uint32_t scopes_a_second = 2'000'000;
   constexpr std::uint32_t batch = 1000;
   constexpr std::uint32_t seconds = 4;
@@ -140,9 +145,10 @@ void streaming() {
   const Clock::time_point start = Clock::now();
   std::thread engine([&] {
     for (std::uint64_t sent = 0; sent < std::uint64_t{scopes_a_second} * seconds; sent += batch) {
-      while (Clock::now() < start + std::chrono::nanoseconds(sent * 1'000'000'000 / scopes_a_second)) {
+      while (Clock::now() <
+             start + std::chrono::nanoseconds(sent * 1'000'000'000 / scopes_a_second)) {
       }
-      record(batch, true);
+      record(batch, with_cost);
     }
     is_done = true;
   });
@@ -150,15 +156,18 @@ void streaming() {
   while (!is_done) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
     require(stream.flush());
-    if (early_kib == 0 && Clock::now() > start + std::chrono::seconds(1)) early_kib = test::resident_kib();
+    if (early_kib == 0 && Clock::now() > start + std::chrono::seconds(1))
+      early_kib = test::resident_kib();
   }
   const std::chrono::duration<double> took = Clock::now() - start;
   engine.join();
   const long growth_kib = test::resident_kib() - early_kib;
   require(stream.close());
-  std::printf("Streaming %.2f M scopes/s for %u s: %ju dropped (target 0); after the first second, "
-              "resident memory grew by %ld KiB\n", scopes_a_second * seconds / took.count() / 1e6, seconds,
-              std::uintmax_t{stream.dropped_events()}, growth_kib);
+  std::printf(
+      "Streaming, %s, %.2f M scopes/s for %u s: %ju dropped (target 0); after the first second, "
+      "resident memory grew by %ld KiB\n",
+      title(with_cost), scopes_a_second * seconds / took.count() / 1e6, seconds,
+      std::uintmax_t{stream.dropped_events()}, growth_kib);
 }
 
 }  // namespace
@@ -167,7 +176,8 @@ int main() try {
   trace_memory();
   save_speed(false);
   save_speed(true);
-  streaming();
+  streaming(false);
+  streaming(true);
   save_memory();
   large_table();
   std::filesystem::remove(scratch_file());

@@ -138,7 +138,7 @@ void changing_cost() {
 #define FUNCTIONS_16(n) FUNCTIONS_4(n##0) FUNCTIONS_4(n##1) FUNCTIONS_4(n##2) FUNCTIONS_4(n##3)
 // clang-format on
 
-void many_sites() {
+void many_sites() {  // NOLINT(readability-function-size): that is its point
   static const std::array<void (*)(), 64> groups_of_16 = {FUNCTIONS_16(0) FUNCTIONS_16(1)
                                                               FUNCTIONS_16(2) FUNCTIONS_16(3)};
   for (int i = 0; i < batch_size; i += 1024) {
@@ -185,7 +185,7 @@ void tracy_zones() {
 
 std::vector<bench::Case> core_cases() {
   return {{"floor: two clock reads", two_clock_reads},
-{"control: 64 independent adds", independent_adds},
+          {"control: 64 independent adds", independent_adds},
           {"scope with a steady cost, depth 1", depth_1, 1.10},
           {"scope with a steady cost, depth 4", depth_4, 1.10},
           {"NEXT with a steady cost", sequence, 0.65}};
@@ -230,7 +230,8 @@ int run_only(std::string_view name, int batches) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc == 4 && std::string_view(argv[1]) == "--only") return run_only(argv[2], std::atoi(argv[3]));
+  if (argc == 4 && std::string_view(argv[1]) == "--only")
+    return run_only(argv[2], std::atoi(argv[3]));
   const int rounds = argc == 2 ? std::max(1, std::atoi(argv[1])) : 1500;
 
   std::printf("One thread\n");

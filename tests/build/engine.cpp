@@ -14,7 +14,7 @@ void may_throw();
 PROFILE_SESSION();
 
 float dot(const float* a, const float* b, int size) {
-  PROFILE_FUNCTION_AT(2);                           // inner
+  PROFILE_FUNCTION_AT(2);                            // inner
   PROFILE_SCOPE_AT(3, "dot", op::Gemm{1, 1, size});  // inner
   float sum = 0;
   for (int i = 0; i < size; ++i) sum += a[i] * b[i];
@@ -23,7 +23,7 @@ float dot(const float* a, const float* b, int size) {
 }
 
 void scale(std::vector<float>& values) {
-  PROFILE_SEQUENCE_AT(2, phases);                           // inner
+  PROFILE_SEQUENCE_AT(2, phases);                                    // inner
   PROFILE_NEXT(phases, layer_name(0), op::ReLU{}, {values.size()});  // inner
   for (float& value : values) value *= 2;
 }

@@ -29,7 +29,7 @@ PROFILE_TEST("a name that only looks like a literal can change") {
   char buffer[8] = {};
   for (const Layer& layer : {Layer{"one"}, Layer{"two"}}) {
     const bool is_first = layer.name[0] == 'o';
-    std::memcpy(buffer, is_first ? "left" : "rite", 4);
+    std::memcpy(buffer, is_first ? "left" : "rite", 5);
     { PROFILE_SCOPE(layer.name); }
     { PROFILE_SCOPE(is_first ? "a" : "b"); }
     { PROFILE_SCOPE(buffer); }

@@ -43,14 +43,17 @@ PROFILE_TEST("CSV leaves unknown counts empty") {
 }
 
 PROFILE_TEST("O6: names stay text in CSV") {
-  for (const char* name : {"=1+1", "+x", " -x", "@x", "a,\"b\"", "line\nbreak", "\t=1"}) call(name, 1);
+  for (const char* name : {"=1+1", "+x", " -x", "@x", "a,\"b\"", "line\nbreak", "\t=1"})
+    call(name, 1);
   CHECK(table_as(lp::Format::csv, "calls") ==
-        "name,calls\n'=1+1,1\n'+x,1\n' -x,1\n'@x,1\n\"a,\"\"b\"\"\",1\nline\\x0abreak,1\n\\x09=1,1\n");
+        "name,calls\n'=1+1,1\n'+x,1\n' "
+        "-x,1\n'@x,1\n\"a,\"\"b\"\"\",1\nline\\x0abreak,1\n\\x09=1,1\n");
 }
 
 PROFILE_TEST("Markdown") {
   run_network();
-  CHECK("\n" + table_as(lp::Format::markdown, "op,total") == R"(
+  CHECK("\n" + table_as(lp::Format::markdown, "op,total") ==
+        R"(
 infer: 2 steps, mean 2.50 us, p99 3.50 us, first 1.50 us
 
 | Layer | Op | Total |

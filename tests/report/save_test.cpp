@@ -84,7 +84,9 @@ PROFILE_TEST("O1: any name comes back from the file, with bad bytes replaced") {
 
 PROFILE_TEST("a failed save names the path and the cause") {
   const Scratch scratch;
-  const auto message = [](const std::string& path) { return lp::save(lp::snapshot(), path).message(); };
+  const auto message = [](const std::string& path) {
+    return lp::save(lp::snapshot(), path).message();
+  };
   CHECK(message(scratch / "no/run.json") ==
         "cannot write \"" + scratch / "no/run.json" + "\": No such file or directory");
   CHECK_SAYS(message(scratch / ""), "Is a directory");

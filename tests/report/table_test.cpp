@@ -102,8 +102,8 @@ PROFILE_TEST("T4: a slow first call is shown apart") {
 }
 
 PROFILE_TEST("O1: no control code reaches a terminal") {
-  call(std::string("a\nb\x1b[31m\x01\xff\xc2\x9b\xe2\x80\xae"), 1);
-  CHECK_SAYS(table_now(), "a\\x0ab\\x1b[31m\\x01\uFFFD\\x9b\\u202e");
+  call(std::string("a\nb\x1b[31m\x01\xff\xc2\x9b\xe2\x80\xa8"), 1);
+  CHECK_SAYS(table_now(), "a\\x0ab\\x1b[31m\\x01\uFFFD\\x9b\\u2028");
 }
 
 PROFILE_TEST("O5: columns align by the width of characters") {

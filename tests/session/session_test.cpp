@@ -66,7 +66,8 @@ TEST_CASE("every table option has a variable") {
   const auto table = [&csv](const char* variables) { return run_host(csv + variables).err; };
   CHECK(table("LAYERPROF_VIEW=Flat LAYERPROF_SORT=name LAYERPROF_TOP=1 LAYERPROF_FOLD=auto") ==
         "name,calls\nfc,10\n(2 rows hidden),20\n");
-  CHECK(table("LAYERPROF_DEPTH=1 LAYERPROF_STEP=last") == "name,calls\ninfer,1\n(2 deeper rows hidden),\n");
+  CHECK(table("LAYERPROF_DEPTH=1 LAYERPROF_STEP=last") ==
+        "name,calls\ninfer,1\n(2 deeper rows hidden),\n");
   CHECK_SAYS(table("LAYERPROF_BY_SHAPE=1"), "1x10,5 2x10,5");
   CHECK_SAYS(table("LAYERPROF_MATCH=none"), "(3 rows hidden)");
   CHECK_SAYS(table("LAYERPROF_MIN_PERCENT='99.99 %'"), "(2 deeper rows hidden)");
@@ -81,7 +82,8 @@ TEST_CASE("a bad value gets the valid choices, and the program runs on") {
     CHECK_SAYS(err, message);
     CHECK_SAYS(err, "infer: 10 steps");
   };
-  check("LAYERPROF_VIEW=graph", "ignoring LAYERPROF_VIEW=\"graph\": the choices are tree, flat, op,");
+  check("LAYERPROF_VIEW=graph",
+        "ignoring LAYERPROF_VIEW=\"graph\": the choices are tree, flat, op,");
   check("LAYERPROF_REPORT=maybe", "the choices are 1, on, true, yes, 0, off, false, no");
   check("LAYERPROF_WARMUP=-1", "give a whole number from 0 to");
   check("LAYERPROF_WARMUP=99999999999999999999999", "give a whole number from 0 to");
@@ -101,9 +103,11 @@ TEST_CASE("T7: the fallback clock records the same calls, and the report names i
 
 TEST_CASE("a session saves its trace and its table") {
   const Scratch scratch;
-  const Outcome outcome = run_host("LAYERPROF_TRACE_EVENTS=6 LAYERPROF_OUT=' " + scratch / "Run.json" +
-                                   " ' LAYERPROF_REPORT_FILE=" + scratch / "table.txt");
-  CHECK(parse_trace(read_file(scratch / "Run.json")).outline() == "infer .fc ..gemm infer .fc ..gemm");
+  const Outcome outcome =
+      run_host("LAYERPROF_TRACE_EVENTS=6 LAYERPROF_OUT=' " + scratch / "Run.json" +
+               " ' LAYERPROF_REPORT_FILE=" + scratch / "table.txt");
+  CHECK(parse_trace(read_file(scratch / "Run.json")).outline() ==
+        "infer .fc ..gemm infer .fc ..gemm");
   CHECK_SAYS(read_file(scratch / "table.txt"), "infer: 10 steps");
   CHECK_SAYS(outcome.err, "The trace dropped 24 earlier events");
   CHECK(parse_trace(run_host("LAYERPROF_OUT=/dev/stdout").out).slices.size() == 30);
@@ -116,7 +120,8 @@ TEST_CASE("a session streams its trace, and a forked child adds nothing to it") 
 }
 
 TEST_CASE("a session that cannot write its file says why, and still shows the table") {
-  for (const std::string variable : {"LAYERPROF_OUT", "LAYERPROF_STREAM", "LAYERPROF_REPORT_FILE"}) {
+  for (const std::string variable :
+       {"LAYERPROF_OUT", "LAYERPROF_STREAM", "LAYERPROF_REPORT_FILE"}) {
     const std::string err = run_host(variable + "=/dev/full", "silent").err;
     CHECK_SAYS(err, "cannot write \"/dev/full\": No space left on device");
     CHECK_SAYS(err, "infer: 10 steps");
@@ -129,7 +134,9 @@ TEST_CASE("colour needs a terminal, and no NO_COLOR") {
     return;
   }
   const auto has_color = [](const std::string& variables) {
-    const Outcome outcome = run("TERM=xterm " + variables + " script -qec \"'" PROGRAM_DIR "/host_program'\" /dev/null </dev/null");
+    const Outcome outcome =
+        run("TERM=xterm " + variables +
+            " script -qec \"'" PROGRAM_DIR "/host_program'\" /dev/null </dev/null");
     CHECK_SAYS(outcome.out, "10 steps");
     return says(outcome.out, "\x1b[");
   };

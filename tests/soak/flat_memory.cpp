@@ -21,7 +21,8 @@ void run(std::uint64_t scopes) {
 
 int main() {
   const char* setting = std::getenv("SOAK_SCOPES");
-  const std::uint64_t scopes = setting == nullptr ? 1'000'000'000 : std::strtoull(setting, nullptr, 10);
+  const std::uint64_t scopes =
+      setting == nullptr ? 1'000'000'000 : std::strtoull(setting, nullptr, 10);
   constexpr std::uint64_t ring_laps = 200'000;
   run(ring_laps);
   test::resident_kib();  // its own first call takes memory

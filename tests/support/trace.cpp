@@ -18,8 +18,9 @@ void nest(std::vector<TraceEvent>& slices) {
   std::vector<TraceEvent*> sorted;
   sorted.reserve(slices.size());
   for (TraceEvent& slice : slices) sorted.push_back(&slice);
-  std::stable_sort(sorted.begin(), sorted.end(),
-                   [](const TraceEvent* a, const TraceEvent* b) { return a->begin_ns < b->begin_ns; });
+  std::stable_sort(sorted.begin(), sorted.end(), [](const TraceEvent* a, const TraceEvent* b) {
+    return a->begin_ns < b->begin_ns;
+  });
   std::map<int, std::vector<std::int64_t>> open_ends;
   std::size_t overlaps = 0;
   for (TraceEvent* slice : sorted) {
@@ -39,9 +40,12 @@ Trace parse_trace(const std::string& text) {
   Trace trace;
   const Json file = Json::parse(text);
   for (const Json& json : file.at("traceEvents")) {
-    const TraceEvent event{json.at("name"),      to_ns(json.value("ts", 0.0)),
-                           to_ns(json.value("dur", 0.0)), json.value("tid", 0),
-                           0,                    json.contains("args") ? json["args"].dump() : ""};
+    const TraceEvent event{json.at("name"),
+                           to_ns(json.value("ts", 0.0)),
+                           to_ns(json.value("dur", 0.0)),
+                           json.value("tid", 0),
+                           0,
+                           json.contains("args") ? json["args"].dump() : ""};
     const std::string phase = json.at("ph");
     if (phase == "X") trace.slices.push_back(event);
     if (phase == "C") trace.samples.push_back(event);

@@ -26,15 +26,18 @@ TEST_CASE("integers and reals are written so that they read back") {
     const std::uint64_t bits = random() >> (i % 64);
     const auto negative = static_cast<std::int64_t>(0 - bits);
     CHECK(detail::formatted<std::uint64_t>(detail::write_integer, bits) == std::to_string(bits));
-    CHECK(detail::formatted<std::int64_t>(detail::write_integer, negative) == std::to_string(negative));
+    CHECK(detail::formatted<std::int64_t>(detail::write_integer, negative) ==
+          std::to_string(negative));
     const auto real = detail::bit_cast<double>(random());
     if (!detail::is_finite(real)) continue;
-    CHECK(std::strtod(detail::formatted<double>(detail::write_real, real).c_str(), nullptr) == real);
+    CHECK(std::strtod(detail::formatted<double>(detail::write_real, real).c_str(), nullptr) ==
+          real);
   }
 }
 
 TEST_CASE("bad UTF-8 of every kind is replaced") {
-  for (const char* bytes : {"\x80", "\xC0\xAF", "\xE0\x80\x80", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\xE5\x8D"}) {
+  for (const char* bytes :
+       {"\x80", "\xC0\xAF", "\xE0\x80\x80", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\xE5\x8D"}) {
     std::string expected;
     for (std::size_t i = 0; i < std::strlen(bytes); ++i) expected += "\uFFFD";
     CHECK(detail::printable(bytes) == expected);

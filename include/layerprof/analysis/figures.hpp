@@ -127,8 +127,7 @@ std::uint64_t percentile_ticks(const OwnFigures& figures, std::uint64_t percent)
   for (const BucketRecord& bucket : figures.histogram) {
     seen += bucket.calls;
     if (seen < rank) continue;
-    return smaller(larger(Buckets::middle_ticks(bucket.bucket), times.min_ticks),
-                      times.max_ticks);
+    return smaller(larger(Buckets::middle_ticks(bucket.bucket), times.min_ticks), times.max_ticks);
   }
   return times.max_ticks;
 }

@@ -12,9 +12,9 @@ struct Group : Figures {
   std::int64_t first_index = no_index;
   std::int64_t last_index = no_index;
   Row::Kind kind = Row::Kind::scope;
-  bool is_apart = false;        // under a root that only other threads ran, outside any step
-  std::uint64_t steps = 0;      // how many its time is spread over
-  List<Figures> shapes;  // only if the table is split by shape
+  bool is_apart = false;    // under a root that only other threads ran, outside any step
+  std::uint64_t steps = 0;  // how many its time is spread over
+  List<Figures> shapes;     // only if the table is split by shape
   std::uint32_t parent = none;
   List<std::uint32_t> children;
 };

@@ -27,7 +27,7 @@ class Lister {
         order_(choose_sort(options)),
         lines_(forest_.size()),
         sort_keys_(forest_.size()),
- is_shown_(forest_.size()) {
+        is_shown_(forest_.size()) {
     const std::uint64_t origin_ticks = options.view == View::events ? earliest_ticks(profile) : 0;
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
       const Group& group = forest_[id];
@@ -93,10 +93,9 @@ class Lister {
       List<std::uint32_t>& children = forest_[id].children;
       if (children.size() < 2) continue;
       if (options_.view != View::events) {
-        stable_sort(children,
-                         [this](std::uint32_t a, std::uint32_t b) {
-                           return forest_[a].own.order_ticks < forest_[b].own.order_ticks;
-                         });
+        stable_sort(children, [this](std::uint32_t a, std::uint32_t b) {
+          return forest_[a].own.order_ticks < forest_[b].own.order_ticks;
+        });
       }
       if (order_.cell != nullptr) sort(children, order_);
     }

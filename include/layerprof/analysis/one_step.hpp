@@ -34,33 +34,37 @@ bool is_wanted_step(const TrackData& track, const PathData& path, Text name) {
   return true;
 }
 
+// From when the track's events are all there. A ring loses them in the order that they ended.
+inline std::uint64_t whole_since_ticks(const TrackData& track) noexcept {
+  std::uint64_t recorded = 0;
+  for (const PathData& path : track.paths) {
+    recorded += path.counter.samples;
+    for (const VariantData& variant : path.variants) recorded += variant.times.calls;
+  }
+  std::uint64_t held = 0;
+  std::uint64_t first_end_ticks = UINT64_MAX;
+  for (const Event& event : track.events) {
+    if (event.is_open) continue;
+    ++held;
+    first_end_ticks =
+        smaller(first_end_ticks, is_call(track, event) ? event.end_ticks() : event.begin_ticks);
+  }
+  return held < recorded ? first_end_ticks : 0;
+}
+
 // The steps whose events are all still there, in order. `recorded` counts the others too.
 LAYERPROF_LAZY
 List<HeldStep> held_steps(const ProfileData& profile, Text name, std::uint64_t& recorded) {
   List<HeldStep> steps;
   for (const TrackData& track : profile.tracks) {
-    std::uint64_t calls_and_samples = 0;
     for (const PathData& path : track.paths) {
-      const bool is_wanted = is_wanted_step(track, path, name);
-      calls_and_samples += path.counter.samples;
-      for (const VariantData& variant : path.variants) {
-        calls_and_samples += variant.times.calls;
-        if (is_wanted) recorded += variant.times.calls;
-      }
+      if (!is_wanted_step(track, path, name)) continue;
+      for (const VariantData& variant : path.variants) recorded += variant.times.calls;
     }
-    // A ring loses events in the order that they ended.
-    std::uint64_t held = 0;
-    std::uint64_t first_end_ticks = UINT64_MAX;
-    for (const Event& event : track.events) {
-      if (event.is_open) continue;
-      ++held;
-      first_end_ticks = smaller(first_end_ticks,
-                                   is_call(track, event) ? event.end_ticks() : event.begin_ticks);
-    }
-    const bool has_lost = profile.dropped_events != 0 && held < calls_and_samples;
+    const std::uint64_t since_ticks = profile.dropped_events == 0 ? 0 : whole_since_ticks(track);
     for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
       const Event& event = track.events[i];
-      const bool is_whole = !event.is_open && (!has_lost || event.begin_ticks >= first_end_ticks);
+      const bool is_whole = !event.is_open && event.begin_ticks >= since_ticks;
       if (is_whole && is_wanted_step(track, track.paths[event.path], name))
         steps.push_back({&track, i});
     }

@@ -43,8 +43,7 @@ Forest view_of(const Forest& tree, const ProfileData& profile, const TableOption
 
 // The options must be valid, and any step already picked.
 LAYERPROF_LAZY
-List<Line> lines_of(const Forest& tree, const ProfileData& profile,
-                           const TableOptions& options) {
+List<Line> lines_of(const Forest& tree, const ProfileData& profile, const TableOptions& options) {
   Forest view = view_of(tree, profile, options, options.fold == Fold::on);
   const bool can_fold = options.view != View::op && options.view != View::events;
   if (can_fold && options.fold == Fold::automatic && view.size() > rows_on_a_screen + 1) {

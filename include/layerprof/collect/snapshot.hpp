@@ -111,8 +111,7 @@ void read_recorder(const Recorder& recorder, const TraceMarks& since, WithEvents
   // Events first, so that the walk meets every path that they refer to.
   List<RawEvent> events;
   if (with_events == WithEvents::yes) {
-    events.reserve(
-        static_cast<std::size_t>(smaller<std::uint64_t>(to - from, ring->capacity())));
+    events.reserve(static_cast<std::size_t>(smaller<std::uint64_t>(to - from, ring->capacity())));
     ring->read(from, to, [&events](const RawEvent& event) { events.push_back(event); });
     reading.profile.dropped_events += to - from - events.size();
     reading.forgotten_events += from - mark;

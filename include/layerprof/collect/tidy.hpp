@@ -99,8 +99,7 @@ void tidy(ProfileData& profile) {
     order_by_begin(track);
     if (!track.paths.empty()) used.push_back(std::move(track));
   }
-  stable_sort(used,
-            [](const TrackData& a, const TrackData& b) { return a.id < b.id; });
+  stable_sort(used, [](const TrackData& a, const TrackData& b) { return a.id < b.id; });
   profile.tracks = std::move(used);
 }
 

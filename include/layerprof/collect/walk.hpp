@@ -45,7 +45,7 @@ void walk_figures(const Node& node, Visitor& visitor) {
     if (variant.times.min_ticks < min_ticks) min_ticks = variant.times.min_ticks;
     if (variant.times.max_ticks > max_ticks) max_ticks = variant.times.max_ticks;
   }
-  if (node.histogram == nullptr || min_ticks > max_ticks) return;
+  if (!LAYERPROF_PERCENTILES || node.histogram == nullptr || min_ticks > max_ticks) return;
   node.histogram->read(min_ticks, max_ticks, [&](std::uint32_t bucket, std::uint64_t calls) {
     visitor.add(BucketRecord{bucket, calls});
   });

@@ -72,7 +72,7 @@ class SystemClock {
     return LAYERPROF_LIKELY(uses_counter_) ? Counter::now() : monotonic_ns();
   }
   // For callers that know is_fallback() to be false, and want no call in their code.
-  LAYERPROF_INLINE static std::uint64_t now_without_fallback() noexcept { return Counter::now(); }
+  LAYERPROF_INLINE std::uint64_t now_without_fallback() const noexcept { return Counter::now(); }
 
   // Measured over the time from the first scope to the first report, so nobody sleeps at start-up.
   // It then stays fixed, so that later reports of the same calls agree with earlier ones.

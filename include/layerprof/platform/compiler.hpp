@@ -43,10 +43,18 @@ namespace detail {
 
 template <class To, class From>
 LAYERPROF_INLINE To bit_cast(const From& from) noexcept {
-  static_assert(sizeof(To) == sizeof(From));
+  static_assert(sizeof(To) == sizeof(From));  // NOLINT(bugprone-sizeof-expression): pointers too
   To to;
   std::memcpy(static_cast<void*>(&to), &from, sizeof(To));
   return to;
+}
+
+// Makes the optimiser forget what it knows of a value. It costs no instruction.
+template <class T>
+LAYERPROF_INLINE void forget_value([[maybe_unused]] T*& pointer) noexcept {
+#if defined(__GNUC__)
+  __asm__("" : "+r"(pointer));
+#endif
 }
 
 // The object's bytes at 8 * position.

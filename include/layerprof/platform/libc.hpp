@@ -1,7 +1,8 @@
 // The few C library functions that recording calls.
 //
 // On Linux they are declared here under names of their own. Their headers would add a third to
-// scope.hpp's compile time, and put names such as `read`, `link` and `pause` into every kernel file.
+// scope.hpp's compile time, and put names such as `read`, `link` and `pause` into every kernel
+// file.
 #pragma once
 
 #include "layerprof/platform/compiler.hpp"

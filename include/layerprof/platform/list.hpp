@@ -124,7 +124,8 @@ void stable_sort(List<T>& items, Less comes_before) {
       const std::size_t middle = smaller(start + run, size);
       const std::size_t end = smaller(middle + run, size);
       for (std::size_t left = start, right = middle; left < middle || right < end;) {
-        const bool takes_right = left == middle || (right < end && comes_before(items[right], items[left]));
+        const bool takes_right =
+            left == middle || (right < end && comes_before(items[right], items[left]));
         merged.push_back(std::move(items[takes_right ? right++ : left++]));
       }
     }

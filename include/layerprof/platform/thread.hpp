@@ -38,7 +38,8 @@ struct SystemThreadName {
 #if LAYERPROF_LINUX
 
 inline ThreadIdentity this_thread_identity() noexcept {
-  return {static_cast<std::uint32_t>(layerprof_syscall(SYS_getpid)), static_cast<std::uint32_t>(layerprof_syscall(SYS_gettid)),
+  return {static_cast<std::uint32_t>(layerprof_syscall(SYS_getpid)),
+          static_cast<std::uint32_t>(layerprof_syscall(SYS_gettid)),
           reinterpret_cast<std::uintptr_t>(&errno)};
 }
 

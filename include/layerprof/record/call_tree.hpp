@@ -40,8 +40,8 @@ struct Track {
 
 class CallTree {
  public:
-  // A recorder passes from thread to thread. So many get a track each, and the rest share one unless
-  // they have a name.
+  // A recorder passes from thread to thread. So many get a track each, and the rest share one
+  // unless they have a name.
   static constexpr std::uint32_t max_own_tracks = 16;
   static constexpr std::uint32_t max_tracks = 64;
 
@@ -66,7 +66,8 @@ class CallTree {
     if (track_->is_shared) {
       if (!can_move) return;
       Track* named = track_->next.load_own();
-      while (named != nullptr && (named->name.load_own() != name || named->name_index.load_own() != index)) {
+      while (named != nullptr &&
+             (named->name.load_own() != name || named->name_index.load_own() != index)) {
         named = named->next.load_own();
       }
       if (named == nullptr && track_count_ < max_tracks) named = add_track(0, false, false);

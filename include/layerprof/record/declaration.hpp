@@ -115,8 +115,8 @@ struct Declaration : InputShape<Positions>... {
 };
 
 template <class Op, std::size_t... Positions, class... Shapes>
-LAYERPROF_INLINE constexpr auto declare(Indices<Positions...> /*positions*/,
-                                        const Op& op, const Shapes&... inputs) {
+LAYERPROF_INLINE constexpr auto declare(Indices<Positions...> /*positions*/, const Op& op,
+                                        const Shapes&... inputs) {
   if constexpr (std::is_same_v<Op, Cost> || is_builtin<Op>) {
     static_assert(sizeof(Op) % sizeof(std::uint64_t) == 0);
     return Declaration<Op, Positions...>{{inputs}..., op};

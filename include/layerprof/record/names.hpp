@@ -70,12 +70,12 @@ struct NumberedName {
 template <class Form>
 constexpr bool is_indexed = false;
 template <class Base>
-constexpr bool is_indexed<IndexedName<Base>> = true;
+inline constexpr bool is_indexed<IndexedName<Base>> = true;
 
 template <class Form>
 constexpr bool is_numbered = false;
 template <class Base>
-constexpr bool is_numbered<NumberedName<Base>> = true;
+inline constexpr bool is_numbered<NumberedName<Base>> = true;
 
 template <class Form>
 constexpr std::int64_t index_of([[maybe_unused]] Form name) noexcept {

@@ -80,11 +80,11 @@ class Registry : public SharedState {
 
   Entry* first_entry() const noexcept { return first_.load_acquire(); }  // pairs with add_entry
 
-  Entry* claim_abandoned(const ThreadIdentity& thread) noexcept {
+  Entry* claim_abandoned(const ThreadIdentity& heir) noexcept {
     for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
       const ThreadIdentity owner = entry->owner();
       std::uint64_t ids = pack_ids(owner);
-      if (has_ended(owner, thread) && entry->owner_ids.compare_exchange(ids, pack_ids(thread))) {
+      if (has_ended(owner, heir) && entry->owner_ids.compare_exchange(ids, pack_ids(heir))) {
         entry->owner_handle.store_relaxed(0);
         return entry;
       }

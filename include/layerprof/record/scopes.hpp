@@ -83,9 +83,12 @@ class BasicScope {
   template <class AnyRequest>
   LAYERPROF_INLINE explicit BasicScope(const AnyRequest& request) noexcept {
     Recorder* recorder = this_thread_recorder;
-    if (!may_record(recorder)) return;
-    node_ = begin_scope<PathKind::scope>(recorder, request.name(), request.source(),
-                                         request.declared());
+    if (may_record(recorder)) {
+      node_ = begin_scope<PathKind::scope>(recorder, request.name(), request.source(),
+                                           request.declared());
+    }
+    // Or the compiler makes a second copy of the scope's body for when recording is off.
+    forget_value(node_);
   }
 
   LAYERPROF_INLINE ~BasicScope() {
@@ -168,11 +171,14 @@ LAYERPROF_NOINLINE void add_sample(Recorder* recorder, Form name, SourceLine sou
 }
 
 template <bool Kept, class AnySite, class Name, class Value>
-LAYERPROF_INLINE void sample_counter([[maybe_unused]] AnySite site, [[maybe_unused]] const Name& name, [[maybe_unused]] const Value& value) noexcept {
+LAYERPROF_INLINE void sample_counter([[maybe_unused]] AnySite site,
+                                     [[maybe_unused]] const Name& name,
+                                     [[maybe_unused]] const Value& value) noexcept {
   static_assert(!is_numbered<Name>, "A counter has no position. Use indexed(name, i).");
   if constexpr (Kept) {
     Recorder* recorder = this_thread_recorder;
-    if (may_record(recorder)) add_sample(recorder, site.form_of(name), site.source, static_cast<Real>(value));
+    if (may_record(recorder))
+      add_sample(recorder, site.form_of(name), site.source, static_cast<Real>(value));
   }
 }
 

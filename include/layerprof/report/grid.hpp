@@ -23,11 +23,10 @@ constexpr Glyphs glyphs_for(bool ascii) noexcept {
 LAYERPROF_LAZY
 std::string bar_text(double percent, std::size_t width, bool ascii) {
   const double cells = smaller(percent, 100.0) / 100 * static_cast<double>(width);
-  if (ascii) return std::string(static_cast<std::size_t>(rounded(cells)), '#');
+  std::string bar(ascii ? static_cast<std::size_t>(rounded(cells)) : 0, '#');
   // U+2588 is a full block, and each code after it an eighth less.
-  std::string bar;
-  for (std::uint64_t eighths = rounded(cells * 8); eighths != 0;) {
-    const std::uint64_t filled = smaller<std::uint64_t>(eighths, 8);
+  for (std::uint64_t eighths = ascii ? 0 : rounded(cells * 8); eighths != 0;) {
+    const std::uint64_t filled = eighths < 8 ? eighths : 8;
     bar += {'\xE2', '\x96', static_cast<char>(0x88 + 8 - filled)};
     eighths -= filled;
   }
@@ -68,8 +67,7 @@ LAYERPROF_LAZY
 List<std::string> tree_indents(const List<Line>& lines, const Glyphs& glyphs) {
   constexpr std::size_t max_levels = 10;
   List<std::string> indents(lines.size());
-  List<bool>
-      continues;  // by depth: whether a later line is at that depth, under the same parent
+  List<bool> continues;  // by depth: whether a later line is at that depth, under the same parent
   for (std::size_t i = lines.size(); i-- > 0;) {
     const std::size_t depth = lines[i].row.depth;
     continues.resize(depth + 1);

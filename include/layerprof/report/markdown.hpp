@@ -37,8 +37,7 @@ std::string markdown_indent(const std::string& indent, bool ascii) {
 }
 
 LAYERPROF_LAZY
-void append_markdown(std::string& out, const List<Line>& lines,
-                     const TableOptions& options) {
+void append_markdown(std::string& out, const List<Line>& lines, const TableOptions& options) {
   constexpr std::size_t bar_width = 8;
   const List<GridColumn> grid = grid_of(lines, options);
   const NameParts names = name_parts(lines, options);

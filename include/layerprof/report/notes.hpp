@@ -74,10 +74,13 @@ void note_costs(Sentences& notes, const Forest& tree) {
   std::string text;
   // Steps such as prefill and decode run the same weights, so their sum would mislead.
   const bool may_repeat_params = roots_with_params > 1 && tree[Forest::top].steps != 0;
-  if (cost.params.has_value() && !may_repeat_params) text = counted(cost.params.value(), "parameter");
+  if (cost.params.has_value() && !may_repeat_params)
+    text = counted(cost.params.value(), "parameter");
   if (cost.macs.has_value()) {
     const bool is_per_step = steps != 0 && cost.macs.value() % steps == 0;
-    text += (text.empty() ? "" : ", ") + counted(cost.macs.value() / (is_per_step ? steps : 1), "MAC") + (is_per_step ? " a step" : " in all");
+    text += (text.empty() ? "" : ", ") +
+            counted(cost.macs.value() / (is_per_step ? steps : 1), "MAC") +
+            (is_per_step ? " a step" : " in all");
   }
   if (!text.empty()) text += ". ";
   if (cost.flops().has_value() && all.total_ns != 0) {
@@ -151,7 +154,8 @@ void note_problems(Sentences& notes, const ProfileData& profile) {
   }
   stable_sort(all, [](const std::string& a, const std::string& b) { return a < b; });
   std::string previous;
-  all.remove_if([&previous](const std::string& note) { return note == std::exchange(previous, note); });
+  all.remove_if(
+      [&previous](const std::string& note) { return note == std::exchange(previous, note); });
   add_some(notes, all, "more unknown cost");
 }
 
@@ -171,12 +175,11 @@ void note_counters(Sentences& notes, const ProfileData& profile) {
       values.resize(names.size());
       CounterValues& sum = values[id];
       const CounterValues& later = more.last_ticks >= sum.last_ticks ? more : sum;
-      sum = sum.samples == 0 ? more : CounterValues{sum.samples + more.samples,
-                                                    later.last_ticks,
-                                                    later.last,
-                                                    smaller(sum.min, more.min),
-                                                    larger(sum.max, more.max),
-                                                    sum.sum + more.sum};
+      sum = sum.samples == 0
+                ? more
+                : CounterValues{
+                      sum.samples + more.samples, later.last_ticks,          later.last,
+                      smaller(sum.min, more.min), larger(sum.max, more.max), sum.sum + more.sum};
     }
   }
   Sentences all;

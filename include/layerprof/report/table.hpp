@@ -21,7 +21,8 @@ struct Report {
 };
 
 LAYERPROF_LAZY
-Report report_of(const ProfileData& profile, const TableOptions& options, const std::string& title) {
+Report report_of(const ProfileData& profile, const TableOptions& options,
+                 const std::string& title) {
   const Forest tree = build_tree(profile, options);
   const InclusiveFigures all = sum_of_roots(tree, Roots::all);
   Report report{step_headlines(tree, profile.clock),

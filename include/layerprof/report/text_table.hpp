@@ -62,8 +62,7 @@ class TextTable {
   std::size_t width_for(const GridColumn& column, std::size_t most) const {
     std::size_t width = text_of(column.title).size;
     for (std::size_t i = 0; i < lines_.size(); ++i) {
-      width = larger(width,
-                         decoration_width(column, i) + smaller(most, width_of(column.cells[i])));
+      width = larger(width, decoration_width(column, i) + smaller(most, width_of(column.cells[i])));
     }
     return width;
   }

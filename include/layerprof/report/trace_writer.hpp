@@ -74,7 +74,7 @@ class TraceWriter {
     if (dropped_events == 0) return;
     sink_.put(",\n{\"ph\":\"i\",\"s\":\"p\",\"name\":\"layerprof: ");
     sink_.put_unsigned(dropped_events);
-    sink_.put(" earlier events were dropped\",\"pid\":");
+    sink_.put(R"( earlier events were dropped","pid":)");
     sink_.put_unsigned(profile.process_id);
     sink_.put(",\"ts\":");
     sink_.put_thousandths(since_origin_ns(profile, ticks));

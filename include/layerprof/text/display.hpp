@@ -90,6 +90,7 @@ std::string formatted(char* (*write)(char*, Value), Value value) {
 
 inline std::uint64_t rounded(double value) noexcept {
   constexpr double most = 1.8e19;
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and <cmath> is slow to compile
   return value > 0 ? static_cast<std::uint64_t>((value < most ? value : most) + 0.5) : 0;
 }
 
