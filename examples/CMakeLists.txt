@@ -1,6 +1,13 @@
 layerprof_add_program(simpleconv3 simpleconv3.cpp)
 layerprof_add_program(transformer transformer.cpp)
 layerprof_add_program(quick_start quick_start.cpp)
+layerprof_add_program(train_mlp train_mlp.cpp)
+
+if(TARGET layerprof_pfr)
+  layerprof_add_program(reflected reflected.cpp)
+  target_link_libraries(reflected PRIVATE layerprof_pfr)
+  target_compile_features(reflected PRIVATE cxx_std_20)
+endif()
 
 add_custom_target(run_demo
   COMMAND ${CMAKE_COMMAND} -E env LAYERPROF_OUT=${CMAKE_BINARY_DIR}/simpleconv3.json

@@ -14,12 +14,12 @@ namespace example {
 inline float dot(const float* a, const float* b, std::size_t size) {
   constexpr std::size_t lanes = 8;
   std::array<float, lanes> sums{};
-  std::size_t i = 0;
-  for (; i + lanes <= size; i += lanes) {
+  const std::size_t whole = size - size % lanes;
+  for (std::size_t i = 0; i < whole; i += lanes) {
     for (std::size_t lane = 0; lane < lanes; ++lane) sums[lane] += a[i + lane] * b[i + lane];
   }
   float sum = 0;
-  for (; i < size; ++i) sum += a[i] * b[i];
+  for (std::size_t i = whole; i < size; ++i) sum += a[i] * b[i];
   for (const float lane_sum : sums) sum += lane_sum;
   return sum;
 }

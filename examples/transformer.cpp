@@ -50,6 +50,11 @@ struct Model {
   size_t context = 0;
 };
 
+// What linear() does. The identity lets prefill and decode count the same weights once.
+auto dense(const Floats& weights, size_t inputs) {
+  return op::Linear{inputs, weights.size() / inputs, false}.with_weights(weights.data());
+}
+
 // Each row of x times the transposed weights.
 Floats linear(const Floats& x, const Floats& weights, size_t inputs) {
   const size_t outputs = weights.size() / inputs;
@@ -132,8 +137,9 @@ size_t forward(Model& model, const std::vector<size_t>& tokens) {
   const size_t first_position = model.context;
   model.context += n;
 
+  const layerprof::Shape qkv{heads, n, head_width};
   PROFILE_SEQUENCE(stage);
-  PROFILE_NEXT(stage, "embed", layerprof::Cost{0, 0, 8 * n * width, vocabulary * width});
+  PROFILE_NEXT(stage, "embed", op::Embedding{vocabulary, width}.with_weights(&model), tokens);
   Floats x;
   for (const size_t token : tokens) {
     x.insert(x.end(), &model.embedding[token * width], &model.embedding[token * width] + width);
@@ -143,25 +149,26 @@ size_t forward(Model& model, const std::vector<size_t>& tokens) {
     Block& block = model.blocks[i];
     PROFILE_NEXT(stage, layerprof::indexed("block", i));
     PROFILE_SEQUENCE(layer);
-    PROFILE_NEXT(layer, "attention_norm");
+    PROFILE_NEXT(layer, "norm1", op::RMSNorm{width}.with_weights(&block.attention_gain),
+                 {n, width});
     Floats y = rms_norm(x, block.attention_gain);
-    PROFILE_NEXT(layer, "qkv", op::Linear{width, 3 * width, false}, {n, width});
+    PROFILE_NEXT(layer, "qkv", dense(block.qkv, width), {n, width});
     y = linear(y, block.qkv, width);
-    PROFILE_NEXT(layer, "rope");
+    PROFILE_NEXT(layer, "rope", op::RoPE{}, {n, 2 * heads, head_width});
     rope_and_cache(y, block, first_position);
-    PROFILE_NEXT(layer, "attention", layerprof::Cost{2 * n * model.context * width});
+    PROFILE_NEXT(layer, "attention", op::Attention{}.with_cache(first_position), qkv, qkv, qkv);
     y = attend(y, block, first_position);
-    PROFILE_NEXT(layer, "out", op::Linear{width, width, false}, {n, width});
+    PROFILE_NEXT(layer, "out", dense(block.out, width), {n, width});
     add(x, linear(y, block.out, width));
-    PROFILE_NEXT(layer, "mlp_norm");
+    PROFILE_NEXT(layer, "norm2", op::RMSNorm{width}.with_weights(&block.mlp_gain), {n, width});
     y = rms_norm(x, block.mlp_gain);
-    PROFILE_NEXT(layer, "gate_up", op::Linear{width, 2 * hidden, false}, {n, width});
+    PROFILE_NEXT(layer, "gate_up", dense(block.gate_up, width), {n, width});
     y = swiglu(linear(y, block.gate_up, width));
-    PROFILE_NEXT(layer, "down", op::Linear{hidden, width, false}, {n, hidden});
+    PROFILE_NEXT(layer, "down", dense(block.down, hidden), {n, hidden});
     add(x, linear(y, block.down, hidden));
   }
 
-  PROFILE_NEXT(stage, "head", op::Linear{width, vocabulary, false}, {1, width});
+  PROFILE_NEXT(stage, "head", dense(model.head, width), {1, width});
   const Floats last = rms_norm({x.end() - width, x.end()}, model.gain);
   const Floats logits = linear(last, model.head, width);
   return static_cast<size_t>(std::max_element(logits.begin(), logits.end()) - logits.begin());

@@ -3,6 +3,14 @@ layerprof_require(doctest 2.4.9
   CONDA doctest=2.4.12 GIT https://github.com/doctest/doctest.git TAG v2.4.12)
 layerprof_require(nlohmann_json 3.11
   CONDA nlohmann_json=3.12.0 GIT https://github.com/nlohmann/json.git TAG v3.12.0)
+# This header came with field names, in Boost 1.84.
+layerprof_require_headers(layerprof_pfr boost/pfr/core_name.hpp
+  CONDA libboost-headers=1.91.0 GIT https://github.com/boostorg/pfr.git TAG boost-1.89.0)
+layerprof_require_headers(layerprof_eigen Eigen/Core SUFFIX eigen3
+  CONDA eigen=3.4.0 GIT https://gitlab.com/libeigen/eigen.git TAG 3.4.0)
+
+layerprof_add_program(reference_counts cost/reference_counts.cpp)
+target_link_libraries(reference_counts PRIVATE nlohmann_json::nlohmann_json)
 
 # Programs that the suite runs, for what takes a process of its own or the real clock.
 layerprof_add_program(host_program session/host_program.cpp)
@@ -30,6 +38,11 @@ layerprof_add_program(unit_tests
   collect/capture_test.cpp
   collect/threads_test.cpp
   cost/cost_test.cpp
+  cost/ops_test.cpp
+  cost/reference_test.cpp
+  layers/call_test.cpp
+  layers/reflect_test.cpp
+  layers/summary_test.cpp
   modules/compiled_out.cpp
   modules/modules_test.cpp
   platform/platform_test.cpp
@@ -45,7 +58,7 @@ layerprof_add_program(unit_tests
   text/text_test.cpp)
 target_include_directories(unit_tests PRIVATE .)
 target_link_libraries(unit_tests PRIVATE
-  doctest::doctest nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  doctest::doctest nlohmann_json::nlohmann_json layerprof_eigen layerprof_pfr ${CMAKE_DL_LIBS})
 target_compile_definitions(unit_tests PRIVATE
   DOCTEST_CONFIG_SUPER_FAST_ASSERTS
   DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data"
@@ -54,7 +67,14 @@ target_compile_definitions(unit_tests PRIVATE
   FIRST_PLUGIN="$<TARGET_FILE:first_plugin>"
   SECOND_PLUGIN="$<TARGET_FILE:second_plugin>")
 add_dependencies(unit_tests host_program static_session_program first_plugin second_plugin
-                 simpleconv3 transformer quick_start)
+                 reference_counts simpleconv3 transformer quick_start train_mlp reflected)
+
+# The same file again as C++20, where fields have names.
+add_library(reflect_with_names OBJECT layers/reflect_test.cpp)
+target_compile_features(reflect_with_names PRIVATE cxx_std_20)
+target_include_directories(reflect_with_names PRIVATE .)
+target_link_libraries(reflect_with_names PRIVATE layerprof_development doctest::doctest layerprof_pfr)
+target_link_libraries(unit_tests PRIVATE reflect_with_names)
 
 # A process for each file, since a reset does not give back the paths that earlier tests used.
 get_target_property(sources unit_tests SOURCES)
@@ -78,9 +98,10 @@ if(NOT LAYERPROF_SANITIZE)
       add_build_test(${script}/${compiler} ${script} ${compiler})
     endforeach()
   endforeach()
-  add_build_test(headers headers ${CMAKE_CXX_COMPILER})
-  add_build_test(single_header single_header ${CMAKE_CXX_COMPILER})
+  add_build_test(headers headers ${CMAKE_CXX_COMPILER} ${layerprof_pfr_include_dir})
+  add_build_test(single_header single_header ${CMAKE_CXX_COMPILER} ${layerprof_pfr_include_dir})
   add_build_test(subdirectory subdirectory ${CMAKE_CXX_COMPILER} ${CMAKE_COMMAND})
+  add_build_test(plugin plugin g++)
   add_build_test(cortex_m0 cortex_m0 arm-none-eabi-g++)
 
   layerprof_add_program(flat_memory soak/flat_memory.cpp)

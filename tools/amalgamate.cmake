@@ -32,7 +32,16 @@ function(expand header)
   set(expanded "${text}${rest}" PARENT_SCOPE)
 endfunction()
 
+# A header stands only once, so none that others need may first be met inside an #if. Reflection
+# goes last for that reason, and the sink, which it needs on bare metal too, goes first.
+set_property(GLOBAL PROPERTY done_layerprof/layers/reflect.hpp TRUE)
+expand(layerprof/text/sink.hpp)
+set(first "${expanded}")
 expand(layerprof/layerprof.hpp)
+string(REPLACE "#if LAYERPROF_REFLECT\n#endif\n" "" middle "${expanded}")
+set_property(GLOBAL PROPERTY done_layerprof/layers/reflect.hpp FALSE)
+expand(layerprof/layers/reflect.hpp)
+set(expanded "${first}${middle}\n#if LAYERPROF_REFLECT\n${expanded}#endif\n")
 string(REGEX REPLACE "\n\n\n+" "\n\n" expanded "${expanded}")
 file(READ "${root}/LICENSE" licence)
 set(result "// Generated from include/ by `cmake -P tools/amalgamate.cmake`. Do not edit.\n")

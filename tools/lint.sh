@@ -9,6 +9,6 @@ cmake -DCHECK=ON -P tools/amalgamate.cmake
 
 cmake --preset test -B build/lint -DLAYERPROF_BUILD_BENCHMARKS=ON >/dev/null
 git ls-files -z '*.cpp' ':!tests/build' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p build/lint
-# CMake does not build these two.
-clang-tidy --quiet tests/build/engine.cpp -- -std=c++17 -Iinclude
+# CMake does not build these.
+clang-tidy --quiet tests/build/{engine,wrapped}.cpp -- -std=c++17 -Iinclude
 clang-tidy --quiet tests/build/firmware.cpp -- -std=c++17 -Iinclude -D__ARM_ARCH_PROFILE="'M'"

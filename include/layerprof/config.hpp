@@ -21,6 +21,11 @@
 #define LAYERPROF_SHORT_MACROS 1
 #endif
 
+// 1 adds what needs Boost.PFR: models that are plain structs, and the fields of a user's op.
+#ifndef LAYERPROF_REFLECT
+#define LAYERPROF_REFLECT 0
+#endif
+
 // 1 builds the recorder for a processor with no operating system. It needs LAYERPROF_CLOCK.
 #ifndef LAYERPROF_BARE_METAL
 #define LAYERPROF_BARE_METAL 0

@@ -2,9 +2,11 @@
 // can include <layerprof/scope.hpp>, which compiles several times faster.
 #pragma once
 
+#include "layerprof/layers/summary.hpp"
 #include "layerprof/scope.hpp"
 
 #if !LAYERPROF_BARE_METAL
 #include "layerprof/collect/capture.hpp"
+#include "layerprof/report/summary_table.hpp"
 #include "layerprof/session.hpp"
 #endif

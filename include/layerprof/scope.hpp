@@ -2,8 +2,11 @@
 #pragma once
 
 #include "layerprof/cost/ops.hpp"
-#include "layerprof/record/control.hpp"
-#include "layerprof/record/scopes.hpp"
+#include "layerprof/layers/call.hpp"
+
+#if LAYERPROF_REFLECT
+#include "layerprof/layers/reflect.hpp"
+#endif
 
 // clang-format off
 
@@ -13,6 +16,17 @@
 #define LAYERPROF_RESCAN(tokens) tokens
 #define LAYERPROF_TAKE_FIRST(first, ...) first
 #define LAYERPROF_FIRST(...) LAYERPROF_RESCAN(LAYERPROF_TAKE_FIRST(__VA_ARGS__, ~))
+
+// (the arguments after the first), which C++17 can give only by counting them.
+#define LAYERPROF_TAKE_25TH(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, \
+                            taken, ...) taken
+#define LAYERPROF_PICK(none, some, ...) LAYERPROF_RESCAN(LAYERPROF_TAKE_25TH(__VA_ARGS__,          \
+  some, some, some, some, some, some, some, some, some, some, some, some, some, some, some, some, \
+  some, some, some, some, some, some, some, none, ~))
+#define LAYERPROF_NO_REST(first) ()
+#define LAYERPROF_SOME_REST(first, ...) (__VA_ARGS__)
+#define LAYERPROF_REST(...) \
+  LAYERPROF_RESCAN(LAYERPROF_PICK(LAYERPROF_NO_REST, LAYERPROF_SOME_REST, __VA_ARGS__)(__VA_ARGS__))
 
 // Not __LINE__: a user's macro can put two scopes on one line.
 #define LAYERPROF_UNIQUE LAYERPROF_JOIN(layerprof_object_, __COUNTER__)
@@ -47,7 +61,26 @@
 #define LAYERPROF_STEP(...) \
   ::layerprof::detail::Step LAYERPROF_UNIQUE(LAYERPROF_REQUEST(__VA_ARGS__))
 
+// An expression: (layer, arguments...) calls the layer in a scope of its own spelling.
+#define LAYERPROF_CALL(...) \
+  LAYERPROF_CALL_SPELLED(LAYERPROF_STRING(LAYERPROF_FIRST(__VA_ARGS__)), __VA_ARGS__)
+#define LAYERPROF_CALL_SPELLED(spelling, ...)                                                    \
+  ::layerprof::detail::profiled(                                                                 \
+      LAYERPROF_SITE_OF(::layerprof::detail::hash_of(::layerprof::detail::text_of(spelling))),   \
+      spelling, LAYERPROF_FIRST(__VA_ARGS__)) LAYERPROF_REST(__VA_ARGS__)
+// The same for any expression, such as layer.forward(x). `layer` only gives the cost.
+#define LAYERPROF_CALL_AS(name, layer, ...)                       \
+  ::layerprof::detail::call_as(LAYERPROF_SITE(name), name, layer, \
+      [&]() LAYERPROF_NOEXCEPT_AS(__VA_ARGS__) -> decltype(auto) { return (__VA_ARGS__); })
+// C++17 allows no lambda inside noexcept(), so there it could neither be asked nor be nested.
+#if __cplusplus >= 202002L
+#define LAYERPROF_NOEXCEPT_AS(...) noexcept(noexcept(__VA_ARGS__))
+#else
+#define LAYERPROF_NOEXCEPT_AS(...)
+#endif
+
 // The macro forms of the functions, which skip their arguments when profiling is off.
+#define LAYERPROF_WRAP(name, ...) ::layerprof::wrap(name, __VA_ARGS__)
 #define LAYERPROF_LABEL(...) ::layerprof::Label(__VA_ARGS__)
 #define LAYERPROF_THREAD_NAME(...) ::layerprof::set_thread_name(__VA_ARGS__)
 #define LAYERPROF_SET_RECORDING(...) ::layerprof::set_recording(__VA_ARGS__)
@@ -62,6 +95,11 @@
 #define LAYERPROF_FUNCTION() static_cast<void>(0)
 #define LAYERPROF_STEP(...) LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__))
 
+#define LAYERPROF_CALL(...) LAYERPROF_FIRST(__VA_ARGS__) LAYERPROF_REST(__VA_ARGS__)
+#define LAYERPROF_CALL_AS(name, layer, ...) (LAYERPROF_DISCARD(name, layer), (__VA_ARGS__))
+
+#define LAYERPROF_WRAP(name, ...) ::layerprof::wrap( \
+  true ? ::layerprof::detail::Blank{} : ::layerprof::detail::kept_name<false>(name), __VA_ARGS__)
 #define LAYERPROF_LABEL(...) (LAYERPROF_DISCARD(__VA_ARGS__), ::layerprof::Label())
 #define LAYERPROF_THREAD_NAME(...) LAYERPROF_DISCARD(__VA_ARGS__)
 #define LAYERPROF_SET_RECORDING(...) LAYERPROF_DISCARD(__VA_ARGS__)

@@ -20,15 +20,24 @@ void tell(const std::string& message) {
 template <class Lazy = void>
 class SessionRun {
  public:
-  SessionRun(Registry& registry, SessionOptions options) : options_(std::move(options)) {
+  SessionRun(Registry& registry, SessionOptions options)
+      : registry_(registry), options_(std::move(options)) {
     for (const std::string& message : apply_environment(options_)) tell(message);
+    for (std::string* path : {&options_.out, &options_.stream, &options_.report_file})
+      *path = absolute_path(*path);
+    if (options_.out == options_.stream) options_.out.clear();  // the stream has all that it would
     registry.set_limits({options_.max_paths, options_.max_depth, options_.trace_events});
     registry.set_schedule({options_.warmup_steps, options_.sample_every});
     if (!options_.recording) registry.set_recording(false);
     if (Recorder* recorder = attach_this_thread()) recorder->prepare();
     if (!options_.stream.empty()) stream_ = new BasicTraceStream<Lazy>(&registry, options_.stream);
   }
-  ~SessionRun() { delete stream_; }
+  ~SessionRun() {
+    delete stream_;
+    registry_.set_limits({});
+    registry_.set_schedule({});
+    if (!options_.recording) registry_.set_recording(true);
+  }
   SessionRun(const SessionRun&) = delete;
   SessionRun& operator=(const SessionRun&) = delete;
 
@@ -37,11 +46,11 @@ class SessionRun {
     if (stream_ != nullptr) stream_->flush();
   }
 
-  void finish(Registry& registry) {
+  void finish() {
     const SaveResult streamed = stream_ == nullptr ? SaveResult() : stream_->close();
     if (!options_.report && options_.out.empty() && streamed) return;
 
-    const Profile profile = to_profile(read_registry(registry, {}, WithEvents::yes).profile);
+    const Profile profile = to_profile(read_registry(registry_, {}, WithEvents::yes).profile);
     const SaveResult saved = options_.out.empty() ? SaveResult() : save(profile, options_.out);
     // A run whose file was lost still gets its table.
     if (options_.report || !saved || !streamed) report(profile);
@@ -67,6 +76,7 @@ class SessionRun {
     if (dropped != 0) tell(dropped_events_note(dropped));
   }
 
+  Registry& registry_;
   SessionOptions options_;
   BasicTraceStream<Lazy>* stream_ = nullptr;
 };
@@ -89,7 +99,7 @@ struct LAYERPROF_PER_MODULE ModuleSession {
     const ErrnoGuard errno_guard;
     const Locked locked(slot.is_locked);
     if (run == nullptr) return;
-    if (!completes([] { run->finish(*process_registry()); })) {
+    if (!completes([] { run->finish(); })) {
       write_to_stream(stderr, text_of("layerprof: there is not enough memory for the report\n"));
     }
     delete run;

@@ -71,6 +71,24 @@
 #define PROFILE_COUNTER_AT LAYERPROF_COUNTER_AT
 #endif
 
+#ifdef PROFILE_CALL
+#pragma message(LAYERPROF_TAKEN("CALL"))
+#else
+#define PROFILE_CALL LAYERPROF_CALL
+#endif
+
+#ifdef PROFILE_CALL_AS
+#pragma message(LAYERPROF_TAKEN("CALL_AS"))
+#else
+#define PROFILE_CALL_AS LAYERPROF_CALL_AS
+#endif
+
+#ifdef PROFILE_WRAP
+#pragma message(LAYERPROF_TAKEN("WRAP"))
+#else
+#define PROFILE_WRAP LAYERPROF_WRAP
+#endif
+
 #ifdef PROFILE_LABEL
 #pragma message(LAYERPROF_TAKEN("LABEL"))
 #else

@@ -24,24 +24,11 @@ SOFTWARE.
 */
 #pragma once
 
-// ---- layerprof/layerprof.hpp
-// layerprof: a profiler for inference engines. This header has all of it. Files that only record
-// can include <layerprof/scope.hpp>, which compiles several times faster.
+// ---- layerprof/text/sink.hpp
+// Gathers small writes into large ones, in a buffer that it is given.
 
-// ---- layerprof/scope.hpp
-// The light header, for kernels and layers: the recording macros, with no reports.
-
-// ---- layerprof/cost/ops.hpp
-// The built-in ops.
-
-// ---- layerprof/cost/ops/activation.hpp
-// Activations.
-
-// ---- layerprof/cost/ops/builtin.hpp
-// What the built-in ops share.
-
-// ---- layerprof/cost/dtype.hpp
-// DType: how many bytes an op's elements take.
+// ---- layerprof/cost/shape.hpp
+// Shape: a tensor's sizes, outermost first.
 
 // ---- layerprof/cost/count.hpp
 // Count: a number of operations, bytes or parameters, which may be unknown.
@@ -76,6 +63,11 @@ SOFTWARE.
 // 0 leaves out the PROFILE_X aliases of the LAYERPROF_X macros.
 #ifndef LAYERPROF_SHORT_MACROS
 #define LAYERPROF_SHORT_MACROS 1
+#endif
+
+// 1 adds what needs Boost.PFR: models that are plain structs, and the fields of a user's op.
+#ifndef LAYERPROF_REFLECT
+#define LAYERPROF_REFLECT 0
 #endif
 
 // 1 builds the recorder for a processor with no operating system. It needs LAYERPROF_CLOCK.
@@ -242,22 +234,31 @@ LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 template <class T>
-using IfInteger =
-    std::enable_if_t<std::is_integral_v<T> || (std::is_enum_v<T> && std::is_convertible_v<T, int>),
-                     int>;
+constexpr bool is_integer = std::is_integral_v<T> ||
+                            (std::is_enum_v<T> && std::is_convertible_v<T, int>);
+
+template <class... Ts>
+using IfIntegers = std::enable_if_t<sizeof...(Ts) != 0 && (is_integer<Ts> && ...), int>;
 
 // Any integer as a signed 64-bit one. The unsigned values that do not fit are nearly always
 // negative numbers that wrapped, and come out negative again.
 struct Integer {
-  template <class T, IfInteger<T> = 0>
+  template <class T, IfIntegers<T> = 0>
   constexpr Integer(T number) noexcept : value(static_cast<std::int64_t>(number)) {}
+  constexpr operator std::int64_t() const noexcept { return value; }
 
   std::int64_t value;
 };
 
+// A bool, or any integer taken as one, that multiplies as 0 or 1.
+struct Flag : Integer {
+  template <class T, IfIntegers<T> = 0>
+  constexpr Flag(T flag) noexcept : Integer(flag ? 1 : 0) {}
+};
+
 // A Count that is always known, for formulas, which then need no test but the overflow flag's.
 struct Tally {
-  template <class T, IfInteger<T> = 0>
+  template <class T, IfIntegers<T> = 0>
   LAYERPROF_INLINE constexpr Tally(T size) noexcept : value(static_cast<std::uint64_t>(size)) {}
 
   LAYERPROF_INLINE friend constexpr Tally operator+(Tally a, Tally b) noexcept {
@@ -277,7 +278,7 @@ class Count {
  public:
   constexpr Count() noexcept = default;
 
-  template <class T, detail::IfInteger<T> = 0>
+  template <class T, detail::IfIntegers<T> = 0>
   constexpr Count(T number) noexcept : bits_(static_cast<std::uint64_t>(number)) {
     if constexpr (std::is_signed_v<decltype(+number)>) {
       if (+number < 0) bits_ = unknown;
@@ -320,80 +321,6 @@ LAYERPROF_NAMESPACE_END
 
 LAYERPROF_NAMESPACE_BEGIN
 
-// Elements are stored in blocks: one float in 4 bytes, or 32 quantised weights and their scale
-// in 18.
-struct DType {
-  std::uint16_t block_bytes = 4;
-  std::uint16_t block_elements = 1;
-};
-
-namespace detail {
-
-LAYERPROF_INLINE constexpr Tally bytes_of(Tally elements, DType type) noexcept {
-  if (LAYERPROF_LIKELY(type.block_elements <= 1)) return elements * type.block_bytes;
-  if (elements.value == UINT64_MAX) return elements;  // saturated
-  const bool has_partial_block = elements.value % type.block_elements != 0;
-  return Tally(elements.value / type.block_elements + (has_partial_block ? 1 : 0)) *
-         type.block_bytes;
-}
-
-}  // namespace detail
-
-namespace dtype {
-constexpr DType f64{8};
-constexpr DType f32{4};
-constexpr DType f16{2};
-constexpr DType bf16{2};
-constexpr DType f8{1};
-constexpr DType i64{8};
-constexpr DType i32{4};
-constexpr DType i16{2};
-constexpr DType i8{1};
-constexpr DType i4{1, 2};
-}  // namespace dtype
-
-LAYERPROF_NAMESPACE_END
-// ---- layerprof/cost/op_traits.hpp
-// op_traits: how a type says what an operation costs.
-
-// ---- layerprof/cost/cost.hpp
-// Cost: the work that one call does.
-
-LAYERPROF_NAMESPACE_BEGIN
-
-struct Cost {
-  Count macs{};       // multiply-accumulates in dense contractions
-  Count other_ops{};  // bias, activation, norm, pooling and other arithmetic
-  Count bytes{};      // least traffic: inputs and weights read, outputs written, once
-  Count params{};
-
-  // Of those that are known.
-  constexpr Count flops() const noexcept { return macs * 2 + other_ops; }
-
-  friend constexpr Cost operator+(const Cost& a, const Cost& b) noexcept {
-    return {a.macs + b.macs, a.other_ops + b.other_ops, a.bytes + b.bytes, a.params + b.params};
-  }
-  // As many such layers, each with parameters of its own.
-  friend constexpr Cost operator*(const Cost& cost, Count times) noexcept {
-    return {cost.macs * times, cost.other_ops * times, cost.bytes * times, cost.params * times};
-  }
-  friend constexpr Cost operator*(Count times, const Cost& cost) noexcept { return cost * times; }
-  constexpr Cost& operator+=(const Cost& other) noexcept { return *this = *this + other; }
-  constexpr Cost& operator*=(Count times) noexcept { return *this = *this * times; }
-
-  friend constexpr bool operator==(const Cost& a, const Cost& b) noexcept {
-    return a.macs == b.macs && a.other_ops == b.other_ops && a.bytes == b.bytes &&
-           a.params == b.params;
-  }
-  friend constexpr bool operator!=(const Cost& a, const Cost& b) noexcept { return !(a == b); }
-};
-
-LAYERPROF_NAMESPACE_END
-// ---- layerprof/cost/shape.hpp
-// Shape: a tensor's sizes, outermost first.
-
-LAYERPROF_NAMESPACE_BEGIN
-
 // Shape{1, 3, 48, 48}, from any integer types. Shape{} is a scalar. A shape with a negative size or
 // too many dimensions is unknown, and so is every count that depends on it.
 class Shape {
@@ -402,14 +329,14 @@ class Shape {
 
   constexpr Shape() noexcept = default;
 
-  template <class... Sizes, detail::IfInteger<std::common_type_t<Sizes...>> = 0>
+  template <class... Sizes, detail::IfIntegers<Sizes...> = 0>
   constexpr Shape(Sizes... sizes) noexcept
       : rank_(sizeof...(Sizes)), sizes_{detail::Integer(sizes).value...} {
     static_assert(sizeof...(Sizes) <= max_rank, "A Shape has at most 8 dimensions.");
   }
 
   // For a rank that is known only at run time.
-  template <class Size, detail::IfInteger<Size> = 0>
+  template <class Size, detail::IfIntegers<Size> = 0>
   static constexpr Shape from(const Size* sizes, detail::Integer rank) noexcept {
     if (rank.value < 0 || rank.value > max_rank) return unknown();
     if (sizes == nullptr && rank.value != 0) return unknown();
@@ -452,6 +379,16 @@ class Shape {
     return shape;
   }
 
+  // A copy with one dimension less.
+  constexpr Shape without(int axis) const noexcept {
+    if (!has_axis(axis)) return unknown();
+    Shape shape;
+    for (int i = 0; i < rank(); ++i) {
+      if (i != axis && i != axis + rank()) shape = shape.appended(sizes_[i]);
+    }
+    return shape;
+  }
+
   // A copy with one more dimension at the end.
   constexpr Shape appended(detail::Integer size) const noexcept {
     if (rank_ < 0 || rank_ == max_rank) return unknown();
@@ -477,37 +414,486 @@ class Shape {
 };
 
 LAYERPROF_NAMESPACE_END
+// ---- layerprof/text/numbers.hpp
+// Numbers as text, with no heap and whatever the locale.
+
+// ---- layerprof/platform/text.hpp
+// Borrowed text and its hash. <string_view> alone would use up scope.hpp's compile-time budget.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Any bytes, not terminated.
+struct Text {
+  const char* data = "";
+  std::size_t size = 0;
+};
+
+constexpr Text text_of(const char* c_string) noexcept {
+#if defined(__GNUC__)
+  return {c_string, __builtin_strlen(c_string)};
+#else
+  std::size_t size = 0;
+  while (c_string[size] != '\0') ++size;
+  return {c_string, size};
+#endif
+}
+
+constexpr Text text_of(Text text) noexcept { return text; }
+
+// std::string and its like.
+template <class String>
+constexpr auto text_of(const String& string) noexcept
+    -> decltype(Text{string.data(), string.size()}) {
+  return {string.data(), string.size()};
+}
+
+inline bool operator==(Text a, Text b) noexcept {
+  return a.size == b.size && std::memcmp(a.data, b.data, a.size) == 0;
+}
+
+// Each bit of the input flips about half the bits of the result.
+constexpr std::uint64_t mix(std::uint64_t bits) noexcept {
+  bits = (bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15;
+  bits = (bits ^ (bits >> 29)) * 0xBF58476D1CE4E5B9;
+  return bits ^ (bits >> 32);
+}
+
+// Names are told apart by this alone, which is what lets a literal be a constant at its call site
+// with no state to register or to lose when a plugin unloads. The odds that any two of 10,000 names
+// share a hash, and so a row, are 3 in 10^12. Never 0.
+constexpr std::uint64_t hash_of(Text text) noexcept {
+  std::uint64_t hash = mix(text.size + 1);
+  for (std::size_t start = 0; start < text.size; start += 8) {
+    std::uint64_t word = 0;
+    for (std::size_t i = start; i < start + 8 && i < text.size; ++i) {
+      word = word << 8 | static_cast<unsigned char>(text.data[i]);
+    }
+    hash = mix(hash ^ word);
+  }
+  return hash == 0 ? 1 : hash;
+}
+
+struct HashedText {
+  Text text;
+  std::uint64_t hash;
+};
+
+constexpr HashedText hashed(Text text) noexcept { return {text, hash_of(text)}; }
+
+// Takes a macro argument as spelled in the source. If that is one plain string literal, gives the
+// hash of its contents; otherwise 0. Types cannot tell this: `flag ? "a" : "b"` is a char array
+// too.
+constexpr std::uint64_t hash_if_literal(const char* spelling) noexcept {
+  const Text quoted = text_of(spelling);
+  if (quoted.size < 2 || spelling[0] != '"' || spelling[quoted.size - 1] != '"') return 0;
+  const Text contents{spelling + 1, quoted.size - 2};
+  for (std::size_t i = 0; i < contents.size; ++i) {
+    if (contents.data[i] == '"' || contents.data[i] == '\\') return 0;
+  }
+  return hash_of(contents);
+}
+
+// The longest start of `text` that fits and does not end inside a UTF-8 character.
+constexpr Text utf8_prefix(Text text, std::size_t max_bytes) noexcept {
+  if (text.size <= max_bytes) return text;
+  std::size_t size = max_bytes;
+  while (size > 0 && size + 3 > max_bytes && (text.data[size] & 0xC0) == 0x80) --size;
+  return {text.data, size};
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+#if !LAYERPROF_BARE_METAL
+#include <cstdio>
+#include <cstdlib>
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Each function here writes at most this much at `out`, and returns the end.
+constexpr std::size_t max_number_bytes = 40;
+
+inline char* write_text(char* out, Text text) noexcept {
+  std::memcpy(out, text.data, text.size);
+  return out + text.size;
+}
+
+// Exactly `count` digits, with zeros in front.
+inline char* write_digits(char* out, std::uint64_t value, std::size_t count) noexcept {
+  char* const end = out + count;
+  char* digit = end;
+  for (; digit - out >= 2; value /= 100) {
+    const auto pair = static_cast<unsigned>(value % 100);
+    *--digit = static_cast<char>('0' + pair % 10);
+    *--digit = static_cast<char>('0' + pair / 10);
+  }
+  if (digit != out) *out = static_cast<char>('0' + value % 10);
+  return end;
+}
+
+inline char* write_integer(char* out, std::uint64_t value) noexcept {
+  std::size_t count = 1;
+  for (std::uint64_t power = 10; count < 20 && value >= power; power *= 10) ++count;
+  return write_digits(out, value, count);
+}
+
+inline char* write_integer(char* out, std::int64_t value) noexcept {
+  const auto bits = static_cast<std::uint64_t>(value);
+  if (value < 0) *out++ = '-';
+  return write_integer(out, value < 0 ? 0 - bits : bits);
+}
+
+// scaled / 10^Decimals.
+template <std::size_t Decimals>
+char* write_fixed(char* out, std::uint64_t scaled) noexcept {
+  std::uint64_t unit = 1;
+  for (std::size_t i = 0; i < Decimals; ++i) unit *= 10;
+  out = write_integer(out, scaled / unit);
+  *out++ = '.';
+  return write_digits(out, scaled % unit, Decimals);
+}
+
+// Three significant digits of value / 1000^power, with the least power that takes it below 1000.
+inline char* write_three_digits(char* out, std::uint64_t value, int max_power,
+                                int& power) noexcept {
+  power = 0;
+  if (value < 1000) return write_integer(out, value);
+  std::uint64_t hundredth = 10;
+  for (power = 1;; ++power, hundredth *= 1000) {
+    const auto rounded = [value](std::uint64_t unit) {
+      return value / unit + (value % unit >= unit / 2 ? 1 : 0);
+    };
+    if (rounded(hundredth) < 1000) return write_fixed<2>(out, rounded(hundredth));
+    if (rounded(hundredth * 10) < 1000) return write_fixed<1>(out, rounded(hundredth * 10));
+    if (rounded(hundredth * 100) < 1000 || power == max_power) {
+      return write_integer(out, rounded(hundredth * 100));
+    }
+  }
+}
+
+// 82.4 ms
+inline char* write_duration(char* out, std::uint64_t ns) noexcept {
+  int power = 0;
+  out = write_three_digits(out, ns, 3, power);
+  *out++ = ' ';
+  if (power < 3) *out++ = "num"[power];
+  *out++ = 's';
+  return out;
+}
+
+// 1.61 M
+inline char* write_quantity(char* out, std::uint64_t count) noexcept {
+  int power = 0;
+  out = write_three_digits(out, count, 6, power);
+  if (power == 0) return out;
+  *out++ = ' ';
+  *out++ = "kMGTPE"[power - 1];
+  return out;
+}
+
+#if LAYERPROF_BARE_METAL
+
+inline char* write_real(char* out, Real value) noexcept { return write_integer(out, value); }
+
+#else
+
+// With this many significant digits, or by default enough to read the same value back. It must be
+// finite.
+template <int Digits = 0>
+char* write_real(char* out, double value) noexcept {
+  constexpr double exact_limit = 9e15;
+  if (value > -exact_limit && value < exact_limit) {
+    const auto whole = static_cast<std::int64_t>(value);
+    if (bit_cast<std::uint64_t>(static_cast<double>(whole)) == bit_cast<std::uint64_t>(value)) {
+      return write_integer(out, whole);
+    }
+  }
+  // Not std::to_chars, which many standard libraries still lack for doubles.
+  char local[max_number_bytes] = {};
+  static_cast<void>(std::snprintf(local, sizeof local, "%.*g", Digits == 0 ? 15 : Digits, value));
+  if (Digits == 0 &&
+      bit_cast<std::uint64_t>(std::strtod(local, nullptr)) != bit_cast<std::uint64_t>(value)) {
+    static_cast<void>(std::snprintf(local, sizeof local, "%.17g", value));
+  }
+  // The locale's decimal mark is whatever else is there, and can be several bytes.
+  for (const char* c = local; *c != '\0'; ++c) {
+    const bool is_plain = (*c >= '0' && *c <= '9') || *c == '-' || *c == '+' || *c == 'e';
+    if (is_plain) {
+      *out++ = *c;
+    } else if (c != local && out[-1] != '.') {
+      *out++ = '.';
+    }
+  }
+  return out;
+}
+
+#endif
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Keeps what fits, and notes whether that was all.
+template <std::size_t Capacity>
+struct FixedText {
+  void write(Text text) noexcept {
+    is_whole = is_whole && text.size <= Capacity - size;
+    if (is_whole) size = static_cast<std::size_t>(write_text(bytes + size, text) - bytes);
+  }
+
+  std::size_t size = 0;
+  bool is_whole = true;
+  char bytes[Capacity];
+};
+
+// Output has write(Text). The buffer must hold at least max_number_bytes.
+template <class Output>
+class Sink {
+ public:
+  Sink(Output& output, char* buffer, std::size_t size_bytes) noexcept
+      : output_(output), begin_(buffer), next_(buffer), end_(buffer + size_bytes) {}
+
+  void put(Text text) {
+    if (LAYERPROF_UNLIKELY(text.size > room())) {
+      flush();
+      if (text.size > room()) return output_.write(text);
+    }
+    next_ = write_text(next_, text);
+  }
+  void put(const char* c_string) { put(text_of(c_string)); }
+
+  void put_unsigned(std::uint64_t value) { next_ = write_integer(number_space(), value); }
+  void put_signed(std::int64_t value) { next_ = write_integer(number_space(), value); }
+  void put_real(Real value) { next_ = write_real(number_space(), value); }
+  void put_thousandths(std::uint64_t value) { next_ = write_fixed<3>(number_space(), value); }
+
+  // 1x12x23x23
+  void put(const Shape& shape) {
+    if (shape.rank() == 0) put(shape.has_value() ? "scalar" : "?");
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      if (axis != 0) put("x");
+      put_signed(shape[axis]);
+    }
+  }
+
+  void flush() {
+    if (next_ != begin_) output_.write({begin_, static_cast<std::size_t>(next_ - begin_)});
+    next_ = begin_;
+  }
+
+ private:
+  std::size_t room() const noexcept { return static_cast<std::size_t>(end_ - next_); }
+
+  char* number_space() {
+    if (LAYERPROF_UNLIKELY(room() < max_number_bytes)) flush();
+    return next_;
+  }
+
+  Output& output_;
+  char* const begin_;
+  char* next_;
+  char* const end_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/layerprof.hpp
+// layerprof: a profiler for inference engines. This header has all of it. Files that only record
+// can include <layerprof/scope.hpp>, which compiles several times faster.
+
+// ---- layerprof/layers/summary.hpp
+// Summary: a model's shapes, counts and memory, worked out without running it. All constexpr.
+
+// ---- layerprof/cost/dtype.hpp
+// DType: how many bytes an op's elements take.
 
 LAYERPROF_NAMESPACE_BEGIN
 
-// Give an op these members:
-//
-//   static constexpr const char* name;
-//   Cost cost(const Shape&... inputs) const;
-//   Shape output(const Shape&... inputs) const;        // optional
-//   const char* problem(const Shape&... inputs) const; // optional: what is wrong, or null
-//
-// or, for a type that you cannot change, specialise op_traits with static functions that take the
-// op first. They run while recording, so they must not throw.
-template <class Op>
-struct op_traits {
-  static constexpr const char* name = Op::name;
+// Elements are stored in blocks: one float in 4 bytes, or 32 quantised weights and their scale
+// in 18.
+struct DType {
+  std::uint16_t block_bytes = 4;
+  std::uint16_t block_elements = 1;
+};
 
-  template <class Self, class... Shapes>
-  LAYERPROF_INLINE static constexpr auto cost(const Self& op, const Shapes&... inputs)
-      -> decltype(op.cost(inputs...)) {
-    return op.cost(inputs...);
+namespace detail {
+
+LAYERPROF_INLINE constexpr Tally bytes_of(Tally elements, DType type) noexcept {
+  if (LAYERPROF_LIKELY(type.block_elements <= 1)) return elements * type.block_bytes;
+  if (elements.value == UINT64_MAX) return elements;  // saturated
+  const bool has_partial_block = elements.value % type.block_elements != 0;
+  return Tally(elements.value / type.block_elements + (has_partial_block ? 1 : 0)) *
+         type.block_bytes;
+}
+
+}  // namespace detail
+
+namespace dtype {
+constexpr DType f64{8};
+constexpr DType f32{4};
+constexpr DType f16{2};
+constexpr DType bf16{2};
+constexpr DType f8{1};
+constexpr DType i64{8};
+constexpr DType i32{4};
+constexpr DType i16{2};
+constexpr DType i8{1};
+constexpr DType i4{1, 2};
+// GGUF's quantised types.
+constexpr DType q4_0{18, 32};
+constexpr DType q4_1{20, 32};
+constexpr DType q5_0{22, 32};
+constexpr DType q5_1{24, 32};
+constexpr DType q8_0{34, 32};
+constexpr DType q2_k{84, 256};
+constexpr DType q3_k{110, 256};
+constexpr DType q4_k{144, 256};
+constexpr DType q5_k{176, 256};
+constexpr DType q6_k{210, 256};
+}  // namespace dtype
+
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/cost/shape_traits.hpp
+// shape_traits: how a layer's argument says what shape it has.
+
+// ---- layerprof/cost/op_traits.hpp
+// op_traits: how an op or a layer says what a call costs.
+
+// ---- layerprof/cost/cost.hpp
+// Cost: the work that one call does.
+
+LAYERPROF_NAMESPACE_BEGIN
+
+struct Cost {
+  Count macs{};       // multiply-accumulates in dense contractions
+  Count other_ops{};  // bias, activation, norm, pooling and other arithmetic
+  Count bytes{};      // least traffic: inputs and weights read, outputs written, once
+  Count params{};
+
+  // Of those that are known.
+  constexpr Count flops() const noexcept { return macs * 2 + other_ops; }
+
+  friend constexpr Cost operator+(const Cost& a, const Cost& b) noexcept {
+    return {a.macs + b.macs, a.other_ops + b.other_ops, a.bytes + b.bytes, a.params + b.params};
   }
-  template <class Self, class... Shapes>
-  static constexpr auto output(const Self& op, const Shapes&... inputs)
-      -> decltype(op.output(inputs...)) {
-    return op.output(inputs...);
+  // As many such layers, each with parameters of its own.
+  friend constexpr Cost operator*(const Cost& cost, Count times) noexcept {
+    return {cost.macs * times, cost.other_ops * times, cost.bytes * times, cost.params * times};
   }
-  template <class Self, class... Shapes>
-  static constexpr auto problem(const Self& op, const Shapes&... inputs)
-      -> decltype(op.problem(inputs...)) {
-    return op.problem(inputs...);
+  friend constexpr Cost operator*(Count times, const Cost& cost) noexcept { return cost * times; }
+  constexpr Cost& operator+=(const Cost& other) noexcept { return *this = *this + other; }
+  constexpr Cost& operator*=(Count times) noexcept { return *this = *this * times; }
+
+  friend constexpr bool operator==(const Cost& a, const Cost& b) noexcept {
+    return a.macs == b.macs && a.other_ops == b.other_ops && a.bytes == b.bytes &&
+           a.params == b.params;
   }
+  friend constexpr bool operator!=(const Cost& a, const Cost& b) noexcept { return !(a == b); }
+};
+
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/platform/type_name.hpp
+// A type's name and hash, from how the compiler spells a function's signature.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Differs between types, and is the same in all the modules that one compiler builds.
+template <class... Types>
+constexpr std::uint64_t type_hash() noexcept {
+  return hash_of({LAYERPROF_FUNCTION_SIGNATURE, sizeof LAYERPROF_FUNCTION_SIGNATURE - 1});
+}
+
+template <class T>
+constexpr auto signature_with() noexcept {
+  return Text{LAYERPROF_FUNCTION_SIGNATURE, sizeof LAYERPROF_FUNCTION_SIGNATURE - 1};
+}
+
+// Without namespaces or template arguments: "Linear" for net::Linear<4, 2>.
+template <class T>
+constexpr Text type_name() noexcept {
+  // The type comes last, before "]" from g++ and clang and ">(void) noexcept" from MSVC.
+  const Text signature = signature_with<T>();
+  const char* text = signature.data;
+  std::size_t end = signature.size - (text[signature.size - 1] == ']' ? 1 : 16);
+  if (text[end - 1] == ')' || text[end - 2] == ')') return text_of("lambda");
+  for (int depth = 0; depth != 0 || text[end - 1] == '>' || text[end - 1] == ' '; --end) {
+    if (text[end - 1] == '>') ++depth;
+    if (text[end - 1] == '<') --depth;
+  }
+  std::size_t start = end;
+  while (text[start - 1] != ':' && text[start - 1] != ' ' && text[start - 1] != '<') --start;
+  return {text + start, end - start};
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// What an op, a layer or a model stores.
+struct Parameters {
+  Count params{};  // trainable elements
+  Count param_bytes{};
+  Count buffers{};  // other elements, such as running statistics
+  Count buffer_bytes{};
+
+  friend constexpr Parameters operator+(const Parameters& a, const Parameters& b) noexcept {
+    return {a.params + b.params, a.param_bytes + b.param_bytes, a.buffers + b.buffers,
+            a.buffer_bytes + b.buffer_bytes};
+  }
+};
+
+namespace detail {
+
+// Overload ranks: a call passes Preferred, and falls back when that overload does not compile.
+struct Fallback {};
+struct Preferred : Fallback {};
+
+template <class Op, class = void>
+struct MemberName {};
+template <class Op>
+struct MemberName<Op,
+                  std::void_t<decltype(Op::name),
+                              std::enable_if_t<!std::is_member_pointer_v<decltype(&Op::name)>>>> {
+  LAYERPROF_PER_MODULE static constexpr auto name = Op::name;
+};
+
+}  // namespace detail
+
+// A type joins in either of two ways. It names a built-in op that does the same work:
+//
+//   auto as_op() const;
+//
+// or it says for itself, of which only cost() is needed:
+//
+//   static constexpr const char* name;                   // by default, the type's
+//   Cost cost(const Shape&... inputs) const;
+//   Shape output(const Shape&... inputs) const;
+//   const char* problem(const Shape&... inputs) const;   // what is wrong, or null
+//   const void* weights_identity() const;                // equal ones count their params once
+//
+// For a type that you cannot change, specialise op_traits with static functions of those names that
+// take the object first. They run while recording, so they must not throw.
+template <class Op>
+struct op_traits : detail::MemberName<Op> {
+#define LAYERPROF_FORWARD_TO_MEMBER(member)                                              \
+  template <class Self, class... Shapes>                                                 \
+  LAYERPROF_INLINE static constexpr auto member(const Self& op, const Shapes&... inputs) \
+      ->decltype(op.member(inputs...)) {                                                 \
+    return op.member(inputs...);                                                         \
+  }
+  LAYERPROF_FORWARD_TO_MEMBER(as_op)
+  LAYERPROF_FORWARD_TO_MEMBER(cost)
+  LAYERPROF_FORWARD_TO_MEMBER(output)
+  LAYERPROF_FORWARD_TO_MEMBER(problem)
+  LAYERPROF_FORWARD_TO_MEMBER(weights_identity)
+#undef LAYERPROF_FORWARD_TO_MEMBER
 };
 
 // A bare Cost is an op with no name, whatever its inputs.
@@ -523,9 +909,65 @@ struct op_traits<Cost> {
 
 namespace detail {
 
-// Overload ranks: a call passes Preferred, and falls back when that overload does not compile.
-struct Fallback {};
-struct Preferred : Fallback {};
+// Calling this at compile time is the error. The notes above it quote what is wrong.
+inline void this_op_has_invalid_arguments() noexcept {}
+
+// What is wrong with an op's arguments: an error at compile time, a note in the report at run time.
+struct Problem {
+  constexpr Problem(const char* what_is_wrong = nullptr) noexcept : text(what_is_wrong) {
+    if (text != nullptr && __builtin_is_constant_evaluated()) this_op_has_invalid_arguments();
+  }
+  constexpr explicit operator bool() const noexcept { return text != nullptr; }
+
+  const char* text;
+};
+
+// Whether Expression<T> compiles.
+template <template <class> class Expression, class T, class = void>
+constexpr bool detected = false;
+template <template <class> class Expression, class T>
+inline constexpr bool detected<Expression, T, std::void_t<Expression<T>>> = true;
+
+// A built-in op is whole 64-bit words of plain numbers, so equal bytes mean an equal cost, and it
+// checks its own arguments. A user's type that derives from one may hold anything, so is not one.
+template <class Op>
+using IsItsOwnBuiltin = std::enable_if_t<std::is_same_v<typename Op::Builtin, Op>>;
+template <class Op>
+constexpr bool is_builtin = detected<IsItsOwnBuiltin, Op>;
+
+// So that a pointer fills a word on any target.
+constexpr std::size_t pointers_in_a_word = sizeof(std::uint64_t) / sizeof(void*);
+
+// The op that stands for a layer.
+template <class Layer>
+LAYERPROF_INLINE constexpr auto op_of(Preferred /*rank*/, const Layer& layer)
+    -> decltype(op_traits<Layer>::as_op(layer)) {
+  return op_traits<Layer>::as_op(layer);
+}
+template <class Op>
+LAYERPROF_INLINE constexpr const Op& op_of(Fallback /*rank*/, const Op& op) noexcept {
+  return op;
+}
+
+template <class Layer>
+using OpOf = std::decay_t<decltype(op_of(Preferred{}, std::declval<const Layer&>()))>;
+
+template <class Void, class Op, class... Shapes>
+constexpr bool has_cost_for = false;
+template <class Op, class... Shapes>
+inline constexpr bool
+    has_cost_for<std::void_t<decltype(op_traits<Op>::cost(std::declval<const Op&>(),
+                                                          std::declval<const Shapes&>()...))>,
+                 Op, Shapes...> = true;
+
+template <class Op>
+constexpr auto op_name(Preferred /*rank*/) noexcept -> decltype(text_of(op_traits<Op>::name)) {
+  return text_of(op_traits<Op>::name);
+}
+template <class Op>
+constexpr Text op_name(Fallback /*rank*/) noexcept {
+  return type_name<Op>();
+}
 
 template <class Op, class... Shapes>
 constexpr auto problem_of(Preferred /*rank*/, const Op& op, const Shapes&... inputs)
@@ -547,37 +989,401 @@ constexpr Shape unchecked_output(Fallback /*rank*/, const Arguments&... /*argume
   return Shape::unknown();
 }
 
-template <class Op, class... Shapes>
-LAYERPROF_INLINE constexpr auto unchecked_cost(Preferred /*rank*/, const Op& op,
-                                               const Shapes&... inputs)
-    -> decltype(Cost(op_traits<Op>::cost(op, inputs...))) {
-  return op_traits<Op>::cost(op, inputs...);
+template <class Op>
+constexpr auto weights_identity_of(Preferred /*rank*/, const Op& op)
+    -> decltype(static_cast<const void*>(op_traits<Op>::weights_identity(op))) {
+  return op_traits<Op>::weights_identity(op);
 }
+template <class Op>
+constexpr const void* weights_identity_of(Fallback /*rank*/, const Op& /*op*/) noexcept {
+  return nullptr;
+}
+
 template <class Op, class... Shapes>
-constexpr Cost unchecked_cost(Fallback /*rank*/, const Op& /*op*/, const Shapes&... /*inputs*/) {
-  static_assert(sizeof(Op) == 0,
-                "This op has no cost() for this number of input shapes. Pass one Shape for each "
-                "input after the op: PROFILE_SCOPE(name, op, Shape{1, 3, 48, 48}).");
-  return {};
+LAYERPROF_INLINE constexpr bool is_refused(const Op& op, const Shapes&... inputs) {
+  return !is_builtin<Op> && Problem(problem_of(Preferred{}, op, inputs...));
 }
 
 }  // namespace detail
 
-// The cost of one call. Unknown if the op finds a problem with its arguments.
-template <class Op, class... Shapes>
-LAYERPROF_INLINE constexpr Cost cost_of(const Op& op, const Shapes&... inputs) {
-  if (detail::problem_of(detail::Preferred{}, op, inputs...) != nullptr) return {};
-  return detail::unchecked_cost(detail::Preferred{}, op, inputs...);
+// The cost of one call. If the op finds a problem with its arguments, that is an error at compile
+// time, and an unknown cost at run time.
+template <class Layer, class... Shapes>
+LAYERPROF_INLINE constexpr Cost cost_of(const Layer& layer, const Shapes&... inputs) {
+  using Op = detail::OpOf<Layer>;
+  static_assert(detail::has_cost_for<void, Op, Shapes...>,
+                "This op has no cost() for this number of input shapes. Pass one Shape for each "
+                "input after the op: PROFILE_SCOPE(name, op, Shape{1, 3, 48, 48}).");
+  const Op& op = detail::op_of(detail::Preferred{}, layer);
+  return detail::is_refused(op, inputs...) ? Cost{} : op_traits<Op>::cost(op, inputs...);
 }
 
-// The shape of the result. Unknown if the op finds a problem, or does not say.
-template <class Op, class... Shapes>
-constexpr Shape output_of(const Op& op, const Shapes&... inputs) {
-  if (detail::problem_of(detail::Preferred{}, op, inputs...) != nullptr) return Shape::unknown();
+// The shape of the result, likewise. Unknown if the op does not say.
+template <class Layer, class... Shapes>
+constexpr Shape output_of(const Layer& layer, const Shapes&... inputs) {
+  const auto& op = detail::op_of(detail::Preferred{}, layer);
+  if (detail::is_refused(op, inputs...)) return Shape::unknown();
   return detail::unchecked_output(detail::Preferred{}, op, inputs...);
 }
 
 LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// Known already: a member shape() that returns a Shape; anything with rank() and extent(i), as
+// std::mdspan has; and arrays, vectors and spans, nested to any depth. Another type joins with
+//
+//   template <> struct layerprof::shape_traits<Image> {
+//     static Shape shape(const Image& image) { return {image.height, image.width}; }
+//   };
+template <class T, class = void>
+struct shape_traits {};
+
+namespace detail {
+
+template <class T>
+using ShapeByTraits = decltype(shape_traits<T>::shape(std::declval<const T&>()));
+template <class T>
+using ShapeByMember = std::enable_if_t<
+    std::is_same_v<std::decay_t<decltype(std::declval<const T&>().shape())>, Shape>>;
+template <class T>
+using ShapeByExtents =
+    decltype(std::declval<const T&>().extent(std::declval<const T&>().rank() - 1));
+template <class T>
+using FrontOf = decltype(std::declval<const T&>().size(), std::declval<const T&>().front());
+template <class T>
+using CharacterTraits = typename T::traits_type;
+
+template <class T>
+constexpr bool is_container = (detected<FrontOf, T> && !detected<CharacterTraits, T>) ||
+                              (std::is_array_v<T> &&
+                               !std::is_same_v<std::decay_t<const T>, const char*>);
+
+template <class T>
+constexpr bool has_shape =
+    std::is_same_v<T, Shape> || detected<ShapeByTraits, T> || detected<ShapeByMember, T> ||
+    detected<ShapeByExtents, T> || is_container<T>;
+
+template <class T>
+constexpr Shape shape_of(const T& tensor);
+
+// Rows are taken to be all alike.
+template <class Element>
+constexpr Shape shape_of_rows(std::size_t count, [[maybe_unused]] const Element* first) {
+  Shape shape{count};
+  if constexpr (has_shape<Element>) {
+    const Shape inner = first == nullptr ? Shape{0} : shape_of(*first);
+    if (inner == Shape::unknown()) return inner;
+    for (int axis = 0; axis < inner.rank(); ++axis) shape = shape.appended(inner[axis]);
+  }
+  return shape;
+}
+
+template <class T>
+constexpr Shape shape_of(const T& tensor) {
+  if constexpr (detected<ShapeByTraits, T>) {
+    return shape_traits<T>::shape(tensor);
+  } else if constexpr (detected<ShapeByMember, T>) {
+    return tensor.shape();
+  } else if constexpr (detected<ShapeByExtents, T>) {
+    Shape shape;
+    for (decltype(tensor.rank()) axis = 0; axis != tensor.rank(); ++axis)
+      shape = shape.appended(tensor.extent(axis));
+    return shape;
+  } else if constexpr (std::is_array_v<T>) {
+    return shape_of_rows(std::extent_v<T>, &tensor[0]);
+  } else if constexpr (is_container<T>) {
+    if constexpr (has_shape<std::decay_t<FrontOf<T>>>) {
+      return shape_of_rows(tensor.size(), tensor.size() == 0 ? nullptr : &tensor.front());
+    } else {
+      return {tensor.size()};
+    }
+  } else {
+    static_assert(std::is_convertible_v<const T&, Shape>,
+                  "This type has no shape. Specialise layerprof::shape_traits for it.");
+    return tensor;
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// A tensor in a Summary.
+struct Traced {
+  Shape shape;
+  DType type;
+  int source = -1;  // the entry whose memory it is in
+};
+
+namespace detail {
+
+struct PartName {
+  Text text;
+  int index = -1;
+};
+
+// An input, a layer, or a group of the layers after it.
+struct SummaryEntry {
+  enum class Kind { input, layer, group };
+
+  Kind kind = Kind::layer;
+  PartName name;
+  int parent = -1;
+  Text op;
+  Shape output;
+  Cost cost;
+  Parameters parameters;
+  const void* weights_identity = nullptr;
+  const char* problem = nullptr;
+  Count output_bytes = 0;  // 0 for a view
+  int last_use = 0;
+};
+
+// Goes through the layers of a struct, array or tuple. reflect.hpp supplies that.
+template <class Model, class = void>
+struct LayersInOrder {
+  template <class AnySummary>
+  static constexpr Traced add_to(AnySummary& summary, const Model& /*model*/,
+                                 const Traced& /*input*/) {
+    return summary.add_unknown(
+        "it has no as_op(), cost() or describe(), and is no struct that LAYERPROF_REFLECT=1 can go "
+        "through");
+  }
+};
+
+template <class Op>
+using ParametersMember = decltype(std::declval<const Op&>().parameters());
+
+template <class Layer, class AnySummary, class... Inputs>
+constexpr auto can_describe(Preferred /*rank*/) noexcept
+    -> decltype(std::declval<const Layer&>().describe(std::declval<AnySummary&>(),
+                                                      std::declval<Inputs>()...),
+                true) {
+  return true;
+}
+template <class...>
+constexpr bool can_describe(Fallback /*rank*/) noexcept {
+  return false;
+}
+
+template <class>
+using AnyShape = Shape;
+
+}  // namespace detail
+
+// Layers in the order that they run. Capacity counts inputs, layers and groups. Names are referred
+// to, not copied. A problem is an error at compile time, and unknown figures at run time.
+template <int Capacity = 256>
+class Summary {
+ public:
+  constexpr Traced input(const Shape& shape, DType type = dtype::f32) {
+    Entry entry;
+    entry.kind = Entry::Kind::input;
+    entry.output_bytes = bytes_of(shape, type);
+    return {shape, type, append(entry)};
+  }
+
+  // The layer is an op, a type with op traits, or one with a member
+  //   template <class Summary> constexpr Traced describe(Summary&, Traced...) const;
+  // that adds its parts. With LAYERPROF_REFLECT, also a struct, array or tuple of layers in
+  // sequence.
+  template <class Layer, class... Inputs>
+  constexpr Traced add(const char* name, const Layer& layer, const Inputs&... inputs) {
+    return add(detail::PartName{detail::text_of(name)}, layer, inputs...);
+  }
+
+  // Of the layers with a count; see is_complete().
+  constexpr Cost cost() const noexcept { return cost_under(-1); }
+  constexpr Parameters parameters() const noexcept { return parameters_under(-1); }
+  constexpr Count weight_bytes() const noexcept {
+    return parameters().param_bytes + parameters().buffer_bytes;
+  }
+  constexpr Shape output() const noexcept { return output_; }
+
+  // Whether every layer has a count and an output shape.
+  constexpr bool is_complete() const noexcept { return is_complete_; }
+
+  // The most bytes of inputs and outputs alive at once. Each lives until its last use, a view takes
+  // none, and no op works in place or needs scratch space. Unknown unless it is complete.
+  constexpr Count peak_activation_bytes() const noexcept {
+    std::uint64_t peak = 0;
+    for (int now = 0; now < size_; ++now) {
+      Count alive = 0;
+      for (int i = 0; i < size_; ++i) {
+        const bool exists = i <= now || entries_[i].kind == Entry::Kind::input;
+        if (exists && entries_[i].last_use >= now) alive += entries_[i].output_bytes;
+      }
+      if (alive.value() > peak) peak = alive.value();
+    }
+    return is_complete_ ? Count(peak) : Count();
+  }
+
+  // The rest is for layerprof's own use.
+
+  template <class Layer, class... Inputs>
+  constexpr Traced add(detail::PartName name, const Layer& layer, const Inputs&... inputs) {
+    name_ = name;
+    if constexpr (detail::can_describe<Layer, Summary, Inputs...>(detail::Preferred{}) ||
+                  !is_op<Layer, Inputs...>) {
+      Entry entry;
+      entry.kind = Entry::Kind::group;
+      const int outer = group_;
+      const int group = group_ = append(entry);
+      const Traced result = add_parts(layer, inputs...);
+      if (group >= 0) entries_[group].output = result.shape;
+      group_ = outer;
+      return result;
+    } else {
+      return add_parts(layer, inputs...);
+    }
+  }
+
+  // With no group around them.
+  template <class Layer, class... Inputs>
+  constexpr Traced add_parts(const Layer& layer, const Inputs&... inputs) {
+    if constexpr (detail::can_describe<Layer, Summary, Inputs...>(detail::Preferred{})) {
+      return layer.describe(*this, inputs...);
+    } else if constexpr (is_op<Layer, Inputs...>) {
+      return add_op(detail::op_of(detail::Preferred{}, layer), inputs...);
+    } else {
+      static_assert(sizeof...(Inputs) == 1, "This op has no cost() for this number of inputs.");
+      return detail::LayersInOrder<Layer>::add_to(*this, layer, inputs...);
+    }
+  }
+
+  constexpr Traced add_unknown(const char* why) {
+    const detail::Problem problem(why);
+    if (group_ >= 0) entries_[group_].problem = problem.text;
+    is_complete_ = false;
+    return {output_ = Shape::unknown(), {}, -1};
+  }
+
+  constexpr int size() const noexcept { return size_; }
+  constexpr const detail::SummaryEntry& entry(int i) const noexcept { return entries_[i]; }
+  constexpr bool is_overfull() const noexcept { return is_overfull_; }
+
+  // Of a layer, a group, or with -1 the whole model.
+  constexpr Cost cost_under(int group) const noexcept {
+    Cost sum;
+    for (int i = group < 0 ? 0 : group; i < size_ && is_within(i, group); ++i)
+      sum += entries_[i].cost;
+    sum.params = parameters_under(group).params;
+    return sum;
+  }
+
+ private:
+  using Entry = detail::SummaryEntry;
+
+  template <class Layer, class... Inputs>
+  static constexpr bool is_op =
+      detail::has_cost_for<void, detail::OpOf<Layer>, detail::AnyShape<Inputs>...>;
+
+  static constexpr Count bytes_of(const Shape& shape, DType type) noexcept {
+    return shape.has_value() ? Count(detail::bytes_of(shape.elements().value(), type)) : Count();
+  }
+
+  template <class Op, class... Inputs>
+  constexpr Traced add_op(const Op& op, const Inputs&... inputs) {
+    const Traced all[] = {inputs..., Traced{}};
+    Entry entry;
+    entry.op = detail::op_name<Op>(detail::Preferred{});
+    entry.weights_identity = detail::weights_identity_of(detail::Preferred{}, op);
+    entry.output = Shape::unknown();
+    // After one unknown shape all the rest are, which is no news.
+    if (is_complete_ || (inputs.shape.has_value() && ...)) {
+      entry.problem = detail::problem_of(detail::Preferred{}, op, inputs.shape...);
+      entry.cost = cost_of(op, inputs.shape...);
+      entry.output = output_of(op, inputs.shape...);
+    }
+    DType type = all[0].type;
+    if constexpr (detail::detected<detail::ParametersMember, Op>) {
+      entry.parameters = op.parameters();
+    } else {
+      entry.parameters = {entry.cost.params, entry.cost.params * 4};
+    }
+    const bool is_view = entry.cost.bytes == 0;
+    if constexpr (detail::is_builtin<Op>) type = is_view ? type : op.output_type();
+    entry.output_bytes = is_view ? Count(0) : bytes_of(entry.output, type);
+    is_complete_ = is_complete_ && entry.output.has_value() && entry.cost.flops().has_value();
+
+    const int position = append(entry);
+    for (const Traced& used : all) {
+      if (used.source >= 0 && position >= 0) entries_[used.source].last_use = position;
+    }
+    return {output_ = entry.output, type, is_view ? all[0].source : position};
+  }
+
+  // -1 if there is no room.
+  constexpr int append(Entry entry) {
+    if (size_ == Capacity) {
+      is_overfull_ = static_cast<bool>(
+          detail::Problem("the model has more layers than the Summary's capacity"));
+      is_complete_ = false;
+      return -1;
+    }
+    entry.name = name_.text.size != 0 ? name_ : detail::PartName{entry.op};
+    entry.parent = group_;
+    entry.last_use = size_;
+    entries_[size_] = entry;
+    return size_++;
+  }
+
+  constexpr bool is_within(int i, int group) const noexcept {
+    while (i > group) i = entries_[i].parent;
+    return i == group;
+  }
+
+  constexpr Parameters parameters_under(int group) const noexcept {
+    Parameters sum;
+    const int first = group < 0 ? 0 : group;
+    for (int i = first; i < size_ && is_within(i, group); ++i) {
+      const void* identity = entries_[i].weights_identity;
+      bool is_repeat = false;
+      for (int j = first; identity != nullptr && j < i; ++j)
+        is_repeat |= entries_[j].weights_identity == identity;
+      if (!is_repeat) sum = sum + entries_[i].parameters;
+    }
+    return sum;
+  }
+
+  Entry entries_[static_cast<std::size_t>(Capacity)] = {};
+  int size_ = 0;
+  int group_ = -1;
+  detail::PartName name_;
+  Shape output_ = Shape::unknown();
+  bool is_complete_ = true;
+  bool is_overfull_ = false;
+};
+
+// The summary of anything that Summary::add takes.
+template <int Capacity = 256, class Model>
+constexpr Summary<Capacity> summarize(const Model& model, const Shape& input,
+                                      DType type = dtype::f32) {
+  Summary<Capacity> summary;
+  summary.add_parts(model, summary.input(input, type));
+  return summary;
+}
+
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/scope.hpp
+// The light header, for kernels and layers: the recording macros, with no reports.
+
+// ---- layerprof/cost/ops.hpp
+// The built-in ops.
+
+// ---- layerprof/cost/ops/attention.hpp
+// Attention. A mask changes no count: masked positions are products too.
+
+// ---- layerprof/cost/ops/elementwise.hpp
+// Activations, softmax, arithmetic on two tensors, and the loss. Each add, multiply, comparison and
+// call of a function such as exp is one operation.
+
+// ---- layerprof/cost/ops/builtin.hpp
+// What the built-in ops share. docs/costs.md states their formulas.
+//
+// Every op is a template, even those of one kind, so that a file compiles only the ones it uses.
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -589,61 +1395,529 @@ constexpr Tally elements(const Shape& shape) noexcept {
   return product;
 }
 
-// A built-in op is whole 64-bit words of plain numbers, so equal bytes mean an equal cost. Its
-// cost() and output() may assume that problem() found nothing; cost_of and output_of see to that.
+// Takes the place of an argument of PyTorch's that changes no count, such as eps or dropout.
+struct Ignored {
+  constexpr Ignored() noexcept = default;
+  template <class T, std::enable_if_t<std::is_arithmetic_v<T> && !std::is_same_v<T, bool>, int> = 0>
+  constexpr Ignored(T /*value*/) noexcept {}
+};
+
+// Elements that an op holds, whatever its input.
+struct Stored {
+  Tally weights = 0;
+  Tally vectors = 0;     // biases and gains, which are never block-quantised
+  Tally statistics = 0;  // not trainable
+};
+
+// What a call does. An op returns a Problem in place of one, if it finds any.
+struct Work {
+  LAYERPROF_INLINE constexpr Work(Problem found) noexcept : problem(found.text) {}
+  // It reads each input and writes the output, once.
+  template <class... Shapes>
+  constexpr explicit Work(const Shape& result, const Shapes&... inputs) noexcept
+      : output(result), activations((elements(result) + ... + elements(inputs))) {}
+
+  const char* problem = nullptr;
+  Shape output = Shape::unknown();
+  Tally macs = 0;
+  Tally other_ops = 0;
+  Tally activations = 0;   // elements read and written
+  Tally weights_read = 0;  // beyond those stored, or in their place if it reads only some
+  Tally index_bytes = 0;
+  bool reads_stored = true;
+  bool knows_params = true;
+  Tally input_gradient_macs = 0;  // the part of the backward pass that only the inputs need
+  Tally no_gradient_macs = 0;     // products whose left side takes no gradient
+};
+
+constexpr Work each_element(const Shape& x, Tally ops) noexcept {
+  Work work(x, x);
+  work.other_ops = elements(x) * ops;
+  return work;
+}
+
+template <class Op>
+class WithWeights;
+
+// Op has analyze(shapes...), which can assume that the shapes have values and that check() found
+// nothing. It may hide check() and stored().
 template <class Op>
 class BuiltinOp {
  public:
-  // An op that takes no input shapes can give reports this many through operand(position).
-  static constexpr std::size_t operand_count = 0;
+  using Builtin = Op;
 
-  // A copy with other element types: Linear{512, 512}.with_types(dtype::f16, dtype::i4).
+  // A copy with other element types: Linear{512, 512}.with_types(dtype::f16, dtype::q4_0).
   constexpr Op with_types(DType activations, DType weights) const noexcept {
-    Op op = static_cast<const Op&>(*this);
+    Op op = self();
     op.activations_ = activations;
     op.weights_ = weights;
     return op;
   }
   constexpr Op with_types(DType all) const noexcept { return with_types(all, all); }
 
- protected:
-  using Tally = detail::Tally;
-
-  LAYERPROF_INLINE constexpr Tally traffic_bytes(Tally activation_elements,
-                                                 Tally weight_elements) const noexcept {
-    return bytes_of(activation_elements, activations_) + bytes_of(weight_elements, weights_);
+  // The same op, whose parameters count once among all the ops with this identity.
+  constexpr WithWeights<Op> with_weights(const void* identity) const noexcept {
+    return {self(), identity};
   }
 
-  static constexpr const char* shape_problem(const Shape& shape) noexcept {
-    return shape.has_value() ? nullptr : "a shape has a negative size or too many dimensions";
+  template <class Self = Op, class... Shapes>
+  LAYERPROF_INLINE constexpr auto work(const Shapes&... inputs) const noexcept
+      -> decltype(std::declval<const Self&>().analyze(inputs...)) {
+    if (!(Shape(inputs).has_value() && ...)) {
+      return Problem("a shape has a negative size or too many dimensions");
+    }
+    if (const Problem problem = self().check()) return problem;
+    return self().analyze(inputs...);
   }
+
+  template <class Self = Op, class... Shapes>
+  LAYERPROF_INLINE constexpr auto cost(const Shapes&... inputs) const noexcept
+      -> decltype(std::declval<const Self&>().analyze(inputs...), Cost{}) {
+    const Work done = work(inputs...);
+    if (done.problem != nullptr) return {};
+    const Stored held = self().stored();
+    const Tally stored_bytes = done.reads_stored ? bytes_held(held) : Tally(0);
+    const Tally bytes = bytes_of(done.activations, activations_) +
+                        bytes_of(done.weights_read, weights_) + stored_bytes + done.index_bytes;
+    return {done.macs, done.other_ops, bytes,
+            done.knows_params ? held.weights + held.vectors : Count{}};
+  }
+
+  template <class... Shapes>
+  constexpr Shape output(const Shapes&... inputs) const noexcept {
+    return work(inputs...).output;
+  }
+  template <class... Shapes>
+  constexpr const char* problem(const Shapes&... inputs) const noexcept {
+    return work(inputs...).problem;
+  }
+
+  constexpr Parameters parameters() const noexcept {
+    if (self().check()) return {};
+    const Stored held = self().stored();
+    const int step_counters = held.statistics.value != 0 ? 1 : 0;  // PyTorch keeps an int64
+    return {held.weights + held.vectors, bytes_held({held.weights, held.vectors}),
+            held.statistics + step_counters,
+            bytes_held({0, 0, held.statistics}) + 8 * step_counters};
+  }
+  constexpr DType output_type() const noexcept { return activations_; }
+
+  static constexpr Problem check() noexcept { return {}; }
+  static constexpr Stored stored() noexcept { return {}; }
+
+  // An op that takes no input shapes can give reports this many through operand(position).
+  static constexpr std::size_t operand_count = 0;
 
  private:
+  LAYERPROF_INLINE constexpr const Op& self() const noexcept {
+    return static_cast<const Op&>(*this);
+  }
+
+  LAYERPROF_INLINE constexpr Tally bytes_held(const Stored& held) const noexcept {
+    const DType vector_type = weights_.block_elements > 1 ? activations_ : weights_;
+    return bytes_of(held.weights, weights_) + bytes_of(held.vectors + held.statistics, vector_type);
+  }
+
   DType activations_;
   DType weights_;
 };
+
+template <class Op>
+class WithWeights : public Op {
+ public:
+  using Builtin = WithWeights;
+
+  constexpr WithWeights(const Op& op, const void* identity) noexcept
+      : Op(op), identity_{identity} {}
+
+  template <class... Types>
+  constexpr WithWeights with_types(Types... types) const noexcept {
+    return {Op::with_types(types...), weights_identity()};
+  }
+  constexpr const void* weights_identity() const noexcept { return identity_[0]; }
+
+ private:
+  const void* identity_[pointers_in_a_word];
+};
+
+template <class... Sizes>
+constexpr Problem negative_size(Sizes... sizes) noexcept {
+  return (sizes | ...) < 0 ? Problem("a size is negative") : Problem();
+}
+
+// Counts from the end if it is negative. -1 if the shape has no such axis.
+constexpr int axis_of(const Shape& shape, std::int64_t dim) noexcept {
+  if (dim < -shape.rank() || dim >= shape.rank()) return -1;
+  return static_cast<int>(dim < 0 ? dim + shape.rank() : dim);
+}
+
+// The shape that two broadcast to, leaving out the last `skipped` dimensions of each.
+LAYERPROF_LAZY
+constexpr Shape broadcast(const Shape& a, const Shape& b, int skipped = 0) noexcept {
+  Shape result;
+  for (int axis = -(a.rank() > b.rank() ? a.rank() : b.rank()); axis < -skipped; ++axis) {
+    if (a[axis] != b[axis] && a[axis] != 1 && b[axis] != 1) return Shape::unknown();
+    result = result.appended(a[axis] == 1 ? b[axis] : a[axis]);
+  }
+  return result;
+}
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
 
 LAYERPROF_NAMESPACE_BEGIN
-namespace op {
+namespace detail {
 
-class ReLU : public detail::BuiltinOp<ReLU> {
- public:
-  static constexpr const char* name = "ReLU";
+// To find the largest, subtract it, exponentiate, sum and divide.
+constexpr int softmax_ops = 5;
 
-  static constexpr const char* problem(const Shape& input) noexcept { return shape_problem(input); }
-  static constexpr Shape output(const Shape& input) noexcept { return input; }
-  constexpr Cost cost(const Shape& input) const noexcept {
-    return {0, detail::elements(input), traffic_bytes(detail::elements(input) * 2, 0), 0};
+enum class Pointwise {
+  relu,
+  relu6,
+  leaky_relu,
+  sigmoid,
+  tanh,
+  gelu,
+  silu,
+  hardswish,
+  softmax,
+  log_softmax,
+  add,
+  sub,
+  mul,
+  div
+};
+
+struct PointwiseFacts {
+  const char* name;
+  int ops;
+};
+
+LAYERPROF_LAZY
+constexpr PointwiseFacts facts_of(Pointwise kind) noexcept {
+  const PointwiseFacts all[] = {{"ReLU", 1},
+                                {"ReLU6", 2},
+                                {"LeakyReLU", 2},
+                                {"Sigmoid", 4},
+                                {"Tanh", 1},
+                                {"GELU", 5},
+                                {"SiLU", 4},
+                                {"Hardswish", 5},
+                                {"Softmax", softmax_ops},
+                                {"LogSoftmax", softmax_ops},
+                                {"Add", 1},
+                                {"Sub", 1},
+                                {"Mul", 1},
+                                {"Div", 1}};
+  return all[static_cast<int>(kind)];
+}
+
+template <Pointwise Kind>
+struct Activation : BuiltinOp<Activation<Kind>> {
+  static constexpr const char* name = facts_of(Kind).name;
+
+  constexpr Activation() noexcept = default;
+  constexpr explicit Activation(Ignored /*negative_slope*/) noexcept {}
+
+  static constexpr Work analyze(const Shape& x) noexcept {
+    return each_element(x, facts_of(Kind).ops);
   }
 };
+
+template <Pointwise Kind>
+class Softmax : public BuiltinOp<Softmax<Kind>> {
+ public:
+  static constexpr const char* name = facts_of(Kind).name;
+
+  constexpr Softmax(Integer dim = -1) noexcept : dim_(dim) {}
+
+  constexpr Work analyze(const Shape& x) const noexcept {
+    if (axis_of(x, dim_) < 0) return Problem("the input has no such dimension");
+    return each_element(x, softmax_ops);
+  }
+
+ private:
+  std::int64_t dim_;
+};
+
+template <Pointwise Kind>
+struct Binary : BuiltinOp<Binary<Kind>> {
+  static constexpr const char* name = facts_of(Kind).name;
+
+  static constexpr Work analyze(const Shape& a, const Shape& b) noexcept {
+    const Shape result = broadcast(a, b);
+    if (!result.has_value()) return Problem("the shapes do not broadcast");
+    Work work(result, a, b);
+    work.other_ops = elements(result);
+    return work;
+  }
+};
+
+LAYERPROF_LAZY
+class PReLU : public BuiltinOp<PReLU<Lazy>> {
+ public:
+  static constexpr const char* name = "PReLU";
+
+  constexpr PReLU(Integer num_parameters = 1) noexcept : slopes_(num_parameters) {}
+
+  constexpr Problem check() const noexcept { return negative_size(slopes_); }
+  constexpr Stored stored() const noexcept { return {0, slopes_}; }
+  constexpr Work analyze(const Shape& x) const noexcept {
+    if (slopes_ != 1 && slopes_ != x[1])
+      return Problem("the input's channels are not num_parameters");
+    return each_element(x, 2);
+  }
+
+ private:
+  std::int64_t slopes_;
+};
+
+// Of logits [batch, classes, ...], and targets that are probabilities or class indices.
+LAYERPROF_LAZY
+struct CrossEntropy : BuiltinOp<CrossEntropy<Lazy>> {
+  static constexpr const char* name = "CrossEntropy";
+
+  static constexpr Work analyze(const Shape& logits, const Shape& targets) noexcept {
+    const bool are_indices = targets != logits;
+    if (are_indices && targets != logits.without(logits.rank() > 1 ? 1 : 0)) {
+      return Problem("the targets are neither probabilities nor class indices for these logits");
+    }
+    Work work = are_indices ? Work(Shape{}, logits) : Work(Shape{}, logits, targets);
+    work.index_bytes = elements(targets) * (are_indices ? 8 : 0);
+    work.other_ops = elements(logits) * softmax_ops + elements(targets) * (are_indices ? 1 : 2);
+    return work;
+  }
+};
+
+}  // namespace detail
+
+namespace op {
+using ReLU = detail::Activation<detail::Pointwise::relu>;
+using ReLU6 = detail::Activation<detail::Pointwise::relu6>;
+using LeakyReLU = detail::Activation<detail::Pointwise::leaky_relu>;
+using Sigmoid = detail::Activation<detail::Pointwise::sigmoid>;
+using Tanh = detail::Activation<detail::Pointwise::tanh>;
+using GELU = detail::Activation<detail::Pointwise::gelu>;
+using SiLU = detail::Activation<detail::Pointwise::silu>;
+using Hardswish = detail::Activation<detail::Pointwise::hardswish>;
+using PReLU = detail::PReLU<>;
+using Softmax = detail::Softmax<detail::Pointwise::softmax>;
+using LogSoftmax = detail::Softmax<detail::Pointwise::log_softmax>;
+using Add = detail::Binary<detail::Pointwise::add>;
+using Sub = detail::Binary<detail::Pointwise::sub>;
+using Mul = detail::Binary<detail::Pointwise::mul>;
+using Div = detail::Binary<detail::Pointwise::div>;
+using CrossEntropy = detail::CrossEntropy<>;
+}  // namespace op
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr int ops_for_each_score = 1 + softmax_ops;
+
+// Queries, keys and values are [..., heads, length, width]. Keys and values may have fewer heads.
+LAYERPROF_LAZY
+class Attention : public BuiltinOp<Attention<Lazy>> {
+ public:
+  static constexpr const char* name = "Attention";
+
+  // A copy for keys and values that come after so many cached positions.
+  constexpr Attention with_cache(Integer positions) const noexcept {
+    Attention op = *this;
+    op.cached_ = positions;
+    return op;
+  }
+
+  constexpr Problem check() const noexcept { return negative_size(cached_); }
+  constexpr Work analyze(const Shape& q, const Shape& k, const Shape& v) const noexcept {
+    if (q.rank() < 2 || k.rank() != q.rank() || k[-1] != q[-1] || k.with(-1, 0) != v.with(-1, 0)) {
+      return Problem("the queries, keys and values do not fit one another");
+    }
+    if (k[-3] == 0 || q[-3] % k[-3] != 0)
+      return Problem("the query heads do not divide among the key heads");
+    if (broadcast(q, k, 3) != broadcast(q, q, 3))
+      return Problem("the keys' batch is not the queries'");
+
+    const Tally positions = Tally(k[-2]) + cached_;
+    const Tally scores = elements(q.with(-1, 1)) * positions;
+    const Tally widths = Tally(q[-1]) + v[-1];
+    Work work(q.with(-1, v[-1]), q);
+    work.activations = work.activations + elements(k.with(-1, 1).with(-2, 1)) * positions * widths;
+    work.macs = scores * widths;
+    work.input_gradient_macs = work.macs * 2;
+    work.other_ops = scores * ops_for_each_score;
+    return work;
+  }
+
+ private:
+  std::int64_t cached_ = 0;
+};
+
+// With one input, self-attention.
+LAYERPROF_LAZY
+class MultiheadAttention : public BuiltinOp<MultiheadAttention<Lazy>> {
+ public:
+  static constexpr const char* name = "MultiheadAttention";
+
+  // A kdim or vdim of 0 is embed_dim.
+  constexpr MultiheadAttention(Integer embed_dim, Integer num_heads, Ignored /*dropout*/ = {},
+                               Flag bias = true, Flag add_bias_kv = false,
+                               Flag add_zero_attn = false, Integer kdim = 0, Integer vdim = 0,
+                               Flag batch_first = false) noexcept
+      : width_(embed_dim),
+        heads_(num_heads),
+        key_width_(kdim == 0 ? embed_dim : kdim),
+        value_width_(vdim == 0 ? embed_dim : vdim),
+        bias_(bias),
+        bias_kv_(add_bias_kv),
+        zero_attn_(add_zero_attn),
+        batch_first_(batch_first) {}
+
+  constexpr Problem check() const noexcept {
+    if (heads_ <= 0 || width_ % heads_ != 0)
+      return Problem("embed_dim does not divide into the heads");
+    return negative_size(width_, key_width_, value_width_);
+  }
+  constexpr Stored stored() const noexcept {
+    return {(Tally(width_) * 2 + key_width_ + value_width_) * width_,
+            Tally(4 * bias_ + 2 * bias_kv_) * width_};
+  }
+  constexpr Work analyze(const Shape& x) const noexcept {
+    Work work = analyze(x, x, x);
+    work.activations = elements(x) * 2;
+    return work;
+  }
+  constexpr Work analyze(const Shape& q, const Shape& k, const Shape& v) const noexcept {
+    if (q[-1] != width_ || k[-1] != key_width_ || v[-1] != value_width_) {
+      return Problem("an input's last dimension is not embed_dim, kdim or vdim");
+    }
+    const int length_axis = q.rank() == 3 && batch_first_ != 0 ? 1 : 0;
+    const Shape queries = q.without(-1);
+    const Shape keys = k.without(-1);
+    if (q.rank() < 2 || q.rank() > 3 || keys != v.without(-1) ||
+        keys.with(length_axis, 0) != queries.with(length_axis, 0)) {
+      return Problem("the queries, keys and values do not fit one another");
+    }
+    const Tally pairs = elements(queries) * (Tally(k[length_axis]) + bias_kv_ + zero_attn_);
+    Work work(q, q, k, v);
+    work.input_gradient_macs = (elements(q) + elements(k) + elements(v)) * width_;
+    work.macs = work.input_gradient_macs + (pairs * 2 + elements(q)) * width_;
+    work.other_ops = (elements(queries) + elements(keys)) * (2 * bias_) * width_ +
+                     pairs * heads_ * ops_for_each_score;
+    return work;
+  }
+
+ private:
+  std::int64_t width_, heads_, key_width_, value_width_, bias_, bias_kv_, zero_attn_, batch_first_;
+};
+
+// Rotary position embedding of [..., width]. The sines and cosines are taken as given.
+LAYERPROF_LAZY
+class RoPE : public BuiltinOp<RoPE<Lazy>> {
+ public:
+  static constexpr const char* name = "RoPE";
+
+  // 0 turns the whole width.
+  constexpr RoPE(Integer rotary_dims = 0) noexcept : turned_(rotary_dims) {}
+
+  constexpr Problem check() const noexcept { return negative_size(turned_); }
+  constexpr Work analyze(const Shape& x) const noexcept {
+    const std::int64_t turned = turned_ == 0 ? x[-1] : turned_;
+    if (turned > x[-1] || turned % 2 != 0)
+      return Problem("rotary_dims is odd, or wider than the input");
+    Work work(x, x);
+    work.other_ops = elements(x.with(-1, turned)) * 3;
+    return work;
+  }
+
+ private:
+  std::int64_t turned_;
+};
+
+}  // namespace detail
+
+namespace op {
+using Attention = detail::Attention<>;
+using MultiheadAttention = detail::MultiheadAttention<>;
+using RoPE = detail::RoPE<>;
+}  // namespace op
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/cost/ops/backward.hpp
+// The backward pass of any built-in op.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// "Linear" becomes "LinearBackward".
+template <class Op>
+struct LAYERPROF_PER_MODULE BackwardName {
+  struct Letters {
+    char text[text_of(Op::name).size + sizeof "Backward"] = {};
+    constexpr Letters() noexcept {
+      char* out = text;
+      for (const char* in = Op::name; *in != '\0';) *out++ = *in++;
+      for (const char letter : "Backward") *out++ = letter;
+    }
+  };
+  static constexpr Letters letters{};
+};
+
+// Takes the forward op's input shapes.
+template <class Op>
+class Backward {
+ public:
+  using Builtin = Backward;
+  static constexpr const char* name = BackwardName<Op>::letters.text;
+  static constexpr std::size_t operand_count = Op::operand_count;
+
+  constexpr Backward(const Op& forward, Flag input_gradient) noexcept
+      : forward_(forward), input_gradient_(input_gradient) {}
+
+  template <class... Shapes>
+  constexpr auto cost(const Shapes&... inputs) const noexcept
+      -> decltype(std::declval<const Op&>().cost(inputs...)) {
+    const Work work = forward_.work(inputs...);
+    if (work.problem != nullptr) return {};
+    // Each product has two: one for the gradient of either side.
+    const std::uint64_t twice = (work.macs * 2).value;
+    const Tally skipped = work.no_gradient_macs + work.input_gradient_macs * (1 - input_gradient_);
+    return {twice == UINT64_MAX ? twice : twice - skipped.value, work.other_ops,
+            forward_.cost(inputs...).bytes * 2, 0};
+  }
+  template <class... Shapes>
+  constexpr const char* problem(const Shapes&... inputs) const noexcept {
+    return forward_.problem(inputs...);
+  }
+  constexpr Shape operand(std::size_t position) const noexcept {
+    return forward_.operand(position);
+  }
+
+ private:
+  Op forward_;
+  std::int64_t input_gradient_;
+};
+
+}  // namespace detail
+
+namespace op {
+
+// The first layer of a network needs no gradient for its input.
+template <class Layer>
+constexpr auto backward(const Layer& layer, bool input_gradient = true) {
+  static_assert(detail::is_builtin<detail::OpOf<Layer>>,
+                "Only a built-in op knows its backward pass. Declare a Cost for yours.");
+  return detail::Backward<detail::OpOf<Layer>>(detail::op_of(detail::Preferred{}, layer),
+                                               input_gradient);
+}
 
 }  // namespace op
 LAYERPROF_NAMESPACE_END
 // ---- layerprof/cost/ops/convolution.hpp
-// Convolutions.
+// Convolutions and transposed convolutions, on an input of [batch,] channels, spatial dimensions.
+
+// ---- layerprof/cost/ops/window.hpp
+// A kernel that slides over the last dimensions of an input, as convolutions and pooling have.
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -652,19 +1926,21 @@ namespace detail {
 template <int Axes>
 class PerAxis {
  public:
-  template <class... Sizes, IfInteger<std::common_type_t<Sizes...>> = 0>
-  constexpr PerAxis(Sizes... sizes) noexcept : sizes_{Integer(sizes).value...} {
+  template <class... Sizes, IfIntegers<Sizes...> = 0>
+  constexpr PerAxis(Sizes... sizes) noexcept : sizes_{Integer(sizes)...} {
     static_assert(sizeof...(Sizes) == 1 || sizeof...(Sizes) == Axes,
                   "Give one number, or one for each spatial dimension.");
     for (int axis = sizeof...(Sizes); axis < Axes; ++axis) sizes_[axis] = sizes_[0];
   }
 
   constexpr std::int64_t operator[](int axis) const noexcept { return sizes_[axis]; }
+  constexpr std::int64_t& operator[](int axis) noexcept { return sizes_[axis]; }
 
-  constexpr bool all_within(std::int64_t least, std::int64_t most) const noexcept {
-    bool within = true;
-    for (const std::int64_t size : sizes_) within = within && size >= least && size <= most;
-    return within;
+  // The upper bound keeps the arithmetic on sizes from overflowing.
+  constexpr bool is_at_least(std::int64_t least) const noexcept {
+    bool fits = true;
+    for (const std::int64_t size : sizes_) fits = fits && size >= least && size < (1 << 30);
+    return fits;
   }
 
   constexpr Tally product() const noexcept {
@@ -677,201 +1953,774 @@ class PerAxis {
   std::int64_t sizes_[static_cast<std::size_t>(Axes)];
 };
 
-// A kernel that slides over the last dimensions of an input.
+template <int Axes>
+constexpr Problem spatial_problem(const Shape& x) noexcept {
+  if (x.rank() != Axes + 1 && x.rank() != Axes + 2) {
+    return Problem("the input is not [batch,] channels and the op's spatial dimensions");
+  }
+  for (int axis = -Axes; axis < 0; ++axis) {
+    if (x[axis] > UINT32_MAX) return Problem("a spatial dimension is 2^32 or more");
+  }
+  return {};
+}
+
 template <int Axes>
 struct Window {
-  PerAxis<Axes> kernel, stride, padding, dilation;
+  PerAxis<Axes> kernel, stride, dilation;
+  PerAxis<Axes> padding, end_padding;
 
-  constexpr const char* problem(const Shape& input) const noexcept {
-    // These bounds keep the arithmetic below from overflowing.
-    constexpr std::int64_t most = INT32_MAX;
-    if (!kernel.all_within(1, most)) return "a kernel size is zero, negative or huge";
-    if (!stride.all_within(1, most)) return "a stride is zero, negative or huge";
-    if (!dilation.all_within(1, most)) return "a dilation is zero, negative or huge";
-    if (!padding.all_within(0, most)) return "a padding is negative or huge";
-    if (input.rank() != Axes + 1 && input.rank() != Axes + 2) {
-      return "the input is not [batch,] channels and the op's spatial dimensions";
-    }
-    for (int axis = 0; axis < Axes; ++axis) {
-      if (input[axis - Axes] > INT64_MAX / 2) return "an input size is huge";
-      if (slack(input, axis) < 0) return "the kernel is larger than the padded input";
-    }
-    return nullptr;
+  constexpr Problem check() const noexcept {
+    if (!kernel.is_at_least(1)) return Problem("a kernel size is zero, negative or huge");
+    if (!stride.is_at_least(1)) return Problem("a stride is zero, negative or huge");
+    if (!dilation.is_at_least(1)) return Problem("a dilation is zero, negative or huge");
+    if (!padding.is_at_least(0) || !end_padding.is_at_least(0))
+      return Problem("a padding is negative or huge");
+    return {};
   }
 
-  constexpr Shape output(const Shape& input) const noexcept {
-    Shape result = input;
-    for (int axis = 0; axis < Axes; ++axis) {
-      result = result.with(axis - Axes, slack(input, axis) / stride[axis] + 1);
-    }
-    return result;
+  // From the kernel's first tap to its last.
+  constexpr std::int64_t span(int axis) const noexcept {
+    return dilation[axis] * (kernel[axis] - 1);
   }
 
-  // How far the kernel can move along one axis of the padded input.
-  constexpr std::int64_t slack(const Shape& input, int axis) const noexcept {
-    const std::int64_t reach = dilation[axis] * (kernel[axis] - 1) + 1;
-    return input[axis - Axes] + 2 * padding[axis] - reach;
+  // The output has the input's channels.
+  constexpr Work slide(const Shape& x, bool ceil_mode) const noexcept {
+    if (const Problem problem = spatial_problem<Axes>(x)) return problem;
+    Shape result = x;
+    for (int axis = 0; axis < Axes; ++axis) {
+      const std::int64_t size = x[axis - Axes] + padding[axis];
+      const std::int64_t room =
+          size + end_padding[axis] - span(axis) - 1 + (ceil_mode ? stride[axis] - 1 : 0);
+      if (room < 0) return Problem("the kernel is larger than the padded input");
+      std::int64_t moves = room / stride[axis];
+      if (ceil_mode && moves * stride[axis] >= size) --moves;  // it would start in the end padding
+      result = result.with(axis - Axes, moves + 1);
+    }
+    return Work(result, x);
+  }
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct SamePadding {};
+
+template <int Axes, class Op>
+class Filters : public BuiltinOp<Op> {
+ public:
+  constexpr Problem check() const noexcept {
+    if (const Problem problem = negative_size(in_, out_)) return problem;
+    if (groups_ <= 0) return Problem("groups is zero or negative");
+    if (in_ % groups_ != 0 || out_ % groups_ != 0)
+      return Problem("the channels do not divide into the groups");
+    return window_.check();
+  }
+  constexpr Stored stored() const noexcept { return {taps(in_) * out_, bias_ * out_}; }
+
+ protected:
+  static constexpr int channel_axis = -Axes - 1;
+
+  constexpr Filters(Integer in, Integer out, Integer groups, Flag bias,
+                    const Window<Axes>& window) noexcept
+      : in_(in), out_(out), groups_(groups), bias_(bias), window_(window) {}
+
+  constexpr Tally taps(std::int64_t channels) const noexcept {
+    return window_.kernel.product() * (channels / groups_);
+  }
+
+  // `spatial` is the output with the input's channels.
+  constexpr Work filter(const Shape& x, const Shape& spatial, bool is_transposed) const noexcept {
+    if (x[channel_axis] != in_) return Problem("the input's channels are not in_channels");
+    Work work(spatial.with(channel_axis, out_), x);
+    work.macs = is_transposed ? elements(x) * taps(out_) : elements(work.output) * taps(in_);
+    work.input_gradient_macs = work.macs;
+    work.other_ops = elements(work.output) * bias_;
+    return work;
+  }
+
+  std::int64_t in_, out_, groups_, bias_;
+  Window<Axes> window_;
+};
+
+template <int Axes>
+class Conv : public Filters<Axes, Conv<Axes>> {
+  using Sizes = PerAxis<Axes>;
+
+ public:
+  static constexpr const char* name = Axes == 1 ? "Conv1d" : Axes == 2 ? "Conv2d" : "Conv3d";
+
+  constexpr Conv(Integer in_channels, Integer out_channels, Sizes kernel_size, Sizes stride = 1,
+                 Sizes padding = 0, Sizes dilation = 1, Integer groups = 1,
+                 Flag bias = true) noexcept
+      : Filters<Axes, Conv>(in_channels, out_channels, groups, bias,
+                            {kernel_size, stride, dilation, padding, padding}) {}
+
+  // The output is the input's size over the stride, rounded up.
+  constexpr Conv(Integer in_channels, Integer out_channels, Sizes kernel_size, Sizes stride,
+                 SamePadding /*padding*/, Sizes dilation = 1, Integer groups = 1,
+                 Flag bias = true) noexcept
+      : Conv(in_channels, out_channels, kernel_size, stride, 0, dilation, groups, bias) {
+    Window<Axes>& window = this->window_;
+    if (!kernel_size.is_at_least(1) || !dilation.is_at_least(1)) return;  // check() says so
+    for (int axis = 0; axis < Axes; ++axis) {
+      window.padding[axis] = window.span(axis) / 2;
+      window.end_padding[axis] = window.span(axis) - window.padding[axis];
+    }
+  }
+
+  // A copy with other padding after the input than before it.
+  constexpr Conv with_end_padding(Sizes padding) const noexcept {
+    Conv conv = *this;
+    conv.window_.end_padding = padding;
+    return conv;
+  }
+
+  constexpr Work analyze(const Shape& x) const noexcept {
+    const Work slid = this->window_.slide(x, false);
+    return slid.problem != nullptr ? slid : this->filter(x, slid.output, false);
   }
 };
 
 template <int Axes>
-class Convolution : public BuiltinOp<Convolution<Axes>> {
+class ConvTranspose : public Filters<Axes, ConvTranspose<Axes>> {
+  using Sizes = PerAxis<Axes>;
+
  public:
-  static constexpr const char* name = Axes == 1 ? "Conv1d" : Axes == 2 ? "Conv2d" : "Conv3d";
+  static constexpr const char* name = Axes == 1   ? "ConvTranspose1d"
+                                      : Axes == 2 ? "ConvTranspose2d"
+                                                  : "ConvTranspose3d";
 
-  constexpr Convolution(Integer in_channels, Integer out_channels, PerAxis<Axes> kernel_size,
-                        PerAxis<Axes> stride = 1, PerAxis<Axes> padding = 0,
-                        PerAxis<Axes> dilation = 1, Integer groups = 1, bool bias = true) noexcept
-      : in_channels_(in_channels.value),
-        out_channels_(out_channels.value),
-        groups_(groups.value),
-        bias_(bias ? 1 : 0),
-        window_{kernel_size, stride, padding, dilation} {}
+  // The window's end padding holds the output padding.
+  constexpr ConvTranspose(Integer in_channels, Integer out_channels, Sizes kernel_size,
+                          Sizes stride = 1, Sizes padding = 0, Sizes output_padding = 0,
+                          Integer groups = 1, Flag bias = true, Sizes dilation = 1) noexcept
+      : Filters<Axes, ConvTranspose>(in_channels, out_channels, groups, bias,
+                                     {kernel_size, stride, dilation, padding, output_padding}) {}
 
-  constexpr const char* problem(const Shape& input) const noexcept {
-    if (in_channels_ < 0 || out_channels_ < 0) return "a size is negative";
-    if (groups_ <= 0) return "groups is zero or negative";
-    if (in_channels_ % groups_ != 0 || out_channels_ % groups_ != 0) {
-      return "the channels do not divide into the groups";
+  constexpr Work analyze(const Shape& x) const noexcept {
+    if (const Problem problem = spatial_problem<Axes>(x)) return problem;
+    const Window<Axes>& window = this->window_;
+    Shape spatial = x;
+    for (int axis = 0; axis < Axes; ++axis) {
+      const std::int64_t size = (x[axis - Axes] - 1) * window.stride[axis] + window.span(axis) + 1 -
+                                2 * window.padding[axis] + window.end_padding[axis];
+      if (size < 1) return Problem("the padding leaves no output");
+      spatial = spatial.with(axis - Axes, size);
     }
-    if (!input.has_value()) return this->shape_problem(input);
-    if (const char* problem = window_.problem(input)) return problem;
-    return input[channel_axis] == in_channels_ ? nullptr
-                                               : "the input's channels are not in_channels";
+    return this->filter(x, spatial, true);
   }
-  constexpr Shape output(const Shape& input) const noexcept {
-    return window_.output(input).with(channel_axis, out_channels_);
-  }
-  constexpr Cost cost(const Shape& input) const noexcept {
-    const Tally outputs = elements(output(input));
-    const Tally taps = window_.kernel.product() * (in_channels_ / groups_);
-    const Tally params = (taps + bias_) * out_channels_;
-    return {outputs * taps, outputs * bias_, this->traffic_bytes(elements(input) + outputs, params),
-            params};
-  }
-
- private:
-  static constexpr int channel_axis = -Axes - 1;
-
-  std::int64_t in_channels_, out_channels_, groups_, bias_;
-  Window<Axes> window_;
 };
 
 }  // namespace detail
 
 namespace op {
-
-// torch.nn.Conv2d, on an input of [batch,] channels, height, width.
-using Conv2d = detail::Convolution<2>;
-
+constexpr detail::SamePadding same{};
+using Conv1d = detail::Conv<1>;
+using Conv2d = detail::Conv<2>;
+using Conv3d = detail::Conv<3>;
+using ConvTranspose1d = detail::ConvTranspose<1>;
+using ConvTranspose2d = detail::ConvTranspose<2>;
+using ConvTranspose3d = detail::ConvTranspose<3>;
 }  // namespace op
 LAYERPROF_NAMESPACE_END
 // ---- layerprof/cost/ops/dense.hpp
-// Matrix products.
+// Matrix products, and table look-up.
 
 LAYERPROF_NAMESPACE_BEGIN
-namespace op {
+namespace detail {
 
-// The kernel C[m, n] = A[m, k] B[k, n], with B as the weights. It takes no input shapes, and leaves
-// the parameters unknown: only its layer knows whether B is one.
-class Gemm : public detail::BuiltinOp<Gemm> {
+LAYERPROF_LAZY
+class Gemm : public BuiltinOp<Gemm<Lazy>> {
  public:
   static constexpr const char* name = "Gemm";
   static constexpr std::size_t operand_count = 2;
 
-  constexpr Gemm(detail::Integer m, detail::Integer n, detail::Integer k) noexcept
-      : m_(m.value), n_(n.value), k_(k.value) {}
+  constexpr Gemm(Integer m, Integer n, Integer k) noexcept : m_(m), n_(n), k_(k) {}
 
-  constexpr const char* problem() const noexcept {
-    return (m_ | n_ | k_) < 0 ? "a size is negative" : nullptr;
-  }
+  constexpr Problem check() const noexcept { return negative_size(m_, n_, k_); }
   constexpr Shape operand(std::size_t position) const noexcept {
     return position == 0 ? Shape{m_, k_} : Shape{k_, n_};
   }
-  constexpr Shape output() const noexcept { return {m_, n_}; }
-  LAYERPROF_INLINE constexpr Cost cost() const noexcept {
+  LAYERPROF_INLINE constexpr Work analyze() const noexcept {
     // The masks change no value, but let the compiler drop every test for overflow.
-    constexpr std::int64_t small = (1 << 20) - 1;
-    if (LAYERPROF_LIKELY((m_ | n_ | k_) <= small))
-      return cost_for(m_ & small, n_ & small, k_ & small);
-    return cost_for(m_, n_, k_);
+    constexpr std::int64_t mask = (1 << 20) - 1;
+    if (LAYERPROF_LIKELY((m_ | n_ | k_) <= mask)) return product(m_ & mask, n_ & mask, k_ & mask);
+    return product(m_, n_, k_);
   }
 
  private:
-  LAYERPROF_INLINE constexpr Cost cost_for(Tally m, Tally n, Tally k) const noexcept {
-    return {m * n * k, 0, traffic_bytes(m * k + m * n, k * n), {}};
+  LAYERPROF_INLINE constexpr Work product(Tally m, Tally n, Tally k) const noexcept {
+    Work work{Problem()};
+    work.output = {m_, n_};
+    work.macs = work.input_gradient_macs = m * n * k;
+    work.activations = m * k + m * n;
+    work.weights_read = k * n;
+    work.knows_params = false;  // only its layer knows whether B is one
+    return work;
   }
 
   std::int64_t m_, n_, k_;
 };
 
-// torch.nn.Linear, on an input of [..., in_features].
-class Linear : public detail::BuiltinOp<Linear> {
+LAYERPROF_LAZY
+class Linear : public BuiltinOp<Linear<Lazy>> {
  public:
   static constexpr const char* name = "Linear";
 
-  constexpr Linear(detail::Integer in_features, detail::Integer out_features,
-                   bool bias = true) noexcept
-      : in_features_(in_features.value), out_features_(out_features.value), bias_(bias ? 1 : 0) {}
+  constexpr Linear(Integer in_features, Integer out_features, Flag bias = true) noexcept
+      : in_(in_features), out_(out_features), bias_(bias) {}
 
-  constexpr const char* problem(const Shape& input) const noexcept {
-    if (in_features_ < 0 || out_features_ < 0) return "a size is negative";
-    if (!input.has_value()) return shape_problem(input);
-    if (input.rank() == 0 || input[-1] != in_features_) {
-      return "the input's last dimension is not in_features";
-    }
-    return nullptr;
-  }
-  constexpr Shape output(const Shape& input) const noexcept {
-    return input.with(-1, out_features_);
-  }
-  constexpr Cost cost(const Shape& input) const noexcept {
-    const Tally outputs = detail::elements(output(input));
-    const Tally params = (Tally(in_features_) + bias_) * out_features_;
-    return {outputs * in_features_, outputs * bias_,
-            traffic_bytes(detail::elements(input) + outputs, params), params};
+  constexpr Problem check() const noexcept { return negative_size(in_, out_); }
+  constexpr Stored stored() const noexcept { return {Tally(in_) * out_, bias_ * out_}; }
+  constexpr Work analyze(const Shape& x) const noexcept {
+    if (x.rank() == 0 || x[-1] != in_)
+      return Problem("the input's last dimension is not in_features");
+    Work work(x.with(-1, out_), x);
+    work.macs = work.input_gradient_macs = elements(work.output) * in_;
+    work.other_ops = elements(work.output) * bias_;
+    return work;
   }
 
  private:
-  std::int64_t in_features_, out_features_, bias_;
+  std::int64_t in_, out_, bias_;
 };
 
+LAYERPROF_LAZY
+class MatMul : public BuiltinOp<MatMul<Lazy>> {
+ public:
+  static constexpr const char* name = "MatMul";
+
+  static constexpr Work analyze(const Shape& a, const Shape& b) noexcept {
+    if (a.rank() == 0 || b.rank() == 0 || a[-1] != b[b.rank() == 1 ? -1 : -2]) {
+      return Problem("the inner dimensions differ");
+    }
+    Shape result = broadcast(a, b, 2);
+    if (!result.has_value()) return Problem("the batch dimensions do not broadcast");
+    if (a.rank() > 1) result = result.appended(a[-2]);
+    if (b.rank() > 1) result = result.appended(b[-1]);
+    Work work(result, a);
+    work.weights_read = elements(b);
+    work.macs = work.input_gradient_macs = elements(result) * a[-1];
+    return work;
+  }
+};
+
+LAYERPROF_LAZY
+class Embedding : public BuiltinOp<Embedding<Lazy>> {
+ public:
+  static constexpr const char* name = "Embedding";
+
+  constexpr Embedding(Integer num_embeddings, Integer embedding_dim) noexcept
+      : rows_(num_embeddings), width_(embedding_dim) {}
+
+  constexpr Problem check() const noexcept { return negative_size(rows_, width_); }
+  constexpr Stored stored() const noexcept { return {Tally(rows_) * width_}; }
+  constexpr Work analyze(const Shape& indices) const noexcept {
+    if (indices.rank() == Shape::max_rank) return Problem("the output has too many dimensions");
+    Work work(indices.appended(width_));
+    const bool reads_all = elements(indices).value > static_cast<std::uint64_t>(rows_);
+    work.reads_stored = reads_all;
+    work.weights_read = reads_all ? Tally(0) : elements(work.output);
+    work.index_bytes = elements(indices) * 8;
+    return work;
+  }
+
+ private:
+  std::int64_t rows_, width_;
+};
+
+}  // namespace detail
+
+namespace op {
+using Gemm = detail::Gemm<>;  // the kernel C[m, n] = A[m, k] B[k, n]; it takes no input shapes
+using Linear = detail::Linear<>;
+using MatMul = detail::MatMul<>;
+using Embedding = detail::Embedding<>;
+}  // namespace op
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/cost/ops/movement.hpp
+// Ops that only view data, which costs nothing, or only move it.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr Work view_as(const Shape& result) noexcept {
+  Work work(result);
+  work.activations = 0;
+  return work;
+}
+
+template <bool Copies>
+struct Identity : BuiltinOp<Identity<Copies>> {
+  static constexpr const char* name = Copies ? "Copy" : "Identity";
+
+  static constexpr Work analyze(const Shape& x) noexcept {
+    return Copies ? Work(x, x) : view_as(x);
+  }
+};
+
+// The argument is a list of sizes or dimensions, in which -1 has its meaning in PyTorch.
+enum class Rearranging { reshape, expand, permute };
+
+template <Rearranging Kind>
+class Rearrange : public BuiltinOp<Rearrange<Kind>> {
+ public:
+  static constexpr const char* name = Kind == Rearranging::reshape  ? "Reshape"
+                                      : Kind == Rearranging::expand ? "Expand"
+                                                                    : "Permute";
+
+  constexpr explicit Rearrange(const Shape& list) noexcept : list_(list) {}
+  template <class... Sizes, IfIntegers<Sizes...> = 0>
+  constexpr explicit Rearrange(Sizes... sizes) noexcept : list_(sizes...) {}
+
+  constexpr Work analyze(const Shape& x) const noexcept {
+    if (list_ == Shape::unknown()) return Problem("the output has too many dimensions");
+    if constexpr (Kind == Rearranging::reshape) return reshape(x);
+    if constexpr (Kind == Rearranging::expand) return expand(x);
+    if constexpr (Kind == Rearranging::permute) return permute(x);
+  }
+
+ private:
+  constexpr Work reshape(const Shape& x) const noexcept {
+    Shape result = list_;
+    for (int axis = 0; axis < list_.rank(); ++axis) {
+      const Count others = list_.with(axis, 1).elements();
+      if (list_[axis] == -1 && others.value() != 0)
+        result = list_.with(axis, elements(x).value / others.value());
+    }
+    if (result.elements() != x.elements())
+      return Problem("the new shape has another number of elements");
+    return view_as(result);
+  }
+
+  constexpr Work expand(const Shape& x) const noexcept {
+    Shape result = list_;
+    for (int axis = -x.rank(); axis < 0; ++axis) {
+      if (list_[axis] == -1) result = result.with(axis, x[axis]);
+    }
+    if (!result.has_value() || broadcast(x, result) != result)
+      return Problem("the input does not expand to that shape");
+    return view_as(result);
+  }
+
+  constexpr Work permute(const Shape& x) const noexcept {
+    Shape result;
+    unsigned seen = 0;
+    for (int position = 0; position < list_.rank(); ++position) {
+      const int axis = axis_of(x, list_[position]);
+      if (axis >= 0) seen |= 1U << axis;
+      result = result.appended(x[axis]);
+    }
+    if (list_.rank() != x.rank() || seen + 1 != 1U << x.rank())
+      return Problem("dims is not an order of the input's dimensions");
+    return view_as(result);
+  }
+
+  Shape list_;
+};
+
+// torch.narrow, or with keepdim off and a length of 1, torch.select.
+LAYERPROF_LAZY
+class Slice : public BuiltinOp<Slice<Lazy>> {
+ public:
+  static constexpr const char* name = "Slice";
+
+  constexpr Slice(Integer dim, Integer start, Integer length, Flag keepdim = true) noexcept
+      : dim_(dim), start_(start), length_(length), keepdim_(keepdim) {}
+
+  constexpr Work analyze(const Shape& x) const noexcept {
+    const int axis = axis_of(x, dim_);
+    if (axis < 0) return Problem("the input has no such dimension");
+    const std::int64_t start = start_ < 0 ? start_ + x[axis] : start_;
+    if (start < 0 || length_ < 0 || length_ > x[axis] - start || (keepdim_ == 0 && length_ != 1)) {
+      return Problem("the slice does not fit the input");
+    }
+    return view_as(keepdim_ != 0 ? x.with(axis, length_) : x.without(axis));
+  }
+
+ private:
+  std::int64_t dim_, start_, length_, keepdim_;
+};
+
+LAYERPROF_LAZY
+class Concat : public BuiltinOp<Concat<Lazy>> {
+ public:
+  static constexpr const char* name = "Concat";
+
+  constexpr Concat(Integer dim = 0) noexcept : dim_(dim) {}
+
+  template <class... Shapes>
+  constexpr Work analyze(const Shape& first, const Shapes&... rest) const noexcept {
+    const int axis = axis_of(first, dim_);
+    if (axis < 0) return Problem("the input has no such dimension");
+    if (((rest.with(axis, 0) != first.with(axis, 0)) || ...))
+      return Problem("the inputs differ outside dim");
+    const Tally size = (Tally(first[axis]) + ... + rest[axis]);
+    if (size.value > INT64_MAX) return Problem("the output is too large");
+    return Work(first.with(axis, size.value), first, rest...);
+  }
+
+ private:
+  std::int64_t dim_;
+};
+
+// A trainable tensor that is used as it is, such as a class token. It takes no input.
+LAYERPROF_LAZY
+class Parameter : public BuiltinOp<Parameter<Lazy>> {
+ public:
+  static constexpr const char* name = "Parameter";
+
+  constexpr explicit Parameter(const Shape& shape) noexcept : shape_(shape) {}
+
+  constexpr Problem check() const noexcept { return negative_size(shape_.has_value() ? 0 : -1); }
+  constexpr Stored stored() const noexcept { return {elements(shape_)}; }
+  constexpr Work analyze() const noexcept {
+    Work work = view_as(shape_);
+    work.reads_stored = false;  // the op that takes it does
+    return work;
+  }
+
+ private:
+  Shape shape_;
+};
+
+}  // namespace detail
+
+namespace op {
+using Identity = detail::Identity<false>;
+using Copy = detail::Identity<true>;
+using Reshape = detail::Rearrange<detail::Rearranging::reshape>;
+using Expand = detail::Rearrange<detail::Rearranging::expand>;
+using Permute = detail::Rearrange<detail::Rearranging::permute>;
+using Slice = detail::Slice<>;
+using Concat = detail::Concat<>;
+using Parameter = detail::Parameter<>;
 }  // namespace op
 LAYERPROF_NAMESPACE_END
 // ---- layerprof/cost/ops/norm.hpp
-// Normalisation layers.
+// Normalisation layers, in evaluation mode.
 
 LAYERPROF_NAMESPACE_BEGIN
-namespace op {
+namespace detail {
 
-// torch.nn.BatchNorm1d, 2d or 3d in evaluation mode, on an input of [batch, channels, ...].
-class BatchNorm : public detail::BuiltinOp<BatchNorm> {
+// To sum, subtract the mean, square, sum again and scale.
+constexpr int standardise_ops = 5;
+
+// On an input of [batch, channels, ...].
+template <class Op>
+class ChannelNorm : public BuiltinOp<Op> {
  public:
-  static constexpr const char* name = "BatchNorm";
-
-  constexpr explicit BatchNorm(detail::Integer num_features, bool affine = true) noexcept
-      : channels_(num_features.value), affine_(affine ? 1 : 0) {}
-
-  constexpr const char* problem(const Shape& input) const noexcept {
-    if (!input.has_value()) return shape_problem(input);
-    const bool fits = input.rank() >= 2 && input[1] == channels_;
-    return fits ? nullptr : "the input's channels are not num_features";
+  constexpr Problem check() const noexcept {
+    if (groups_ <= 0) return Problem("groups is zero or negative");
+    if (channels_ % groups_ != 0) return Problem("the channels do not divide into the groups");
+    return negative_size(channels_);
   }
-  static constexpr Shape output(const Shape& input) noexcept { return input; }
-  constexpr Cost cost(const Shape& input) const noexcept {
-    // The running statistics and the affine pair fold into one multiply and one add an element.
-    const Tally statistics = Tally(channels_) * 2;
-    const Tally params = statistics * affine_;
-    return {0, detail::elements(input) * 2,
-            traffic_bytes(detail::elements(input) * 2, params + statistics), params};
+  constexpr Stored stored() const noexcept {
+    return {0, Tally(2 * affine_) * channels_, Tally(2 * running_stats_) * channels_};
+  }
+  constexpr Work analyze(const Shape& x) const noexcept {
+    if (x.rank() < 2 || x[1] != channels_)
+      return Problem("the input's channels are not the norm's");
+    // Running statistics and the affine pair fold into one multiply and one add.
+    return each_element(x, running_stats_ != 0 ? 2 : standardise_ops + 2 * affine_);
+  }
+
+ protected:
+  constexpr ChannelNorm(Integer channels, Integer groups, Flag affine, Flag running_stats) noexcept
+      : channels_(channels), groups_(groups), affine_(affine), running_stats_(running_stats) {}
+
+ private:
+  std::int64_t channels_, groups_, affine_, running_stats_;
+};
+
+template <bool IsBatch>
+struct FeatureNorm : ChannelNorm<FeatureNorm<IsBatch>> {
+  static constexpr const char* name = IsBatch ? "BatchNorm" : "InstanceNorm";
+
+  constexpr explicit FeatureNorm(Integer num_features, Ignored /*eps*/ = {},
+                                 Ignored /*momentum*/ = {}, Flag affine = IsBatch,
+                                 Flag track_running_stats = IsBatch) noexcept
+      : ChannelNorm<FeatureNorm>(num_features, 1, affine, track_running_stats) {}
+};
+
+LAYERPROF_LAZY
+struct GroupNorm : ChannelNorm<GroupNorm<Lazy>> {
+  static constexpr const char* name = "GroupNorm";
+
+  constexpr GroupNorm(Integer num_groups, Integer num_channels, Ignored /*eps*/ = {},
+                      Flag affine = true) noexcept
+      : ChannelNorm<GroupNorm>(num_channels, num_groups, affine, false) {}
+};
+
+// Over the input's last dimensions.
+template <bool IsRms>
+class TrailingNorm : public BuiltinOp<TrailingNorm<IsRms>> {
+ public:
+  static constexpr const char* name = IsRms ? "RMSNorm" : "LayerNorm";
+
+  constexpr explicit TrailingNorm(const Shape& normalized_shape, Ignored /*eps*/ = {},
+                                  Flag elementwise_affine = true, Flag bias = !IsRms) noexcept
+      : shape_(normalized_shape), vectors_(elementwise_affine * (1 + bias)) {}
+
+  constexpr Problem check() const noexcept { return negative_size(shape_.has_value() ? 0 : -1); }
+  constexpr Stored stored() const noexcept { return {0, elements(shape_) * vectors_}; }
+  constexpr Work analyze(const Shape& x) const noexcept {
+    bool fits = x.rank() >= shape_.rank();
+    for (int axis = -shape_.rank(); axis < 0; ++axis) fits = fits && x[axis] == shape_[axis];
+    if (!fits) return Problem("the input does not end in normalized_shape");
+    return each_element(x, (IsRms ? 3 : standardise_ops) + vectors_);
   }
 
  private:
-  std::int64_t channels_, affine_;
+  Shape shape_;
+  std::int64_t vectors_;
 };
 
+}  // namespace detail
+
+namespace op {
+using BatchNorm = detail::FeatureNorm<true>;
+using InstanceNorm = detail::FeatureNorm<false>;
+using GroupNorm = detail::GroupNorm<>;
+using LayerNorm = detail::TrailingNorm<false>;
+using RMSNorm = detail::TrailingNorm<true>;
 }  // namespace op
 LAYERPROF_NAMESPACE_END
+// ---- layerprof/cost/ops/recurrent.hpp
+// Recurrent layers, on an input of [length, batch, input_size], [batch, length, ...] or [length,
+// ...].
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// An RNN has 1 gate, a GRU 3 and an LSTM 4.
+template <int Gates>
+class Recurrent : public BuiltinOp<Recurrent<Gates>> {
+ public:
+  static constexpr const char* name = Gates == 1 ? "RNN" : Gates == 3 ? "GRU" : "LSTM";
+
+  constexpr Recurrent(Integer input_size, Integer hidden_size, Integer num_layers = 1) noexcept
+      : input_(input_size), hidden_(hidden_size), layers_(num_layers) {}
+
+  template <int G = Gates, std::enable_if_t<G != 1, int> = 0>
+  constexpr Recurrent(Integer input_size, Integer hidden_size, Integer num_layers, Flag bias,
+                      Flag batch_first = false, Ignored /*dropout*/ = {},
+                      Flag bidirectional = false, Integer proj_size = 0) noexcept
+      : input_(input_size),
+        hidden_(hidden_size),
+        layers_(num_layers),
+        bias_(bias),
+        batch_first_(batch_first),
+        directions_(1 + bidirectional),
+        projection_(proj_size) {}
+
+  template <int G = Gates, std::enable_if_t<G == 1, int> = 0>
+  constexpr Recurrent(Integer input_size, Integer hidden_size, Integer num_layers,
+                      const char* /*nonlinearity*/, Flag bias = true, Flag batch_first = false,
+                      Ignored /*dropout*/ = {}, Flag bidirectional = false) noexcept
+      : input_(input_size),
+        hidden_(hidden_size),
+        layers_(num_layers),
+        bias_(bias),
+        batch_first_(batch_first),
+        directions_(1 + bidirectional) {}
+
+  constexpr Problem check() const noexcept {
+    if (layers_ < 1) return Problem("num_layers is zero or negative");
+    if (Gates != 4 && projection_ != 0) return Problem("only an LSTM has a proj_size");
+    if (state() > INT64_MAX / 2) return Problem("the output is too large");
+    return negative_size(input_, hidden_, projection_);
+  }
+
+  constexpr Stored stored() const noexcept {
+    const Tally later_inputs = gates() * directions_ * state() * directions_ * (layers_ - 1);
+    return {
+        first_input_weights() + later_inputs + state_weights() + cells() * hidden_ * projection_,
+        cells() * gates() * (2 * bias_)};
+  }
+
+  constexpr Work analyze(const Shape& x) const noexcept {
+    if (x.rank() < 2 || x.rank() > 3 || x[-1] != input_) {
+      return Problem("the input is not a sequence of input_size");
+    }
+    constexpr int ops_for_each_unit = Gates == 1 ? 2 : Gates == 3 ? 17 : 22;
+    const Tally steps = elements(x.without(-1));
+    const std::int64_t batch = x.rank() == 2 ? 1 : x[batch_first_ != 0 ? 0 : 1];
+    Work work(x.with(-1, state() * directions_), x);
+    work.macs = steps * stored().weights;
+    work.other_ops = steps * (stored().vectors + cells() * hidden_ * ops_for_each_unit);
+    work.input_gradient_macs = steps * first_input_weights();
+    work.no_gradient_macs = state_weights() * (steps.value == 0 ? 0 : batch);  // the initial state
+    return work;
+  }
+
+ private:
+  constexpr std::int64_t state() const noexcept { return projection_ != 0 ? projection_ : hidden_; }
+  constexpr Tally gates() const noexcept { return Tally(hidden_) * Gates; }
+  constexpr Tally cells() const noexcept { return Tally(layers_) * directions_; }
+  constexpr Tally first_input_weights() const noexcept { return gates() * input_ * directions_; }
+  constexpr Tally state_weights() const noexcept { return gates() * state() * cells(); }
+
+  std::int64_t input_, hidden_, layers_;
+  std::int64_t bias_ = 1, batch_first_ = 0, directions_ = 1, projection_ = 0;
+};
+
+}  // namespace detail
+
+namespace op {
+using RNN = detail::Recurrent<1>;
+using GRU = detail::Recurrent<3>;
+using LSTM = detail::Recurrent<4>;
+}  // namespace op
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/cost/ops/resample.hpp
+// Pooling and upsampling, on an input of [batch,] channels, spatial dimensions.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace op {
+enum class Interpolation { nearest, linear, cubic };
+}  // namespace op
+
+namespace detail {
+
+template <int Axes, class Op>
+class Pool : public BuiltinOp<Op> {
+ public:
+  constexpr Problem check() const noexcept { return window_.check(); }
+  constexpr Work analyze(const Shape& x) const noexcept {
+    Work work = window_.slide(x, ceil_mode_ != 0);
+    work.other_ops = elements(work.output) * window_.kernel.product();
+    return work;
+  }
+
+ protected:
+  constexpr Pool(const Window<Axes>& window, Flag ceil_mode) noexcept
+      : window_(window), ceil_mode_(ceil_mode) {}
+
+ private:
+  Window<Axes> window_;
+  std::int64_t ceil_mode_;
+};
+
+template <int Axes>
+struct MaxPool : Pool<Axes, MaxPool<Axes>> {
+  using Sizes = PerAxis<Axes>;
+  static constexpr const char* name = Axes == 1   ? "MaxPool1d"
+                                      : Axes == 2 ? "MaxPool2d"
+                                                  : "MaxPool3d";
+
+  constexpr explicit MaxPool(Sizes kernel_size) noexcept : MaxPool(kernel_size, kernel_size) {}
+  constexpr MaxPool(Sizes kernel_size, Sizes stride, Sizes padding = 0, Sizes dilation = 1,
+                    Flag /*return_indices*/ = false, Flag ceil_mode = false) noexcept
+      : Pool<Axes, MaxPool>({kernel_size, stride, dilation, padding, padding}, ceil_mode) {}
+};
+
+template <int Axes>
+struct AvgPool : Pool<Axes, AvgPool<Axes>> {
+  using Sizes = PerAxis<Axes>;
+  static constexpr const char* name = Axes == 1   ? "AvgPool1d"
+                                      : Axes == 2 ? "AvgPool2d"
+                                                  : "AvgPool3d";
+
+  constexpr explicit AvgPool(Sizes kernel_size) noexcept : AvgPool(kernel_size, kernel_size) {}
+  constexpr AvgPool(Sizes kernel_size, Sizes stride, Sizes padding = 0,
+                    Flag ceil_mode = false) noexcept
+      : Pool<Axes, AvgPool>({kernel_size, stride, 1, padding, padding}, ceil_mode) {}
+};
+
+template <int Axes, bool IsMax>
+class AdaptivePool : public BuiltinOp<AdaptivePool<Axes, IsMax>> {
+ public:
+  static constexpr const char* name = IsMax ? "AdaptiveMaxPool" : "AdaptiveAvgPool";
+
+  constexpr explicit AdaptivePool(PerAxis<Axes> output_size) noexcept : size_(output_size) {}
+
+  constexpr Problem check() const noexcept {
+    return size_.is_at_least(0) ? Problem() : Problem("an output size is negative or huge");
+  }
+  constexpr Work analyze(const Shape& x) const noexcept {
+    if (const Problem problem = spatial_problem<Axes>(x)) return problem;
+    Shape result = x;
+    for (int axis = 0; axis < Axes; ++axis) result = result.with(axis - Axes, size_[axis]);
+    Work work(result, x);
+    work.other_ops = elements(x);
+    return work;
+  }
+
+ private:
+  PerAxis<Axes> size_;
+};
+
+LAYERPROF_LAZY
+class Upsample : public BuiltinOp<Upsample<Lazy>> {
+ public:
+  static constexpr const char* name = "Upsample";
+
+  constexpr explicit Upsample(const Shape& size, op::Interpolation mode = {}) noexcept
+      : sizes_(size), mode_(static_cast<std::int64_t>(mode)) {}
+
+  // By factors / denominator, rounded down. One factor serves for every axis.
+  static constexpr Upsample scaled(const Shape& factors, op::Interpolation mode = {},
+                                   Integer denominator = 1) noexcept {
+    Upsample op(factors, mode);
+    op.denominator_ = denominator > 0 ? denominator : Integer(-1);
+    return op;
+  }
+
+  constexpr Problem check() const noexcept {
+    return sizes_.has_value() && denominator_ >= 0
+               ? Problem()
+               : Problem("a size or scale is negative, or divides by zero");
+  }
+  constexpr Work analyze(const Shape& x) const noexcept {
+    const int axes = x.rank() - 2;
+    if (axes < 1 || (sizes_.rank() != axes && sizes_.rank() != 1)) {
+      return Problem("the input is not batch, channels and one dimension for each size");
+    }
+    Shape result = x;
+    Tally taps = mode_ == 0 ? 0 : 1;
+    for (int axis = 0; axis < axes; ++axis) {
+      const std::int64_t given = sizes_[sizes_.rank() == 1 ? 0 : axis];
+      const std::uint64_t scaled_up = (Tally(x[axis + 2]) * given).value;
+      if (denominator_ != 0 && scaled_up > INT64_MAX) return Problem("the output is too large");
+      result = result.with(axis + 2, denominator_ == 0 ? given : Integer(scaled_up) / denominator_);
+      taps = taps * (2 * mode_);
+    }
+    Work work(result, x);
+    work.other_ops = elements(result) * taps * 2;
+    return work;
+  }
+
+ private:
+  Shape sizes_;
+  std::int64_t mode_;
+  std::int64_t denominator_ = 0;  // 0 if sizes_ are sizes, not factors
+};
+
+}  // namespace detail
+
+namespace op {
+using MaxPool1d = detail::MaxPool<1>;
+using MaxPool2d = detail::MaxPool<2>;
+using MaxPool3d = detail::MaxPool<3>;
+using AvgPool1d = detail::AvgPool<1>;
+using AvgPool2d = detail::AvgPool<2>;
+using AvgPool3d = detail::AvgPool<3>;
+using AdaptiveMaxPool1d = detail::AdaptivePool<1, true>;
+using AdaptiveMaxPool2d = detail::AdaptivePool<2, true>;
+using AdaptiveMaxPool3d = detail::AdaptivePool<3, true>;
+using AdaptiveAvgPool1d = detail::AdaptivePool<1, false>;
+using AdaptiveAvgPool2d = detail::AdaptivePool<2, false>;
+using AdaptiveAvgPool3d = detail::AdaptivePool<3, false>;
+using Upsample = detail::Upsample<>;
+}  // namespace op
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/layers/call.hpp
+// Calls a functor inside a scope, with the cost that its traits give for its arguments' shapes.
+
 // ---- layerprof/record/control.hpp
 // The public recording functions that are not scopes.
 
@@ -1419,479 +3268,6 @@ LAYERPROF_NAMESPACE_END
 // ---- layerprof/record/declaration.hpp
 // What a scope declares besides its name, as plain words that the recorder can compare.
 
-// ---- layerprof/platform/text.hpp
-// Borrowed text and its hash. <string_view> alone would use up scope.hpp's compile-time budget.
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-// Any bytes, not terminated.
-struct Text {
-  const char* data = "";
-  std::size_t size = 0;
-};
-
-constexpr Text text_of(const char* c_string) noexcept {
-#if defined(__GNUC__)
-  return {c_string, __builtin_strlen(c_string)};
-#else
-  std::size_t size = 0;
-  while (c_string[size] != '\0') ++size;
-  return {c_string, size};
-#endif
-}
-
-constexpr Text text_of(Text text) noexcept { return text; }
-
-// std::string and its like.
-template <class String>
-constexpr auto text_of(const String& string) noexcept
-    -> decltype(Text{string.data(), string.size()}) {
-  return {string.data(), string.size()};
-}
-
-inline bool operator==(Text a, Text b) noexcept {
-  return a.size == b.size && std::memcmp(a.data, b.data, a.size) == 0;
-}
-
-// Each bit of the input flips about half the bits of the result.
-constexpr std::uint64_t mix(std::uint64_t bits) noexcept {
-  bits = (bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15;
-  bits = (bits ^ (bits >> 29)) * 0xBF58476D1CE4E5B9;
-  return bits ^ (bits >> 32);
-}
-
-// Names are told apart by this alone, which is what lets a literal be a constant at its call site
-// with no state to register or to lose when a plugin unloads. The odds that any two of 10,000 names
-// share a hash, and so a row, are 3 in 10^12. Never 0.
-constexpr std::uint64_t hash_of(Text text) noexcept {
-  std::uint64_t hash = mix(text.size + 1);
-  for (std::size_t start = 0; start < text.size; start += 8) {
-    std::uint64_t word = 0;
-    for (std::size_t i = start; i < start + 8 && i < text.size; ++i) {
-      word = word << 8 | static_cast<unsigned char>(text.data[i]);
-    }
-    hash = mix(hash ^ word);
-  }
-  return hash == 0 ? 1 : hash;
-}
-
-struct HashedText {
-  Text text;
-  std::uint64_t hash;
-};
-
-constexpr HashedText hashed(Text text) noexcept { return {text, hash_of(text)}; }
-
-// Takes a macro argument as spelled in the source. If that is one plain string literal, gives the
-// hash of its contents; otherwise 0. Types cannot tell this: `flag ? "a" : "b"` is a char array
-// too.
-constexpr std::uint64_t hash_if_literal(const char* spelling) noexcept {
-  const Text quoted = text_of(spelling);
-  if (quoted.size < 2 || spelling[0] != '"' || spelling[quoted.size - 1] != '"') return 0;
-  const Text contents{spelling + 1, quoted.size - 2};
-  for (std::size_t i = 0; i < contents.size; ++i) {
-    if (contents.data[i] == '"' || contents.data[i] == '\\') return 0;
-  }
-  return hash_of(contents);
-}
-
-// The longest start of `text` that fits and does not end inside a UTF-8 character.
-constexpr Text utf8_prefix(Text text, std::size_t max_bytes) noexcept {
-  if (text.size <= max_bytes) return text;
-  std::size_t size = max_bytes;
-  while (size > 0 && size + 3 > max_bytes && (text.data[size] & 0xC0) == 0x80) --size;
-  return {text.data, size};
-}
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-// std::index_sequence, without the compile time of <utility>.
-template <std::size_t... Values>
-struct Indices {};
-template <std::size_t Count, std::size_t... Values>
-struct CountUp : CountUp<Count - 1, Count - 1, Values...> {};
-template <std::size_t... Values>
-struct CountUp<0, Values...> {
-  using Type = Indices<Values...>;
-};
-template <std::size_t Count>
-using IndicesBelow = typename CountUp<Count>::Type;
-
-// Differs between types, and is the same in all the modules that one compiler builds.
-template <class... Types>
-constexpr std::uint64_t type_hash() noexcept {
-  return hash_of({LAYERPROF_FUNCTION_SIGNATURE, sizeof LAYERPROF_FUNCTION_SIGNATURE});
-}
-
-// A user's op may hold pointers or padding, so its bytes say nothing. It is evaluated at the call
-// site, and the results are compared instead.
-template <class Op>
-class EvaluatedOp {
- public:
-  static constexpr const char* name = op_traits<Op>::name;
-
-  template <class... Shapes>
-  constexpr explicit EvaluatedOp(const Op& op, const Shapes&... inputs)
-      : cost_(cost_of(op, inputs...)),
-        output_(output_of(op, inputs...)),
-        problem_{problem_of(Preferred{}, op, inputs...)} {}
-
-  template <class... Shapes>
-  constexpr Cost cost(const Shapes&... /*inputs*/) const noexcept {
-    return cost_;
-  }
-  template <class... Shapes>
-  constexpr Shape output(const Shapes&... /*inputs*/) const noexcept {
-    return output_;
-  }
-  template <class... Shapes>
-  constexpr const char* problem(const Shapes&... /*inputs*/) const noexcept {
-    return problem_[0];
-  }
-
- private:
-  Cost cost_;
-  Shape output_;
-  const char* problem_[sizeof(std::uint64_t) / sizeof(void*)];  // a whole word on any target
-};
-
-template <class Op>
-constexpr bool is_builtin = std::is_base_of_v<BuiltinOp<Op>, Op>;
-
-template <class Op>
-constexpr std::size_t operand_count() noexcept {
-  if constexpr (is_builtin<Op>) {
-    return Op::operand_count;
-  } else {
-    return 0;
-  }
-}
-
-// An op's cost sees all its input shapes. Reports show this many.
-constexpr std::size_t max_shown_inputs = 4;
-
-struct NoDeclaration {};
-
-template <class Declared>
-constexpr bool declares = !std::is_same_v<Declared, NoDeclaration>;
-
-template <std::size_t Position>
-struct InputShape {
-  Shape shape;
-};
-
-// An op and the shapes of its inputs.
-template <class Op, std::size_t... Positions>
-struct Declaration : InputShape<Positions>... {
-  static constexpr std::size_t input_count =
-      operand_count<Op>() +
-      (sizeof...(Positions) < max_shown_inputs ? sizeof...(Positions) : max_shown_inputs);
-
-  static constexpr const char* op_name() noexcept { return op_traits<Op>::name; }
-  LAYERPROF_INLINE constexpr Cost cost() const noexcept {
-    return cost_of(op, input<Positions>()...);
-  }
-  constexpr Shape output() const noexcept { return output_of(op, input<Positions>()...); }
-  constexpr const char* problem() const noexcept {
-    return problem_of(Preferred{}, op, input<Positions>()...);
-  }
-  Shape shown_input(std::size_t position) const noexcept {
-    if constexpr (operand_count<Op>() != 0) {
-      return op.operand(position);
-    } else {
-      const Shape* const inputs[] = {&input<Positions>()..., nullptr};
-      return *inputs[position];
-    }
-  }
-
-  template <std::size_t Position>
-  constexpr const Shape& input() const noexcept {
-    return InputShape<Position>::shape;
-  }
-
-  Op op;
-};
-
-template <class Op, std::size_t... Positions, class... Shapes>
-LAYERPROF_INLINE constexpr auto declare(Indices<Positions...> /*positions*/, const Op& op,
-                                        const Shapes&... inputs) {
-  if constexpr (std::is_same_v<Op, Cost> || is_builtin<Op>) {
-    static_assert(sizeof(Op) % sizeof(std::uint64_t) == 0);
-    return Declaration<Op, Positions...>{{inputs}..., op};
-  } else {
-    return Declaration<EvaluatedOp<Op>, Positions...>{{inputs}..., EvaluatedOp<Op>(op, inputs...)};
-  }
-}
-
-template <class Declared>
-constexpr std::size_t word_count = sizeof(Declared) / sizeof(std::uint64_t);
-
-template <class Declared, std::size_t... Words>
-LAYERPROF_INLINE bool equals_words(const Declared& declared, const std::uint64_t* words,
-                                   Indices<Words...> /*words*/) noexcept {
-  return (LAYERPROF_LIKELY(word_of(declared, Words) == words[Words]) && ...);
-}
-
-template <class Declared, std::size_t... Words>
-LAYERPROF_INLINE std::uint64_t sum_words(const Declared& declared,
-                                         Indices<Words...> /*words*/) noexcept {
-  return (word_of(declared, Words) + ...);
-}
-
-// Differs for most declarations that differ, and is quicker to compare.
-template <class Declared>
-LAYERPROF_INLINE std::uint64_t digest_of(const Declared& declared) noexcept {
-  return sum_words(declared, IndicesBelow<word_count<Declared>>{});
-}
-
-// Unrolled by hand: g++ 12 at -O2 leaves a loop, or calls memcmp.
-template <class Declared>
-LAYERPROF_INLINE bool equals_words(const Declared& declared, const std::uint64_t* words) noexcept {
-  return equals_words(declared, words, IndicesBelow<word_count<Declared>>{});
-}
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
-// ---- layerprof/record/event_ring.hpp
-// The trace of one thread: its latest events, in a fixed ring.
-
-// ---- layerprof/platform/memory.hpp
-// Where the recorder's memory comes from: a buffer that it is given, or pages from the system.
-// Never the host's heap, so an allocator can be profiled too.
-
-#include <new>
-
-#if !LAYERPROF_BARE_METAL && (defined(__unix__) || defined(__APPLE__))
-#include <sys/mman.h>
-#define LAYERPROF_HAS_MMAP 1
-#else
-#include <cstdlib>
-#define LAYERPROF_HAS_MMAP 0
-#endif
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-// Allocations start on a cache line where there is a cache, so that threads share none.
-constexpr std::size_t allocation_alignment = LAYERPROF_BARE_METAL ? 8 : 64;
-
-// Null when the system has no more. The memory is never given back: any thread may still be
-// recording into it, or reading it, until the process ends.
-inline void* map_pages([[maybe_unused]] std::size_t size_bytes) noexcept {
-#if LAYERPROF_BARE_METAL
-  return nullptr;
-#elif LAYERPROF_HAS_MMAP
-  const ErrnoGuard errno_guard;
-  void* pages = ::mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
-  return pages == MAP_FAILED ? nullptr : pages;  // NOLINT(performance-no-int-to-ptr)
-#else
-  const ErrnoGuard errno_guard;
-  return ::operator new (size_bytes, std::align_val_t{allocation_alignment}, std::nothrow);
-#endif
-}
-
-// A lock-free bump allocator. Any thread may allocate; nothing is freed.
-class MemorySource {
- public:
-  // Takes pages from the system as needed.
-  MemorySource() = default;
-
-  // Uses this buffer and nothing else. It may have any alignment.
-  MemorySource(void* buffer, std::size_t size_bytes) noexcept : can_grow_(false) {
-    const std::size_t skipped = padding_after(reinterpret_cast<std::uintptr_t>(buffer));
-    if (buffer == nullptr || size_bytes < skipped + header_bytes) return;
-    chunk_.store_relaxed(new (static_cast<char*>(buffer) + skipped) Chunk(size_bytes - skipped));
-  }
-
-  // Null when memory has run out.
-  LAYERPROF_COLD void* allocate(std::size_t size_bytes) noexcept {
-    size_bytes += padding_after(size_bytes);
-    void* memory = can_grow_ && size_bytes > chunk_bytes / 8 ? map_pages(size_bytes)
-                                                             : allocate_from_chunk(size_bytes);
-    if (memory != nullptr) allocated_bytes_.fetch_add(size_bytes);
-    return memory;
-  }
-
-  template <class T, class... Arguments>
-  T* create(Arguments&... arguments) noexcept {
-    void* memory = allocate(sizeof(T));
-    return memory == nullptr ? nullptr : new (memory) T{arguments...};
-  }
-
-  // Value-initialised, which also takes the page faults now instead of in the middle of a scope.
-  template <class T>
-  T* create_array(std::size_t count) noexcept {
-    auto* items = static_cast<T*>(allocate(sizeof(T[1]) * count));
-    for (std::size_t i = 0; items != nullptr && i < count; ++i) new (items + i) T();
-    return items;
-  }
-
-  std::size_t allocated_bytes() const noexcept { return allocated_bytes_.load_relaxed(); }
-
- private:
-  struct Chunk {
-    explicit Chunk(std::size_t size) noexcept : size_bytes(size) {}
-    const std::size_t size_bytes;
-    Atomic<std::size_t> used_bytes{header_bytes};
-  };
-
-  static constexpr std::size_t header_bytes = allocation_alignment < 16 ? 16 : allocation_alignment;
-  static constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
-
-  static constexpr std::size_t padding_after(std::size_t offset) noexcept {
-    return (allocation_alignment - offset % allocation_alignment) % allocation_alignment;
-  }
-
-  static void* carve(Chunk& chunk, std::size_t size_bytes) noexcept {
-    std::size_t used = chunk.used_bytes.load_relaxed();
-    while (size_bytes <= chunk.size_bytes - used) {
-      if (chunk.used_bytes.compare_exchange(used, used + size_bytes)) {
-        return reinterpret_cast<char*>(&chunk) + used;
-      }
-    }
-    return nullptr;
-  }
-
-  void* allocate_from_chunk(std::size_t size_bytes) noexcept {
-    Chunk* current = chunk_.load_acquire();  // pairs with the store below
-    void* memory = current == nullptr ? nullptr : carve(*current, size_bytes);
-    if (memory != nullptr || !can_grow_) return memory;
-
-    void* pages = map_pages(chunk_bytes);
-    if (pages == nullptr) return nullptr;
-    auto* fresh = new (pages) Chunk(chunk_bytes);
-    memory = carve(*fresh, size_bytes);
-    // Of two threads that grow at once, the later one wins. The other's pages stay untouched.
-    chunk_.store_release(fresh);
-    return memory;
-  }
-
-  Atomic<Chunk*> chunk_{nullptr};
-  Atomic<std::size_t> allocated_bytes_{0};
-  bool can_grow_ = true;
-};
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-// What an event belongs to: a shape variant or a counter, by its id in the thread's call tree.
-struct EventTag {
-  std::uint32_t source_id;
-  std::uint32_t epoch;
-};
-
-struct RawEvent {
-  std::uint64_t ticks;    // a scope's begin, or a sample's time
-  std::uint64_t payload;  // a scope's duration, or a sample's value
-  EventTag tag;
-};
-
-// One thread writes and never waits; a full ring overwrites its oldest events. Any thread can read.
-// An event's position is the number of events before it, and is never reused.
-class EventRing {
- public:
-  // Null if memory has run out. A ring that replaces another carries on from its head.
-  static EventRing* create(MemorySource& memory, std::uint32_t capacity,
-                           std::uint64_t start) noexcept {
-    // One slot more than the capacity: the one being written is never readable.
-    const std::uint64_t slot_count = std::uint64_t{capacity} + 1;
-    if (slot_count > SIZE_MAX / 2 / sizeof(Slot)) return nullptr;
-    auto* slots =
-        static_cast<Slot*>(memory.allocate(static_cast<std::size_t>(slot_count) * sizeof(Slot)));
-    if (slots == nullptr) return nullptr;
-    for (std::size_t i = 0; i < slot_count; ++i) new (slots + i) Slot;  // touches no page
-    void* ring = memory.allocate(sizeof(EventRing));
-    return ring == nullptr ? nullptr : new (ring) EventRing(slots, capacity, start);
-  }
-
-  LAYERPROF_INLINE void push(std::uint64_t at_ticks, std::uint64_t payload, EventTag tag) noexcept {
-    Slot* slot = next_;
-    next_ = LAYERPROF_UNLIKELY(slot == last_) ? first_ : slot + 1;
-    // Release, so that a reader who sees part of this event also sees the head that makes the
-    // slot's old event unreadable.
-    slot->ticks.store_release(at_ticks);
-    slot->payload.store_release(payload);
-    slot->tag.store_release(bit_cast<std::uint64_t>(tag));
-    head_.store_release(head_.load_own() + 1);  // pairs with head()
-  }
-
-  // For the writer: takes the page faults of the first lap now.
-  void touch() noexcept {
-    if (head_.load_own() - start_ > capacity_) return;
-    for (Slot* slot = next_; slot <= last_; ++slot) slot->ticks.store_release(0);
-  }
-
-  std::uint32_t capacity() const noexcept { return capacity_; }
-
-  // The position of the next event.
-  std::uint64_t head() const noexcept { return head_.load_acquire(); }
-
-  // Calls visit(event) for those events in [from, to) that the ring still holds.
-  template <class Visit>
-  void read(std::uint64_t from, std::uint64_t to, Visit visit) const {
-    // In batches: checking the head after each event would fight the writer for its cache line.
-    constexpr std::size_t batch_size = LAYERPROF_BARE_METAL ? 4 : 128;
-    RawEvent batch[batch_size];
-    std::uint64_t oldest = oldest_position();
-    for (;;) {
-      if (from < oldest) from = oldest;
-      if (from >= to) return;
-      const std::size_t count =
-          to - from < batch_size ? static_cast<std::size_t>(to - from) : batch_size;
-      copy(from, count, batch);
-      oldest = oldest_position();
-      for (std::size_t i = 0; i < count; ++i, ++from) {
-        if (from >= oldest) visit(batch[i]);
-      }
-    }
-  }
-
- private:
-  struct Slot {
-    Atomic<std::uint64_t> ticks, payload, tag;
-  };
-  static_assert(sizeof(Slot) == 24, "A scope takes 24 bytes of trace.");
-
-  EventRing(Slot* slots, std::uint32_t capacity, std::uint64_t start) noexcept
-      : head_(start),
-        next_(slots),
-        first_(slots),
-        last_(slots + capacity),
-        start_(start),
-        capacity_(capacity) {}
-
-  std::uint64_t oldest_position() const noexcept {
-    const std::uint64_t next = head();
-    return next - start_ > capacity_ ? next - capacity_ : start_;
-  }
-
-  void copy(std::uint64_t position, std::size_t count, RawEvent* events) const noexcept {
-    const Slot* slot = first_ + (position - start_) % (std::uint64_t{capacity_} + 1);
-    for (std::size_t i = 0; i < count; ++i) {
-      events[i] = {slot->ticks.load_acquire(), slot->payload.load_acquire(),
-                   bit_cast<EventTag>(slot->tag.load_acquire())};
-      slot = slot == last_ ? first_ : slot + 1;
-    }
-  }
-
-  Atomic<std::uint64_t> head_;
-  Slot* next_;
-  Slot* const first_;
-  Slot* const last_;
-  const std::uint64_t start_;
-  const std::uint32_t capacity_;
-};
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
 // ---- layerprof/record/shared_state.hpp
 // What all the recorders of one registry share.
 
@@ -2234,6 +3610,125 @@ LAYERPROF_NAMESPACE_END
 // ---- layerprof/record/name_table.hpp
 // The process's copy of every name, so that none depends on a string or a plugin staying alive.
 
+// ---- layerprof/platform/memory.hpp
+// Where the recorder's memory comes from: a buffer that it is given, or pages from the system.
+// Never the host's heap, so an allocator can be profiled too.
+
+#include <new>
+
+#if !LAYERPROF_BARE_METAL && (defined(__unix__) || defined(__APPLE__))
+#include <sys/mman.h>
+#define LAYERPROF_HAS_MMAP 1
+#else
+#include <cstdlib>
+#define LAYERPROF_HAS_MMAP 0
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Allocations start on a cache line where there is a cache, so that threads share none.
+constexpr std::size_t allocation_alignment = LAYERPROF_BARE_METAL ? 8 : 64;
+
+// Null when the system has no more. The memory is never given back: any thread may still be
+// recording into it, or reading it, until the process ends.
+inline void* map_pages([[maybe_unused]] std::size_t size_bytes) noexcept {
+#if LAYERPROF_BARE_METAL
+  return nullptr;
+#elif LAYERPROF_HAS_MMAP
+  const ErrnoGuard errno_guard;
+  void* pages = ::mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  return pages == MAP_FAILED ? nullptr : pages;  // NOLINT(performance-no-int-to-ptr)
+#else
+  const ErrnoGuard errno_guard;
+  return ::operator new (size_bytes, std::align_val_t{allocation_alignment}, std::nothrow);
+#endif
+}
+
+// A lock-free bump allocator. Any thread may allocate; nothing is freed.
+class MemorySource {
+ public:
+  // Takes pages from the system as needed.
+  MemorySource() = default;
+
+  // Uses this buffer and nothing else. It may have any alignment.
+  MemorySource(void* buffer, std::size_t size_bytes) noexcept : can_grow_(false) {
+    const std::size_t skipped = padding_after(reinterpret_cast<std::uintptr_t>(buffer));
+    if (buffer == nullptr || size_bytes < skipped + header_bytes) return;
+    chunk_.store_relaxed(new (static_cast<char*>(buffer) + skipped) Chunk(size_bytes - skipped));
+  }
+
+  // Null when memory has run out.
+  LAYERPROF_COLD void* allocate(std::size_t size_bytes) noexcept {
+    size_bytes += padding_after(size_bytes);
+    void* memory = can_grow_ && size_bytes > chunk_bytes / 8 ? map_pages(size_bytes)
+                                                             : allocate_from_chunk(size_bytes);
+    if (memory != nullptr) allocated_bytes_.fetch_add(size_bytes);
+    return memory;
+  }
+
+  template <class T, class... Arguments>
+  T* create(Arguments&... arguments) noexcept {
+    void* memory = allocate(sizeof(T));
+    return memory == nullptr ? nullptr : new (memory) T{arguments...};
+  }
+
+  // Value-initialised, which also takes the page faults now instead of in the middle of a scope.
+  template <class T>
+  T* create_array(std::size_t count) noexcept {
+    auto* items = static_cast<T*>(allocate(sizeof(T[1]) * count));
+    for (std::size_t i = 0; items != nullptr && i < count; ++i) new (items + i) T();
+    return items;
+  }
+
+  std::size_t allocated_bytes() const noexcept { return allocated_bytes_.load_relaxed(); }
+
+ private:
+  struct Chunk {
+    explicit Chunk(std::size_t size) noexcept : size_bytes(size) {}
+    const std::size_t size_bytes;
+    Atomic<std::size_t> used_bytes{header_bytes};
+  };
+
+  static constexpr std::size_t header_bytes = allocation_alignment < 16 ? 16 : allocation_alignment;
+  static constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
+
+  static constexpr std::size_t padding_after(std::size_t offset) noexcept {
+    return (allocation_alignment - offset % allocation_alignment) % allocation_alignment;
+  }
+
+  static void* carve(Chunk& chunk, std::size_t size_bytes) noexcept {
+    std::size_t used = chunk.used_bytes.load_relaxed();
+    while (size_bytes <= chunk.size_bytes - used) {
+      if (chunk.used_bytes.compare_exchange(used, used + size_bytes)) {
+        return reinterpret_cast<char*>(&chunk) + used;
+      }
+    }
+    return nullptr;
+  }
+
+  void* allocate_from_chunk(std::size_t size_bytes) noexcept {
+    Chunk* current = chunk_.load_acquire();  // pairs with the store below
+    void* memory = current == nullptr ? nullptr : carve(*current, size_bytes);
+    if (memory != nullptr || !can_grow_) return memory;
+
+    void* pages = map_pages(chunk_bytes);
+    if (pages == nullptr) return nullptr;
+    auto* fresh = new (pages) Chunk(chunk_bytes);
+    memory = carve(*fresh, size_bytes);
+    // Of two threads that grow at once, the later one wins. The other's pages stay untouched.
+    chunk_.store_release(fresh);
+    return memory;
+  }
+
+  Atomic<Chunk*> chunk_{nullptr};
+  Atomic<std::size_t> allocated_bytes_{0};
+  bool can_grow_ = true;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
@@ -2429,6 +3924,303 @@ class SharedState {
   NameTable names_;
   Atomic<std::uint32_t> threads_seen_{0};
   Atomic<std::uint64_t> incidents_[incident_kinds] = {};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// std::index_sequence, without the compile time of <utility>.
+template <std::size_t... Values>
+struct Indices {};
+template <std::size_t Count, std::size_t... Values>
+struct CountUp : CountUp<Count - 1, Count - 1, Values...> {};
+template <std::size_t... Values>
+struct CountUp<0, Values...> {
+  using Type = Indices<Values...>;
+};
+template <std::size_t Count>
+using IndicesBelow = typename CountUp<Count>::Type;
+
+// An op's fields as text. reflect.hpp supplies them.
+template <class Op, class = void>
+struct Attributes {
+  static constexpr bool exist = false;
+};
+
+// A user's op may hold pointers or padding, so its bytes say nothing. It is evaluated at the call
+// site, and the results are compared instead.
+template <class Op, bool HasAttributes = Attributes<Op>::exist>
+class EvaluatedOp {
+ public:
+  LAYERPROF_PER_MODULE static constexpr Text name = op_name<Op>(Preferred{});
+
+  template <class... Shapes>
+  constexpr explicit EvaluatedOp(const Op& op, const Shapes&... inputs)
+      : cost_(cost_of(op, inputs...)),
+        output_(output_of(op, inputs...)),
+        problem_{problem_of(Preferred{}, op, inputs...)},
+        weights_identity_{weights_identity_of(Preferred{}, op)} {
+    if constexpr (HasAttributes) attributes_digest_ = Attributes<Op>::digest(op);
+  }
+
+  template <class... Shapes>
+  constexpr Cost cost(const Shapes&... /*inputs*/) const noexcept {
+    return cost_;
+  }
+  template <class... Shapes>
+  constexpr Shape output(const Shapes&... /*inputs*/) const noexcept {
+    return output_;
+  }
+  template <class... Shapes>
+  constexpr const char* problem(const Shapes&... /*inputs*/) const noexcept {
+    return problem_[0];
+  }
+  constexpr const void* weights_identity() const noexcept { return weights_identity_[0]; }
+
+ private:
+  Cost cost_;
+  Shape output_;
+  const char* problem_[pointers_in_a_word];
+  const void* weights_identity_[pointers_in_a_word];
+  std::uint64_t attributes_digest_ = 0;
+};
+
+template <class Op>
+constexpr std::size_t operand_count() noexcept {
+  if constexpr (is_builtin<Op>) {
+    return Op::operand_count;
+  } else {
+    return 0;
+  }
+}
+
+// An op's cost sees all its input shapes. Reports show this many.
+constexpr std::size_t max_shown_inputs = 4;
+
+struct NoDeclaration {};
+
+template <class Declared>
+constexpr bool declares = !std::is_same_v<Declared, NoDeclaration>;
+
+template <std::size_t Position>
+struct InputShape {
+  Shape shape;
+};
+
+// An op and the shapes of its inputs.
+template <class Op, std::size_t... Positions>
+struct Declaration : InputShape<Positions>... {
+  static constexpr std::size_t input_count =
+      operand_count<Op>() +
+      (sizeof...(Positions) < max_shown_inputs ? sizeof...(Positions) : max_shown_inputs);
+
+  static constexpr std::size_t uncompared_words = 0;
+  static constexpr Text op_name() noexcept { return detail::op_name<Op>(Preferred{}); }
+  static const Name* attributes(SharedState& /*shared*/) noexcept { return nullptr; }
+  constexpr const void* weights_identity() const noexcept {
+    return weights_identity_of(Preferred{}, op);
+  }
+  LAYERPROF_INLINE constexpr Cost cost() const noexcept {
+    return cost_of(op, input<Positions>()...);
+  }
+  constexpr Shape output() const noexcept { return output_of(op, input<Positions>()...); }
+  constexpr const char* problem() const noexcept {
+    return problem_of(Preferred{}, op, input<Positions>()...);
+  }
+  Shape shown_input(std::size_t position) const noexcept {
+    if constexpr (operand_count<Op>() != 0) {
+      return op.operand(position);
+    } else {
+      const Shape* const inputs[] = {&input<Positions>()..., nullptr};
+      return *inputs[position];
+    }
+  }
+
+  template <std::size_t Position>
+  constexpr const Shape& input() const noexcept {
+    return InputShape<Position>::shape;
+  }
+
+  Op op;
+};
+
+// Also refers to the user's op, which lasts as long as the macro's statement, to spell its fields.
+template <class Op, class Base>
+struct WithAttributes : Base {
+  static constexpr std::size_t uncompared_words = 1;
+  const Name* attributes(SharedState& shared) const noexcept {
+    return Attributes<Op>::intern(*original[0], shared);
+  }
+
+  const Op* original[pointers_in_a_word];
+};
+
+template <class Layer, std::size_t... Positions, class... Shapes>
+LAYERPROF_INLINE constexpr auto declare(Indices<Positions...> /*positions*/, const Layer& layer,
+                                        const Shapes&... inputs) {
+  using Op = OpOf<Layer>;
+  const Op& op = op_of(Preferred{}, layer);
+  if constexpr (std::is_same_v<Op, Cost> || is_builtin<Op>) {
+    static_assert(sizeof(Op) % sizeof(std::uint64_t) == 0);
+    return Declaration<Op, Positions...>{{inputs}..., op};
+  } else {
+    using Evaluated = Declaration<EvaluatedOp<Op>, Positions...>;
+    const Evaluated evaluated{{inputs}..., EvaluatedOp<Op>(op, inputs...)};
+    // An op that as_op() made would be gone by then.
+    if constexpr (Attributes<Op>::exist && std::is_same_v<Op, Layer>) {
+      return WithAttributes<Op, Evaluated>{evaluated, {&layer}};
+    } else {
+      return evaluated;
+    }
+  }
+}
+
+template <class Declared>
+constexpr std::size_t word_count =
+    sizeof(Declared) / sizeof(std::uint64_t) - Declared::uncompared_words;
+
+template <class Declared, std::size_t... Words>
+LAYERPROF_INLINE bool equals_words(const Declared& declared, const std::uint64_t* words,
+                                   Indices<Words...> /*words*/) noexcept {
+  return (LAYERPROF_LIKELY(word_of(declared, Words) == words[Words]) && ...);
+}
+
+template <class Declared, std::size_t... Words>
+LAYERPROF_INLINE std::uint64_t sum_words(const Declared& declared,
+                                         Indices<Words...> /*words*/) noexcept {
+  return (word_of(declared, Words) + ...);
+}
+
+// Differs for most declarations that differ, and is quicker to compare.
+template <class Declared>
+LAYERPROF_INLINE std::uint64_t digest_of(const Declared& declared) noexcept {
+  return sum_words(declared, IndicesBelow<word_count<Declared>>{});
+}
+
+// Unrolled by hand: g++ 12 at -O2 leaves a loop, or calls memcmp.
+template <class Declared>
+LAYERPROF_INLINE bool equals_words(const Declared& declared, const std::uint64_t* words) noexcept {
+  return equals_words(declared, words, IndicesBelow<word_count<Declared>>{});
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/event_ring.hpp
+// The trace of one thread: its latest events, in a fixed ring.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// What an event belongs to: a shape variant or a counter, by its id in the thread's call tree.
+struct EventTag {
+  std::uint32_t source_id;
+  std::uint32_t epoch;
+};
+
+struct RawEvent {
+  std::uint64_t ticks;    // a scope's begin, or a sample's time
+  std::uint64_t payload;  // a scope's duration, or a sample's value
+  EventTag tag;
+};
+
+// One thread writes and never waits; a full ring overwrites its oldest events. Any thread can read.
+// An event's position is the number of events before it, and is never reused.
+class EventRing {
+ public:
+  // Null if memory has run out. `start` is the position of its first event.
+  static EventRing* create(MemorySource& memory, std::uint32_t capacity,
+                           std::uint64_t start) noexcept {
+    // One slot more than the capacity: the one being written is never readable.
+    const std::uint64_t slot_count = std::uint64_t{capacity} + 1;
+    if (slot_count > SIZE_MAX / 2 / sizeof(Slot)) return nullptr;
+    auto* slots =
+        static_cast<Slot*>(memory.allocate(static_cast<std::size_t>(slot_count) * sizeof(Slot)));
+    if (slots == nullptr) return nullptr;
+    for (std::size_t i = 0; i < slot_count; ++i) new (slots + i) Slot;  // touches no page
+    void* ring = memory.allocate(sizeof(EventRing));
+    return ring == nullptr ? nullptr : new (ring) EventRing(slots, capacity, start);
+  }
+
+  LAYERPROF_INLINE void push(std::uint64_t at_ticks, std::uint64_t payload, EventTag tag) noexcept {
+    Slot* slot = next_;
+    next_ = LAYERPROF_UNLIKELY(slot == last_) ? first_ : slot + 1;
+    // Release, so that a reader who sees part of this event also sees the head that makes the
+    // slot's old event unreadable.
+    slot->ticks.store_release(at_ticks);
+    slot->payload.store_release(payload);
+    slot->tag.store_release(bit_cast<std::uint64_t>(tag));
+    head_.store_release(head_.load_own() + 1);  // pairs with head()
+  }
+
+  // For the writer: takes the page faults of the first lap now, unless the ring is huge.
+  void touch() noexcept {
+    if (head_.load_own() - start_ > capacity_ || capacity_ > 1'000'000) return;
+    for (Slot* slot = next_; slot <= last_; ++slot) slot->ticks.store_release(0);
+  }
+
+  // The position of the oldest event that it holds.
+  std::uint64_t oldest_position() const noexcept {
+    const std::uint64_t next = head();
+    return next - start_ > capacity_ ? next - capacity_ : start_;
+  }
+
+  std::uint32_t capacity() const noexcept { return capacity_; }
+
+  // The position of the next event.
+  std::uint64_t head() const noexcept { return head_.load_acquire(); }
+
+  // Calls visit(event) for those events in [from, to) that the ring still holds.
+  template <class Visit>
+  void read(std::uint64_t from, std::uint64_t to, Visit visit) const {
+    // In batches: checking the head after each event would fight the writer for its cache line.
+    constexpr std::size_t batch_size = LAYERPROF_BARE_METAL ? 4 : 128;
+    RawEvent batch[batch_size];
+    std::uint64_t oldest = oldest_position();
+    for (;;) {
+      if (from < oldest) from = oldest;
+      if (from >= to) return;
+      const std::size_t count =
+          to - from < batch_size ? static_cast<std::size_t>(to - from) : batch_size;
+      copy(from, count, batch);
+      oldest = oldest_position();
+      for (std::size_t i = 0; i < count; ++i, ++from) {
+        if (from >= oldest) visit(batch[i]);
+      }
+    }
+  }
+
+ private:
+  struct Slot {
+    Atomic<std::uint64_t> ticks, payload, tag;
+  };
+  static_assert(sizeof(Slot) == 24, "A scope takes 24 bytes of trace.");
+
+  EventRing(Slot* slots, std::uint32_t capacity, std::uint64_t start) noexcept
+      : head_(start),
+        next_(slots),
+        first_(slots),
+        last_(slots + capacity),
+        start_(start),
+        capacity_(capacity) {}
+
+  void copy(std::uint64_t position, std::size_t count, RawEvent* events) const noexcept {
+    const Slot* slot = first_ + (position - start_) % (std::uint64_t{capacity_} + 1);
+    for (std::size_t i = 0; i < count; ++i) {
+      events[i] = {slot->ticks.load_acquire(), slot->payload.load_acquire(),
+                   bit_cast<EventTag>(slot->tag.load_acquire())};
+      slot = slot == last_ ? first_ : slot + 1;
+    }
+  }
+
+  Atomic<std::uint64_t> head_;
+  Slot* next_;
+  Slot* const first_;
+  Slot* const last_;
+  const std::uint64_t start_;
+  const std::uint32_t capacity_;
 };
 
 }  // namespace detail
@@ -2641,6 +4433,8 @@ struct Description {
   AtomicWords<Cost> cost = {};
   AtomicWords<Shape> output = {};
   Atomic<const Name*> problem{nullptr};
+  Atomic<const Name*> attributes{nullptr};
+  Atomic<std::uintptr_t> weights_identity{0};
 };
 
 // Belongs to a path that declares an op or a cost. All its memory is taken at the path's first use.
@@ -2650,11 +4444,11 @@ class Declarations {
   static constexpr std::uint32_t merged = max_kept;  // the variant after the kept ones
 
   // Null if memory has run out.
-  static Declarations* create(SharedState& shared, const char* op_name, std::size_t input_count,
+  static Declarations* create(SharedState& shared, Text op_name, std::size_t input_count,
                               std::size_t argument_words) noexcept {
     auto* created = shared.memory().create<Declarations>();
     if (created == nullptr) return nullptr;
-    created->op_name_ = shared.intern(op_name);
+    created->op_name_ = shared.intern(hashed(op_name));
     created->input_count_ = input_count;
     created->inputs_ = shared.memory().create_array<AtomicWords<Shape>>(max_kept * input_count);
     created->arguments_ = shared.memory().create_array<std::uint64_t>(max_kept * argument_words);
@@ -2684,11 +4478,15 @@ class Declarations {
   template <class Declared>
   LAYERPROF_COLD void keep(const Declared& declared, SharedState& shared) noexcept {
     const std::uint32_t variant = kept_count_.load_own();
-    std::memcpy(arguments<Declared>(variant), &declared, sizeof declared);
+    std::memcpy(arguments<Declared>(variant), &declared,
+                word_count<Declared> * sizeof(std::uint64_t));
     digests_[variant] = digest_of(declared);
     kept_[variant].cost.store_release(declared.cost());
     kept_[variant].output.store_release(declared.output());
     kept_[variant].problem.store_release(shared.intern(declared.problem()));
+    kept_[variant].attributes.store_release(declared.attributes(shared));
+    kept_[variant].weights_identity.store_release(
+        reinterpret_cast<std::uintptr_t>(declared.weights_identity()));
     for (std::size_t position = 0; position < input_count_; ++position) {
       inputs_[variant * input_count_ + position].store_release(declared.shown_input(position));
     }
@@ -2884,7 +4682,7 @@ struct NodeSpec {
   Text name;
   PathKind kind = PathKind::scope;
   SourceLine source;
-  const char* op_name = nullptr;
+  Text op_name;
   std::size_t input_count = 0;
   std::size_t argument_words = 0;  // 0 if nothing is declared
 };
@@ -3160,12 +4958,8 @@ constexpr std::int64_t index_of([[maybe_unused]] Form name) noexcept {
 }
 
 // The form of whatever the user gave as a name. Label has an overload of its own.
-template <class Base>
-constexpr IndexedName<Base> name_form(Preferred /*rank*/, IndexedName<Base> name) noexcept {
-  return name;
-}
-template <class Base>
-constexpr NumberedName<Base> name_form(Preferred /*rank*/, NumberedName<Base> name) noexcept {
+template <class Form, class = decltype(&Form::spell)>
+constexpr Form name_form(Preferred /*rank*/, const Form& name) noexcept {
   return name;
 }
 
@@ -3373,11 +5167,16 @@ class Cursor {
     const std::uint32_t capacity = shared().limits().trace_events;
     const EventRing* present = ring_.load_own();
     if (present != nullptr && present->capacity() == capacity) return true;
-    const std::uint64_t start = present == nullptr ? 0 : present->head();
+    const std::uint64_t start = present == nullptr ? 0 : present->oldest_position();
     EventRing* ring = EventRing::create(shared().memory(), capacity, start);
     if (ring == nullptr) shared().count(Incident::out_of_memory);
     if (ring == nullptr && present == nullptr)
       ring = EventRing::create(shared().memory(), 0, start);
+    if (ring != nullptr && present != nullptr) {
+      present->read(start, present->head(), [ring](const RawEvent& event) {
+        ring->push(event.ticks, event.payload, event.tag);
+      });
+    }
     if (ring != nullptr) ring_.store_release(ring);  // pairs with ring()
     return ring != nullptr || present != nullptr;
   }
@@ -3755,10 +5554,14 @@ class Label {
  public:
   constexpr Label() noexcept = default;
 
-  // Enabled is part of the symbol, so files built with profiling on and off each get their own.
+  // The second argument is part of the symbol, so files built with profiling on and off each get
+  // their own.
   template <class Name, bool Enabled = LAYERPROF_ENABLED>
-  explicit Label([[maybe_unused]] const Name& name) noexcept {
-    if constexpr (Enabled) {
+  explicit Label([[maybe_unused]] const Name& name,
+                 std::bool_constant<Enabled> /*enabled*/ = {}) noexcept {
+    if constexpr (std::is_same_v<Name, detail::InternedName>) {
+      name_ = name.name;
+    } else if constexpr (Enabled) {
       detail::Registry* registry = detail::process_registry();
       if (registry != nullptr) name_ = registry->intern(detail::plain_name_form(name).spell());
     }
@@ -3849,7 +5652,7 @@ struct Request {
 template <class AnySite, class Name, class Op, class... Inputs>
 LAYERPROF_INLINE auto request_op(AnySite site, const Name& name, const Op& op,
                                  const Inputs&... inputs) {
-  auto declared = declare(IndicesBelow<sizeof...(Inputs)>{}, op, Shape(inputs)...);
+  auto declared = declare(IndicesBelow<sizeof...(Inputs)>{}, op, shape_of(inputs)...);
   return Request<AnySite, Name, decltype(declared)>{site, name, declared};
 }
 
@@ -4067,6 +5870,204 @@ LAYERPROF_INLINE void sample_counter([[maybe_unused]] AnySite site,
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
 
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <std::size_t Position>
+using ShapeAt = Shape;
+
+template <class Op, std::size_t... Positions>
+constexpr bool takes_shapes(Indices<Positions...> /*positions*/) noexcept {
+  return has_cost_for<void, Op, ShapeAt<Positions>...>;
+}
+
+// The most shapes, up to `Count`, that the op has a cost for. The rest are outputs or scratch
+// space. -1 if there is no such number.
+template <class Op, int Count>
+constexpr int shapes_taken() noexcept {
+  if constexpr (Count < 0) {
+    return -1;
+  } else if constexpr (takes_shapes<Op>(IndicesBelow<static_cast<std::size_t>(Count)>{})) {
+    return Count;
+  } else {
+    return shapes_taken<Op, Count - 1>();
+  }
+}
+
+// Stands for an op whose inputs' shapes could not be read, so that the report can say so.
+template <class Op>
+struct Shapeless {
+  LAYERPROF_PER_MODULE static constexpr Text name = op_name<Op>(Preferred{});
+  template <class... Shapes>
+  static constexpr Cost cost(const Shapes&... /*inputs*/) noexcept {
+    return {};
+  }
+  template <class... Shapes>
+  static constexpr const char* problem(const Shapes&... /*inputs*/) noexcept {
+    return "too few of its arguments have a shape; see shape_traits and with_inputs";
+  }
+};
+
+template <class Op>
+constexpr bool is_counted = shapes_taken<Op, max_shown_inputs>() >= 0;
+
+template <class AnySite, class Name, class Op, std::size_t... Positions>
+LAYERPROF_INLINE auto request_with(AnySite site, const Name& name, const Op& op,
+                                   [[maybe_unused]] const Shape* shapes,
+                                   Indices<Positions...> /*positions*/) {
+  return request_op(site, name, op, shapes[Positions]...);
+}
+
+// A layer and the shapes of its arguments.
+template <class Layer, int Count>
+struct WithInputs {
+  template <class AnySite, class Name>
+  LAYERPROF_INLINE auto request_as(AnySite site, const Name& name) const {
+    using Op = OpOf<Layer>;
+    constexpr int taken = shapes_taken<Op, Count>();
+    constexpr IndicesBelow<static_cast<std::size_t>(taken >= 0 ? taken : Count)> positions;
+    if constexpr (taken >= 0) {
+      return request_with(site, name, layer, shapes, positions);
+    } else if constexpr (is_counted<Op>) {
+      return request_with(site, name, Shapeless<Op>{}, shapes, positions);
+    } else if constexpr (Count > 0) {
+      return request_with(site, name, Cost{}, shapes, positions);
+    } else {
+      return request(site, name);
+    }
+  }
+
+  const Layer& layer;
+  Shape shapes[static_cast<std::size_t>(Count) + 1];
+};
+
+template <class Argument>
+LAYERPROF_INLINE void add_shape([[maybe_unused]] Shape*& next,
+                                [[maybe_unused]] const Argument& argument) {
+  if constexpr (has_shape<Argument>) *next++ = shape_of(argument);
+}
+
+template <class Layer>
+constexpr bool has_inputs = false;
+template <class Layer, int Count>
+inline constexpr bool has_inputs<WithInputs<Layer, Count>> = true;
+
+}  // namespace detail
+
+// For CALL_AS, which cannot see its expression's arguments. Those without a shape are passed over.
+template <class Layer, class... Arguments>
+LAYERPROF_INLINE auto with_inputs(const Layer& layer, const Arguments&... arguments) {
+  detail::WithInputs<Layer, (0 + ... + int{detail::has_shape<Arguments>})> inputs{layer, {}};
+  [[maybe_unused]] Shape* next = inputs.shapes;
+  (detail::add_shape(next, arguments), ...);
+  return inputs;
+}
+
+namespace detail {
+
+// Reads no shape unless it will record.
+template <class AnySite, class Name, class Layer, class... Arguments>
+LAYERPROF_INLINE Scope scope_for(AnySite site, const Name& name, const Layer& layer,
+                                 const Arguments&... arguments) noexcept {
+  if (!may_record(this_thread_recorder)) return {};
+  if constexpr (has_inputs<Layer>) {
+    return Scope(layer.request_as(site, name));
+  } else if constexpr (std::is_function_v<Layer>) {
+    return scope_for(site, name, &layer, arguments...);
+  } else {
+    return Scope(with_inputs(layer, arguments...).request_as(site, name));
+  }
+}
+
+// What CALL and wrap make. Layer is a reference unless it is owned. Enabled is part of the type, so
+// files built with profiling on and off each get their own code for the same layout.
+template <class AnySite, class Name, class Layer, bool Enabled>
+struct Profiled {
+  // One operator for each way to call the layer. A reference keeps its own constness.
+#define LAYERPROF_FORWARD_CALL(qualifiers)                                                \
+  template <class... Arguments, class Callee = Layer qualifiers>                          \
+  LAYERPROF_INLINE auto operator()(Arguments&&... arguments)                              \
+      qualifiers noexcept(noexcept(std::declval<Callee>()(std::declval<Arguments>()...))) \
+          ->decltype(std::declval<Callee>()(std::declval<Arguments>()...)) {              \
+    [[maybe_unused]] auto scope = begin(arguments...);                                    \
+    return static_cast<Callee>(layer)(static_cast<Arguments&&>(arguments)...);            \
+  }
+  // NOLINTBEGIN(bugprone-macro-parentheses)
+  LAYERPROF_FORWARD_CALL(&)
+  LAYERPROF_FORWARD_CALL(const&)
+  LAYERPROF_FORWARD_CALL(&&)
+  // NOLINTEND(bugprone-macro-parentheses)
+#undef LAYERPROF_FORWARD_CALL
+
+  template <class... Arguments>
+  LAYERPROF_INLINE auto begin([[maybe_unused]] const Arguments&... arguments) const noexcept {
+    if constexpr (Enabled) {
+      return scope_for(site, name, layer, arguments...);
+    } else {
+      return NoScope();
+    }
+  }
+
+  AnySite site;
+  Name name;
+  Layer layer;
+};
+
+// For CALL: the layer outlives the full expression, so even a temporary is only referred to.
+template <class AnySite, class Layer>
+LAYERPROF_INLINE Profiled<AnySite, const char*, Layer&&, true> profiled(AnySite site,
+                                                                        const char* spelling,
+                                                                        Layer&& layer) noexcept {
+  return {site, spelling, static_cast<Layer&&>(layer)};
+}
+
+// For CALL_AS. The scope ends here, not with the caller's full expression.
+template <class AnySite, class Name, class Layer, class Expression>
+LAYERPROF_INLINE decltype(auto) call_as(AnySite site, const Name& name, const Layer& layer,
+                                        Expression expression) noexcept(noexcept(expression())) {
+  [[maybe_unused]] Scope scope = scope_for(site, name, layer);
+  return expression();
+}
+
+// Any kept name, empty, for a macro that must not evaluate the real one.
+struct Blank {
+  template <class Name>
+  constexpr operator Name() const noexcept {
+    return {};
+  }
+};
+
+// A name that refers to nothing of the caller's.
+template <bool Enabled, class Name>
+LAYERPROF_INLINE auto kept_name(const Name& name) noexcept {
+  if constexpr (is_indexed<Name>) {
+    return indexed(kept_name<Enabled>(name.base), name.index);
+  } else if constexpr (is_numbered<Name>) {
+    return numbered(kept_name<Enabled>(name.base));
+  } else if constexpr (std::is_same_v<Name, Label>) {
+    return name;
+  } else {
+    return Label(name, std::bool_constant<Enabled>{});
+  }
+}
+
+}  // namespace detail
+
+inline namespace LAYERPROF_MODE {
+
+// A callable that is `layer`, profiled. It refers to an lvalue and owns an rvalue.
+template <class Name, class Layer>
+LAYERPROF_INLINE auto wrap(const Name& name, Layer&& layer,
+                           detail::SourceLine caller = {__builtin_FILE(), __builtin_LINE()}) {
+  const auto kept = detail::kept_name<LAYERPROF_ENABLED>(name);
+  using Wrapped =
+      detail::Profiled<detail::Site<0>, std::decay_t<decltype(kept)>, Layer, LAYERPROF_ENABLED>;
+  return Wrapped{{caller}, kept, static_cast<Layer&&>(layer)};
+}
+
+}  // namespace LAYERPROF_MODE
+LAYERPROF_NAMESPACE_END
+
 // clang-format off
 
 #define LAYERPROF_PASTE(a, b) a##b
@@ -4075,6 +6076,17 @@ LAYERPROF_NAMESPACE_END
 #define LAYERPROF_RESCAN(tokens) tokens
 #define LAYERPROF_TAKE_FIRST(first, ...) first
 #define LAYERPROF_FIRST(...) LAYERPROF_RESCAN(LAYERPROF_TAKE_FIRST(__VA_ARGS__, ~))
+
+// (the arguments after the first), which C++17 can give only by counting them.
+#define LAYERPROF_TAKE_25TH(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, \
+                            taken, ...) taken
+#define LAYERPROF_PICK(none, some, ...) LAYERPROF_RESCAN(LAYERPROF_TAKE_25TH(__VA_ARGS__,          \
+  some, some, some, some, some, some, some, some, some, some, some, some, some, some, some, some, \
+  some, some, some, some, some, some, some, none, ~))
+#define LAYERPROF_NO_REST(first) ()
+#define LAYERPROF_SOME_REST(first, ...) (__VA_ARGS__)
+#define LAYERPROF_REST(...) \
+  LAYERPROF_RESCAN(LAYERPROF_PICK(LAYERPROF_NO_REST, LAYERPROF_SOME_REST, __VA_ARGS__)(__VA_ARGS__))
 
 // Not __LINE__: a user's macro can put two scopes on one line.
 #define LAYERPROF_UNIQUE LAYERPROF_JOIN(layerprof_object_, __COUNTER__)
@@ -4109,7 +6121,26 @@ LAYERPROF_NAMESPACE_END
 #define LAYERPROF_STEP(...) \
   ::layerprof::detail::Step LAYERPROF_UNIQUE(LAYERPROF_REQUEST(__VA_ARGS__))
 
+// An expression: (layer, arguments...) calls the layer in a scope of its own spelling.
+#define LAYERPROF_CALL(...) \
+  LAYERPROF_CALL_SPELLED(LAYERPROF_STRING(LAYERPROF_FIRST(__VA_ARGS__)), __VA_ARGS__)
+#define LAYERPROF_CALL_SPELLED(spelling, ...)                                                    \
+  ::layerprof::detail::profiled(                                                                 \
+      LAYERPROF_SITE_OF(::layerprof::detail::hash_of(::layerprof::detail::text_of(spelling))),   \
+      spelling, LAYERPROF_FIRST(__VA_ARGS__)) LAYERPROF_REST(__VA_ARGS__)
+// The same for any expression, such as layer.forward(x). `layer` only gives the cost.
+#define LAYERPROF_CALL_AS(name, layer, ...)                       \
+  ::layerprof::detail::call_as(LAYERPROF_SITE(name), name, layer, \
+      [&]() LAYERPROF_NOEXCEPT_AS(__VA_ARGS__) -> decltype(auto) { return (__VA_ARGS__); })
+// C++17 allows no lambda inside noexcept(), so there it could neither be asked nor be nested.
+#if __cplusplus >= 202002L
+#define LAYERPROF_NOEXCEPT_AS(...) noexcept(noexcept(__VA_ARGS__))
+#else
+#define LAYERPROF_NOEXCEPT_AS(...)
+#endif
+
 // The macro forms of the functions, which skip their arguments when profiling is off.
+#define LAYERPROF_WRAP(name, ...) ::layerprof::wrap(name, __VA_ARGS__)
 #define LAYERPROF_LABEL(...) ::layerprof::Label(__VA_ARGS__)
 #define LAYERPROF_THREAD_NAME(...) ::layerprof::set_thread_name(__VA_ARGS__)
 #define LAYERPROF_SET_RECORDING(...) ::layerprof::set_recording(__VA_ARGS__)
@@ -4124,6 +6155,11 @@ LAYERPROF_NAMESPACE_END
 #define LAYERPROF_FUNCTION() static_cast<void>(0)
 #define LAYERPROF_STEP(...) LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__))
 
+#define LAYERPROF_CALL(...) LAYERPROF_FIRST(__VA_ARGS__) LAYERPROF_REST(__VA_ARGS__)
+#define LAYERPROF_CALL_AS(name, layer, ...) (LAYERPROF_DISCARD(name, layer), (__VA_ARGS__))
+
+#define LAYERPROF_WRAP(name, ...) ::layerprof::wrap( \
+  true ? ::layerprof::detail::Blank{} : ::layerprof::detail::kept_name<false>(name), __VA_ARGS__)
 #define LAYERPROF_LABEL(...) (LAYERPROF_DISCARD(__VA_ARGS__), ::layerprof::Label())
 #define LAYERPROF_THREAD_NAME(...) LAYERPROF_DISCARD(__VA_ARGS__)
 #define LAYERPROF_SET_RECORDING(...) LAYERPROF_DISCARD(__VA_ARGS__)
@@ -4224,6 +6260,24 @@ LAYERPROF_NAMESPACE_END
 #pragma message(LAYERPROF_TAKEN("COUNTER_AT"))
 #else
 #define PROFILE_COUNTER_AT LAYERPROF_COUNTER_AT
+#endif
+
+#ifdef PROFILE_CALL
+#pragma message(LAYERPROF_TAKEN("CALL"))
+#else
+#define PROFILE_CALL LAYERPROF_CALL
+#endif
+
+#ifdef PROFILE_CALL_AS
+#pragma message(LAYERPROF_TAKEN("CALL_AS"))
+#else
+#define PROFILE_CALL_AS LAYERPROF_CALL_AS
+#endif
+
+#ifdef PROFILE_WRAP
+#pragma message(LAYERPROF_TAKEN("WRAP"))
+#else
+#define PROFILE_WRAP LAYERPROF_WRAP
 #endif
 
 #ifdef PROFILE_LABEL
@@ -4504,6 +6558,8 @@ struct VariantRecord {
   Shape inputs[max_shown_inputs];
   std::size_t input_count = 0;
   String problem{};
+  String attributes{};
+  std::uint64_t weights_identity = 0;  // 0 if there is none
 };
 
 struct BucketRecord {
@@ -4539,196 +6595,6 @@ LAYERPROF_NAMESPACE_END
 
 #include <string>
 
-// ---- layerprof/text/sink.hpp
-// Gathers small writes into large ones, in a buffer that it is given.
-
-// ---- layerprof/text/numbers.hpp
-// Numbers as text, with no heap and whatever the locale.
-
-#if !LAYERPROF_BARE_METAL
-#include <cstdio>
-#include <cstdlib>
-#endif
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-// Each function here writes at most this much at `out`, and returns the end.
-constexpr std::size_t max_number_bytes = 40;
-
-inline char* write_text(char* out, Text text) noexcept {
-  std::memcpy(out, text.data, text.size);
-  return out + text.size;
-}
-
-// Exactly `count` digits, with zeros in front.
-inline char* write_digits(char* out, std::uint64_t value, std::size_t count) noexcept {
-  char* const end = out + count;
-  char* digit = end;
-  for (; digit - out >= 2; value /= 100) {
-    const auto pair = static_cast<unsigned>(value % 100);
-    *--digit = static_cast<char>('0' + pair % 10);
-    *--digit = static_cast<char>('0' + pair / 10);
-  }
-  if (digit != out) *out = static_cast<char>('0' + value % 10);
-  return end;
-}
-
-inline char* write_integer(char* out, std::uint64_t value) noexcept {
-  std::size_t count = 1;
-  for (std::uint64_t power = 10; count < 20 && value >= power; power *= 10) ++count;
-  return write_digits(out, value, count);
-}
-
-inline char* write_integer(char* out, std::int64_t value) noexcept {
-  const auto bits = static_cast<std::uint64_t>(value);
-  if (value < 0) *out++ = '-';
-  return write_integer(out, value < 0 ? 0 - bits : bits);
-}
-
-// scaled / 10^Decimals.
-template <std::size_t Decimals>
-char* write_fixed(char* out, std::uint64_t scaled) noexcept {
-  std::uint64_t unit = 1;
-  for (std::size_t i = 0; i < Decimals; ++i) unit *= 10;
-  out = write_integer(out, scaled / unit);
-  *out++ = '.';
-  return write_digits(out, scaled % unit, Decimals);
-}
-
-// Three significant digits of value / 1000^power, with the least power that takes it below 1000.
-inline char* write_three_digits(char* out, std::uint64_t value, int max_power,
-                                int& power) noexcept {
-  power = 0;
-  if (value < 1000) return write_integer(out, value);
-  std::uint64_t hundredth = 10;
-  for (power = 1;; ++power, hundredth *= 1000) {
-    const auto rounded = [value](std::uint64_t unit) {
-      return value / unit + (value % unit >= unit / 2 ? 1 : 0);
-    };
-    if (rounded(hundredth) < 1000) return write_fixed<2>(out, rounded(hundredth));
-    if (rounded(hundredth * 10) < 1000) return write_fixed<1>(out, rounded(hundredth * 10));
-    if (rounded(hundredth * 100) < 1000 || power == max_power) {
-      return write_integer(out, rounded(hundredth * 100));
-    }
-  }
-}
-
-// 82.4 ms
-inline char* write_duration(char* out, std::uint64_t ns) noexcept {
-  int power = 0;
-  out = write_three_digits(out, ns, 3, power);
-  *out++ = ' ';
-  if (power < 3) *out++ = "num"[power];
-  *out++ = 's';
-  return out;
-}
-
-// 1.61 M
-inline char* write_quantity(char* out, std::uint64_t count) noexcept {
-  int power = 0;
-  out = write_three_digits(out, count, 6, power);
-  if (power == 0) return out;
-  *out++ = ' ';
-  *out++ = "kMGTPE"[power - 1];
-  return out;
-}
-
-#if LAYERPROF_BARE_METAL
-
-inline char* write_real(char* out, Real value) noexcept { return write_integer(out, value); }
-
-#else
-
-// With this many significant digits, or by default enough to read the same value back. It must be
-// finite.
-template <int Digits = 0>
-char* write_real(char* out, double value) noexcept {
-  constexpr double exact_limit = 9e15;
-  if (value > -exact_limit && value < exact_limit) {
-    const auto whole = static_cast<std::int64_t>(value);
-    if (bit_cast<std::uint64_t>(static_cast<double>(whole)) == bit_cast<std::uint64_t>(value)) {
-      return write_integer(out, whole);
-    }
-  }
-  // Not std::to_chars, which many standard libraries still lack for doubles.
-  char local[max_number_bytes] = {};
-  static_cast<void>(std::snprintf(local, sizeof local, "%.*g", Digits == 0 ? 15 : Digits, value));
-  if (Digits == 0 &&
-      bit_cast<std::uint64_t>(std::strtod(local, nullptr)) != bit_cast<std::uint64_t>(value)) {
-    static_cast<void>(std::snprintf(local, sizeof local, "%.17g", value));
-  }
-  // The locale's decimal mark is whatever else is there, and can be several bytes.
-  for (const char* c = local; *c != '\0'; ++c) {
-    const bool is_plain = (*c >= '0' && *c <= '9') || *c == '-' || *c == '+' || *c == 'e';
-    if (is_plain) {
-      *out++ = *c;
-    } else if (c != local && out[-1] != '.') {
-      *out++ = '.';
-    }
-  }
-  return out;
-}
-
-#endif
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-// Output has write(Text). The buffer must hold at least max_number_bytes.
-template <class Output>
-class Sink {
- public:
-  Sink(Output& output, char* buffer, std::size_t size_bytes) noexcept
-      : output_(output), begin_(buffer), next_(buffer), end_(buffer + size_bytes) {}
-
-  void put(Text text) {
-    if (LAYERPROF_UNLIKELY(text.size > room())) {
-      flush();
-      if (text.size > room()) return output_.write(text);
-    }
-    next_ = write_text(next_, text);
-  }
-  void put(const char* c_string) { put(text_of(c_string)); }
-
-  void put_unsigned(std::uint64_t value) { next_ = write_integer(number_space(), value); }
-  void put_signed(std::int64_t value) { next_ = write_integer(number_space(), value); }
-  void put_real(Real value) { next_ = write_real(number_space(), value); }
-  void put_thousandths(std::uint64_t value) { next_ = write_fixed<3>(number_space(), value); }
-
-  // 1x12x23x23
-  void put(const Shape& shape) {
-    if (shape.rank() == 0) put(shape.has_value() ? "scalar" : "?");
-    for (int axis = 0; axis < shape.rank(); ++axis) {
-      if (axis != 0) put("x");
-      put_signed(shape[axis]);
-    }
-  }
-
-  void flush() {
-    if (next_ != begin_) output_.write({begin_, static_cast<std::size_t>(next_ - begin_)});
-    next_ = begin_;
-  }
-
- private:
-  std::size_t room() const noexcept { return static_cast<std::size_t>(end_ - next_); }
-
-  char* number_space() {
-    if (LAYERPROF_UNLIKELY(room() < max_number_bytes)) flush();
-    return next_;
-  }
-
-  Output& output_;
-  char* const begin_;
-  char* next_;
-  char* const end_;
-};
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
 // ---- layerprof/text/utf8.hpp
 // Reads names, which can hold any bytes, as characters.
 
@@ -4894,6 +6760,13 @@ std::string formatted(char* (*write)(char*, Value), Value value) {
   return {text, write(text, value)};
 }
 
+// Not std::to_string, whose table of digits g++ makes a symbol that stops a plugin from unloading.
+template <class Integer>
+std::string integer_text(Integer value) {
+  return formatted<std::conditional_t<std::is_signed_v<Integer>, std::int64_t, std::uint64_t>>(
+      write_integer, value);
+}
+
 inline std::uint64_t rounded(double value) noexcept {
   constexpr double most = 1.8e19;
   // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and <cmath> is slow to compile
@@ -4917,7 +6790,7 @@ std::string decimal_text(double value) {
 // 1,608,722
 LAYERPROF_LAZY
 std::string grouped_text(std::uint64_t count) {
-  std::string text = std::to_string(count);
+  std::string text = integer_text(count);
   for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, 1, ',');
   return text;
 }
@@ -5177,6 +7050,8 @@ inline VariantRecord<Text> read_variant(const Node& node, std::uint32_t number) 
     record.total_cost = cost_of_calls(record.call_cost, record.times.calls);
     record.output = description.output.load_acquire();
     record.problem = text_of(description.problem.load_acquire());
+    record.attributes = text_of(description.attributes.load_acquire());
+    record.weights_identity = description.weights_identity.load_acquire();
     record.input_count = declarations->input_count();
     for (std::size_t i = 0; i < record.input_count; ++i) {
       record.inputs[i] = declarations->input(number, i);
@@ -5358,6 +7233,8 @@ class TrackCopier {
     copy.output = variant.output;
     for (std::size_t i = 0; i < variant.input_count; ++i) copy.inputs[i] = variant.inputs[i];
     copy.input_count = variant.input_count;
+    copy.attributes = string_of(variant.attributes);
+    copy.weights_identity = variant.weights_identity;
     copy.problem = string_of(variant.problem);
   }
 
@@ -5660,10 +7537,8 @@ class Capture {
 };
 
 LAYERPROF_NAMESPACE_END
-// ---- layerprof/session.hpp
-// SESSION: applies options and environment variables, and reports at its end.
-
-#include <cstdlib>
+// ---- layerprof/report/summary_table.hpp
+// A Summary as rows and as a table.
 
 // ---- layerprof/report/table.hpp
 // table() and print().
@@ -5725,6 +7600,17 @@ inline void write_to_stream(std::FILE* stream, Text text) noexcept {
   // A report that cannot be shown has nowhere to say so.
   static_cast<void>(std::fwrite(text.data, 1, text.size, stream));
   static_cast<void>(std::fflush(stream));
+}
+
+// So that it names the same file after the program changes folder.
+LAYERPROF_LAZY
+std::string absolute_path(const std::string& path) {
+#if LAYERPROF_POSIX
+  char folder[4096];
+  if (!path.empty() && path[0] != '/' && ::getcwd(folder, sizeof folder) != nullptr)
+    return folder + ('/' + path);
+#endif
+  return path;
 }
 
 enum class WriteMode {
@@ -5791,9 +7677,11 @@ class OutputFile {
 
   // In the target's folder, because rename does not cross file systems.
   void open_temporary(const char* how) {
-    const std::string path = target_.substr(0, target_.find_last_of("/\\") + 1) + ".layerprof-" +
-                             std::to_string(process_id()) + "-" +
-                             std::to_string(mix(monotonic_ns() + bit_cast<std::uintptr_t>(this)));
+    std::string path = target_.substr(0, target_.find_last_of("/\\") + 1) + ".layerprof-";
+    const std::uint64_t unique =
+        mix(mix(monotonic_ns() + process_id()) + bit_cast<std::uintptr_t>(this));
+    for (int shift = 0; shift < 64; shift += 4)
+      path += static_cast<char>('a' + (unique >> shift & 15));
     open_unbuffered(path, how);
     if (stream_ != nullptr) temporary_ = path;
   }
@@ -5881,10 +7769,6 @@ void add_histogram(List<BucketRecord>& sum, const List<BucketRecord>& more) {
   sum = std::move(merged);
 }
 
-constexpr Count larger(Count a, Count b) noexcept {
-  return !a.has_value() || b.value() > a.value() ? b : a;
-}
-
 // Promise: a declared cost covers everything inside its scope, field by field.
 constexpr Cost declared_or(const Cost& declared, const Cost& children) noexcept {
   const auto pick = [](Count own, Count sum) { return own.has_value() ? own : sum; };
@@ -5917,12 +7801,18 @@ struct OwnFigures {
   bool shapes_vary = false;
 };
 
+struct Weights {
+  std::uint64_t identity;
+  std::uint64_t params;
+};
+
 // Figures that include the calls inside, and so add up only over calls that do not nest.
 struct InclusiveFigures {
   std::uint64_t total_ns = 0;
   std::uint64_t counted_ns = 0;
   std::uint64_t scopes = 0;  // how often the profiler's own cost was paid
   Cost cost;
+  List<Weights> weights{};  // those of cost.params that have an identity, in its order
 };
 
 struct Figures {
@@ -5959,19 +7849,53 @@ void add(OwnFigures& sum, const OwnFigures& more) {
   add_sources(sum, more);
 }
 
-// For other layers, with parameters of their own.
-inline void add(InclusiveFigures& sum, const InclusiveFigures& more) noexcept {
+inline std::uint64_t identified_params(const InclusiveFigures& figures) noexcept {
+  std::uint64_t params = 0;
+  for (const Weights& weights : figures.weights) params = saturating_add(params, weights.params);
+  return params;
+}
+
+// Of two with one identity, the larger counts: one layer may add a bias to the weights they share.
+LAYERPROF_LAZY
+void add_weights(List<Weights>& sum, const List<Weights>& more) {
+  for (const Weights& weights : more) {
+    std::size_t place = sum.size();
+    while (place > 0 && sum[place - 1].identity > weights.identity) --place;
+    if (place > 0 && sum[place - 1].identity == weights.identity) {
+      sum[place - 1].params = larger(sum[place - 1].params, weights.params);
+      continue;
+    }
+    sum.push_back(weights);
+    for (std::size_t i = sum.size() - 1; i > place; --i) std::swap(sum[i], sum[i - 1]);
+  }
+}
+
+enum class Layers { same, other };
+
+// Parameters with no identity add up over other layers, and not over more calls of the same one.
+LAYERPROF_LAZY
+void add(InclusiveFigures& sum, const InclusiveFigures& more, Layers layers = Layers::other) {
+  const std::uint64_t ours = sum.cost.params.value() - identified_params(sum);
+  const std::uint64_t theirs = more.cost.params.value() - identified_params(more);
   sum.total_ns += more.total_ns;
   sum.counted_ns += more.counted_ns;
   sum.scopes += more.scopes;
   sum.cost += more.cost;
+  if (!sum.cost.params.has_value()) return;
+  add_weights(sum.weights, more.weights);
+  sum.cost.params =
+      Count(layers == Layers::same ? larger(ours, theirs) : saturating_add(ours, theirs)) +
+      identified_params(sum);
 }
 
-// For more calls of the same layer.
-inline void add_calls(InclusiveFigures& sum, const InclusiveFigures& more) noexcept {
-  const Count params = larger(sum.cost.params, more.cost.params);
-  add(sum, more);
-  sum.cost.params = params;
+// Only the parameters that a variant declares.
+LAYERPROF_LAZY
+InclusiveFigures params_of(const VariantData& variant) {
+  InclusiveFigures figures;
+  const Count params = figures.cost.params = variant.total_cost.params;
+  if (variant.weights_identity != 0 && params.has_value())
+    figures.weights.push_back({variant.weights_identity, params.value()});
+  return figures;
 }
 
 // By nearest rank.
@@ -6064,6 +7988,7 @@ struct Row {
   std::uint64_t counted_ns = 0;  // the part of total_ns whose arithmetic is in the cost
 
   // Of the most frequent call.
+  std::string attributes;  // the fields of a user's op, with LAYERPROF_REFLECT
   std::vector<Shape> inputs;
   Shape output = Shape::unknown();
   bool shapes_vary = false;
@@ -6093,12 +8018,13 @@ struct GroupKey {
   std::uint64_t split = 0;  // tells threads or shapes apart, where the table does
 };
 
-// Group 0 stands above the roots. A parent always comes before its children.
+// The group that stands above the roots.
+constexpr std::uint32_t top_group = 0;
+
+// A parent always comes before its children.
 template <class Lazy = void>
 class BasicForest {
  public:
-  static constexpr std::uint32_t top = 0;
-
   BasicForest() : groups_(1), slots_(64) {}
 
   Group& operator[](std::uint32_t id) noexcept { return groups_[id]; }
@@ -6109,7 +8035,7 @@ class BasicForest {
     const std::uint64_t hash = mix(
         mix(mix(hash_of(key.name) + parent) + static_cast<std::uint64_t>(key.index)) + key.split);
     Slot& slot = slot_for(hash);
-    if (slot.id == top) slot = {hash, add(parent, key, kind)};
+    if (slot.id == top_group) slot = {hash, add(parent, key, kind)};
     const std::uint32_t id = slot.id;
     if (groups_[id].kind == Row::Kind::group || kind == Row::Kind::step) groups_[id].kind = kind;
     if (groups_.size() * 2 > slots_.size()) grow();
@@ -6132,13 +8058,13 @@ class BasicForest {
  private:
   struct Slot {
     std::uint64_t hash = 0;
-    std::uint32_t id = top;
+    std::uint32_t id = top_group;
   };
 
   Slot& slot_for(std::uint64_t hash) noexcept {
     const std::size_t mask = slots_.size() - 1;
     auto position = static_cast<std::size_t>(hash & mask);
-    while (slots_[position].id != top && slots_[position].hash != hash) {
+    while (slots_[position].id != top_group && slots_[position].hash != hash) {
       position = (position + 1) & mask;
     }
     return slots_[position];
@@ -6148,7 +8074,7 @@ class BasicForest {
     List<Slot> old(slots_.size() * 4);
     old.swap(slots_);
     for (const Slot& slot : old) {
-      if (slot.id != top) slot_for(slot.hash) = slot;
+      if (slot.id != top_group) slot_for(slot.hash) = slot;
     }
   }
 
@@ -6176,7 +8102,7 @@ void traverse(const AnyForest& forest, Enter enter, Leave leave) {
     std::size_t children_visited;
   };
   List<Visit> stack;
-  stack.push_back({AnyForest::top, 0});
+  stack.push_back({top_group, 0});
   while (!stack.empty()) {
     const auto [id, visited] = stack.back();
     if (visited < forest[id].children.size()) {
@@ -6186,7 +8112,7 @@ void traverse(const AnyForest& forest, Enter enter, Leave leave) {
       enter(child);
     } else {
       stack.pop_back();
-      if (id != AnyForest::top) leave(id);
+      if (id != top_group) leave(id);
     }
   }
 }
@@ -6270,8 +8196,8 @@ LAYERPROF_LAZY
 std::string name_of(const Group& group) {
   if (group.first_index == no_index) return group.name;
   const bool is_range = group.last_index != group.first_index;
-  return group.name + '[' + std::to_string(group.first_index) +
-         (is_range ? ".." + std::to_string(group.last_index) : "") + ']';
+  return group.name + '[' + integer_text(group.first_index) +
+         (is_range ? ".." + integer_text(group.last_index) : "") + ']';
 }
 
 LAYERPROF_LAZY
@@ -6314,6 +8240,7 @@ void fill_sources(Line& line, const OwnFigures& own) {
   const VariantData& variant = *own.variant;
   row.inputs.assign(variant.inputs, variant.inputs + variant.input_count);
   row.output = variant.output;
+  row.attributes = variant.attributes;
   row.shapes_vary = own.shapes_vary && (variant.input_count != 0 || variant.output.has_value());
   line.inputs = variant.is_merged ? "(other shapes)"
                                   : written([&](auto& sink) { put_inputs(sink, variant); });
@@ -6499,6 +8426,7 @@ List<Column> all_columns() {
     {"depth", "Depth", Unit::integer, [](L line) { return Cell{line.row.depth}; }},
     {"thread", "Thread", Unit::text, [](L line) { return text_cell(line.row.thread); }},
     {"op", "Op", Unit::text, [](L line) { return text_cell(line.row.op); }},
+    {"attributes", "Attributes", Unit::text, [](L line) { return text_cell(line.row.attributes); }},
     {"inputs", "Inputs", Unit::text, [](L line) { return shapes_cell(line, line.inputs); }},
     {"output", "Output", Unit::text, [](L line) {
       if (!line.row.output.has_value()) return Cell{};
@@ -6534,7 +8462,7 @@ List<Column> all_columns() {
      [](L line) { return ratio_cell(line.row.cost.params, line.whole.cost.params, 100); }},
     {"macs", "MACs", Unit::quantity, [](L line) { return Cell{line.row.cost.macs}; }},
     {"macs_per_call", "MACs/call", Unit::quantity,
-     [](L line) { return mean_cell(line.row.cost.macs, line.row.calls); }},
+     [](L line) { return mean_cell(line.row.cost.macs, line.has_times ? line.row.calls : 0); }},
     {"macs_percent", "MACs %", Unit::percent,
      [](L line) { return ratio_cell(line.row.cost.macs, line.whole.cost.macs, 100); }},
     {"flops", "FLOPs", Unit::quantity, [](L line) { return Cell{line.row.cost.flops()}; }},
@@ -6548,7 +8476,7 @@ List<Column> all_columns() {
 
     {"source", "Source", Unit::text, [](L line) {
       const Row& row = line.row;
-      return text_cell(row.file.empty() ? "" : row.file + ':' + std::to_string(row.line));
+      return text_cell(row.file.empty() ? "" : row.file + ':' + integer_text(row.line));
     }},
   };
   // clang-format on
@@ -6687,7 +8615,7 @@ inline OwnFigures figures_of(const TrackData& track, const PathData& path,
 LAYERPROF_LAZY
 void add_shape(Group& group, const OwnFigures& own, const PathSums& sums, const ClockData& clock) {
   const bool is_only = own.path->variants.size() == 1;
-  Figures shape{own, {}};
+  Figures shape{own, params_of(*own.variant)};
   shape.own.self_ns = clock.to_ns(own.times.self_ticks);
   shape.own.has_histogram = is_only && !own.path->histogram.empty();
   if (is_only) shape.own.histogram = own.path->histogram;
@@ -6703,7 +8631,7 @@ void add_shape(Group& group, const OwnFigures& own, const PathSums& sums, const 
 
   Figures& sum = figures_for_shape(group.shapes, shape);
   add(sum.own, shape.own);
-  add_calls(sum.inclusive, inclusive);
+  add(sum.inclusive, inclusive, Layers::same);
 }
 
 template <class Lazy = void>
@@ -6735,7 +8663,7 @@ class TreeBuilder {
     for (std::uint32_t i = 0; i < count_of(track.paths); ++i) {
       const PathData& path = track.paths[i];
       if (path.kind == PathKind::counter) continue;
-      const std::uint32_t parent = path.parent == none ? Forest::top : group_of[path.parent];
+      const std::uint32_t parent = path.parent == none ? top_group : group_of[path.parent];
       const GroupKey key{text_of(path.name), path.index, options_.by_thread ? track.id : 0};
       const std::uint32_t id = group_of[i] = tree_.find_or_add(parent, key, row_kind(path.kind));
       extras_.resize(tree_.size());
@@ -6752,7 +8680,7 @@ class TreeBuilder {
       if (!has_calls && !path.is_open) continue;
       const OwnFigures own = figures_of(track, path, &variant);
       add(group.own, own);
-      group.inclusive.cost.params = larger(group.inclusive.cost.params, variant.total_cost.params);
+      add(group.inclusive, params_of(variant), Layers::same);
       if (has_calls && path.histogram.empty()) group.own.has_histogram = false;
       if (has_calls && options_.by_shape) add_shape(group, own, sums, clock_);
     }
@@ -6770,28 +8698,30 @@ class TreeBuilder {
       extras_[id].is_primary |= extras_[child].is_primary;
     }
     const PathSums& sums = extras_[id].sums;
-    const Count params = declared_or(group.inclusive.cost, children.cost).params;
+    InclusiveFigures& with_params =
+        group.inclusive.cost.params.has_value() ? group.inclusive : children;
+    Cost cost = sums.cost;
+    cost.params = with_params.cost.params;
     group.inclusive = {clock_.to_ns(sums.total_ticks), clock_.to_ns(sums.counted_ticks),
-                       sums.scopes, sums.cost};
-    group.inclusive.cost.params = params;
+                       sums.scopes, cost, std::move(with_params.weights)};
     // Not converted from ticks, so that rounding does not stop the rows from adding up.
     group.own.self_ns = group.inclusive.total_ns - children.total_ns;
   }
 
   void finish_from_parents() {
     bool has_primary = false;
-    for (const std::uint32_t root : tree_[Forest::top].children)
+    for (const std::uint32_t root : tree_[top_group].children)
       has_primary |= extras_[root].is_primary;
     for (std::uint32_t id = 1; id < tree_.size(); ++id) {
       Group& group = tree_[id];
       const Group& parent = tree_[group.parent];
-      const bool is_root = group.parent == Forest::top;
+      const bool is_root = group.parent == top_group;
       group.is_apart = is_root ? has_primary && !extras_[id].is_primary : parent.is_apart;
       const bool is_outermost_step = parent.steps == 0 && group.kind == Row::Kind::step;
       group.steps = is_outermost_step ? group.own.times.calls : parent.steps;
       if (is_outermost_step) all_steps_ += group.steps;
     }
-    tree_[Forest::top].steps = all_steps_;
+    tree_[top_group].steps = all_steps_;
   }
 
   const ClockData& clock_;
@@ -6850,7 +8780,7 @@ Forest forest_of_calls(const ProfileData& profile) {
       if (!is_call(track, event)) continue;
       const PathData& path = track.paths[event.path];
       const std::uint32_t parent =
-          nesting[i].parent == none ? Forest::top : group_of[nesting[i].parent];
+          nesting[i].parent == none ? top_group : group_of[nesting[i].parent];
       group_of[i] = forest.add(parent, {text_of(path.name), path.index}, row_kind(path.kind));
       Group& group = forest[group_of[i]];
       group.own = figures_of(track, path, event.is_open ? nullptr : &path.variants[event.variant]);
@@ -6958,27 +8888,31 @@ inline std::uint64_t whole_since_ticks(const TrackData& track) noexcept {
   return held < recorded ? first_end_ticks : 0;
 }
 
-// The steps whose events are all still there, in order. `recorded` counts the others too.
+// The steps from when on every thread's are all there, in order, so that they can be numbered.
+// `recorded` has the earlier ones too.
 LAYERPROF_LAZY
-List<HeldStep> held_steps(const ProfileData& profile, Text name, std::uint64_t& recorded) {
+List<HeldStep> held_steps(const ProfileData& profile, Text name, Times& recorded) {
+  std::uint64_t since_ticks = 0;
   List<HeldStep> steps;
   for (const TrackData& track : profile.tracks) {
+    const std::uint64_t calls_before = recorded.calls;
     for (const PathData& path : track.paths) {
       if (!is_wanted_step(track, path, name)) continue;
-      for (const VariantData& variant : path.variants) recorded += variant.times.calls;
+      for (const VariantData& variant : path.variants) add_times(recorded, variant.times);
     }
-    const std::uint64_t since_ticks = profile.dropped_events == 0 ? 0 : whole_since_ticks(track);
+    if (recorded.calls == calls_before) continue;
+    if (profile.dropped_events != 0) since_ticks = larger(since_ticks, whole_since_ticks(track));
     for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
       const Event& event = track.events[i];
-      const bool is_whole = !event.is_open && event.begin_ticks >= since_ticks;
-      if (is_whole && is_wanted_step(track, track.paths[event.path], name))
+      if (!event.is_open && is_wanted_step(track, track.paths[event.path], name))
         steps.push_back({&track, i});
     }
   }
+  steps.remove_if(
+      [since_ticks](const HeldStep& step) { return step.call().begin_ticks < since_ticks; });
   stable_sort(steps, [](const HeldStep& a, const HeldStep& b) {
     return a.call().begin_ticks < b.call().begin_ticks;
   });
-  recorded = larger<std::uint64_t>(recorded, steps.size());
   return steps;
 }
 
@@ -7013,8 +8947,9 @@ struct OneStep {
 LAYERPROF_LAZY
 OneStep one_step(const ProfileData& profile, const std::string& choice) {
   const auto [name, which] = split_at_last_colon(text_of(choice));
-  std::uint64_t recorded = 0;
-  const List<HeldStep> steps = held_steps(profile, name, recorded);
+  Times all;
+  const List<HeldStep> steps = held_steps(profile, name, all);
+  const std::uint64_t recorded = larger<std::uint64_t>(all.calls, steps.size());
   const std::string missing = "there is no step " + quoted(choice) + ": ";
   if (recorded == 0) return {{}, {}, missing + "no such step was recorded"};
   if (steps.empty())
@@ -7030,11 +8965,15 @@ OneStep one_step(const ProfileData& profile, const std::string& choice) {
     number = first + slowest;
   }
   const std::string held =
-      "the trace holds steps " + std::to_string(first) + " to " + std::to_string(recorded - 1);
+      "the trace holds steps " + integer_text(first) + " to " + integer_text(recorded - 1);
   if (number < first || number >= recorded) return {{}, {}, missing + held};
-  return {profile_of(profile, steps[static_cast<std::size_t>(number - first)]),
-          "Only step " + std::to_string(number) + "; " + held + ".",
-          {}};
+  const HeldStep& step = steps[static_cast<std::size_t>(number - first)];
+  std::string title = "Only step " + integer_text(number) + "; " + held + '.';
+  if (is_word(which, "slowest") && all.max_ticks > step.call().ticks()) {
+    title += " It is the slowest of those. An earlier one took " +
+             duration_text(profile.clock.to_ns(all.max_ticks)) + '.';
+  }
+  return {profile_of(profile, step), title, {}};
 }
 
 }  // namespace detail
@@ -7052,7 +8991,7 @@ struct ChosenColumn : Column {
 LAYERPROF_LAZY
 std::string default_columns(const TableOptions& options) {
   std::string keys = options.by_thread || options.view == View::events ? "thread," : "";
-  if (options.view != View::op) keys += "op,";
+  if (options.view != View::op) keys += "op,attributes,";
   const bool shows_inputs = options.by_shape && !is_nested(options.view);
   if (shows_inputs) keys += "inputs,";
   if (options.view == View::events) {
@@ -7066,6 +9005,13 @@ std::string default_columns(const TableOptions& options) {
 constexpr bool is_change(Text part) noexcept { return part.data[0] == '+' || part.data[0] == '-'; }
 constexpr Text without_sign(Text part) noexcept {
   return is_change(part) ? Text{part.data + 1, part.size - 1} : part;
+}
+
+LAYERPROF_LAZY
+bool replaces_defaults(const std::string& columns) {
+  bool replaces = false;
+  for_each_part(text_of(columns), ',', [&replaces](Text part) { replaces |= !is_change(part); });
+  return replaces;
 }
 
 // The name comes first unless it is placed. Passes over keys that it does not know.
@@ -7084,13 +9030,11 @@ List<ChosenColumn> choose_columns(const TableOptions& options) {
     if (part.data[0] != '-') chosen.push_back({*column, is_asked_for});
   };
 
-  bool replaces_defaults = false;
-  for_each_part(text_of(options.columns), ',',
-                [&](Text part) { replaces_defaults |= !is_change(part); });
+  const bool keeps_defaults = !replaces_defaults(options.columns);
   apply(text_of("name"), true);
-  if (!replaces_defaults && options.format == Format::csv) {
+  if (keeps_defaults && options.format == Format::csv) {
     for (const Column& column : all) apply(text_of(column.key), true);
-  } else if (!replaces_defaults) {
+  } else if (keeps_defaults) {
     for_each_part(text_of(default_columns(options)), ',', [&](Text part) { apply(part, false); });
   }
   for_each_part(text_of(options.columns), ',', [&](Text part) { apply(part, true); });
@@ -7193,7 +9137,7 @@ std::string csv_text(const std::string& name) {
 
 LAYERPROF_LAZY
 std::string csv_cell(const Cell& cell) {
-  if (cell.count.has_value()) return std::to_string(cell.count.value());
+  if (cell.count.has_value()) return integer_text(cell.count.value());
   if (cell.ratio >= 0) return formatted<std::uint64_t>(write_fixed<6>, rounded(cell.ratio * 1e6));
   return csv_text(cell.text);
 }
@@ -7262,7 +9206,7 @@ std::string cell_text(const Cell& cell, Unit unit) {
   if (cell.is_empty()) return {};
   switch (unit) {
     case Unit::text: return printable(cell.text);
-    case Unit::integer: return std::to_string(cell.count.value());
+    case Unit::integer: return integer_text(cell.count.value());
     case Unit::quantity: return quantity_text(cell.count.value());
     case Unit::ns: return duration_text(cell.count.value());
     case Unit::rate:
@@ -7298,7 +9242,7 @@ List<std::string> tree_indents(const List<Line>& lines, const Glyphs& glyphs) {
     // Past the limit, the depth as a number stands in for the outer levels.
     const std::size_t first = depth > max_levels ? depth - max_levels + 3 : 1;
     if (depth > max_levels) {
-      indent = std::to_string(depth) + ':';
+      indent = integer_text(depth) + ':';
       indent.resize(6, ' ');
     }
     for (std::size_t level = first; level < depth; ++level) {
@@ -7337,6 +9281,8 @@ List<GridColumn> grid_of(const List<Line>& lines, const TableOptions& options) {
     bool says_something = false;
     for (const Line& line : lines) {
       column.cells.push_back(cell_text(column.cell(line), column.unit));
+      std::string& text = column.cells.back();
+      if (column.is("source")) text.erase(0, text.find_last_of("/\\") + 1);
       const bool is_obvious =
           column.is("thread") && !options.by_thread && column.cells.back() == column.cells[0];
       says_something |= !column.cells.back().empty() && !is_obvious;
@@ -7471,7 +9417,7 @@ class Lister {
     listed_.reserve(lines_.size());
     traverse(
         forest_, [this](std::uint32_t id) { enter(id); }, [this](std::uint32_t id) { leave(id); });
-    list_hidden_children(Forest::top, true);
+    list_hidden_children(top_group, true);
     if (!has_listed_apart_) list_main_rest();
     list_deeper_rows(true);
 
@@ -7491,18 +9437,18 @@ class Lister {
   };
 
   void place_under(Line& line, std::uint32_t parent) const {
-    const bool is_root = parent == Forest::top;
+    const bool is_root = parent == top_group;
     line.row.depth = is_root ? 0 : lines_[parent].row.depth + 1;
     line.row.path = is_root ? line.row.name : lines_[parent].row.path + '/' + line.row.name;
   }
 
   // Single calls are sorted and filtered as one list, whatever they lie in.
   void unnest() {
-    forest_[Forest::top].children.clear();
+    forest_[top_group].children.clear();
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
       forest_[id].children.clear();
-      forest_[id].parent = Forest::top;
-      forest_[Forest::top].children.push_back(id);
+      forest_[id].parent = top_group;
+      forest_[top_group].children.push_back(id);
     }
   }
 
@@ -7524,7 +9470,7 @@ class Lister {
       }
       if (order_.cell != nullptr) sort(children, order_);
     }
-    List<std::uint32_t>& roots = forest_[Forest::top].children;
+    List<std::uint32_t>& roots = forest_[top_group].children;
     stable_sort(roots, [this](std::uint32_t a, std::uint32_t b) {
       return !forest_[a].is_apart && forest_[b].is_apart;
     });
@@ -7540,7 +9486,7 @@ class Lister {
   void filter() {
     const List<std::string> globs = globs_of(options_.match);
     List<bool> is_match(forest_.size());
-    is_match[Forest::top] = globs.empty();
+    is_match[top_group] = globs.empty();
     List<std::uint32_t> wanted;
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
       const Line& line = lines_[id];
@@ -7557,7 +9503,7 @@ class Lister {
         sort(wanted, order_.cell != nullptr ? order_ : parse_sort(text_of("total")));
       wanted.truncate(options_.top);
     }
-    is_shown_[Forest::top] = true;
+    is_shown_[top_group] = true;
     for (std::uint32_t id : wanted) {
       for (; !is_shown_[id]; id = forest_[id].parent) is_shown_[id] = true;
     }
@@ -7660,7 +9606,7 @@ class Lister {
   }
 
   void list_main_rest() {
-    list_hidden_children(Forest::top, false);
+    list_hidden_children(top_group, false);
     list_deeper_rows(false);
   }
 
@@ -7692,7 +9638,7 @@ inline std::uint64_t shape_split(const VariantData& variant) noexcept {
   std::uint64_t hash = variant.is_merged ? 1 : 2;
   for (std::size_t i = 0; i <= variant.input_count; ++i) {
     const Shape& shape = i < variant.input_count ? variant.inputs[i] : variant.output;
-    for (std::size_t word = 0; word < word_count<Shape>; ++word)
+    for (std::size_t word = 0; word < sizeof shape / sizeof hash; ++word)
       hash = mix(hash + word_of(shape, word));
   }
   return hash;
@@ -7724,8 +9670,8 @@ void add(Group& sum, const Group& more) {
 LAYERPROF_LAZY
 Forest folded(const Forest& tree, const TableOptions& options) {
   Forest result;
-  result[Forest::top].steps = tree[Forest::top].steps;
-  List<std::uint32_t> group_of(tree.size(), Forest::top);
+  result[top_group].steps = tree[top_group].steps;
+  List<std::uint32_t> group_of(tree.size(), top_group);
   for (std::uint32_t id = 1; id < tree.size(); ++id) {
     const Group& group = tree[id];
     const GroupKey key{text_of(group.name), group.first_index == no_index ? no_index : 0,
@@ -7751,8 +9697,8 @@ inline std::size_t length_of_repeated_prefix(const std::string& name,
 LAYERPROF_LAZY
 Forest grouped_by_prefix(const Forest& tree, const TableOptions& options) {
   Forest result;
-  result[Forest::top].steps = tree[Forest::top].steps;
-  List<std::uint32_t> group_of(tree.size(), Forest::top);
+  result[top_group].steps = tree[top_group].steps;
+  List<std::uint32_t> group_of(tree.size(), top_group);
   for (std::uint32_t id = 1; id < tree.size(); ++id) {
     const Group& group = tree[id];
     const std::string& name = group.name;
@@ -7783,7 +9729,7 @@ template <class Lazy = void>
 class Flattener {
  public:
   Flattener(const Forest& tree, const TableOptions& options) : tree_(tree), options_(options) {
-    flat_[Forest::top].steps = tree[Forest::top].steps;
+    flat_[top_group].steps = tree[top_group].steps;
   }
 
   // place(id) calls add() or add_self_time() for that group of the tree.
@@ -7819,20 +9765,20 @@ class Flattener {
 
   std::uint32_t find_or_add(const Group& group, Text name) {
     const GroupKey key{name, no_index, thread_split(group.own, options_)};
-    return flat_.find_or_add(Forest::top, key, Row::Kind::group);
+    return flat_.find_or_add(top_group, key, Row::Kind::group);
   }
 
  private:
   std::uint32_t add_figures(const Group& group, const Figures& figures, const GroupKey& key,
                             Row::Kind kind) {
-    const std::uint32_t id = flat_.find_or_add(Forest::top, key, kind);
+    const std::uint32_t id = flat_.find_or_add(top_group, key, kind);
     depth_in_.resize(flat_.size());
     Group& sum = flat_[id];
     if (key.index != no_index) widen_indices(sum, group);
     detail::add(sum.own, figures.own);
     if (depth_in_[id]++ == 0) detail::add(sum.inclusive, figures.inclusive);
     entered_.push_back(id);
-    sum.steps = flat_[Forest::top].steps;
+    sum.steps = flat_[top_group].steps;
     return id;
   }
 
@@ -7871,7 +9817,7 @@ Forest flat_by_op(const Forest& tree, const TableOptions& options) {
       rest.own.self_ns += group.own.self_ns;
       rest.inclusive.total_ns += group.own.self_ns;
       if (options.by_thread) rest.own.track = group.own.track;
-      rest.steps = tree[Forest::top].steps;
+      rest.steps = tree[top_group].steps;
     }
   });
 }
@@ -7883,14 +9829,14 @@ LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 // Past this, a table that is meant for reading is folded.
-constexpr std::size_t rows_on_a_screen = 48;
+constexpr std::size_t rows_on_a_screen = 40;
 
 enum class Roots { main, apart, all };
 
 LAYERPROF_LAZY
 InclusiveFigures sum_of_roots(const Forest& forest, Roots which) {
   InclusiveFigures sum;
-  for (const std::uint32_t root : forest[Forest::top].children) {
+  for (const std::uint32_t root : forest[top_group].children) {
     if (which == Roots::all || forest[root].is_apart == (which == Roots::apart)) {
       add(sum, forest[root].inclusive);
     }
@@ -7919,15 +9865,20 @@ Forest view_of(const Forest& tree, const ProfileData& profile, const TableOption
 // The options must be valid, and any step already picked.
 LAYERPROF_LAZY
 List<Line> lines_of(const Forest& tree, const ProfileData& profile, const TableOptions& options) {
-  Forest view = view_of(tree, profile, options, options.fold == Fold::on);
-  const bool can_fold = options.view != View::op && options.view != View::events;
-  if (can_fold && options.fold == Fold::automatic && view.size() > rows_on_a_screen + 1) {
-    view = view_of(tree, profile, options, true);
-  }
-  const Roots main_roots = is_nested(options.view) ? Roots::main : Roots::all;
-  const Whole whole = whole_of(options.view == View::events ? view : tree, main_roots);
-  return Lister<Lazy>(std::move(view), profile, options, whole, whole_of(tree, Roots::apart))
-      .list();
+  const auto list = [&](bool fold) {
+    Forest view = view_of(tree, profile, options, fold);
+    const Roots main_roots = is_nested(options.view) ? Roots::main : Roots::all;
+    const Whole whole = whole_of(options.view == View::events ? view : tree, main_roots);
+    return Lister<Lazy>(std::move(view), profile, options, whole, whole_of(tree, Roots::apart))
+        .list();
+  };
+  List<Line> lines = list(options.fold == Fold::on);
+  bool has_indices = false;
+  for (const Line& line : lines) has_indices |= line.row.has_index;
+  const bool can_fold =
+      has_indices && options.fold == Fold::automatic && options.view != View::events;
+  if (can_fold && lines.size() > rows_on_a_screen) return list(true);
+  return lines;
 }
 
 }  // namespace detail
@@ -7982,13 +9933,14 @@ Sentences step_headlines(const Forest& tree, const ClockData& clock) {
   Forest steps;
   for (std::uint32_t id = 1; id < tree.size(); ++id) {
     if (tree[id].kind != Row::Kind::step) continue;
-    add(steps[steps.find_or_add(Forest::top, {text_of(tree[id].name)}, Row::Kind::step)].own,
+    add(steps[steps.find_or_add(top_group, {text_of(tree[id].name)}, Row::Kind::step)].own,
         tree[id].own);
   }
   Sentences all;
   for (std::uint32_t id = 1; id < steps.size(); ++id) {
     const Line line = line_of(steps[id], steps[id], clock);
     const Row& row = line.row;
+    if (row.calls == 0) continue;
     std::string text = short_name(row.name) + ": " + counted(row.calls, "step");
     if (row.calls == 1) text += ", " + duration_text(row.first_ns);
     if (row.calls > 1) {
@@ -8015,12 +9967,12 @@ std::string overhead_headline(const InclusiveFigures& all, const ClockData& cloc
 }
 
 LAYERPROF_LAZY
-void note_costs(Sentences& notes, const Forest& tree) {
+void note_costs(Sentences& notes, const Forest& tree, View view) {
   const InclusiveFigures all = sum_of_roots(tree, Roots::all);
   const Cost& cost = all.cost;
   std::size_t roots_with_params = 0;
   std::uint64_t steps = 0;  // if all the MACs are in steps of one name
-  for (const std::uint32_t id : tree[Forest::top].children) {
+  for (const std::uint32_t id : tree[top_group].children) {
     const Group& root = tree[id];
     if (root.inclusive.cost.params.value() != 0) ++roots_with_params;
     if (root.inclusive.cost.macs == cost.macs) steps = root.steps;
@@ -8028,7 +9980,8 @@ void note_costs(Sentences& notes, const Forest& tree) {
 
   std::string text;
   // Steps such as prefill and decode run the same weights, so their sum would mislead.
-  const bool may_repeat_params = roots_with_params > 1 && tree[Forest::top].steps != 0;
+  const bool may_repeat_params =
+      roots_with_params > 1 && tree[top_group].steps != 0 && all.weights.empty();
   if (cost.params.has_value() && !may_repeat_params)
     text = counted(cost.params.value(), "parameter");
   if (cost.macs.has_value()) {
@@ -8046,6 +9999,11 @@ void note_costs(Sentences& notes, const Forest& tree) {
     text += "The operation counts cover " + decimal_text(shown) + " % of the time. ";
   }
   if (!text.empty()) notes.push_back(text.substr(0, text.size() - 1));
+  if (may_repeat_params && (view == View::flat || view == View::op)) {
+    notes.push_back(
+        "Weights that several steps use count once for each. with_weights() on their ops counts "
+        "them once.");
+  }
 }
 
 LAYERPROF_LAZY
@@ -8057,6 +10015,7 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
   bool has_folds = false;
   std::uint64_t slow_first_calls = 0;
   const Row* slowest = nullptr;
+  bool has_later_steps = false;
   const auto mean_of_rest_ns = [](const Row& row) {
     return (row.mean_ns * row.calls - smaller(row.mean_ns * row.calls, row.first_ns)) /
            (row.calls - 1);
@@ -8075,13 +10034,14 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
     ++slow_first_calls;
     // A parent is slow because its child is, so the deepest of like ones is named.
     if (slowest == nullptr || row.first_ns > slowest->first_ns / 10 * 9) slowest = &row;
+    has_later_steps |= line.steps > 1;
   }
   if (has_open)
     notes.push_back("(open): a call had not ended. Only its finished children are counted.");
   if (has_marks)
     notes.push_back("* The profiler's own cost is a tenth or more of this row's time.");
-  if (has_varied_shapes && !options.by_shape) {
-    notes.push_back("+ after a shape: there were others too. LAYERPROF_BY_SHAPE=1 splits them.");
+  if (has_varied_shapes && !options.by_shape && is_nested(options.view)) {
+    notes.push_back("Some rows had several shapes (+). LAYERPROF_BY_SHAPE=1 splits them.");
   }
   if (has_folds && options.fold == Fold::automatic) {
     notes.push_back("Indexed rows are folded. LAYERPROF_FOLD=off lists each one.");
@@ -8092,7 +10052,12 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
       duration_text(slowest->first_ns) + " and the rest " +
       duration_text(mean_of_rest_ns(*slowest)) + " each" +
       (slow_first_calls > 1 ? " (" + counted(slow_first_calls, "row") + " like it)" : "") +
-      ". LAYERPROF_WARMUP=1 leaves out the first step.");
+      (has_later_steps ? ". LAYERPROF_WARMUP leaves out the first steps." : "."));
+}
+
+LAYERPROF_LAZY
+std::string unknown_cost_note(const std::string& name, const std::string& problem) {
+  return "The cost of " + short_name(name) + " is unknown: " + printable(problem) + '.';
 }
 
 LAYERPROF_LAZY
@@ -8102,8 +10067,7 @@ void note_problems(Sentences& notes, const ProfileData& profile) {
     for (const PathData& path : track.paths) {
       for (const VariantData& variant : path.variants) {
         if (variant.problem.empty()) continue;
-        all.push_back("The cost of " + short_name(path.name) +
-                      " is unknown: " + printable(variant.problem) + '.');
+        all.push_back(unknown_cost_note(path.name, variant.problem));
       }
     }
   }
@@ -8126,7 +10090,7 @@ void note_counters(Sentences& notes, const ProfileData& profile) {
       const CounterValues& more = path.counter;
       if (more.samples == 0) continue;
       const std::uint32_t id =
-          names.find_or_add(Forest::top, {text_of(path.name), path.index}, Row::Kind::scope);
+          names.find_or_add(top_group, {text_of(path.name), path.index}, Row::Kind::scope);
       values.resize(names.size());
       CounterValues& sum = values[id];
       const CounterValues& later = more.last_ticks >= sum.last_ticks ? more : sum;
@@ -8170,6 +10134,32 @@ void note_recording(Sentences& notes, const ProfileData& profile) {
     notes.push_back(counted(profile.incidents[kind], "call") + ' ' +
                     describe(static_cast<Incident>(kind)).meaning + '.');
   }
+}
+
+LAYERPROF_LAZY
+void note_time_left_out(Sentences& notes, const Forest& tree, const Schedule& schedule) {
+  for (std::uint32_t id = 1; id < tree.size() && !schedule.records_all(); ++id) {
+    const Group& parent = tree[tree[id].parent];
+    if (tree[id].kind != Row::Kind::step || tree[id].parent == top_group || parent.steps != 0)
+      continue;
+    notes.push_back("The steps that were left out are in the self time of " +
+                    short_name(name_of(parent)) + '.');
+    return;
+  }
+}
+
+// For a table that is made from the trace.
+LAYERPROF_LAZY
+void note_merged_calls(Sentences& notes, const ProfileData& profile) {
+  std::uint64_t calls = 0;
+  for (const TrackData& track : profile.tracks) {
+    for (const Event& event : track.events) {
+      if (!event.is_open && track.paths[event.path].variants[event.variant].is_merged) ++calls;
+    }
+  }
+  if (calls == 0) return;
+  notes.push_back("The trace lacks the cost of " + counted(calls, "call") +
+                  " whose shapes keep changing, so the counts around them are too low.");
 }
 
 LAYERPROF_LAZY
@@ -8272,8 +10262,9 @@ class TextTable {
   void fit() {
     narrow_text(narrowest_name, narrowest_text);
     const std::size_t columns_before = grid_.size();
-    for (const char* key : {"output", "cumulative_percent", "p99", "gb_per_s", "total_bar",
-                            "self_bar", "params", "op", "macs_per_call", "gflop_per_s", "mean"}) {
+    for (const char* key :
+         {"output", "cumulative_percent", "p99", "gb_per_s", "total_bar", "self_bar", "params",
+          "op", "attributes", "macs_per_call", "gflop_per_s", "mean"}) {
       if (width() <= options_.width) break;
       const auto can_go = [key](const GridColumn& column) {
         return column.is(key) && !column.is_asked_for;
@@ -8353,11 +10344,13 @@ Report report_of(const ProfileData& profile, const TableOptions& options,
   Sentences& notes = report.notes;
   if (!title.empty()) notes.push_back(title);
   if (profile.tracks.empty()) notes.push_back(advice_for_empty(profile));
-  note_costs(notes, tree);
+  note_costs(notes, tree, options.view);
+  if (options.view == View::events || !title.empty()) note_merged_calls(notes, profile);
   note_problems(notes, profile);
   note_lines(notes, report.lines, options);
   note_counters(notes, profile);
   note_recording(notes, profile);
+  note_time_left_out(notes, tree, profile.schedule);
   if (options.view == View::events && profile.dropped_events != 0) {
     notes.push_back(dropped_events_note(profile.dropped_events));
   }
@@ -8406,7 +10399,7 @@ std::string markdown_report(const Report& report, const TableOptions& options) {
   std::string out;
   const auto append_paragraph = [&out](const std::string& text) {
     if (text.empty()) return;
-    const bool starts_a_list = text[0] == '+' || text[0] == '-';
+    const bool starts_a_list = text[0] == '+' || text[0] == '-';  // a step's name can
     out += (out.empty() ? "" : "\n") + std::string(starts_a_list ? "\\" : "") +
            markdown_text(text) + '\n';
   };
@@ -8420,6 +10413,12 @@ std::string markdown_report(const Report& report, const TableOptions& options) {
   return out;
 }
 
+LAYERPROF_LAZY
+std::string laid_out(const Report& report, const TableOptions& options) {
+  return options.format == Format::markdown ? markdown_report(report, options)
+                                            : text_report(report, options);
+}
+
 // With valid options, and any step already picked.
 LAYERPROF_LAZY
 std::string formatted_table(const ProfileData& profile, TableOptions options,
@@ -8429,9 +10428,7 @@ std::string formatted_table(const ProfileData& profile, TableOptions options,
     return csv_table(lines_of(build_tree(profile, options), profile, options), options);
   }
   if (options.view == View::events && options.top == 0) options.top = default_top_events;
-  const Report report = report_of(profile, options, title);
-  return options.format == Format::markdown ? markdown_report(report, options)
-                                            : text_report(report, options);
+  return laid_out(report_of(profile, options, title), options);
 }
 
 // options.color says whether to use it.
@@ -8476,6 +10473,114 @@ void print(const Profile& profile, const TableOptions& options = {}) {
 }
 
 LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <int Capacity>
+List<Line> lines_of(const Summary<Capacity>& summary) {
+  List<Line> lines(static_cast<std::size_t>(summary.size()));
+  const Whole whole{0, summary.cost()};
+  for (int i = 0; i < summary.size(); ++i) {
+    const SummaryEntry& entry = summary.entry(i);
+    if (entry.kind == SummaryEntry::Kind::input) continue;
+    Line& line = lines[static_cast<std::size_t>(i)];
+    Row& row = line.row;
+    row.has_index = entry.name.index >= 0;
+    row.index = row.has_index ? entry.name.index : 0;
+    row.name = row.path =
+        string_of(entry.name.text) + (row.has_index ? '[' + integer_text(row.index) + ']' : "");
+    if (entry.parent >= 0) {
+      const Row& parent = lines[static_cast<std::size_t>(entry.parent)].row;
+      row.path = parent.path + '.' + row.name;
+      row.depth = parent.depth + 1;
+    }
+    row.kind = entry.kind == SummaryEntry::Kind::group ? Row::Kind::group : Row::Kind::scope;
+    row.op = string_of(entry.op);
+    row.output = entry.output;
+    row.cost = summary.cost_under(i);
+    line.whole = whole;
+    line.has_total = false;
+  }
+  lines.remove_if([](const Line& line) { return line.has_total; });  // the inputs
+  return lines;
+}
+
+// 1.609
+LAYERPROF_LAZY
+std::string thousandths_text(std::uint64_t count, double unit) {
+  return formatted<std::uint64_t>(write_fixed<3>,
+                                  rounded(static_cast<double>(count) * 1000 / unit));
+}
+
+template <int Capacity>
+Sentences totals_of(const Summary<Capacity>& summary) {
+  Sentences notes;
+  const auto note = [&notes](const char* title, Count count, const std::string& rest) {
+    notes.push_back(title + (count.has_value() ? grouped_text(count.value()) + rest : "unknown"));
+  };
+  const Parameters held = summary.parameters();
+  const Count macs = summary.cost().macs;
+  note("Parameters: ", held.params, " (" + thousandths_text(held.params.value(), 1e6) + " M)");
+  if (held.buffers.value() != 0) note("Buffers: ", held.buffers, "");
+  note("MACs: ", macs, " (" + thousandths_text(macs.value(), 1e9) + " GMac)");
+  note("Weights: ", summary.weight_bytes(), " bytes");
+  note("Peak activations: ", summary.peak_activation_bytes(), " bytes");
+
+  for (int i = 0; i < summary.size(); ++i) {
+    const SummaryEntry& entry = summary.entry(i);
+    if (entry.problem != nullptr)
+      notes.push_back(unknown_cost_note(string_of(entry.name.text), entry.problem));
+  }
+  if (summary.is_overfull()) {
+    notes.push_back("The model has more than " + integer_text(Capacity) +
+                    " entries. Give Summary a larger capacity.");
+  }
+  if (!summary.is_complete()) notes.push_back("The totals leave out what is unknown.");
+  return notes;
+}
+
+}  // namespace detail
+
+// Paths are dotted, as in "blocks[1].fc".
+template <int Capacity>
+std::vector<Row> rows(const Summary<Capacity>& summary) {
+  std::vector<Row> result;
+  for (detail::Line& line : detail::lines_of(summary)) result.push_back(std::move(line.row));
+  return result;
+}
+
+// Of the options it takes columns, depth, format, width and ascii.
+template <int Capacity>
+std::string table(const Summary<Capacity>& summary, TableOptions options = {}) {
+  const std::string problem = detail::problem_with(options);
+  if (!problem.empty())
+    return "layerprof: " + problem + ". Here is the default table.\n\n" + table(summary);
+  if (!detail::replaces_defaults(options.columns)) {
+    options.columns = "op,output,params,params_percent,macs,macs_percent," + options.columns;
+  }
+  options.view = View::tree;
+  options.color = false;
+  detail::Report report{{}, {}, detail::lines_of(summary), detail::totals_of(summary)};
+  report.lines.remove_if([&](const detail::Line& line) {
+    return options.depth != 0 && line.row.depth >= options.depth;
+  });
+  if (options.format == Format::csv) return detail::csv_table(report.lines, options);
+  return detail::laid_out(report, options);
+}
+
+// To stdout.
+template <int Capacity>
+void print(const Summary<Capacity>& summary, const TableOptions& options = {}) {
+  detail::write_to_stream(stdout, detail::text_of(table(summary, options)));
+}
+
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/session.hpp
+// SESSION: applies options and environment variables, and reports at its end.
+
+#include <cstdlib>
+
 // ---- layerprof/report/trace_stream.hpp
 // TraceStream: the trace of a whole run, however much longer than the rings it is.
 
@@ -8630,6 +10735,7 @@ void write_slice_arguments(Json& json, Text op, const VariantRecord<String>& var
     sink.put("\"");
   };
   json.string_if_any("op", op);
+  json.string_if_any("attributes", text_of(variant.attributes));
   if (variant.input_count != 0) quoted("inputs", [&](auto& sink) { put_inputs(sink, variant); });
   if (variant.output.has_value()) quoted("output", [&](auto& sink) { sink.put(variant.output); });
   write_cost(json, variant.call_cost);
@@ -8706,6 +10812,8 @@ void write_members(Json& json, const VariantRecord<String>& variant) {
     });
   }
   if (variant.output.has_value()) write_shape(json, "output", variant.output);
+  json.string_if_any("attributes", text_of(variant.attributes));
+  if (variant.weights_identity != 0) json.number("weights_identity", variant.weights_identity);
   json.string_if_any("problem", text_of(variant.problem));
 }
 
@@ -8714,19 +10822,6 @@ LAYERPROF_NAMESPACE_END
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
-
-// Keeps what fits, and notes whether that was all.
-template <std::size_t Capacity>
-struct FixedText {
-  void write(Text text) noexcept {
-    is_whole = is_whole && text.size <= Capacity - size;
-    if (is_whole) size = static_cast<std::size_t>(write_text(bytes + size, text) - bytes);
-  }
-
-  std::size_t size = 0;
-  bool is_whole = true;
-  char bytes[Capacity];
-};
 
 // Its memory is the same whatever the size of the trace.
 template <class Output>
@@ -9250,7 +11345,7 @@ template <class Number>
 std::string read_number(Text value, Number& option, std::uint32_t least, std::uint32_t most) {
   const Count number = whole_number(value);
   if (!number.has_value() || number.value() < least || number.value() > most) {
-    return "give a whole number from " + std::to_string(least) + " to " + std::to_string(most);
+    return "give a whole number from " + integer_text(least) + " to " + integer_text(most);
   }
   option = static_cast<Number>(number.value());
   return {};
@@ -9415,15 +11510,24 @@ void tell(const std::string& message) {
 template <class Lazy = void>
 class SessionRun {
  public:
-  SessionRun(Registry& registry, SessionOptions options) : options_(std::move(options)) {
+  SessionRun(Registry& registry, SessionOptions options)
+      : registry_(registry), options_(std::move(options)) {
     for (const std::string& message : apply_environment(options_)) tell(message);
+    for (std::string* path : {&options_.out, &options_.stream, &options_.report_file})
+      *path = absolute_path(*path);
+    if (options_.out == options_.stream) options_.out.clear();  // the stream has all that it would
     registry.set_limits({options_.max_paths, options_.max_depth, options_.trace_events});
     registry.set_schedule({options_.warmup_steps, options_.sample_every});
     if (!options_.recording) registry.set_recording(false);
     if (Recorder* recorder = attach_this_thread()) recorder->prepare();
     if (!options_.stream.empty()) stream_ = new BasicTraceStream<Lazy>(&registry, options_.stream);
   }
-  ~SessionRun() { delete stream_; }
+  ~SessionRun() {
+    delete stream_;
+    registry_.set_limits({});
+    registry_.set_schedule({});
+    if (!options_.recording) registry_.set_recording(true);
+  }
   SessionRun(const SessionRun&) = delete;
   SessionRun& operator=(const SessionRun&) = delete;
 
@@ -9432,11 +11536,11 @@ class SessionRun {
     if (stream_ != nullptr) stream_->flush();
   }
 
-  void finish(Registry& registry) {
+  void finish() {
     const SaveResult streamed = stream_ == nullptr ? SaveResult() : stream_->close();
     if (!options_.report && options_.out.empty() && streamed) return;
 
-    const Profile profile = to_profile(read_registry(registry, {}, WithEvents::yes).profile);
+    const Profile profile = to_profile(read_registry(registry_, {}, WithEvents::yes).profile);
     const SaveResult saved = options_.out.empty() ? SaveResult() : save(profile, options_.out);
     // A run whose file was lost still gets its table.
     if (options_.report || !saved || !streamed) report(profile);
@@ -9462,6 +11566,7 @@ class SessionRun {
     if (dropped != 0) tell(dropped_events_note(dropped));
   }
 
+  Registry& registry_;
   SessionOptions options_;
   BasicTraceStream<Lazy>* stream_ = nullptr;
 };
@@ -9484,7 +11589,7 @@ struct LAYERPROF_PER_MODULE ModuleSession {
     const ErrnoGuard errno_guard;
     const Locked locked(slot.is_locked);
     if (run == nullptr) return;
-    if (!completes([] { run->finish(*process_registry()); })) {
+    if (!completes([] { run->finish(); })) {
       write_to_stream(stderr, text_of("layerprof: there is not enough memory for the report\n"));
     }
     delete run;
@@ -9553,4 +11658,529 @@ LAYERPROF_NAMESPACE_END
       false && ::layerprof::detail::discard(::layerprof::detail::options_or_default(__VA_ARGS__))
 #define LAYERPROF_FLUSH_TRACE() static_cast<void>(0)
 #endif
+#endif
+
+#if LAYERPROF_REFLECT
+// ---- layerprof/layers/reflect.hpp
+// What LAYERPROF_REFLECT=1 adds: models that are plain structs, and the fields of a user's op.
+
+// ---- layerprof/layers/parts.hpp
+// Takes a model apart with Boost.PFR: a struct into its fields, an array or tuple into its
+// elements.
+
+#include <boost/pfr.hpp>
+#include <tuple>
+#include <utility>
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// Marks a tensor in a layer as not trainable: Buffer<std::vector<float>> running_mean.
+template <class Tensor>
+struct Buffer : Tensor {
+  using Tensor::Tensor;
+  constexpr Buffer() = default;
+  constexpr Buffer(Tensor tensor) : Tensor(std::move(tensor)) {}
+};
+
+namespace detail {
+
+template <class T>
+using Plain = std::remove_cv_t<std::remove_reference_t<T>>;
+
+template <class T>
+using TupleSize = decltype(std::tuple_size<T>::value);
+template <class T>
+using DataOf = decltype(*std::declval<const T&>().data());
+template <class T>
+using Pointee = decltype(static_cast<bool>(std::declval<const T&>()), *std::declval<const T&>());
+template <class T>
+using CallOperator = decltype(&T::operator());
+
+// A container of numbers, at any depth, or another type with a shape and data().
+template <class T>
+constexpr bool is_tensor() noexcept {
+  if constexpr (is_container<T> && !std::is_array_v<T>) {
+    using Element = Plain<FrontOf<T>>;
+    // Half floats are classes.
+    constexpr bool is_number =
+        std::is_arithmetic_v<Element> ||
+        (std::is_constructible_v<Element, float> && std::is_constructible_v<float, Element>);
+    return is_number || is_tensor<Element>();
+  } else {
+    return has_shape<T> && detected<DataOf, T>;
+  }
+}
+
+template <class T>
+struct AnyBaseOf {
+  template <class Base,
+            std::enable_if_t<std::is_base_of_v<Base, T> && !std::is_same_v<Base, T>, int> = 0>
+  operator Base() const;
+};
+template <class T>
+using StartsWithBase = decltype(T{AnyBaseOf<T>{}});
+
+template <class T>
+constexpr bool is_sequence = !is_tensor<T>() && (detected<TupleSize, T> || is_container<T>);
+
+#if defined(__GNUC__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#endif
+// PFR cannot go through a struct with a base class.
+template <class T>
+constexpr bool has_fields =
+    std::is_class_v<T>&& std::is_aggregate_v<T> && !is_container<T> && !detected<StartsWithBase, T>;
+#if defined(__GNUC__)
+#pragma GCC diagnostic pop
+#endif
+
+// Whether the number of its parts is known at compile time.
+template <class T>
+constexpr bool has_fixed_parts = has_fields<T> || (is_sequence<T> && detected<TupleSize, T>);
+
+template <class T>
+constexpr std::size_t part_count() noexcept {
+  if constexpr (has_fields<T>) {
+    return boost::pfr::tuple_size_v<T>;
+  } else {
+    return std::tuple_size_v<T>;
+  }
+}
+
+template <std::size_t Position, class T>
+constexpr auto& part_at(T& whole) noexcept {
+  if constexpr (has_fields<Plain<T>>) {
+    return boost::pfr::get<Position>(whole);
+  } else {
+    return std::get<Position>(whole);
+  }
+}
+
+template <class Part>
+constexpr Text kind_of_part() noexcept {
+  return op_name<OpOf<Part>>(Preferred{});
+}
+
+// An element takes the name of the field that holds it: blocks[1]. Where there is no such name, a
+// part has its type and its position: Linear[1].
+template <class Part>
+constexpr PartName element_name(Text field, std::size_t position) noexcept {
+  return {field.size != 0 ? field : kind_of_part<Part>(), static_cast<int>(position)};
+}
+
+template <std::size_t Position, class T>
+constexpr PartName name_at([[maybe_unused]] Text field) noexcept {
+#if defined(BOOST_PFR_CORE_NAME_ENABLED) && BOOST_PFR_CORE_NAME_ENABLED
+  if constexpr (has_fields<T>) return {text_of(boost::pfr::get_name<Position, T>())};
+#endif
+  return element_name<Plain<decltype(part_at<Position>(std::declval<T&>()))>>(field, Position);
+}
+
+// Whether the part is no level of its own, because its elements carry its name.
+template <class Part>
+constexpr bool lends_name(PartName name) noexcept {
+  return is_sequence<Part> && name.index < 0;
+}
+
+template <class T, class Visit, std::size_t... Positions>
+constexpr void visit_fixed_parts([[maybe_unused]] T& whole, [[maybe_unused]] Text field,
+                                 [[maybe_unused]] Visit& visit,
+                                 std::index_sequence<Positions...> /*positions*/) {
+  (visit(name_at<Positions, Plain<T>>(field), part_at<Positions>(whole)), ...);
+}
+
+// Calls visit(name, part). `field` is the name of a sequence, or empty.
+template <class T, class Visit>
+constexpr void for_each_part_of(T& whole, [[maybe_unused]] Text field,
+                                [[maybe_unused]] Visit visit) {
+  if constexpr (is_container<Plain<T>> && is_sequence<Plain<T>>) {
+    std::size_t position = 0;
+    for (auto& element : whole)
+      visit(element_name<Plain<decltype(element)>>(field, position++), element);
+  } else if constexpr (has_fixed_parts<Plain<T>>) {
+    visit_fixed_parts(whole, field, visit, std::make_index_sequence<part_count<Plain<T>>()>{});
+  }
+}
+
+// A field that only holds settings or weights, and is passed over when a model runs.
+template <class T>
+constexpr bool is_data = std::is_arithmetic_v<T> || std::is_enum_v<T> ||
+                         is_tensor<T>() || std::is_same_v<T, Shape> ||
+                         std::is_convertible_v<T, const char*> || detected<CharacterTraits, T>;
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+#if !LAYERPROF_BARE_METAL
+// ---- layerprof/layers/parameters.hpp
+// Counts what a model stores, from its layers' traits or else by going through their fields.
+
+#include <memory>
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <class T>
+constexpr bool is_buffer = false;
+template <class Tensor>
+inline constexpr bool is_buffer<Buffer<Tensor>> = true;
+
+template <class Lazy = void>
+class ParameterCounter {
+ public:
+  template <class T>
+  void add([[maybe_unused]] const T& part) {
+    if constexpr (is_tensor<T>()) {
+      add_tensor(part, is_buffer<T>);
+    } else if constexpr (detected<ParametersMember, OpOf<T>>) {
+      const auto& op = op_of(Preferred{}, part);
+      const void* identity = weights_identity_of(Preferred{}, op);
+      if (identity == nullptr || is_new(identity, 0)) sum_ = sum_ + op.parameters();
+    } else if constexpr (detected<Pointee, T> && !is_data<T>) {
+      add_pointee(part);
+    } else {
+      for_each_part_of(part, {},
+                       [this](PartName /*name*/, const auto& inner) { this->add(inner); });
+    }
+  }
+
+  const Parameters& sum() const noexcept { return sum_; }
+
+ private:
+  struct Seen {
+    const void* address;
+    std::uint64_t type;  // 0 for weights; a layer can have the address of its first ones
+  };
+
+  bool is_new(const void* address, std::uint64_t type) {
+    for (const Seen& seen : seen_) {
+      if (seen.address == address && seen.type == type) return false;
+    }
+    seen_.push_back({address, type});
+    return true;
+  }
+
+  template <class Pointer>
+  void add_pointee(const Pointer& pointer) {
+    if (pointer && is_new(std::addressof(*pointer), type_hash<Plain<Pointee<Pointer>>>()))
+      add(*pointer);
+  }
+
+  // Views of the same weights have the same data().
+  template <class Tensor>
+  void add_tensor(const Tensor& tensor, bool is_untrainable) {
+    using Element = Plain<DataOf<Tensor>>;
+    if constexpr (is_tensor<Element>()) {
+      for (const Element& row : tensor) add_tensor(row, is_untrainable);
+    } else if (const Count count = shape_of(tensor).elements();
+               count != 0 && is_new(tensor.data(), 0)) {
+      const Count bytes = count * sizeof(Element);
+      sum_ =
+          sum_ + (is_untrainable ? Parameters{0, 0, count, bytes} : Parameters{count, bytes, 0, 0});
+    }
+  }
+
+  Parameters sum_;
+  List<Seen> seen_;
+};
+
+}  // namespace detail
+
+// A layer with a built-in op, or with a member parameters(), is asked. In any other, each tensor
+// counts. Pointers are followed, and what is reached twice counts once.
+template <class Model>
+Parameters parameters_of(const Model& model) {
+  detail::ParameterCounter<> counter;
+  counter.add(model);
+  return counter.sum();
+}
+
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/layers/run.hpp
+// Profiles a model that is a plain struct of layers, under its fields' names.
+
+#include <functional>
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Passes a value on as it came, or as an lvalue to a layer that works in place.
+template <class Layer, class Value>
+constexpr bool accepts = std::is_invocable_v<Layer&, Value> || std::is_invocable_v<Layer&, Value&>;
+
+template <bool Enabled>
+struct Runner {
+  template <class Layer, class... Arguments>
+  static auto scope_named([[maybe_unused]] PartName name, [[maybe_unused]] const Layer& layer,
+                          [[maybe_unused]] const Arguments&... arguments) noexcept {
+    if constexpr (Enabled) {
+      const SizedName plain{name.text};
+      if (name.index < 0) return scope_for(Site<0>{}, plain, layer, arguments...);
+      return scope_for(Site<0>{}, IndexedName<SizedName>{plain, name.index}, layer, arguments...);
+    } else {
+      return NoScope();
+    }
+  }
+
+  template <class Part, class Value>
+  static decltype(auto) run_part(PartName name, Part& part, Value&& x) {
+    using P = Plain<Part>;
+    if constexpr (accepts<Part, Value>) {
+      [[maybe_unused]] auto scope = scope_named(name, part, x);
+      if constexpr (std::is_invocable_v<Part&, Value>) {
+        return part(std::forward<Value>(x));
+      } else {
+        return part(x);
+      }
+    } else if constexpr (is_data<P>) {
+      return std::forward<Value>(x);
+    } else {
+      static_assert(
+          !detected<CallOperator, P> && (has_fields<P> || is_sequence<P>),
+          "A field of this model cannot be called with what the layer before it returns.");
+      if (lends_name<P>(name)) return run_parts(part, name.text, std::forward<Value>(x));
+      [[maybe_unused]] auto scope = scope_named(name, nullptr);
+      return run_parts(part, {}, std::forward<Value>(x));
+    }
+  }
+
+  template <class Whole, class Value>
+  static decltype(auto) run_parts(Whole& whole, Text field, Value&& x) {
+    if constexpr (has_fixed_parts<Plain<Whole>>) {
+      return run_from<0>(whole, field, std::forward<Value>(x));
+    } else {
+      // Their number is known only now, so each has to return the type that it takes.
+      Plain<Value> y = std::forward<Value>(x);
+      for_each_part_of(whole, field, [&y](PartName name, auto& part) {
+        decltype(auto) next = run_part(name, part, std::move(y));
+        if (std::addressof(next) != std::addressof(y)) y = std::forward<decltype(next)>(next);
+      });
+      return y;
+    }
+  }
+
+  template <std::size_t Position, class Whole, class Value>
+  static decltype(auto) run_from([[maybe_unused]] Whole& whole, [[maybe_unused]] Text field,
+                                 Value&& x) {
+    if constexpr (Position == part_count<Plain<Whole>>()) {
+      return std::forward<Value>(x);
+    } else {
+      decltype(auto) y = run_part(name_at<Position, Plain<Whole>>(field), part_at<Position>(whole),
+                                  std::forward<Value>(x));
+      if constexpr (std::is_reference_v<decltype(y)>) {
+        return run_from<Position + 1>(whole, field, std::forward<decltype(y)>(y));
+      } else {
+        return owned(run_from<Position + 1>(whole, field, std::move(y)), y);
+      }
+    }
+  }
+
+  // The result may refer to `local`, which is about to go.
+  template <class Result, class Local>
+  static Plain<Result> owned(Result&& result, Local& local) {
+    if constexpr (std::is_same_v<Result, Local&>) {
+      if constexpr (std::is_copy_constructible_v<Local>) {
+        if (std::addressof(result) != std::addressof(local)) return result;
+      }
+      return std::move(result);  // NOLINT(bugprone-move-forwarding-reference): it is `local`
+    } else {
+      return std::forward<Result>(result);
+    }
+  }
+};
+
+}  // namespace detail
+
+inline namespace LAYERPROF_MODE {
+
+// Passes the input through the model's fields in order, each in a scope of its name. A field that
+// can be called is a layer, one that holds layers is gone through, and numbers and tensors are
+// passed over.
+template <class Model, class Input>
+decltype(auto) run(Model& model, Input&& input) {
+  return detail::Runner<LAYERPROF_ENABLED>::run_parts(model, {}, std::forward<Input>(input));
+}
+
+// Names the layers of a model that is not a sequence: names.call(model.blocks[1].fc, x) is recorded
+// as "blocks[1].fc". The model must stay where it is.
+class LayerNames {
+ public:
+  template <class Model>
+  explicit LayerNames([[maybe_unused]] const Model& model) {
+    if constexpr (LAYERPROF_ENABLED) {
+      add_parts(model, {}, "");
+      detail::stable_sort(entries_, comes_before);
+    }
+  }
+
+  // A default Label if the layer is no part of the model.
+  template <class Layer>
+  Label of(const Layer& layer) const noexcept {
+    const Entry wanted = entry_for(layer, {});
+    std::size_t low = 0;
+    for (std::size_t high = entries_.size(); low < high;) {
+      const std::size_t middle = low + (high - low) / 2;
+      if (comes_before(entries_[middle], wanted)) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return low < entries_.size() && !comes_before(wanted, entries_[low]) ? entries_[low].label
+                                                                         : Label();
+  }
+
+  template <class Layer, class... Arguments>
+  decltype(auto) call(Layer& layer, Arguments&&... arguments) const {
+    return wrap(of(layer), layer, {})(std::forward<Arguments>(arguments)...);
+  }
+
+ private:
+  // A struct and its first field have one address, so the type tells them apart.
+  struct Entry {
+    const void* address;
+    std::uint64_t type;
+    Label label;
+  };
+
+  template <class Layer>
+  static Entry entry_for(const Layer& layer, Label label) noexcept {
+    constexpr std::uint64_t type = detail::type_hash<Layer>();
+    return {std::addressof(layer), type, label};
+  }
+
+  static bool comes_before(const Entry& a, const Entry& b) noexcept {
+    return a.address == b.address ? a.type < b.type : std::less<>()(a.address, b.address);
+  }
+
+  template <class Whole>
+  void add_parts(const Whole& whole, detail::Text field, const std::string& prefix) {
+    detail::for_each_part_of(whole, field, [&](detail::PartName name, const auto& part) {
+      using Part = detail::Plain<decltype(part)>;
+      if constexpr (!detail::is_data<Part>) {
+        if (detail::lends_name<Part>(name)) return add_parts(part, name.text, prefix);
+        std::string path = prefix + std::string(name.text.data, name.text.size);
+        if (name.index >= 0) path += '[' + detail::integer_text(name.index) + ']';
+        entries_.push_back(entry_for(part, Label(path)));
+        add_parts(part, {}, path + '.');
+      }
+    });
+  }
+
+  detail::List<Entry> entries_;
+};
+
+}  // namespace LAYERPROF_MODE
+LAYERPROF_NAMESPACE_END
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// A layer with a call operator and no traits is unknown: its fields do not say what it does.
+template <class Model>
+struct LayersInOrder<
+    Model,
+    std::enable_if_t<(has_fields<Model> && !detected<CallOperator, Model>) || is_sequence<Model>>> {
+  template <class AnySummary>
+  static constexpr Traced add_to(AnySummary& summary, const Model& model, Traced x,
+                                 Text field = {}) {
+    for_each_part_of(model, field, [&](PartName name, const auto& part) {
+      using Part = Plain<decltype(part)>;
+      if constexpr (is_sequence<Part>) {
+        x = lends_name<Part>(name) ? LayersInOrder<Part>::add_to(summary, part, x, name.text)
+                                   : summary.add(name, part, x);
+      } else if constexpr (!is_data<Part>) {
+        x = summary.add(name, part, x);
+      }
+    });
+    return x;
+  }
+};
+
+// Numbers, flags, enums, C strings, shapes and short arrays of integers. Weights are none of these.
+template <class Op>
+struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
+  static constexpr bool exist = true;
+
+  static std::uint64_t digest(const Op& op) noexcept {
+    std::uint64_t hash = 0;
+    for_each(op, [&hash](PartName /*name*/, const auto& value) {
+      if constexpr (std::is_pointer_v<Plain<decltype(value)>>) {
+        hash = mix(hash + (value == nullptr ? 0 : hash_of(text_of(value))));
+      } else {
+        hash = mix(hash + hash_of({reinterpret_cast<const char*>(&value), sizeof value}));
+      }
+    });
+    return hash;
+  }
+
+  // "taps=5, causal=true", or without field names "5, true".
+  static const Name* intern(const Op& op, SharedState& shared) noexcept {
+    const ErrnoGuard errno_guard;
+    FixedText<max_name_bytes> text;
+    char buffer[2 * max_number_bytes];
+    Sink<decltype(text)> sink(text, buffer, sizeof buffer);
+    const char* separator = "";
+    for_each(op, [&](PartName name, const auto& value) {
+      sink.put(std::exchange(separator, ", "));
+      if (name.index < 0) {
+        sink.put(name.text);
+        sink.put("=");
+      }
+      put(sink, value);
+    });
+    sink.flush();
+    return shared.intern(hashed({text.bytes, text.size}));
+  }
+
+ private:
+  template <class T>
+  static constexpr bool is_short_list() noexcept {
+    if constexpr (is_container<T> && detected<TupleSize, T>) {
+      return std::is_integral_v<Plain<FrontOf<T>>> && std::tuple_size_v<T> <= 4;
+    } else {
+      return false;
+    }
+  }
+
+  template <class Visit>
+  static void for_each(const Op& op, Visit visit) noexcept {
+    for_each_part_of(op, {}, [&visit](PartName name, const auto& value) {
+      using T = Plain<decltype(value)>;
+      if constexpr (std::is_integral_v<T> || std::is_enum_v<T> || std::is_same_v<T, Shape> ||
+                    std::is_same_v<T, const char*>) {
+        visit(name, value);
+      } else if constexpr (std::is_floating_point_v<T> && !LAYERPROF_BARE_METAL) {
+        visit(name, static_cast<Real>(value));
+      } else if constexpr (is_short_list<T>()) {
+        visit(name, Shape::from(value.data(), value.size()));
+      }
+    });
+  }
+
+  template <class AnySink, class T>
+  static void put(AnySink& sink, const T& value) noexcept {
+    if constexpr (std::is_same_v<T, bool>) {
+      sink.put(value ? "true" : "false");
+    } else if constexpr (std::is_floating_point_v<T>) {
+      char digits[max_number_bytes];
+      const char* end = is_finite(value) ? write_real<6>(digits, value)
+                                         : write_text(digits, text_of("not finite"));
+      sink.put(Text{digits, static_cast<std::size_t>(end - digits)});
+    } else if constexpr (std::is_unsigned_v<T>) {
+      sink.put_unsigned(value);
+    } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+      sink.put_signed(static_cast<std::int64_t>(value));
+    } else if constexpr (std::is_pointer_v<T>) {
+      sink.put(value == nullptr ? "null" : value);
+    } else {
+      sink.put(value);
+    }
+  }
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
 #endif

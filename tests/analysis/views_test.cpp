@@ -136,6 +136,9 @@ PROFILE_TEST("a table folds by itself only when it would not fit a screen") {
   CHECK_SAYS(table_now(), "LAYERPROF_FOLD=off");
   CHECK_SAYS(table_now({View::tree, false, false, lp::Fold::off}), "block[17]");
   CHECK(rows_now().size() == 65);
+  TableOptions one_block;
+  one_block.match = "block[3]";
+  CHECK_SAYS(table_now(one_block), "block[3] 1 ");
 }
 
 TableOptions only_step(const char* step, View view = View::tree) {
@@ -170,6 +173,31 @@ PROFILE_TEST("a step that the trace no longer holds whole is refused") {
   CHECK(rows_now(only_step("7")).empty());
   CHECK_SAYS(table_now(only_step("7")), "the trace holds steps 8 to 9. Here is the default table.");
   CHECK_SAYS(table_now(only_step("train:1")), "no such step was recorded");
+}
+
+PROFILE_TEST("steps keep their numbers when threads lose events unevenly") {
+  infer("infer", 1, 5000);
+  registry().set_limits({100, 100, 20});
+  on_new_thread([] {
+    for (std::uint64_t i = 1; i < 10; ++i) infer("infer", 1, i);
+  });
+  CHECK(rows_now(only_step("8")).at(0).total_ns == 28);
+  CHECK(rows_now(only_step("7")).empty());
+  CHECK_SAYS(table_now(only_step("slowest")), "slowest of those. An earlier one took 5.02 us.");
+}
+
+PROFILE_TEST("tables made from the trace say when they lack costs") {
+  for (int batch = 1; batch <= 5; ++batch) infer("infer", batch, 1);
+  CHECK_SILENT_ON(table_now(only_step("3")), "too low");
+  CHECK_SAYS(table_now(only_step("4")), "lacks the cost of 4 calls");
+  CHECK_SAYS(table_now({View::events}), "lacks the cost of 4 calls");
+}
+
+PROFILE_TEST("a flat view says when steps may repeat parameters") {
+  infer("prefill", 1, 1);
+  CHECK_SILENT_ON(table_now({View::op}), "with_weights");
+  infer("decode", 1, 1);
+  CHECK_SAYS(table_now({View::op}), "with_weights");
 }
 
 }  // namespace

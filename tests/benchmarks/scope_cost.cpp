@@ -74,6 +74,22 @@ void name_only() {
   }
 }
 
+struct Kernel {
+  Gemm as_op() const { return {m, 64, 64}; }
+  void operator()() const { barrier(); }
+  int m;
+};
+
+void called() {
+  const Kernel kernel{opaque(64)};
+  for (int i = 0; i < batch_size; ++i) PROFILE_CALL(kernel);
+}
+
+void wrapped() {
+  const auto kernel = layerprof::wrap("wrapped", Kernel{opaque(64)});
+  for (int i = 0; i < batch_size; ++i) kernel();
+}
+
 void convolution() {
   for (int i = 0; i < batch_size; ++i) {
     PROFILE_SCOPE("conv", layerprof::op::Conv2d{opaque(3), 12, 3, 2}, {1, 3, 48, opaque(48)});
@@ -197,6 +213,8 @@ std::vector<bench::Case> all_cases() {
       cases.end(),
       {
           {"scope with a name only", name_only},
+          {"CALL with a steady cost", called, 1.10},
+          {"wrap with a steady cost", wrapped, 1.10},
           {"scope with Conv2d and its input shape", convolution},
           named<const char*>("run-time name of 16 bytes, const char*"),
           named<std::string>("run-time name of 16 bytes, std::string"),

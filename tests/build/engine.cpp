@@ -23,8 +23,8 @@ float dot(const float* a, const float* b, int size) {
 }
 
 void scale(std::vector<float>& values) {
-  PROFILE_SEQUENCE_AT(2, phases);                                    // inner
-  PROFILE_NEXT(phases, layer_name(0), op::ReLU{}, {values.size()});  // inner
+  PROFILE_SEQUENCE_AT(2, phases);                                                  // inner
+  PROFILE_NEXT(phases, layer_name(0), op::backward(op::ReLU{}), {values.size()});  // inner
   for (float& value : values) value *= 2;
 }
 

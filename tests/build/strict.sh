@@ -7,6 +7,8 @@ compile() { "$compiler" -I"$root/include" "${strict[@]}" -fsyntax-only "$@"; }
 
 compile -std=c++17 -fno-exceptions -fno-rtti "$here/engine.cpp"
 compile -std=c++20 "$here/engine.cpp"
+compile -std=c++17 -DPLAIN=0 "$here/wrapped.cpp"
+compile -std=c++20 -DPLAIN=0 "$here/wrapped.cpp"
 
 cat >host.cpp <<'CPP'
 #define PROFILE_SCOPE(name) 42

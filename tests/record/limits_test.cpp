@@ -33,6 +33,15 @@ PROFILE_TEST("with a ring of 0 events there are only statistics") {
   CHECK(lp::snapshot().dropped_events() == 1);
 }
 
+PROFILE_TEST("a ring that is resized keeps the events that fit") {
+  for (const char* name : {"a", "b", "c"}) call(name, 1);
+  set_trace_events(100);
+  CHECK(trace_now().outline() == "a b c");
+  set_trace_events(2);
+  CHECK(trace_now().outline() == "b c");
+  CHECK(lp::snapshot().dropped_events() == 1);
+}
+
 PROFILE_TEST("O4: a long run with default options saves a trace of a few megabytes") {
   for (int i = 0; i < 300'000; ++i) call("gemm", 1000, lp::op::Gemm{64, 64, 64});
   const lp::Profile profile = lp::snapshot();

@@ -193,6 +193,15 @@ PROFILE_TEST("every Nth step is recorded, counted across threads") {
   CHECK_SAYS(table_now(), "1 step in 3 was recorded");
 }
 
+PROFILE_TEST("the report says where the time of steps that were left out is") {
+  registry().set_schedule({1, 1});
+  {
+    PROFILE_SCOPE("generate");
+    run_steps("decode", 0, 3);
+  }
+  CHECK_SAYS(table_now(), "left out are in the self time of generate.");
+}
+
 PROFILE_TEST("the outermost step decides") {
   registry().set_schedule({0, 2});
   for (int request = 0; request < 4; ++request) {

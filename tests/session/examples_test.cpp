@@ -29,5 +29,23 @@ TEST_CASE("the transformer's 32 blocks fit one screen") {
   CHECK_SAYS(report, "block[0..31]");
 }
 
+TEST_CASE("the reflected simpleconv3 is summarised and profiled with the same counts") {
+  const Outcome outcome = run("'" EXAMPLE_DIR "/reflected'");
+  CHECK_SAYS(outcome.out,
+             "Parameters: 1,608,722 (1.609 M) Buffers: 171 MACs: 2,338,084 (0.002 GMac)");
+  CHECK_SAYS(outcome.err, "1,608,722 parameters, 2,338,084 MACs a step.");
+  CHECK_SAYS(outcome.err, "stages[1]");
+  CHECK_SILENT_ON(outcome.err, "unknown");
+}
+
+TEST_CASE("the perceptron learns, with PyTorch's counts forward and backward") {
+  const Outcome outcome = run(
+      "LAYERPROF_FORMAT=csv LAYERPROF_COLUMNS=params,macs_per_call '" EXAMPLE_DIR "/train_mlp'");
+  CHECK_SAYS(outcome.err, "train,793134,198352000 forward,793134,79184000");
+  const std::vector<std::string> steps = lines_of(outcome.out);
+  const auto loss_at = [&steps](std::size_t step) { return std::stod(steps.at(step).substr(13)); };
+  CHECK(loss_at(9) < loss_at(0) / 2);
+}
+
 }  // namespace
 }  // namespace test

@@ -46,6 +46,11 @@ int main(int argc, char** argv) {
   }
 
   layerprof::SessionOptions options;
+  if (mode == "second") {
+    options.recording = options.report = false;
+    PROFILE_SESSION(options);
+    options = {};
+  }
   options.report = mode != "silent";
   options.warmup_steps = mode == "warmup" ? 4 : 0;
   PROFILE_SESSION(options);
@@ -54,6 +59,7 @@ int main(int argc, char** argv) {
     run_steps(1);
   }
   run_steps(10);
+  if (mode == "chdir" && ::chdir("/") != 0) return 1;
   if (mode == "print") layerprof::print(layerprof::snapshot());
   if (mode == "exit") {
     PROFILE_SCOPE("leaving");

@@ -119,6 +119,18 @@ TEST_CASE("a session streams its trace, and a forked child adds nothing to it") 
   CHECK(parse_trace(read_file(scratch / "run.json")).slices.size() == 30);
 }
 
+TEST_CASE("a path is taken from where the session began, and is written once") {
+  const Scratch scratch;
+  run_host("cd " + scratch / "" +
+               " && LAYERPROF_TRACE_EVENTS=6 LAYERPROF_OUT=run.json LAYERPROF_STREAM=run.json",
+           "chdir");
+  CHECK(parse_trace(read_file(scratch / "run.json")).slices.size() == 30);
+}
+
+TEST_CASE("a session's settings end with it") {
+  CHECK_SAYS(run_host("", "second").err, "infer: 10 steps");
+}
+
 TEST_CASE("a session that cannot write its file says why, and still shows the table") {
   for (const std::string variable :
        {"LAYERPROF_OUT", "LAYERPROF_STREAM", "LAYERPROF_REPORT_FILE"}) {

@@ -7,7 +7,11 @@ set(LAYERPROF_DEPENDENCY_DIR "${CMAKE_BINARY_DIR}/dependencies"
     CACHE PATH "Where dependencies from conda-forge are installed")
 find_program(LAYERPROF_MICROMAMBA micromamba)
 
-function(layerprof_install_from_conda spec prefix)
+# Sets `prefix` to where it is.
+function(layerprof_install_from_conda spec)
+  string(REPLACE "=" "-" folder "${spec}")
+  set(prefix "${LAYERPROF_DEPENDENCY_DIR}/${folder}")
+  set(prefix "${prefix}" PARENT_SCOPE)
   if(EXISTS "${prefix}/installed")
     return()
   endif()
@@ -30,9 +34,7 @@ function(layerprof_require package least_version)
   find_package(${package} ${least_version} CONFIG QUIET)
 
   if(NOT ${package}_FOUND AND LAYERPROF_MICROMAMBA)
-    string(REPLACE "=" "-" folder "${arg_CONDA}")
-    set(prefix "${LAYERPROF_DEPENDENCY_DIR}/${folder}")
-    layerprof_install_from_conda("${arg_CONDA}" "${prefix}")
+    layerprof_install_from_conda("${arg_CONDA}")
     find_package(${package} ${least_version} CONFIG QUIET
                  PATHS "${prefix}" NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
   endif()
@@ -42,4 +44,31 @@ function(layerprof_require package least_version)
     FetchContent_Declare(${package} GIT_REPOSITORY "${arg_GIT}" GIT_TAG "${arg_TAG}" GIT_SHALLOW ON SYSTEM)
     FetchContent_MakeAvailable(${package})
   endif()
+endfunction()
+
+# The same for headers that come with no CMake package. Makes an interface target of them.
+# layerprof_require_headers(<target> <header> [SUFFIX <folder>] CONDA <spec> GIT <url> TAG <tag>)
+function(layerprof_require_headers target header)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "SUFFIX;CONDA;GIT;TAG" "")
+  set(found ${target}_include_dir)
+  find_path(${found} ${header} PATH_SUFFIXES ${arg_SUFFIX})
+
+  if(NOT ${found} AND LAYERPROF_MICROMAMBA)
+    layerprof_install_from_conda("${arg_CONDA}")
+    find_path(${found} ${header} PATHS "${prefix}/include" PATH_SUFFIXES ${arg_SUFFIX}
+              NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+  endif()
+
+  if(NOT ${found})
+    message(STATUS "Fetching ${arg_GIT} ${arg_TAG}")
+    # With no such subfolder, none of its own CMake files is run.
+    FetchContent_Declare(${target} GIT_REPOSITORY "${arg_GIT}" GIT_TAG "${arg_TAG}" GIT_SHALLOW ON
+                         SOURCE_SUBDIR headers-only)
+    FetchContent_MakeAvailable(${target})
+    find_path(${found} ${header} PATHS "${${target}_SOURCE_DIR}" PATH_SUFFIXES include
+              NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+  endif()
+
+  add_library(${target} INTERFACE)
+  target_include_directories(${target} SYSTEM INTERFACE "${${found}}")
 endfunction()

@@ -44,7 +44,7 @@ Forest forest_of_calls(const ProfileData& profile) {
       if (!is_call(track, event)) continue;
       const PathData& path = track.paths[event.path];
       const std::uint32_t parent =
-          nesting[i].parent == none ? Forest::top : group_of[nesting[i].parent];
+          nesting[i].parent == none ? top_group : group_of[nesting[i].parent];
       group_of[i] = forest.add(parent, {text_of(path.name), path.index}, row_kind(path.kind));
       Group& group = forest[group_of[i]];
       group.own = figures_of(track, path, event.is_open ? nullptr : &path.variants[event.variant]);

@@ -16,7 +16,7 @@ struct ChosenColumn : Column {
 LAYERPROF_LAZY
 std::string default_columns(const TableOptions& options) {
   std::string keys = options.by_thread || options.view == View::events ? "thread," : "";
-  if (options.view != View::op) keys += "op,";
+  if (options.view != View::op) keys += "op,attributes,";
   const bool shows_inputs = options.by_shape && !is_nested(options.view);
   if (shows_inputs) keys += "inputs,";
   if (options.view == View::events) {
@@ -30,6 +30,13 @@ std::string default_columns(const TableOptions& options) {
 constexpr bool is_change(Text part) noexcept { return part.data[0] == '+' || part.data[0] == '-'; }
 constexpr Text without_sign(Text part) noexcept {
   return is_change(part) ? Text{part.data + 1, part.size - 1} : part;
+}
+
+LAYERPROF_LAZY
+bool replaces_defaults(const std::string& columns) {
+  bool replaces = false;
+  for_each_part(text_of(columns), ',', [&replaces](Text part) { replaces |= !is_change(part); });
+  return replaces;
 }
 
 // The name comes first unless it is placed. Passes over keys that it does not know.
@@ -48,13 +55,11 @@ List<ChosenColumn> choose_columns(const TableOptions& options) {
     if (part.data[0] != '-') chosen.push_back({*column, is_asked_for});
   };
 
-  bool replaces_defaults = false;
-  for_each_part(text_of(options.columns), ',',
-                [&](Text part) { replaces_defaults |= !is_change(part); });
+  const bool keeps_defaults = !replaces_defaults(options.columns);
   apply(text_of("name"), true);
-  if (!replaces_defaults && options.format == Format::csv) {
+  if (keeps_defaults && options.format == Format::csv) {
     for (const Column& column : all) apply(text_of(column.key), true);
-  } else if (!replaces_defaults) {
+  } else if (keeps_defaults) {
     for_each_part(text_of(default_columns(options)), ',', [&](Text part) { apply(part, false); });
   }
   for_each_part(text_of(options.columns), ',', [&](Text part) { apply(part, true); });

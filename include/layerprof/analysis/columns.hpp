@@ -75,6 +75,7 @@ List<Column> all_columns() {
     {"depth", "Depth", Unit::integer, [](L line) { return Cell{line.row.depth}; }},
     {"thread", "Thread", Unit::text, [](L line) { return text_cell(line.row.thread); }},
     {"op", "Op", Unit::text, [](L line) { return text_cell(line.row.op); }},
+    {"attributes", "Attributes", Unit::text, [](L line) { return text_cell(line.row.attributes); }},
     {"inputs", "Inputs", Unit::text, [](L line) { return shapes_cell(line, line.inputs); }},
     {"output", "Output", Unit::text, [](L line) {
       if (!line.row.output.has_value()) return Cell{};
@@ -110,7 +111,7 @@ List<Column> all_columns() {
      [](L line) { return ratio_cell(line.row.cost.params, line.whole.cost.params, 100); }},
     {"macs", "MACs", Unit::quantity, [](L line) { return Cell{line.row.cost.macs}; }},
     {"macs_per_call", "MACs/call", Unit::quantity,
-     [](L line) { return mean_cell(line.row.cost.macs, line.row.calls); }},
+     [](L line) { return mean_cell(line.row.cost.macs, line.has_times ? line.row.calls : 0); }},
     {"macs_percent", "MACs %", Unit::percent,
      [](L line) { return ratio_cell(line.row.cost.macs, line.whole.cost.macs, 100); }},
     {"flops", "FLOPs", Unit::quantity, [](L line) { return Cell{line.row.cost.flops()}; }},
@@ -124,7 +125,7 @@ List<Column> all_columns() {
 
     {"source", "Source", Unit::text, [](L line) {
       const Row& row = line.row;
-      return text_cell(row.file.empty() ? "" : row.file + ':' + std::to_string(row.line));
+      return text_cell(row.file.empty() ? "" : row.file + ':' + integer_text(row.line));
     }},
   };
   // clang-format on

@@ -20,10 +20,6 @@ void add_histogram(List<BucketRecord>& sum, const List<BucketRecord>& more) {
   sum = std::move(merged);
 }
 
-constexpr Count larger(Count a, Count b) noexcept {
-  return !a.has_value() || b.value() > a.value() ? b : a;
-}
-
 // Promise: a declared cost covers everything inside its scope, field by field.
 constexpr Cost declared_or(const Cost& declared, const Cost& children) noexcept {
   const auto pick = [](Count own, Count sum) { return own.has_value() ? own : sum; };
@@ -56,12 +52,18 @@ struct OwnFigures {
   bool shapes_vary = false;
 };
 
+struct Weights {
+  std::uint64_t identity;
+  std::uint64_t params;
+};
+
 // Figures that include the calls inside, and so add up only over calls that do not nest.
 struct InclusiveFigures {
   std::uint64_t total_ns = 0;
   std::uint64_t counted_ns = 0;
   std::uint64_t scopes = 0;  // how often the profiler's own cost was paid
   Cost cost;
+  List<Weights> weights{};  // those of cost.params that have an identity, in its order
 };
 
 struct Figures {
@@ -98,19 +100,53 @@ void add(OwnFigures& sum, const OwnFigures& more) {
   add_sources(sum, more);
 }
 
-// For other layers, with parameters of their own.
-inline void add(InclusiveFigures& sum, const InclusiveFigures& more) noexcept {
+inline std::uint64_t identified_params(const InclusiveFigures& figures) noexcept {
+  std::uint64_t params = 0;
+  for (const Weights& weights : figures.weights) params = saturating_add(params, weights.params);
+  return params;
+}
+
+// Of two with one identity, the larger counts: one layer may add a bias to the weights they share.
+LAYERPROF_LAZY
+void add_weights(List<Weights>& sum, const List<Weights>& more) {
+  for (const Weights& weights : more) {
+    std::size_t place = sum.size();
+    while (place > 0 && sum[place - 1].identity > weights.identity) --place;
+    if (place > 0 && sum[place - 1].identity == weights.identity) {
+      sum[place - 1].params = larger(sum[place - 1].params, weights.params);
+      continue;
+    }
+    sum.push_back(weights);
+    for (std::size_t i = sum.size() - 1; i > place; --i) std::swap(sum[i], sum[i - 1]);
+  }
+}
+
+enum class Layers { same, other };
+
+// Parameters with no identity add up over other layers, and not over more calls of the same one.
+LAYERPROF_LAZY
+void add(InclusiveFigures& sum, const InclusiveFigures& more, Layers layers = Layers::other) {
+  const std::uint64_t ours = sum.cost.params.value() - identified_params(sum);
+  const std::uint64_t theirs = more.cost.params.value() - identified_params(more);
   sum.total_ns += more.total_ns;
   sum.counted_ns += more.counted_ns;
   sum.scopes += more.scopes;
   sum.cost += more.cost;
+  if (!sum.cost.params.has_value()) return;
+  add_weights(sum.weights, more.weights);
+  sum.cost.params =
+      Count(layers == Layers::same ? larger(ours, theirs) : saturating_add(ours, theirs)) +
+      identified_params(sum);
 }
 
-// For more calls of the same layer.
-inline void add_calls(InclusiveFigures& sum, const InclusiveFigures& more) noexcept {
-  const Count params = larger(sum.cost.params, more.cost.params);
-  add(sum, more);
-  sum.cost.params = params;
+// Only the parameters that a variant declares.
+LAYERPROF_LAZY
+InclusiveFigures params_of(const VariantData& variant) {
+  InclusiveFigures figures;
+  const Count params = figures.cost.params = variant.total_cost.params;
+  if (variant.weights_identity != 0 && params.has_value())
+    figures.weights.push_back({variant.weights_identity, params.value()});
+  return figures;
 }
 
 // By nearest rank.

@@ -26,12 +26,13 @@ struct GroupKey {
   std::uint64_t split = 0;  // tells threads or shapes apart, where the table does
 };
 
-// Group 0 stands above the roots. A parent always comes before its children.
+// The group that stands above the roots.
+constexpr std::uint32_t top_group = 0;
+
+// A parent always comes before its children.
 template <class Lazy = void>
 class BasicForest {
  public:
-  static constexpr std::uint32_t top = 0;
-
   BasicForest() : groups_(1), slots_(64) {}
 
   Group& operator[](std::uint32_t id) noexcept { return groups_[id]; }
@@ -42,7 +43,7 @@ class BasicForest {
     const std::uint64_t hash = mix(
         mix(mix(hash_of(key.name) + parent) + static_cast<std::uint64_t>(key.index)) + key.split);
     Slot& slot = slot_for(hash);
-    if (slot.id == top) slot = {hash, add(parent, key, kind)};
+    if (slot.id == top_group) slot = {hash, add(parent, key, kind)};
     const std::uint32_t id = slot.id;
     if (groups_[id].kind == Row::Kind::group || kind == Row::Kind::step) groups_[id].kind = kind;
     if (groups_.size() * 2 > slots_.size()) grow();
@@ -65,13 +66,13 @@ class BasicForest {
  private:
   struct Slot {
     std::uint64_t hash = 0;
-    std::uint32_t id = top;
+    std::uint32_t id = top_group;
   };
 
   Slot& slot_for(std::uint64_t hash) noexcept {
     const std::size_t mask = slots_.size() - 1;
     auto position = static_cast<std::size_t>(hash & mask);
-    while (slots_[position].id != top && slots_[position].hash != hash) {
+    while (slots_[position].id != top_group && slots_[position].hash != hash) {
       position = (position + 1) & mask;
     }
     return slots_[position];
@@ -81,7 +82,7 @@ class BasicForest {
     List<Slot> old(slots_.size() * 4);
     old.swap(slots_);
     for (const Slot& slot : old) {
-      if (slot.id != top) slot_for(slot.hash) = slot;
+      if (slot.id != top_group) slot_for(slot.hash) = slot;
     }
   }
 
@@ -109,7 +110,7 @@ void traverse(const AnyForest& forest, Enter enter, Leave leave) {
     std::size_t children_visited;
   };
   List<Visit> stack;
-  stack.push_back({AnyForest::top, 0});
+  stack.push_back({top_group, 0});
   while (!stack.empty()) {
     const auto [id, visited] = stack.back();
     if (visited < forest[id].children.size()) {
@@ -119,7 +120,7 @@ void traverse(const AnyForest& forest, Enter enter, Leave leave) {
       enter(child);
     } else {
       stack.pop_back();
-      if (id != AnyForest::top) leave(id);
+      if (id != top_group) leave(id);
     }
   }
 }

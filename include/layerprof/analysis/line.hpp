@@ -42,8 +42,8 @@ LAYERPROF_LAZY
 std::string name_of(const Group& group) {
   if (group.first_index == no_index) return group.name;
   const bool is_range = group.last_index != group.first_index;
-  return group.name + '[' + std::to_string(group.first_index) +
-         (is_range ? ".." + std::to_string(group.last_index) : "") + ']';
+  return group.name + '[' + integer_text(group.first_index) +
+         (is_range ? ".." + integer_text(group.last_index) : "") + ']';
 }
 
 LAYERPROF_LAZY
@@ -86,6 +86,7 @@ void fill_sources(Line& line, const OwnFigures& own) {
   const VariantData& variant = *own.variant;
   row.inputs.assign(variant.inputs, variant.inputs + variant.input_count);
   row.output = variant.output;
+  row.attributes = variant.attributes;
   row.shapes_vary = own.shapes_vary && (variant.input_count != 0 || variant.output.has_value());
   line.inputs = variant.is_merged ? "(other shapes)"
                                   : written([&](auto& sink) { put_inputs(sink, variant); });

@@ -46,7 +46,7 @@ class Lister {
     listed_.reserve(lines_.size());
     traverse(
         forest_, [this](std::uint32_t id) { enter(id); }, [this](std::uint32_t id) { leave(id); });
-    list_hidden_children(Forest::top, true);
+    list_hidden_children(top_group, true);
     if (!has_listed_apart_) list_main_rest();
     list_deeper_rows(true);
 
@@ -66,18 +66,18 @@ class Lister {
   };
 
   void place_under(Line& line, std::uint32_t parent) const {
-    const bool is_root = parent == Forest::top;
+    const bool is_root = parent == top_group;
     line.row.depth = is_root ? 0 : lines_[parent].row.depth + 1;
     line.row.path = is_root ? line.row.name : lines_[parent].row.path + '/' + line.row.name;
   }
 
   // Single calls are sorted and filtered as one list, whatever they lie in.
   void unnest() {
-    forest_[Forest::top].children.clear();
+    forest_[top_group].children.clear();
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
       forest_[id].children.clear();
-      forest_[id].parent = Forest::top;
-      forest_[Forest::top].children.push_back(id);
+      forest_[id].parent = top_group;
+      forest_[top_group].children.push_back(id);
     }
   }
 
@@ -99,7 +99,7 @@ class Lister {
       }
       if (order_.cell != nullptr) sort(children, order_);
     }
-    List<std::uint32_t>& roots = forest_[Forest::top].children;
+    List<std::uint32_t>& roots = forest_[top_group].children;
     stable_sort(roots, [this](std::uint32_t a, std::uint32_t b) {
       return !forest_[a].is_apart && forest_[b].is_apart;
     });
@@ -115,7 +115,7 @@ class Lister {
   void filter() {
     const List<std::string> globs = globs_of(options_.match);
     List<bool> is_match(forest_.size());
-    is_match[Forest::top] = globs.empty();
+    is_match[top_group] = globs.empty();
     List<std::uint32_t> wanted;
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
       const Line& line = lines_[id];
@@ -132,7 +132,7 @@ class Lister {
         sort(wanted, order_.cell != nullptr ? order_ : parse_sort(text_of("total")));
       wanted.truncate(options_.top);
     }
-    is_shown_[Forest::top] = true;
+    is_shown_[top_group] = true;
     for (std::uint32_t id : wanted) {
       for (; !is_shown_[id]; id = forest_[id].parent) is_shown_[id] = true;
     }
@@ -235,7 +235,7 @@ class Lister {
   }
 
   void list_main_rest() {
-    list_hidden_children(Forest::top, false);
+    list_hidden_children(top_group, false);
     list_deeper_rows(false);
   }
 

@@ -52,27 +52,31 @@ inline std::uint64_t whole_since_ticks(const TrackData& track) noexcept {
   return held < recorded ? first_end_ticks : 0;
 }
 
-// The steps whose events are all still there, in order. `recorded` counts the others too.
+// The steps from when on every thread's are all there, in order, so that they can be numbered.
+// `recorded` has the earlier ones too.
 LAYERPROF_LAZY
-List<HeldStep> held_steps(const ProfileData& profile, Text name, std::uint64_t& recorded) {
+List<HeldStep> held_steps(const ProfileData& profile, Text name, Times& recorded) {
+  std::uint64_t since_ticks = 0;
   List<HeldStep> steps;
   for (const TrackData& track : profile.tracks) {
+    const std::uint64_t calls_before = recorded.calls;
     for (const PathData& path : track.paths) {
       if (!is_wanted_step(track, path, name)) continue;
-      for (const VariantData& variant : path.variants) recorded += variant.times.calls;
+      for (const VariantData& variant : path.variants) add_times(recorded, variant.times);
     }
-    const std::uint64_t since_ticks = profile.dropped_events == 0 ? 0 : whole_since_ticks(track);
+    if (recorded.calls == calls_before) continue;
+    if (profile.dropped_events != 0) since_ticks = larger(since_ticks, whole_since_ticks(track));
     for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
       const Event& event = track.events[i];
-      const bool is_whole = !event.is_open && event.begin_ticks >= since_ticks;
-      if (is_whole && is_wanted_step(track, track.paths[event.path], name))
+      if (!event.is_open && is_wanted_step(track, track.paths[event.path], name))
         steps.push_back({&track, i});
     }
   }
+  steps.remove_if(
+      [since_ticks](const HeldStep& step) { return step.call().begin_ticks < since_ticks; });
   stable_sort(steps, [](const HeldStep& a, const HeldStep& b) {
     return a.call().begin_ticks < b.call().begin_ticks;
   });
-  recorded = larger<std::uint64_t>(recorded, steps.size());
   return steps;
 }
 
@@ -107,8 +111,9 @@ struct OneStep {
 LAYERPROF_LAZY
 OneStep one_step(const ProfileData& profile, const std::string& choice) {
   const auto [name, which] = split_at_last_colon(text_of(choice));
-  std::uint64_t recorded = 0;
-  const List<HeldStep> steps = held_steps(profile, name, recorded);
+  Times all;
+  const List<HeldStep> steps = held_steps(profile, name, all);
+  const std::uint64_t recorded = larger<std::uint64_t>(all.calls, steps.size());
   const std::string missing = "there is no step " + quoted(choice) + ": ";
   if (recorded == 0) return {{}, {}, missing + "no such step was recorded"};
   if (steps.empty())
@@ -124,11 +129,15 @@ OneStep one_step(const ProfileData& profile, const std::string& choice) {
     number = first + slowest;
   }
   const std::string held =
-      "the trace holds steps " + std::to_string(first) + " to " + std::to_string(recorded - 1);
+      "the trace holds steps " + integer_text(first) + " to " + integer_text(recorded - 1);
   if (number < first || number >= recorded) return {{}, {}, missing + held};
-  return {profile_of(profile, steps[static_cast<std::size_t>(number - first)]),
-          "Only step " + std::to_string(number) + "; " + held + ".",
-          {}};
+  const HeldStep& step = steps[static_cast<std::size_t>(number - first)];
+  std::string title = "Only step " + integer_text(number) + "; " + held + '.';
+  if (is_word(which, "slowest") && all.max_ticks > step.call().ticks()) {
+    title += " It is the slowest of those. An earlier one took " +
+             duration_text(profile.clock.to_ns(all.max_ticks)) + '.';
+  }
+  return {profile_of(profile, step), title, {}};
 }
 
 }  // namespace detail

@@ -53,6 +53,7 @@ struct Row {
   std::uint64_t counted_ns = 0;  // the part of total_ns whose arithmetic is in the cost
 
   // Of the most frequent call.
+  std::string attributes;  // the fields of a user's op, with LAYERPROF_REFLECT
   std::vector<Shape> inputs;
   Shape output = Shape::unknown();
   bool shapes_vary = false;

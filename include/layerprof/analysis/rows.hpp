@@ -8,14 +8,14 @@ LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 // Past this, a table that is meant for reading is folded.
-constexpr std::size_t rows_on_a_screen = 48;
+constexpr std::size_t rows_on_a_screen = 40;
 
 enum class Roots { main, apart, all };
 
 LAYERPROF_LAZY
 InclusiveFigures sum_of_roots(const Forest& forest, Roots which) {
   InclusiveFigures sum;
-  for (const std::uint32_t root : forest[Forest::top].children) {
+  for (const std::uint32_t root : forest[top_group].children) {
     if (which == Roots::all || forest[root].is_apart == (which == Roots::apart)) {
       add(sum, forest[root].inclusive);
     }
@@ -44,15 +44,20 @@ Forest view_of(const Forest& tree, const ProfileData& profile, const TableOption
 // The options must be valid, and any step already picked.
 LAYERPROF_LAZY
 List<Line> lines_of(const Forest& tree, const ProfileData& profile, const TableOptions& options) {
-  Forest view = view_of(tree, profile, options, options.fold == Fold::on);
-  const bool can_fold = options.view != View::op && options.view != View::events;
-  if (can_fold && options.fold == Fold::automatic && view.size() > rows_on_a_screen + 1) {
-    view = view_of(tree, profile, options, true);
-  }
-  const Roots main_roots = is_nested(options.view) ? Roots::main : Roots::all;
-  const Whole whole = whole_of(options.view == View::events ? view : tree, main_roots);
-  return Lister<Lazy>(std::move(view), profile, options, whole, whole_of(tree, Roots::apart))
-      .list();
+  const auto list = [&](bool fold) {
+    Forest view = view_of(tree, profile, options, fold);
+    const Roots main_roots = is_nested(options.view) ? Roots::main : Roots::all;
+    const Whole whole = whole_of(options.view == View::events ? view : tree, main_roots);
+    return Lister<Lazy>(std::move(view), profile, options, whole, whole_of(tree, Roots::apart))
+        .list();
+  };
+  List<Line> lines = list(options.fold == Fold::on);
+  bool has_indices = false;
+  for (const Line& line : lines) has_indices |= line.row.has_index;
+  const bool can_fold =
+      has_indices && options.fold == Fold::automatic && options.view != View::events;
+  if (can_fold && lines.size() > rows_on_a_screen) return list(true);
+  return lines;
 }
 
 }  // namespace detail

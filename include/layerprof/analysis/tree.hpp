@@ -64,7 +64,7 @@ inline OwnFigures figures_of(const TrackData& track, const PathData& path,
 LAYERPROF_LAZY
 void add_shape(Group& group, const OwnFigures& own, const PathSums& sums, const ClockData& clock) {
   const bool is_only = own.path->variants.size() == 1;
-  Figures shape{own, {}};
+  Figures shape{own, params_of(*own.variant)};
   shape.own.self_ns = clock.to_ns(own.times.self_ticks);
   shape.own.has_histogram = is_only && !own.path->histogram.empty();
   if (is_only) shape.own.histogram = own.path->histogram;
@@ -80,7 +80,7 @@ void add_shape(Group& group, const OwnFigures& own, const PathSums& sums, const 
 
   Figures& sum = figures_for_shape(group.shapes, shape);
   add(sum.own, shape.own);
-  add_calls(sum.inclusive, inclusive);
+  add(sum.inclusive, inclusive, Layers::same);
 }
 
 template <class Lazy = void>
@@ -112,7 +112,7 @@ class TreeBuilder {
     for (std::uint32_t i = 0; i < count_of(track.paths); ++i) {
       const PathData& path = track.paths[i];
       if (path.kind == PathKind::counter) continue;
-      const std::uint32_t parent = path.parent == none ? Forest::top : group_of[path.parent];
+      const std::uint32_t parent = path.parent == none ? top_group : group_of[path.parent];
       const GroupKey key{text_of(path.name), path.index, options_.by_thread ? track.id : 0};
       const std::uint32_t id = group_of[i] = tree_.find_or_add(parent, key, row_kind(path.kind));
       extras_.resize(tree_.size());
@@ -129,7 +129,7 @@ class TreeBuilder {
       if (!has_calls && !path.is_open) continue;
       const OwnFigures own = figures_of(track, path, &variant);
       add(group.own, own);
-      group.inclusive.cost.params = larger(group.inclusive.cost.params, variant.total_cost.params);
+      add(group.inclusive, params_of(variant), Layers::same);
       if (has_calls && path.histogram.empty()) group.own.has_histogram = false;
       if (has_calls && options_.by_shape) add_shape(group, own, sums, clock_);
     }
@@ -147,28 +147,30 @@ class TreeBuilder {
       extras_[id].is_primary |= extras_[child].is_primary;
     }
     const PathSums& sums = extras_[id].sums;
-    const Count params = declared_or(group.inclusive.cost, children.cost).params;
+    InclusiveFigures& with_params =
+        group.inclusive.cost.params.has_value() ? group.inclusive : children;
+    Cost cost = sums.cost;
+    cost.params = with_params.cost.params;
     group.inclusive = {clock_.to_ns(sums.total_ticks), clock_.to_ns(sums.counted_ticks),
-                       sums.scopes, sums.cost};
-    group.inclusive.cost.params = params;
+                       sums.scopes, cost, std::move(with_params.weights)};
     // Not converted from ticks, so that rounding does not stop the rows from adding up.
     group.own.self_ns = group.inclusive.total_ns - children.total_ns;
   }
 
   void finish_from_parents() {
     bool has_primary = false;
-    for (const std::uint32_t root : tree_[Forest::top].children)
+    for (const std::uint32_t root : tree_[top_group].children)
       has_primary |= extras_[root].is_primary;
     for (std::uint32_t id = 1; id < tree_.size(); ++id) {
       Group& group = tree_[id];
       const Group& parent = tree_[group.parent];
-      const bool is_root = group.parent == Forest::top;
+      const bool is_root = group.parent == top_group;
       group.is_apart = is_root ? has_primary && !extras_[id].is_primary : parent.is_apart;
       const bool is_outermost_step = parent.steps == 0 && group.kind == Row::Kind::step;
       group.steps = is_outermost_step ? group.own.times.calls : parent.steps;
       if (is_outermost_step) all_steps_ += group.steps;
     }
-    tree_[Forest::top].steps = all_steps_;
+    tree_[top_group].steps = all_steps_;
   }
 
   const ClockData& clock_;

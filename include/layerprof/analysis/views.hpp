@@ -14,7 +14,7 @@ inline std::uint64_t shape_split(const VariantData& variant) noexcept {
   std::uint64_t hash = variant.is_merged ? 1 : 2;
   for (std::size_t i = 0; i <= variant.input_count; ++i) {
     const Shape& shape = i < variant.input_count ? variant.inputs[i] : variant.output;
-    for (std::size_t word = 0; word < word_count<Shape>; ++word)
+    for (std::size_t word = 0; word < sizeof shape / sizeof hash; ++word)
       hash = mix(hash + word_of(shape, word));
   }
   return hash;
@@ -46,8 +46,8 @@ void add(Group& sum, const Group& more) {
 LAYERPROF_LAZY
 Forest folded(const Forest& tree, const TableOptions& options) {
   Forest result;
-  result[Forest::top].steps = tree[Forest::top].steps;
-  List<std::uint32_t> group_of(tree.size(), Forest::top);
+  result[top_group].steps = tree[top_group].steps;
+  List<std::uint32_t> group_of(tree.size(), top_group);
   for (std::uint32_t id = 1; id < tree.size(); ++id) {
     const Group& group = tree[id];
     const GroupKey key{text_of(group.name), group.first_index == no_index ? no_index : 0,
@@ -73,8 +73,8 @@ inline std::size_t length_of_repeated_prefix(const std::string& name,
 LAYERPROF_LAZY
 Forest grouped_by_prefix(const Forest& tree, const TableOptions& options) {
   Forest result;
-  result[Forest::top].steps = tree[Forest::top].steps;
-  List<std::uint32_t> group_of(tree.size(), Forest::top);
+  result[top_group].steps = tree[top_group].steps;
+  List<std::uint32_t> group_of(tree.size(), top_group);
   for (std::uint32_t id = 1; id < tree.size(); ++id) {
     const Group& group = tree[id];
     const std::string& name = group.name;
@@ -105,7 +105,7 @@ template <class Lazy = void>
 class Flattener {
  public:
   Flattener(const Forest& tree, const TableOptions& options) : tree_(tree), options_(options) {
-    flat_[Forest::top].steps = tree[Forest::top].steps;
+    flat_[top_group].steps = tree[top_group].steps;
   }
 
   // place(id) calls add() or add_self_time() for that group of the tree.
@@ -141,20 +141,20 @@ class Flattener {
 
   std::uint32_t find_or_add(const Group& group, Text name) {
     const GroupKey key{name, no_index, thread_split(group.own, options_)};
-    return flat_.find_or_add(Forest::top, key, Row::Kind::group);
+    return flat_.find_or_add(top_group, key, Row::Kind::group);
   }
 
  private:
   std::uint32_t add_figures(const Group& group, const Figures& figures, const GroupKey& key,
                             Row::Kind kind) {
-    const std::uint32_t id = flat_.find_or_add(Forest::top, key, kind);
+    const std::uint32_t id = flat_.find_or_add(top_group, key, kind);
     depth_in_.resize(flat_.size());
     Group& sum = flat_[id];
     if (key.index != no_index) widen_indices(sum, group);
     detail::add(sum.own, figures.own);
     if (depth_in_[id]++ == 0) detail::add(sum.inclusive, figures.inclusive);
     entered_.push_back(id);
-    sum.steps = flat_[Forest::top].steps;
+    sum.steps = flat_[top_group].steps;
     return id;
   }
 
@@ -193,7 +193,7 @@ Forest flat_by_op(const Forest& tree, const TableOptions& options) {
       rest.own.self_ns += group.own.self_ns;
       rest.inclusive.total_ns += group.own.self_ns;
       if (options.by_thread) rest.own.track = group.own.track;
-      rest.steps = tree[Forest::top].steps;
+      rest.steps = tree[top_group].steps;
     }
   });
 }

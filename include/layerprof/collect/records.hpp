@@ -44,6 +44,8 @@ struct VariantRecord {
   Shape inputs[max_shown_inputs];
   std::size_t input_count = 0;
   String problem{};
+  String attributes{};
+  std::uint64_t weights_identity = 0;  // 0 if there is none
 };
 
 struct BucketRecord {

@@ -47,6 +47,8 @@ class TrackCopier {
     copy.output = variant.output;
     for (std::size_t i = 0; i < variant.input_count; ++i) copy.inputs[i] = variant.inputs[i];
     copy.input_count = variant.input_count;
+    copy.attributes = string_of(variant.attributes);
+    copy.weights_identity = variant.weights_identity;
     copy.problem = string_of(variant.problem);
   }
 

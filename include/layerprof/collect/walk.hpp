@@ -23,6 +23,8 @@ inline VariantRecord<Text> read_variant(const Node& node, std::uint32_t number) 
     record.total_cost = cost_of_calls(record.call_cost, record.times.calls);
     record.output = description.output.load_acquire();
     record.problem = text_of(description.problem.load_acquire());
+    record.attributes = text_of(description.attributes.load_acquire());
+    record.weights_identity = description.weights_identity.load_acquire();
     record.input_count = declarations->input_count();
     for (std::size_t i = 0; i < record.input_count; ++i) {
       record.inputs[i] = declarations->input(number, i);

@@ -9,22 +9,31 @@ LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 template <class T>
-using IfInteger =
-    std::enable_if_t<std::is_integral_v<T> || (std::is_enum_v<T> && std::is_convertible_v<T, int>),
-                     int>;
+constexpr bool is_integer = std::is_integral_v<T> ||
+                            (std::is_enum_v<T> && std::is_convertible_v<T, int>);
+
+template <class... Ts>
+using IfIntegers = std::enable_if_t<sizeof...(Ts) != 0 && (is_integer<Ts> && ...), int>;
 
 // Any integer as a signed 64-bit one. The unsigned values that do not fit are nearly always
 // negative numbers that wrapped, and come out negative again.
 struct Integer {
-  template <class T, IfInteger<T> = 0>
+  template <class T, IfIntegers<T> = 0>
   constexpr Integer(T number) noexcept : value(static_cast<std::int64_t>(number)) {}
+  constexpr operator std::int64_t() const noexcept { return value; }
 
   std::int64_t value;
 };
 
+// A bool, or any integer taken as one, that multiplies as 0 or 1.
+struct Flag : Integer {
+  template <class T, IfIntegers<T> = 0>
+  constexpr Flag(T flag) noexcept : Integer(flag ? 1 : 0) {}
+};
+
 // A Count that is always known, for formulas, which then need no test but the overflow flag's.
 struct Tally {
-  template <class T, IfInteger<T> = 0>
+  template <class T, IfIntegers<T> = 0>
   LAYERPROF_INLINE constexpr Tally(T size) noexcept : value(static_cast<std::uint64_t>(size)) {}
 
   LAYERPROF_INLINE friend constexpr Tally operator+(Tally a, Tally b) noexcept {
@@ -44,7 +53,7 @@ class Count {
  public:
   constexpr Count() noexcept = default;
 
-  template <class T, detail::IfInteger<T> = 0>
+  template <class T, detail::IfIntegers<T> = 0>
   constexpr Count(T number) noexcept : bits_(static_cast<std::uint64_t>(number)) {
     if constexpr (std::is_signed_v<decltype(+number)>) {
       if (+number < 0) bits_ = unknown;

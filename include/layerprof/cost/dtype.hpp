@@ -35,6 +35,17 @@ constexpr DType i32{4};
 constexpr DType i16{2};
 constexpr DType i8{1};
 constexpr DType i4{1, 2};
+// GGUF's quantised types.
+constexpr DType q4_0{18, 32};
+constexpr DType q4_1{20, 32};
+constexpr DType q5_0{22, 32};
+constexpr DType q5_1{24, 32};
+constexpr DType q8_0{34, 32};
+constexpr DType q2_k{84, 256};
+constexpr DType q3_k{110, 256};
+constexpr DType q4_k{144, 256};
+constexpr DType q5_k{176, 256};
+constexpr DType q6_k{210, 256};
 }  // namespace dtype
 
 LAYERPROF_NAMESPACE_END

@@ -1,39 +1,70 @@
-// op_traits: how a type says what an operation costs.
+// op_traits: how an op or a layer says what a call costs.
 #pragma once
 
 #include "layerprof/cost/cost.hpp"
 #include "layerprof/cost/shape.hpp"
+#include "layerprof/platform/type_name.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 
-// Give an op these members:
-//
-//   static constexpr const char* name;
-//   Cost cost(const Shape&... inputs) const;
-//   Shape output(const Shape&... inputs) const;        // optional
-//   const char* problem(const Shape&... inputs) const; // optional: what is wrong, or null
-//
-// or, for a type that you cannot change, specialise op_traits with static functions that take the
-// op first. They run while recording, so they must not throw.
-template <class Op>
-struct op_traits {
-  static constexpr const char* name = Op::name;
+// What an op, a layer or a model stores.
+struct Parameters {
+  Count params{};  // trainable elements
+  Count param_bytes{};
+  Count buffers{};  // other elements, such as running statistics
+  Count buffer_bytes{};
 
-  template <class Self, class... Shapes>
-  LAYERPROF_INLINE static constexpr auto cost(const Self& op, const Shapes&... inputs)
-      -> decltype(op.cost(inputs...)) {
-    return op.cost(inputs...);
+  friend constexpr Parameters operator+(const Parameters& a, const Parameters& b) noexcept {
+    return {a.params + b.params, a.param_bytes + b.param_bytes, a.buffers + b.buffers,
+            a.buffer_bytes + b.buffer_bytes};
   }
-  template <class Self, class... Shapes>
-  static constexpr auto output(const Self& op, const Shapes&... inputs)
-      -> decltype(op.output(inputs...)) {
-    return op.output(inputs...);
+};
+
+namespace detail {
+
+// Overload ranks: a call passes Preferred, and falls back when that overload does not compile.
+struct Fallback {};
+struct Preferred : Fallback {};
+
+template <class Op, class = void>
+struct MemberName {};
+template <class Op>
+struct MemberName<Op,
+                  std::void_t<decltype(Op::name),
+                              std::enable_if_t<!std::is_member_pointer_v<decltype(&Op::name)>>>> {
+  LAYERPROF_PER_MODULE static constexpr auto name = Op::name;
+};
+
+}  // namespace detail
+
+// A type joins in either of two ways. It names a built-in op that does the same work:
+//
+//   auto as_op() const;
+//
+// or it says for itself, of which only cost() is needed:
+//
+//   static constexpr const char* name;                   // by default, the type's
+//   Cost cost(const Shape&... inputs) const;
+//   Shape output(const Shape&... inputs) const;
+//   const char* problem(const Shape&... inputs) const;   // what is wrong, or null
+//   const void* weights_identity() const;                // equal ones count their params once
+//
+// For a type that you cannot change, specialise op_traits with static functions of those names that
+// take the object first. They run while recording, so they must not throw.
+template <class Op>
+struct op_traits : detail::MemberName<Op> {
+#define LAYERPROF_FORWARD_TO_MEMBER(member)                                              \
+  template <class Self, class... Shapes>                                                 \
+  LAYERPROF_INLINE static constexpr auto member(const Self& op, const Shapes&... inputs) \
+      ->decltype(op.member(inputs...)) {                                                 \
+    return op.member(inputs...);                                                         \
   }
-  template <class Self, class... Shapes>
-  static constexpr auto problem(const Self& op, const Shapes&... inputs)
-      -> decltype(op.problem(inputs...)) {
-    return op.problem(inputs...);
-  }
+  LAYERPROF_FORWARD_TO_MEMBER(as_op)
+  LAYERPROF_FORWARD_TO_MEMBER(cost)
+  LAYERPROF_FORWARD_TO_MEMBER(output)
+  LAYERPROF_FORWARD_TO_MEMBER(problem)
+  LAYERPROF_FORWARD_TO_MEMBER(weights_identity)
+#undef LAYERPROF_FORWARD_TO_MEMBER
 };
 
 // A bare Cost is an op with no name, whatever its inputs.
@@ -49,9 +80,65 @@ struct op_traits<Cost> {
 
 namespace detail {
 
-// Overload ranks: a call passes Preferred, and falls back when that overload does not compile.
-struct Fallback {};
-struct Preferred : Fallback {};
+// Calling this at compile time is the error. The notes above it quote what is wrong.
+inline void this_op_has_invalid_arguments() noexcept {}
+
+// What is wrong with an op's arguments: an error at compile time, a note in the report at run time.
+struct Problem {
+  constexpr Problem(const char* what_is_wrong = nullptr) noexcept : text(what_is_wrong) {
+    if (text != nullptr && __builtin_is_constant_evaluated()) this_op_has_invalid_arguments();
+  }
+  constexpr explicit operator bool() const noexcept { return text != nullptr; }
+
+  const char* text;
+};
+
+// Whether Expression<T> compiles.
+template <template <class> class Expression, class T, class = void>
+constexpr bool detected = false;
+template <template <class> class Expression, class T>
+inline constexpr bool detected<Expression, T, std::void_t<Expression<T>>> = true;
+
+// A built-in op is whole 64-bit words of plain numbers, so equal bytes mean an equal cost, and it
+// checks its own arguments. A user's type that derives from one may hold anything, so is not one.
+template <class Op>
+using IsItsOwnBuiltin = std::enable_if_t<std::is_same_v<typename Op::Builtin, Op>>;
+template <class Op>
+constexpr bool is_builtin = detected<IsItsOwnBuiltin, Op>;
+
+// So that a pointer fills a word on any target.
+constexpr std::size_t pointers_in_a_word = sizeof(std::uint64_t) / sizeof(void*);
+
+// The op that stands for a layer.
+template <class Layer>
+LAYERPROF_INLINE constexpr auto op_of(Preferred /*rank*/, const Layer& layer)
+    -> decltype(op_traits<Layer>::as_op(layer)) {
+  return op_traits<Layer>::as_op(layer);
+}
+template <class Op>
+LAYERPROF_INLINE constexpr const Op& op_of(Fallback /*rank*/, const Op& op) noexcept {
+  return op;
+}
+
+template <class Layer>
+using OpOf = std::decay_t<decltype(op_of(Preferred{}, std::declval<const Layer&>()))>;
+
+template <class Void, class Op, class... Shapes>
+constexpr bool has_cost_for = false;
+template <class Op, class... Shapes>
+inline constexpr bool
+    has_cost_for<std::void_t<decltype(op_traits<Op>::cost(std::declval<const Op&>(),
+                                                          std::declval<const Shapes&>()...))>,
+                 Op, Shapes...> = true;
+
+template <class Op>
+constexpr auto op_name(Preferred /*rank*/) noexcept -> decltype(text_of(op_traits<Op>::name)) {
+  return text_of(op_traits<Op>::name);
+}
+template <class Op>
+constexpr Text op_name(Fallback /*rank*/) noexcept {
+  return type_name<Op>();
+}
 
 template <class Op, class... Shapes>
 constexpr auto problem_of(Preferred /*rank*/, const Op& op, const Shapes&... inputs)
@@ -73,33 +160,40 @@ constexpr Shape unchecked_output(Fallback /*rank*/, const Arguments&... /*argume
   return Shape::unknown();
 }
 
-template <class Op, class... Shapes>
-LAYERPROF_INLINE constexpr auto unchecked_cost(Preferred /*rank*/, const Op& op,
-                                               const Shapes&... inputs)
-    -> decltype(Cost(op_traits<Op>::cost(op, inputs...))) {
-  return op_traits<Op>::cost(op, inputs...);
+template <class Op>
+constexpr auto weights_identity_of(Preferred /*rank*/, const Op& op)
+    -> decltype(static_cast<const void*>(op_traits<Op>::weights_identity(op))) {
+  return op_traits<Op>::weights_identity(op);
 }
+template <class Op>
+constexpr const void* weights_identity_of(Fallback /*rank*/, const Op& /*op*/) noexcept {
+  return nullptr;
+}
+
 template <class Op, class... Shapes>
-constexpr Cost unchecked_cost(Fallback /*rank*/, const Op& /*op*/, const Shapes&... /*inputs*/) {
-  static_assert(sizeof(Op) == 0,
-                "This op has no cost() for this number of input shapes. Pass one Shape for each "
-                "input after the op: PROFILE_SCOPE(name, op, Shape{1, 3, 48, 48}).");
-  return {};
+LAYERPROF_INLINE constexpr bool is_refused(const Op& op, const Shapes&... inputs) {
+  return !is_builtin<Op> && Problem(problem_of(Preferred{}, op, inputs...));
 }
 
 }  // namespace detail
 
-// The cost of one call. Unknown if the op finds a problem with its arguments.
-template <class Op, class... Shapes>
-LAYERPROF_INLINE constexpr Cost cost_of(const Op& op, const Shapes&... inputs) {
-  if (detail::problem_of(detail::Preferred{}, op, inputs...) != nullptr) return {};
-  return detail::unchecked_cost(detail::Preferred{}, op, inputs...);
+// The cost of one call. If the op finds a problem with its arguments, that is an error at compile
+// time, and an unknown cost at run time.
+template <class Layer, class... Shapes>
+LAYERPROF_INLINE constexpr Cost cost_of(const Layer& layer, const Shapes&... inputs) {
+  using Op = detail::OpOf<Layer>;
+  static_assert(detail::has_cost_for<void, Op, Shapes...>,
+                "This op has no cost() for this number of input shapes. Pass one Shape for each "
+                "input after the op: PROFILE_SCOPE(name, op, Shape{1, 3, 48, 48}).");
+  const Op& op = detail::op_of(detail::Preferred{}, layer);
+  return detail::is_refused(op, inputs...) ? Cost{} : op_traits<Op>::cost(op, inputs...);
 }
 
-// The shape of the result. Unknown if the op finds a problem, or does not say.
-template <class Op, class... Shapes>
-constexpr Shape output_of(const Op& op, const Shapes&... inputs) {
-  if (detail::problem_of(detail::Preferred{}, op, inputs...) != nullptr) return Shape::unknown();
+// The shape of the result, likewise. Unknown if the op does not say.
+template <class Layer, class... Shapes>
+constexpr Shape output_of(const Layer& layer, const Shapes&... inputs) {
+  const auto& op = detail::op_of(detail::Preferred{}, layer);
+  if (detail::is_refused(op, inputs...)) return Shape::unknown();
   return detail::unchecked_output(detail::Preferred{}, op, inputs...);
 }
 

@@ -13,14 +13,14 @@ class Shape {
 
   constexpr Shape() noexcept = default;
 
-  template <class... Sizes, detail::IfInteger<std::common_type_t<Sizes...>> = 0>
+  template <class... Sizes, detail::IfIntegers<Sizes...> = 0>
   constexpr Shape(Sizes... sizes) noexcept
       : rank_(sizeof...(Sizes)), sizes_{detail::Integer(sizes).value...} {
     static_assert(sizeof...(Sizes) <= max_rank, "A Shape has at most 8 dimensions.");
   }
 
   // For a rank that is known only at run time.
-  template <class Size, detail::IfInteger<Size> = 0>
+  template <class Size, detail::IfIntegers<Size> = 0>
   static constexpr Shape from(const Size* sizes, detail::Integer rank) noexcept {
     if (rank.value < 0 || rank.value > max_rank) return unknown();
     if (sizes == nullptr && rank.value != 0) return unknown();
@@ -60,6 +60,16 @@ class Shape {
     if (!has_axis(axis)) return unknown();
     Shape shape = *this;
     shape.sizes_[axis < 0 ? axis + rank() : axis] = size.value;
+    return shape;
+  }
+
+  // A copy with one dimension less.
+  constexpr Shape without(int axis) const noexcept {
+    if (!has_axis(axis)) return unknown();
+    Shape shape;
+    for (int i = 0; i < rank(); ++i) {
+      if (i != axis && i != axis + rank()) shape = shape.appended(sizes_[i]);
+    }
     return shape;
   }
 

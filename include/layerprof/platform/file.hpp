@@ -60,6 +60,17 @@ inline void write_to_stream(std::FILE* stream, Text text) noexcept {
   static_cast<void>(std::fflush(stream));
 }
 
+// So that it names the same file after the program changes folder.
+LAYERPROF_LAZY
+std::string absolute_path(const std::string& path) {
+#if LAYERPROF_POSIX
+  char folder[4096];
+  if (!path.empty() && path[0] != '/' && ::getcwd(folder, sizeof folder) != nullptr)
+    return folder + ('/' + path);
+#endif
+  return path;
+}
+
 enum class WriteMode {
   replace_when_done,  // through a temporary file, so that an earlier one stays whole until then
   in_place,           // so that what was written outlives a crash
@@ -124,9 +135,11 @@ class OutputFile {
 
   // In the target's folder, because rename does not cross file systems.
   void open_temporary(const char* how) {
-    const std::string path = target_.substr(0, target_.find_last_of("/\\") + 1) + ".layerprof-" +
-                             std::to_string(process_id()) + "-" +
-                             std::to_string(mix(monotonic_ns() + bit_cast<std::uintptr_t>(this)));
+    std::string path = target_.substr(0, target_.find_last_of("/\\") + 1) + ".layerprof-";
+    const std::uint64_t unique =
+        mix(mix(monotonic_ns() + process_id()) + bit_cast<std::uintptr_t>(this));
+    for (int shift = 0; shift < 64; shift += 4)
+      path += static_cast<char>('a' + (unique >> shift & 15));
     open_unbuffered(path, how);
     if (stream_ != nullptr) temporary_ = path;
   }

@@ -18,7 +18,7 @@ struct NodeSpec {
   Text name;
   PathKind kind = PathKind::scope;
   SourceLine source;
-  const char* op_name = nullptr;
+  Text op_name;
   std::size_t input_count = 0;
   std::size_t argument_words = 0;  // 0 if nothing is declared
 };

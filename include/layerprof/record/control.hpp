@@ -11,10 +11,14 @@ class Label {
  public:
   constexpr Label() noexcept = default;
 
-  // Enabled is part of the symbol, so files built with profiling on and off each get their own.
+  // The second argument is part of the symbol, so files built with profiling on and off each get
+  // their own.
   template <class Name, bool Enabled = LAYERPROF_ENABLED>
-  explicit Label([[maybe_unused]] const Name& name) noexcept {
-    if constexpr (Enabled) {
+  explicit Label([[maybe_unused]] const Name& name,
+                 std::bool_constant<Enabled> /*enabled*/ = {}) noexcept {
+    if constexpr (std::is_same_v<Name, detail::InternedName>) {
+      name_ = name.name;
+    } else if constexpr (Enabled) {
       detail::Registry* registry = detail::process_registry();
       if (registry != nullptr) name_ = registry->intern(detail::plain_name_form(name).spell());
     }

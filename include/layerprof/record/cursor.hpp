@@ -160,11 +160,16 @@ class Cursor {
     const std::uint32_t capacity = shared().limits().trace_events;
     const EventRing* present = ring_.load_own();
     if (present != nullptr && present->capacity() == capacity) return true;
-    const std::uint64_t start = present == nullptr ? 0 : present->head();
+    const std::uint64_t start = present == nullptr ? 0 : present->oldest_position();
     EventRing* ring = EventRing::create(shared().memory(), capacity, start);
     if (ring == nullptr) shared().count(Incident::out_of_memory);
     if (ring == nullptr && present == nullptr)
       ring = EventRing::create(shared().memory(), 0, start);
+    if (ring != nullptr && present != nullptr) {
+      present->read(start, present->head(), [ring](const RawEvent& event) {
+        ring->push(event.ticks, event.payload, event.tag);
+      });
+    }
     if (ring != nullptr) ring_.store_release(ring);  // pairs with ring()
     return ring != nullptr || present != nullptr;
   }

@@ -1,8 +1,8 @@
 // What a scope declares besides its name, as plain words that the recorder can compare.
 #pragma once
 
-#include "layerprof/cost/ops/builtin.hpp"
-#include "layerprof/platform/text.hpp"
+#include "layerprof/cost/shape_traits.hpp"
+#include "layerprof/record/shared_state.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -19,24 +19,27 @@ struct CountUp<0, Values...> {
 template <std::size_t Count>
 using IndicesBelow = typename CountUp<Count>::Type;
 
-// Differs between types, and is the same in all the modules that one compiler builds.
-template <class... Types>
-constexpr std::uint64_t type_hash() noexcept {
-  return hash_of({LAYERPROF_FUNCTION_SIGNATURE, sizeof LAYERPROF_FUNCTION_SIGNATURE});
-}
+// An op's fields as text. reflect.hpp supplies them.
+template <class Op, class = void>
+struct Attributes {
+  static constexpr bool exist = false;
+};
 
 // A user's op may hold pointers or padding, so its bytes say nothing. It is evaluated at the call
 // site, and the results are compared instead.
-template <class Op>
+template <class Op, bool HasAttributes = Attributes<Op>::exist>
 class EvaluatedOp {
  public:
-  static constexpr const char* name = op_traits<Op>::name;
+  LAYERPROF_PER_MODULE static constexpr Text name = op_name<Op>(Preferred{});
 
   template <class... Shapes>
   constexpr explicit EvaluatedOp(const Op& op, const Shapes&... inputs)
       : cost_(cost_of(op, inputs...)),
         output_(output_of(op, inputs...)),
-        problem_{problem_of(Preferred{}, op, inputs...)} {}
+        problem_{problem_of(Preferred{}, op, inputs...)},
+        weights_identity_{weights_identity_of(Preferred{}, op)} {
+    if constexpr (HasAttributes) attributes_digest_ = Attributes<Op>::digest(op);
+  }
 
   template <class... Shapes>
   constexpr Cost cost(const Shapes&... /*inputs*/) const noexcept {
@@ -50,15 +53,15 @@ class EvaluatedOp {
   constexpr const char* problem(const Shapes&... /*inputs*/) const noexcept {
     return problem_[0];
   }
+  constexpr const void* weights_identity() const noexcept { return weights_identity_[0]; }
 
  private:
   Cost cost_;
   Shape output_;
-  const char* problem_[sizeof(std::uint64_t) / sizeof(void*)];  // a whole word on any target
+  const char* problem_[pointers_in_a_word];
+  const void* weights_identity_[pointers_in_a_word];
+  std::uint64_t attributes_digest_ = 0;
 };
-
-template <class Op>
-constexpr bool is_builtin = std::is_base_of_v<BuiltinOp<Op>, Op>;
 
 template <class Op>
 constexpr std::size_t operand_count() noexcept {
@@ -89,7 +92,12 @@ struct Declaration : InputShape<Positions>... {
       operand_count<Op>() +
       (sizeof...(Positions) < max_shown_inputs ? sizeof...(Positions) : max_shown_inputs);
 
-  static constexpr const char* op_name() noexcept { return op_traits<Op>::name; }
+  static constexpr std::size_t uncompared_words = 0;
+  static constexpr Text op_name() noexcept { return detail::op_name<Op>(Preferred{}); }
+  static const Name* attributes(SharedState& /*shared*/) noexcept { return nullptr; }
+  constexpr const void* weights_identity() const noexcept {
+    return weights_identity_of(Preferred{}, op);
+  }
   LAYERPROF_INLINE constexpr Cost cost() const noexcept {
     return cost_of(op, input<Positions>()...);
   }
@@ -114,19 +122,40 @@ struct Declaration : InputShape<Positions>... {
   Op op;
 };
 
-template <class Op, std::size_t... Positions, class... Shapes>
-LAYERPROF_INLINE constexpr auto declare(Indices<Positions...> /*positions*/, const Op& op,
+// Also refers to the user's op, which lasts as long as the macro's statement, to spell its fields.
+template <class Op, class Base>
+struct WithAttributes : Base {
+  static constexpr std::size_t uncompared_words = 1;
+  const Name* attributes(SharedState& shared) const noexcept {
+    return Attributes<Op>::intern(*original[0], shared);
+  }
+
+  const Op* original[pointers_in_a_word];
+};
+
+template <class Layer, std::size_t... Positions, class... Shapes>
+LAYERPROF_INLINE constexpr auto declare(Indices<Positions...> /*positions*/, const Layer& layer,
                                         const Shapes&... inputs) {
+  using Op = OpOf<Layer>;
+  const Op& op = op_of(Preferred{}, layer);
   if constexpr (std::is_same_v<Op, Cost> || is_builtin<Op>) {
     static_assert(sizeof(Op) % sizeof(std::uint64_t) == 0);
     return Declaration<Op, Positions...>{{inputs}..., op};
   } else {
-    return Declaration<EvaluatedOp<Op>, Positions...>{{inputs}..., EvaluatedOp<Op>(op, inputs...)};
+    using Evaluated = Declaration<EvaluatedOp<Op>, Positions...>;
+    const Evaluated evaluated{{inputs}..., EvaluatedOp<Op>(op, inputs...)};
+    // An op that as_op() made would be gone by then.
+    if constexpr (Attributes<Op>::exist && std::is_same_v<Op, Layer>) {
+      return WithAttributes<Op, Evaluated>{evaluated, {&layer}};
+    } else {
+      return evaluated;
+    }
   }
 }
 
 template <class Declared>
-constexpr std::size_t word_count = sizeof(Declared) / sizeof(std::uint64_t);
+constexpr std::size_t word_count =
+    sizeof(Declared) / sizeof(std::uint64_t) - Declared::uncompared_words;
 
 template <class Declared, std::size_t... Words>
 LAYERPROF_INLINE bool equals_words(const Declared& declared, const std::uint64_t* words,

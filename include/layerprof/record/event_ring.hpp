@@ -22,7 +22,7 @@ struct RawEvent {
 // An event's position is the number of events before it, and is never reused.
 class EventRing {
  public:
-  // Null if memory has run out. A ring that replaces another carries on from its head.
+  // Null if memory has run out. `start` is the position of its first event.
   static EventRing* create(MemorySource& memory, std::uint32_t capacity,
                            std::uint64_t start) noexcept {
     // One slot more than the capacity: the one being written is never readable.
@@ -47,10 +47,16 @@ class EventRing {
     head_.store_release(head_.load_own() + 1);  // pairs with head()
   }
 
-  // For the writer: takes the page faults of the first lap now.
+  // For the writer: takes the page faults of the first lap now, unless the ring is huge.
   void touch() noexcept {
-    if (head_.load_own() - start_ > capacity_) return;
+    if (head_.load_own() - start_ > capacity_ || capacity_ > 1'000'000) return;
     for (Slot* slot = next_; slot <= last_; ++slot) slot->ticks.store_release(0);
+  }
+
+  // The position of the oldest event that it holds.
+  std::uint64_t oldest_position() const noexcept {
+    const std::uint64_t next = head();
+    return next - start_ > capacity_ ? next - capacity_ : start_;
   }
 
   std::uint32_t capacity() const noexcept { return capacity_; }
@@ -91,11 +97,6 @@ class EventRing {
         last_(slots + capacity),
         start_(start),
         capacity_(capacity) {}
-
-  std::uint64_t oldest_position() const noexcept {
-    const std::uint64_t next = head();
-    return next - start_ > capacity_ ? next - capacity_ : start_;
-  }
 
   void copy(std::uint64_t position, std::size_t count, RawEvent* events) const noexcept {
     const Slot* slot = first_ + (position - start_) % (std::uint64_t{capacity_} + 1);

@@ -87,12 +87,8 @@ constexpr std::int64_t index_of([[maybe_unused]] Form name) noexcept {
 }
 
 // The form of whatever the user gave as a name. Label has an overload of its own.
-template <class Base>
-constexpr IndexedName<Base> name_form(Preferred /*rank*/, IndexedName<Base> name) noexcept {
-  return name;
-}
-template <class Base>
-constexpr NumberedName<Base> name_form(Preferred /*rank*/, NumberedName<Base> name) noexcept {
+template <class Form, class = decltype(&Form::spell)>
+constexpr Form name_form(Preferred /*rank*/, const Form& name) noexcept {
   return name;
 }
 

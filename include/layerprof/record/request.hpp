@@ -41,7 +41,7 @@ struct Request {
 template <class AnySite, class Name, class Op, class... Inputs>
 LAYERPROF_INLINE auto request_op(AnySite site, const Name& name, const Op& op,
                                  const Inputs&... inputs) {
-  auto declared = declare(IndicesBelow<sizeof...(Inputs)>{}, op, Shape(inputs)...);
+  auto declared = declare(IndicesBelow<sizeof...(Inputs)>{}, op, shape_of(inputs)...);
   return Request<AnySite, Name, decltype(declared)>{site, name, declared};
 }
 

@@ -40,6 +40,8 @@ struct Description {
   AtomicWords<Cost> cost = {};
   AtomicWords<Shape> output = {};
   Atomic<const Name*> problem{nullptr};
+  Atomic<const Name*> attributes{nullptr};
+  Atomic<std::uintptr_t> weights_identity{0};
 };
 
 // Belongs to a path that declares an op or a cost. All its memory is taken at the path's first use.
@@ -49,11 +51,11 @@ class Declarations {
   static constexpr std::uint32_t merged = max_kept;  // the variant after the kept ones
 
   // Null if memory has run out.
-  static Declarations* create(SharedState& shared, const char* op_name, std::size_t input_count,
+  static Declarations* create(SharedState& shared, Text op_name, std::size_t input_count,
                               std::size_t argument_words) noexcept {
     auto* created = shared.memory().create<Declarations>();
     if (created == nullptr) return nullptr;
-    created->op_name_ = shared.intern(op_name);
+    created->op_name_ = shared.intern(hashed(op_name));
     created->input_count_ = input_count;
     created->inputs_ = shared.memory().create_array<AtomicWords<Shape>>(max_kept * input_count);
     created->arguments_ = shared.memory().create_array<std::uint64_t>(max_kept * argument_words);
@@ -83,11 +85,15 @@ class Declarations {
   template <class Declared>
   LAYERPROF_COLD void keep(const Declared& declared, SharedState& shared) noexcept {
     const std::uint32_t variant = kept_count_.load_own();
-    std::memcpy(arguments<Declared>(variant), &declared, sizeof declared);
+    std::memcpy(arguments<Declared>(variant), &declared,
+                word_count<Declared> * sizeof(std::uint64_t));
     digests_[variant] = digest_of(declared);
     kept_[variant].cost.store_release(declared.cost());
     kept_[variant].output.store_release(declared.output());
     kept_[variant].problem.store_release(shared.intern(declared.problem()));
+    kept_[variant].attributes.store_release(declared.attributes(shared));
+    kept_[variant].weights_identity.store_release(
+        reinterpret_cast<std::uintptr_t>(declared.weights_identity()));
     for (std::size_t position = 0; position < input_count_; ++position) {
       inputs_[variant * input_count_ + position].store_release(declared.shown_input(position));
     }

@@ -21,7 +21,7 @@ std::string csv_text(const std::string& name) {
 
 LAYERPROF_LAZY
 std::string csv_cell(const Cell& cell) {
-  if (cell.count.has_value()) return std::to_string(cell.count.value());
+  if (cell.count.has_value()) return integer_text(cell.count.value());
   if (cell.ratio >= 0) return formatted<std::uint64_t>(write_fixed<6>, rounded(cell.ratio * 1e6));
   return csv_text(cell.text);
 }

@@ -39,7 +39,7 @@ std::string cell_text(const Cell& cell, Unit unit) {
   if (cell.is_empty()) return {};
   switch (unit) {
     case Unit::text: return printable(cell.text);
-    case Unit::integer: return std::to_string(cell.count.value());
+    case Unit::integer: return integer_text(cell.count.value());
     case Unit::quantity: return quantity_text(cell.count.value());
     case Unit::ns: return duration_text(cell.count.value());
     case Unit::rate:
@@ -75,7 +75,7 @@ List<std::string> tree_indents(const List<Line>& lines, const Glyphs& glyphs) {
     // Past the limit, the depth as a number stands in for the outer levels.
     const std::size_t first = depth > max_levels ? depth - max_levels + 3 : 1;
     if (depth > max_levels) {
-      indent = std::to_string(depth) + ':';
+      indent = integer_text(depth) + ':';
       indent.resize(6, ' ');
     }
     for (std::size_t level = first; level < depth; ++level) {
@@ -114,6 +114,8 @@ List<GridColumn> grid_of(const List<Line>& lines, const TableOptions& options) {
     bool says_something = false;
     for (const Line& line : lines) {
       column.cells.push_back(cell_text(column.cell(line), column.unit));
+      std::string& text = column.cells.back();
+      if (column.is("source")) text.erase(0, text.find_last_of("/\\") + 1);
       const bool is_obvious =
           column.is("thread") && !options.by_thread && column.cells.back() == column.cells[0];
       says_something |= !column.cells.back().empty() && !is_obvious;

@@ -27,13 +27,14 @@ Sentences step_headlines(const Forest& tree, const ClockData& clock) {
   Forest steps;
   for (std::uint32_t id = 1; id < tree.size(); ++id) {
     if (tree[id].kind != Row::Kind::step) continue;
-    add(steps[steps.find_or_add(Forest::top, {text_of(tree[id].name)}, Row::Kind::step)].own,
+    add(steps[steps.find_or_add(top_group, {text_of(tree[id].name)}, Row::Kind::step)].own,
         tree[id].own);
   }
   Sentences all;
   for (std::uint32_t id = 1; id < steps.size(); ++id) {
     const Line line = line_of(steps[id], steps[id], clock);
     const Row& row = line.row;
+    if (row.calls == 0) continue;
     std::string text = short_name(row.name) + ": " + counted(row.calls, "step");
     if (row.calls == 1) text += ", " + duration_text(row.first_ns);
     if (row.calls > 1) {
@@ -60,12 +61,12 @@ std::string overhead_headline(const InclusiveFigures& all, const ClockData& cloc
 }
 
 LAYERPROF_LAZY
-void note_costs(Sentences& notes, const Forest& tree) {
+void note_costs(Sentences& notes, const Forest& tree, View view) {
   const InclusiveFigures all = sum_of_roots(tree, Roots::all);
   const Cost& cost = all.cost;
   std::size_t roots_with_params = 0;
   std::uint64_t steps = 0;  // if all the MACs are in steps of one name
-  for (const std::uint32_t id : tree[Forest::top].children) {
+  for (const std::uint32_t id : tree[top_group].children) {
     const Group& root = tree[id];
     if (root.inclusive.cost.params.value() != 0) ++roots_with_params;
     if (root.inclusive.cost.macs == cost.macs) steps = root.steps;
@@ -73,7 +74,8 @@ void note_costs(Sentences& notes, const Forest& tree) {
 
   std::string text;
   // Steps such as prefill and decode run the same weights, so their sum would mislead.
-  const bool may_repeat_params = roots_with_params > 1 && tree[Forest::top].steps != 0;
+  const bool may_repeat_params =
+      roots_with_params > 1 && tree[top_group].steps != 0 && all.weights.empty();
   if (cost.params.has_value() && !may_repeat_params)
     text = counted(cost.params.value(), "parameter");
   if (cost.macs.has_value()) {
@@ -91,6 +93,11 @@ void note_costs(Sentences& notes, const Forest& tree) {
     text += "The operation counts cover " + decimal_text(shown) + " % of the time. ";
   }
   if (!text.empty()) notes.push_back(text.substr(0, text.size() - 1));
+  if (may_repeat_params && (view == View::flat || view == View::op)) {
+    notes.push_back(
+        "Weights that several steps use count once for each. with_weights() on their ops counts "
+        "them once.");
+  }
 }
 
 LAYERPROF_LAZY
@@ -102,6 +109,7 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
   bool has_folds = false;
   std::uint64_t slow_first_calls = 0;
   const Row* slowest = nullptr;
+  bool has_later_steps = false;
   const auto mean_of_rest_ns = [](const Row& row) {
     return (row.mean_ns * row.calls - smaller(row.mean_ns * row.calls, row.first_ns)) /
            (row.calls - 1);
@@ -120,13 +128,14 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
     ++slow_first_calls;
     // A parent is slow because its child is, so the deepest of like ones is named.
     if (slowest == nullptr || row.first_ns > slowest->first_ns / 10 * 9) slowest = &row;
+    has_later_steps |= line.steps > 1;
   }
   if (has_open)
     notes.push_back("(open): a call had not ended. Only its finished children are counted.");
   if (has_marks)
     notes.push_back("* The profiler's own cost is a tenth or more of this row's time.");
-  if (has_varied_shapes && !options.by_shape) {
-    notes.push_back("+ after a shape: there were others too. LAYERPROF_BY_SHAPE=1 splits them.");
+  if (has_varied_shapes && !options.by_shape && is_nested(options.view)) {
+    notes.push_back("Some rows had several shapes (+). LAYERPROF_BY_SHAPE=1 splits them.");
   }
   if (has_folds && options.fold == Fold::automatic) {
     notes.push_back("Indexed rows are folded. LAYERPROF_FOLD=off lists each one.");
@@ -137,7 +146,12 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
       duration_text(slowest->first_ns) + " and the rest " +
       duration_text(mean_of_rest_ns(*slowest)) + " each" +
       (slow_first_calls > 1 ? " (" + counted(slow_first_calls, "row") + " like it)" : "") +
-      ". LAYERPROF_WARMUP=1 leaves out the first step.");
+      (has_later_steps ? ". LAYERPROF_WARMUP leaves out the first steps." : "."));
+}
+
+LAYERPROF_LAZY
+std::string unknown_cost_note(const std::string& name, const std::string& problem) {
+  return "The cost of " + short_name(name) + " is unknown: " + printable(problem) + '.';
 }
 
 LAYERPROF_LAZY
@@ -147,8 +161,7 @@ void note_problems(Sentences& notes, const ProfileData& profile) {
     for (const PathData& path : track.paths) {
       for (const VariantData& variant : path.variants) {
         if (variant.problem.empty()) continue;
-        all.push_back("The cost of " + short_name(path.name) +
-                      " is unknown: " + printable(variant.problem) + '.');
+        all.push_back(unknown_cost_note(path.name, variant.problem));
       }
     }
   }
@@ -171,7 +184,7 @@ void note_counters(Sentences& notes, const ProfileData& profile) {
       const CounterValues& more = path.counter;
       if (more.samples == 0) continue;
       const std::uint32_t id =
-          names.find_or_add(Forest::top, {text_of(path.name), path.index}, Row::Kind::scope);
+          names.find_or_add(top_group, {text_of(path.name), path.index}, Row::Kind::scope);
       values.resize(names.size());
       CounterValues& sum = values[id];
       const CounterValues& later = more.last_ticks >= sum.last_ticks ? more : sum;
@@ -215,6 +228,32 @@ void note_recording(Sentences& notes, const ProfileData& profile) {
     notes.push_back(counted(profile.incidents[kind], "call") + ' ' +
                     describe(static_cast<Incident>(kind)).meaning + '.');
   }
+}
+
+LAYERPROF_LAZY
+void note_time_left_out(Sentences& notes, const Forest& tree, const Schedule& schedule) {
+  for (std::uint32_t id = 1; id < tree.size() && !schedule.records_all(); ++id) {
+    const Group& parent = tree[tree[id].parent];
+    if (tree[id].kind != Row::Kind::step || tree[id].parent == top_group || parent.steps != 0)
+      continue;
+    notes.push_back("The steps that were left out are in the self time of " +
+                    short_name(name_of(parent)) + '.');
+    return;
+  }
+}
+
+// For a table that is made from the trace.
+LAYERPROF_LAZY
+void note_merged_calls(Sentences& notes, const ProfileData& profile) {
+  std::uint64_t calls = 0;
+  for (const TrackData& track : profile.tracks) {
+    for (const Event& event : track.events) {
+      if (!event.is_open && track.paths[event.path].variants[event.variant].is_merged) ++calls;
+    }
+  }
+  if (calls == 0) return;
+  notes.push_back("The trace lacks the cost of " + counted(calls, "call") +
+                  " whose shapes keep changing, so the counts around them are too low.");
 }
 
 LAYERPROF_LAZY

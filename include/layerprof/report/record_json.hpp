@@ -37,6 +37,7 @@ void write_slice_arguments(Json& json, Text op, const VariantRecord<String>& var
     sink.put("\"");
   };
   json.string_if_any("op", op);
+  json.string_if_any("attributes", text_of(variant.attributes));
   if (variant.input_count != 0) quoted("inputs", [&](auto& sink) { put_inputs(sink, variant); });
   if (variant.output.has_value()) quoted("output", [&](auto& sink) { sink.put(variant.output); });
   write_cost(json, variant.call_cost);
@@ -113,6 +114,8 @@ void write_members(Json& json, const VariantRecord<String>& variant) {
     });
   }
   if (variant.output.has_value()) write_shape(json, "output", variant.output);
+  json.string_if_any("attributes", text_of(variant.attributes));
+  if (variant.weights_identity != 0) json.number("weights_identity", variant.weights_identity);
   json.string_if_any("problem", text_of(variant.problem));
 }
 

@@ -33,11 +33,13 @@ Report report_of(const ProfileData& profile, const TableOptions& options,
   Sentences& notes = report.notes;
   if (!title.empty()) notes.push_back(title);
   if (profile.tracks.empty()) notes.push_back(advice_for_empty(profile));
-  note_costs(notes, tree);
+  note_costs(notes, tree, options.view);
+  if (options.view == View::events || !title.empty()) note_merged_calls(notes, profile);
   note_problems(notes, profile);
   note_lines(notes, report.lines, options);
   note_counters(notes, profile);
   note_recording(notes, profile);
+  note_time_left_out(notes, tree, profile.schedule);
   if (options.view == View::events && profile.dropped_events != 0) {
     notes.push_back(dropped_events_note(profile.dropped_events));
   }
@@ -86,7 +88,7 @@ std::string markdown_report(const Report& report, const TableOptions& options) {
   std::string out;
   const auto append_paragraph = [&out](const std::string& text) {
     if (text.empty()) return;
-    const bool starts_a_list = text[0] == '+' || text[0] == '-';
+    const bool starts_a_list = text[0] == '+' || text[0] == '-';  // a step's name can
     out += (out.empty() ? "" : "\n") + std::string(starts_a_list ? "\\" : "") +
            markdown_text(text) + '\n';
   };
@@ -100,6 +102,12 @@ std::string markdown_report(const Report& report, const TableOptions& options) {
   return out;
 }
 
+LAYERPROF_LAZY
+std::string laid_out(const Report& report, const TableOptions& options) {
+  return options.format == Format::markdown ? markdown_report(report, options)
+                                            : text_report(report, options);
+}
+
 // With valid options, and any step already picked.
 LAYERPROF_LAZY
 std::string formatted_table(const ProfileData& profile, TableOptions options,
@@ -109,9 +117,7 @@ std::string formatted_table(const ProfileData& profile, TableOptions options,
     return csv_table(lines_of(build_tree(profile, options), profile, options), options);
   }
   if (options.view == View::events && options.top == 0) options.top = default_top_events;
-  const Report report = report_of(profile, options, title);
-  return options.format == Format::markdown ? markdown_report(report, options)
-                                            : text_report(report, options);
+  return laid_out(report_of(profile, options, title), options);
 }
 
 // options.color says whether to use it.

@@ -85,8 +85,9 @@ class TextTable {
   void fit() {
     narrow_text(narrowest_name, narrowest_text);
     const std::size_t columns_before = grid_.size();
-    for (const char* key : {"output", "cumulative_percent", "p99", "gb_per_s", "total_bar",
-                            "self_bar", "params", "op", "macs_per_call", "gflop_per_s", "mean"}) {
+    for (const char* key :
+         {"output", "cumulative_percent", "p99", "gb_per_s", "total_bar", "self_bar", "params",
+          "op", "attributes", "macs_per_call", "gflop_per_s", "mean"}) {
       if (width() <= options_.width) break;
       const auto can_go = [key](const GridColumn& column) {
         return column.is(key) && !column.is_asked_for;

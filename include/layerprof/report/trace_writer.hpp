@@ -7,19 +7,6 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-// Keeps what fits, and notes whether that was all.
-template <std::size_t Capacity>
-struct FixedText {
-  void write(Text text) noexcept {
-    is_whole = is_whole && text.size <= Capacity - size;
-    if (is_whole) size = static_cast<std::size_t>(write_text(bytes + size, text) - bytes);
-  }
-
-  std::size_t size = 0;
-  bool is_whole = true;
-  char bytes[Capacity];
-};
-
 // Its memory is the same whatever the size of the trace.
 template <class Output>
 class TraceWriter {

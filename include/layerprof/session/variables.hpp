@@ -25,7 +25,7 @@ template <class Number>
 std::string read_number(Text value, Number& option, std::uint32_t least, std::uint32_t most) {
   const Count number = whole_number(value);
   if (!number.has_value() || number.value() < least || number.value() > most) {
-    return "give a whole number from " + std::to_string(least) + " to " + std::to_string(most);
+    return "give a whole number from " + integer_text(least) + " to " + integer_text(most);
   }
   option = static_cast<Number>(number.value());
   return {};

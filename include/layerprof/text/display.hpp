@@ -88,6 +88,13 @@ std::string formatted(char* (*write)(char*, Value), Value value) {
   return {text, write(text, value)};
 }
 
+// Not std::to_string, whose table of digits g++ makes a symbol that stops a plugin from unloading.
+template <class Integer>
+std::string integer_text(Integer value) {
+  return formatted<std::conditional_t<std::is_signed_v<Integer>, std::int64_t, std::uint64_t>>(
+      write_integer, value);
+}
+
 inline std::uint64_t rounded(double value) noexcept {
   constexpr double most = 1.8e19;
   // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and <cmath> is slow to compile
@@ -111,7 +118,7 @@ std::string decimal_text(double value) {
 // 1,608,722
 LAYERPROF_LAZY
 std::string grouped_text(std::uint64_t count) {
-  std::string text = std::to_string(count);
+  std::string text = integer_text(count);
   for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, 1, ',');
   return text;
 }

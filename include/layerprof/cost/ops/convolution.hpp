@@ -1,126 +1,128 @@
-// Convolutions.
+// Convolutions and transposed convolutions, on an input of [batch,] channels, spatial dimensions.
 #pragma once
 
-#include "layerprof/cost/ops/builtin.hpp"
+#include "layerprof/cost/ops/window.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-// A kernel size, stride, padding or dilation: one number for every axis, or {one, each}.
-template <int Axes>
-class PerAxis {
+struct SamePadding {};
+
+template <int Axes, class Op>
+class Filters : public BuiltinOp<Op> {
  public:
-  template <class... Sizes, IfInteger<std::common_type_t<Sizes...>> = 0>
-  constexpr PerAxis(Sizes... sizes) noexcept : sizes_{Integer(sizes).value...} {
-    static_assert(sizeof...(Sizes) == 1 || sizeof...(Sizes) == Axes,
-                  "Give one number, or one for each spatial dimension.");
-    for (int axis = sizeof...(Sizes); axis < Axes; ++axis) sizes_[axis] = sizes_[0];
+  constexpr Problem check() const noexcept {
+    if (const Problem problem = negative_size(in_, out_)) return problem;
+    if (groups_ <= 0) return Problem("groups is zero or negative");
+    if (in_ % groups_ != 0 || out_ % groups_ != 0)
+      return Problem("the channels do not divide into the groups");
+    return window_.check();
+  }
+  constexpr Stored stored() const noexcept { return {taps(in_) * out_, bias_ * out_}; }
+
+ protected:
+  static constexpr int channel_axis = -Axes - 1;
+
+  constexpr Filters(Integer in, Integer out, Integer groups, Flag bias,
+                    const Window<Axes>& window) noexcept
+      : in_(in), out_(out), groups_(groups), bias_(bias), window_(window) {}
+
+  constexpr Tally taps(std::int64_t channels) const noexcept {
+    return window_.kernel.product() * (channels / groups_);
   }
 
-  constexpr std::int64_t operator[](int axis) const noexcept { return sizes_[axis]; }
-
-  constexpr bool all_within(std::int64_t least, std::int64_t most) const noexcept {
-    bool within = true;
-    for (const std::int64_t size : sizes_) within = within && size >= least && size <= most;
-    return within;
+  // `spatial` is the output with the input's channels.
+  constexpr Work filter(const Shape& x, const Shape& spatial, bool is_transposed) const noexcept {
+    if (x[channel_axis] != in_) return Problem("the input's channels are not in_channels");
+    Work work(spatial.with(channel_axis, out_), x);
+    work.macs = is_transposed ? elements(x) * taps(out_) : elements(work.output) * taps(in_);
+    work.input_gradient_macs = work.macs;
+    work.other_ops = elements(work.output) * bias_;
+    return work;
   }
 
-  constexpr Tally product() const noexcept {
-    Tally result = 1;
-    for (const std::int64_t size : sizes_) result = result * size;
-    return result;
-  }
-
- private:
-  std::int64_t sizes_[static_cast<std::size_t>(Axes)];
-};
-
-// A kernel that slides over the last dimensions of an input.
-template <int Axes>
-struct Window {
-  PerAxis<Axes> kernel, stride, padding, dilation;
-
-  constexpr const char* problem(const Shape& input) const noexcept {
-    // These bounds keep the arithmetic below from overflowing.
-    constexpr std::int64_t most = INT32_MAX;
-    if (!kernel.all_within(1, most)) return "a kernel size is zero, negative or huge";
-    if (!stride.all_within(1, most)) return "a stride is zero, negative or huge";
-    if (!dilation.all_within(1, most)) return "a dilation is zero, negative or huge";
-    if (!padding.all_within(0, most)) return "a padding is negative or huge";
-    if (input.rank() != Axes + 1 && input.rank() != Axes + 2) {
-      return "the input is not [batch,] channels and the op's spatial dimensions";
-    }
-    for (int axis = 0; axis < Axes; ++axis) {
-      if (input[axis - Axes] > INT64_MAX / 2) return "an input size is huge";
-      if (slack(input, axis) < 0) return "the kernel is larger than the padded input";
-    }
-    return nullptr;
-  }
-
-  constexpr Shape output(const Shape& input) const noexcept {
-    Shape result = input;
-    for (int axis = 0; axis < Axes; ++axis) {
-      result = result.with(axis - Axes, slack(input, axis) / stride[axis] + 1);
-    }
-    return result;
-  }
-
-  // How far the kernel can move along one axis of the padded input.
-  constexpr std::int64_t slack(const Shape& input, int axis) const noexcept {
-    const std::int64_t reach = dilation[axis] * (kernel[axis] - 1) + 1;
-    return input[axis - Axes] + 2 * padding[axis] - reach;
-  }
+  std::int64_t in_, out_, groups_, bias_;
+  Window<Axes> window_;
 };
 
 template <int Axes>
-class Convolution : public BuiltinOp<Convolution<Axes>> {
+class Conv : public Filters<Axes, Conv<Axes>> {
+  using Sizes = PerAxis<Axes>;
+
  public:
   static constexpr const char* name = Axes == 1 ? "Conv1d" : Axes == 2 ? "Conv2d" : "Conv3d";
 
-  constexpr Convolution(Integer in_channels, Integer out_channels, PerAxis<Axes> kernel_size,
-                        PerAxis<Axes> stride = 1, PerAxis<Axes> padding = 0,
-                        PerAxis<Axes> dilation = 1, Integer groups = 1, bool bias = true) noexcept
-      : in_channels_(in_channels.value),
-        out_channels_(out_channels.value),
-        groups_(groups.value),
-        bias_(bias ? 1 : 0),
-        window_{kernel_size, stride, padding, dilation} {}
+  constexpr Conv(Integer in_channels, Integer out_channels, Sizes kernel_size, Sizes stride = 1,
+                 Sizes padding = 0, Sizes dilation = 1, Integer groups = 1,
+                 Flag bias = true) noexcept
+      : Filters<Axes, Conv>(in_channels, out_channels, groups, bias,
+                            {kernel_size, stride, dilation, padding, padding}) {}
 
-  constexpr const char* problem(const Shape& input) const noexcept {
-    if (in_channels_ < 0 || out_channels_ < 0) return "a size is negative";
-    if (groups_ <= 0) return "groups is zero or negative";
-    if (in_channels_ % groups_ != 0 || out_channels_ % groups_ != 0) {
-      return "the channels do not divide into the groups";
+  // The output is the input's size over the stride, rounded up.
+  constexpr Conv(Integer in_channels, Integer out_channels, Sizes kernel_size, Sizes stride,
+                 SamePadding /*padding*/, Sizes dilation = 1, Integer groups = 1,
+                 Flag bias = true) noexcept
+      : Conv(in_channels, out_channels, kernel_size, stride, 0, dilation, groups, bias) {
+    Window<Axes>& window = this->window_;
+    if (!kernel_size.is_at_least(1) || !dilation.is_at_least(1)) return;  // check() says so
+    for (int axis = 0; axis < Axes; ++axis) {
+      window.padding[axis] = window.span(axis) / 2;
+      window.end_padding[axis] = window.span(axis) - window.padding[axis];
     }
-    if (!input.has_value()) return this->shape_problem(input);
-    if (const char* problem = window_.problem(input)) return problem;
-    return input[channel_axis] == in_channels_ ? nullptr
-                                               : "the input's channels are not in_channels";
-  }
-  constexpr Shape output(const Shape& input) const noexcept {
-    return window_.output(input).with(channel_axis, out_channels_);
-  }
-  constexpr Cost cost(const Shape& input) const noexcept {
-    const Tally outputs = elements(output(input));
-    const Tally taps = window_.kernel.product() * (in_channels_ / groups_);
-    const Tally params = (taps + bias_) * out_channels_;
-    return {outputs * taps, outputs * bias_, this->traffic_bytes(elements(input) + outputs, params),
-            params};
   }
 
- private:
-  static constexpr int channel_axis = -Axes - 1;
+  // A copy with other padding after the input than before it.
+  constexpr Conv with_end_padding(Sizes padding) const noexcept {
+    Conv conv = *this;
+    conv.window_.end_padding = padding;
+    return conv;
+  }
 
-  std::int64_t in_channels_, out_channels_, groups_, bias_;
-  Window<Axes> window_;
+  constexpr Work analyze(const Shape& x) const noexcept {
+    const Work slid = this->window_.slide(x, false);
+    return slid.problem != nullptr ? slid : this->filter(x, slid.output, false);
+  }
+};
+
+template <int Axes>
+class ConvTranspose : public Filters<Axes, ConvTranspose<Axes>> {
+  using Sizes = PerAxis<Axes>;
+
+ public:
+  static constexpr const char* name = Axes == 1   ? "ConvTranspose1d"
+                                      : Axes == 2 ? "ConvTranspose2d"
+                                                  : "ConvTranspose3d";
+
+  // The window's end padding holds the output padding.
+  constexpr ConvTranspose(Integer in_channels, Integer out_channels, Sizes kernel_size,
+                          Sizes stride = 1, Sizes padding = 0, Sizes output_padding = 0,
+                          Integer groups = 1, Flag bias = true, Sizes dilation = 1) noexcept
+      : Filters<Axes, ConvTranspose>(in_channels, out_channels, groups, bias,
+                                     {kernel_size, stride, dilation, padding, output_padding}) {}
+
+  constexpr Work analyze(const Shape& x) const noexcept {
+    if (const Problem problem = spatial_problem<Axes>(x)) return problem;
+    const Window<Axes>& window = this->window_;
+    Shape spatial = x;
+    for (int axis = 0; axis < Axes; ++axis) {
+      const std::int64_t size = (x[axis - Axes] - 1) * window.stride[axis] + window.span(axis) + 1 -
+                                2 * window.padding[axis] + window.end_padding[axis];
+      if (size < 1) return Problem("the padding leaves no output");
+      spatial = spatial.with(axis - Axes, size);
+    }
+    return this->filter(x, spatial, true);
+  }
 };
 
 }  // namespace detail
 
 namespace op {
-
-// torch.nn.Conv2d, on an input of [batch,] channels, height, width.
-using Conv2d = detail::Convolution<2>;
-
+constexpr detail::SamePadding same{};
+using Conv1d = detail::Conv<1>;
+using Conv2d = detail::Conv<2>;
+using Conv3d = detail::Conv<3>;
+using ConvTranspose1d = detail::ConvTranspose<1>;
+using ConvTranspose2d = detail::ConvTranspose<2>;
+using ConvTranspose3d = detail::ConvTranspose<3>;
 }  // namespace op
 LAYERPROF_NAMESPACE_END

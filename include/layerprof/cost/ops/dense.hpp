@@ -1,74 +1,117 @@
-// Matrix products.
+// Matrix products, and table look-up.
 #pragma once
 
 #include "layerprof/cost/ops/builtin.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
-namespace op {
+namespace detail {
 
-// The kernel C[m, n] = A[m, k] B[k, n], with B as the weights. It takes no input shapes, and leaves
-// the parameters unknown: only its layer knows whether B is one.
-class Gemm : public detail::BuiltinOp<Gemm> {
+LAYERPROF_LAZY
+class Gemm : public BuiltinOp<Gemm<Lazy>> {
  public:
   static constexpr const char* name = "Gemm";
   static constexpr std::size_t operand_count = 2;
 
-  constexpr Gemm(detail::Integer m, detail::Integer n, detail::Integer k) noexcept
-      : m_(m.value), n_(n.value), k_(k.value) {}
+  constexpr Gemm(Integer m, Integer n, Integer k) noexcept : m_(m), n_(n), k_(k) {}
 
-  constexpr const char* problem() const noexcept {
-    return (m_ | n_ | k_) < 0 ? "a size is negative" : nullptr;
-  }
+  constexpr Problem check() const noexcept { return negative_size(m_, n_, k_); }
   constexpr Shape operand(std::size_t position) const noexcept {
     return position == 0 ? Shape{m_, k_} : Shape{k_, n_};
   }
-  constexpr Shape output() const noexcept { return {m_, n_}; }
-  LAYERPROF_INLINE constexpr Cost cost() const noexcept {
+  LAYERPROF_INLINE constexpr Work analyze() const noexcept {
     // The masks change no value, but let the compiler drop every test for overflow.
-    constexpr std::int64_t small = (1 << 20) - 1;
-    if (LAYERPROF_LIKELY((m_ | n_ | k_) <= small))
-      return cost_for(m_ & small, n_ & small, k_ & small);
-    return cost_for(m_, n_, k_);
+    constexpr std::int64_t mask = (1 << 20) - 1;
+    if (LAYERPROF_LIKELY((m_ | n_ | k_) <= mask)) return product(m_ & mask, n_ & mask, k_ & mask);
+    return product(m_, n_, k_);
   }
 
  private:
-  LAYERPROF_INLINE constexpr Cost cost_for(Tally m, Tally n, Tally k) const noexcept {
-    return {m * n * k, 0, traffic_bytes(m * k + m * n, k * n), {}};
+  LAYERPROF_INLINE constexpr Work product(Tally m, Tally n, Tally k) const noexcept {
+    Work work{Problem()};
+    work.output = {m_, n_};
+    work.macs = work.input_gradient_macs = m * n * k;
+    work.activations = m * k + m * n;
+    work.weights_read = k * n;
+    work.knows_params = false;  // only its layer knows whether B is one
+    return work;
   }
 
   std::int64_t m_, n_, k_;
 };
 
-// torch.nn.Linear, on an input of [..., in_features].
-class Linear : public detail::BuiltinOp<Linear> {
+LAYERPROF_LAZY
+class Linear : public BuiltinOp<Linear<Lazy>> {
  public:
   static constexpr const char* name = "Linear";
 
-  constexpr Linear(detail::Integer in_features, detail::Integer out_features,
-                   bool bias = true) noexcept
-      : in_features_(in_features.value), out_features_(out_features.value), bias_(bias ? 1 : 0) {}
+  constexpr Linear(Integer in_features, Integer out_features, Flag bias = true) noexcept
+      : in_(in_features), out_(out_features), bias_(bias) {}
 
-  constexpr const char* problem(const Shape& input) const noexcept {
-    if (in_features_ < 0 || out_features_ < 0) return "a size is negative";
-    if (!input.has_value()) return shape_problem(input);
-    if (input.rank() == 0 || input[-1] != in_features_) {
-      return "the input's last dimension is not in_features";
-    }
-    return nullptr;
-  }
-  constexpr Shape output(const Shape& input) const noexcept {
-    return input.with(-1, out_features_);
-  }
-  constexpr Cost cost(const Shape& input) const noexcept {
-    const Tally outputs = detail::elements(output(input));
-    const Tally params = (Tally(in_features_) + bias_) * out_features_;
-    return {outputs * in_features_, outputs * bias_,
-            traffic_bytes(detail::elements(input) + outputs, params), params};
+  constexpr Problem check() const noexcept { return negative_size(in_, out_); }
+  constexpr Stored stored() const noexcept { return {Tally(in_) * out_, bias_ * out_}; }
+  constexpr Work analyze(const Shape& x) const noexcept {
+    if (x.rank() == 0 || x[-1] != in_)
+      return Problem("the input's last dimension is not in_features");
+    Work work(x.with(-1, out_), x);
+    work.macs = work.input_gradient_macs = elements(work.output) * in_;
+    work.other_ops = elements(work.output) * bias_;
+    return work;
   }
 
  private:
-  std::int64_t in_features_, out_features_, bias_;
+  std::int64_t in_, out_, bias_;
 };
 
+LAYERPROF_LAZY
+class MatMul : public BuiltinOp<MatMul<Lazy>> {
+ public:
+  static constexpr const char* name = "MatMul";
+
+  static constexpr Work analyze(const Shape& a, const Shape& b) noexcept {
+    if (a.rank() == 0 || b.rank() == 0 || a[-1] != b[b.rank() == 1 ? -1 : -2]) {
+      return Problem("the inner dimensions differ");
+    }
+    Shape result = broadcast(a, b, 2);
+    if (!result.has_value()) return Problem("the batch dimensions do not broadcast");
+    if (a.rank() > 1) result = result.appended(a[-2]);
+    if (b.rank() > 1) result = result.appended(b[-1]);
+    Work work(result, a);
+    work.weights_read = elements(b);
+    work.macs = work.input_gradient_macs = elements(result) * a[-1];
+    return work;
+  }
+};
+
+LAYERPROF_LAZY
+class Embedding : public BuiltinOp<Embedding<Lazy>> {
+ public:
+  static constexpr const char* name = "Embedding";
+
+  constexpr Embedding(Integer num_embeddings, Integer embedding_dim) noexcept
+      : rows_(num_embeddings), width_(embedding_dim) {}
+
+  constexpr Problem check() const noexcept { return negative_size(rows_, width_); }
+  constexpr Stored stored() const noexcept { return {Tally(rows_) * width_}; }
+  constexpr Work analyze(const Shape& indices) const noexcept {
+    if (indices.rank() == Shape::max_rank) return Problem("the output has too many dimensions");
+    Work work(indices.appended(width_));
+    const bool reads_all = elements(indices).value > static_cast<std::uint64_t>(rows_);
+    work.reads_stored = reads_all;
+    work.weights_read = reads_all ? Tally(0) : elements(work.output);
+    work.index_bytes = elements(indices) * 8;
+    return work;
+  }
+
+ private:
+  std::int64_t rows_, width_;
+};
+
+}  // namespace detail
+
+namespace op {
+using Gemm = detail::Gemm<>;  // the kernel C[m, n] = A[m, k] B[k, n]; it takes no input shapes
+using Linear = detail::Linear<>;
+using MatMul = detail::MatMul<>;
+using Embedding = detail::Embedding<>;
 }  // namespace op
 LAYERPROF_NAMESPACE_END

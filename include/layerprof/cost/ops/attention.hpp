@@ -1,0 +1,137 @@
+// Attention. A mask changes no count: masked positions are products too.
+#pragma once
+
+#include "layerprof/cost/ops/elementwise.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr int ops_for_each_score = 1 + softmax_ops;
+
+// Queries, keys and values are [..., heads, length, width]. Keys and values may have fewer heads.
+LAYERPROF_LAZY
+class Attention : public BuiltinOp<Attention<Lazy>> {
+ public:
+  static constexpr const char* name = "Attention";
+
+  // A copy for keys and values that come after so many cached positions.
+  constexpr Attention with_cache(Integer positions) const noexcept {
+    Attention op = *this;
+    op.cached_ = positions;
+    return op;
+  }
+
+  constexpr Problem check() const noexcept { return negative_size(cached_); }
+  constexpr Work analyze(const Shape& q, const Shape& k, const Shape& v) const noexcept {
+    if (q.rank() < 2 || k.rank() != q.rank() || k[-1] != q[-1] || k.with(-1, 0) != v.with(-1, 0)) {
+      return Problem("the queries, keys and values do not fit one another");
+    }
+    if (k[-3] == 0 || q[-3] % k[-3] != 0)
+      return Problem("the query heads do not divide among the key heads");
+    if (broadcast(q, k, 3) != broadcast(q, q, 3))
+      return Problem("the keys' batch is not the queries'");
+
+    const Tally positions = Tally(k[-2]) + cached_;
+    const Tally scores = elements(q.with(-1, 1)) * positions;
+    const Tally widths = Tally(q[-1]) + v[-1];
+    Work work(q.with(-1, v[-1]), q);
+    work.activations = work.activations + elements(k.with(-1, 1).with(-2, 1)) * positions * widths;
+    work.macs = scores * widths;
+    work.input_gradient_macs = work.macs * 2;
+    work.other_ops = scores * ops_for_each_score;
+    return work;
+  }
+
+ private:
+  std::int64_t cached_ = 0;
+};
+
+// With one input, self-attention.
+LAYERPROF_LAZY
+class MultiheadAttention : public BuiltinOp<MultiheadAttention<Lazy>> {
+ public:
+  static constexpr const char* name = "MultiheadAttention";
+
+  // A kdim or vdim of 0 is embed_dim.
+  constexpr MultiheadAttention(Integer embed_dim, Integer num_heads, Ignored /*dropout*/ = {},
+                               Flag bias = true, Flag add_bias_kv = false,
+                               Flag add_zero_attn = false, Integer kdim = 0, Integer vdim = 0,
+                               Flag batch_first = false) noexcept
+      : width_(embed_dim),
+        heads_(num_heads),
+        key_width_(kdim == 0 ? embed_dim : kdim),
+        value_width_(vdim == 0 ? embed_dim : vdim),
+        bias_(bias),
+        bias_kv_(add_bias_kv),
+        zero_attn_(add_zero_attn),
+        batch_first_(batch_first) {}
+
+  constexpr Problem check() const noexcept {
+    if (heads_ <= 0 || width_ % heads_ != 0)
+      return Problem("embed_dim does not divide into the heads");
+    return negative_size(width_, key_width_, value_width_);
+  }
+  constexpr Stored stored() const noexcept {
+    return {(Tally(width_) * 2 + key_width_ + value_width_) * width_,
+            Tally(4 * bias_ + 2 * bias_kv_) * width_};
+  }
+  constexpr Work analyze(const Shape& x) const noexcept {
+    Work work = analyze(x, x, x);
+    work.activations = elements(x) * 2;
+    return work;
+  }
+  constexpr Work analyze(const Shape& q, const Shape& k, const Shape& v) const noexcept {
+    if (q[-1] != width_ || k[-1] != key_width_ || v[-1] != value_width_) {
+      return Problem("an input's last dimension is not embed_dim, kdim or vdim");
+    }
+    const int length_axis = q.rank() == 3 && batch_first_ != 0 ? 1 : 0;
+    const Shape queries = q.without(-1);
+    const Shape keys = k.without(-1);
+    if (q.rank() < 2 || q.rank() > 3 || keys != v.without(-1) ||
+        keys.with(length_axis, 0) != queries.with(length_axis, 0)) {
+      return Problem("the queries, keys and values do not fit one another");
+    }
+    const Tally pairs = elements(queries) * (Tally(k[length_axis]) + bias_kv_ + zero_attn_);
+    Work work(q, q, k, v);
+    work.input_gradient_macs = (elements(q) + elements(k) + elements(v)) * width_;
+    work.macs = work.input_gradient_macs + (pairs * 2 + elements(q)) * width_;
+    work.other_ops = (elements(queries) + elements(keys)) * (2 * bias_) * width_ +
+                     pairs * heads_ * ops_for_each_score;
+    return work;
+  }
+
+ private:
+  std::int64_t width_, heads_, key_width_, value_width_, bias_, bias_kv_, zero_attn_, batch_first_;
+};
+
+// Rotary position embedding of [..., width]. The sines and cosines are taken as given.
+LAYERPROF_LAZY
+class RoPE : public BuiltinOp<RoPE<Lazy>> {
+ public:
+  static constexpr const char* name = "RoPE";
+
+  // 0 turns the whole width.
+  constexpr RoPE(Integer rotary_dims = 0) noexcept : turned_(rotary_dims) {}
+
+  constexpr Problem check() const noexcept { return negative_size(turned_); }
+  constexpr Work analyze(const Shape& x) const noexcept {
+    const std::int64_t turned = turned_ == 0 ? x[-1] : turned_;
+    if (turned > x[-1] || turned % 2 != 0)
+      return Problem("rotary_dims is odd, or wider than the input");
+    Work work(x, x);
+    work.other_ops = elements(x.with(-1, turned)) * 3;
+    return work;
+  }
+
+ private:
+  std::int64_t turned_;
+};
+
+}  // namespace detail
+
+namespace op {
+using Attention = detail::Attention<>;
+using MultiheadAttention = detail::MultiheadAttention<>;
+using RoPE = detail::RoPE<>;
+}  // namespace op
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,265 @@
+// Summary: a model's shapes, counts and memory, worked out without running it. All constexpr.
+#pragma once
+
+#include "layerprof/cost/dtype.hpp"
+#include "layerprof/cost/shape_traits.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// A tensor in a Summary.
+struct Traced {
+  Shape shape;
+  DType type;
+  int source = -1;  // the entry whose memory it is in
+};
+
+namespace detail {
+
+struct PartName {
+  Text text;
+  int index = -1;
+};
+
+// An input, a layer, or a group of the layers after it.
+struct SummaryEntry {
+  enum class Kind { input, layer, group };
+
+  Kind kind = Kind::layer;
+  PartName name;
+  int parent = -1;
+  Text op;
+  Shape output;
+  Cost cost;
+  Parameters parameters;
+  const void* weights_identity = nullptr;
+  const char* problem = nullptr;
+  Count output_bytes = 0;  // 0 for a view
+  int last_use = 0;
+};
+
+// Goes through the layers of a struct, array or tuple. reflect.hpp supplies that.
+template <class Model, class = void>
+struct LayersInOrder {
+  template <class AnySummary>
+  static constexpr Traced add_to(AnySummary& summary, const Model& /*model*/,
+                                 const Traced& /*input*/) {
+    return summary.add_unknown(
+        "it has no as_op(), cost() or describe(), and is no struct that LAYERPROF_REFLECT=1 can go "
+        "through");
+  }
+};
+
+template <class Op>
+using ParametersMember = decltype(std::declval<const Op&>().parameters());
+
+template <class Layer, class AnySummary, class... Inputs>
+constexpr auto can_describe(Preferred /*rank*/) noexcept
+    -> decltype(std::declval<const Layer&>().describe(std::declval<AnySummary&>(),
+                                                      std::declval<Inputs>()...),
+                true) {
+  return true;
+}
+template <class...>
+constexpr bool can_describe(Fallback /*rank*/) noexcept {
+  return false;
+}
+
+template <class>
+using AnyShape = Shape;
+
+}  // namespace detail
+
+// Layers in the order that they run. Capacity counts inputs, layers and groups. Names are referred
+// to, not copied. A problem is an error at compile time, and unknown figures at run time.
+template <int Capacity = 256>
+class Summary {
+ public:
+  constexpr Traced input(const Shape& shape, DType type = dtype::f32) {
+    Entry entry;
+    entry.kind = Entry::Kind::input;
+    entry.output_bytes = bytes_of(shape, type);
+    return {shape, type, append(entry)};
+  }
+
+  // The layer is an op, a type with op traits, or one with a member
+  //   template <class Summary> constexpr Traced describe(Summary&, Traced...) const;
+  // that adds its parts. With LAYERPROF_REFLECT, also a struct, array or tuple of layers in
+  // sequence.
+  template <class Layer, class... Inputs>
+  constexpr Traced add(const char* name, const Layer& layer, const Inputs&... inputs) {
+    return add(detail::PartName{detail::text_of(name)}, layer, inputs...);
+  }
+
+  // Of the layers with a count; see is_complete().
+  constexpr Cost cost() const noexcept { return cost_under(-1); }
+  constexpr Parameters parameters() const noexcept { return parameters_under(-1); }
+  constexpr Count weight_bytes() const noexcept {
+    return parameters().param_bytes + parameters().buffer_bytes;
+  }
+  constexpr Shape output() const noexcept { return output_; }
+
+  // Whether every layer has a count and an output shape.
+  constexpr bool is_complete() const noexcept { return is_complete_; }
+
+  // The most bytes of inputs and outputs alive at once. Each lives until its last use, a view takes
+  // none, and no op works in place or needs scratch space. Unknown unless it is complete.
+  constexpr Count peak_activation_bytes() const noexcept {
+    std::uint64_t peak = 0;
+    for (int now = 0; now < size_; ++now) {
+      Count alive = 0;
+      for (int i = 0; i < size_; ++i) {
+        const bool exists = i <= now || entries_[i].kind == Entry::Kind::input;
+        if (exists && entries_[i].last_use >= now) alive += entries_[i].output_bytes;
+      }
+      if (alive.value() > peak) peak = alive.value();
+    }
+    return is_complete_ ? Count(peak) : Count();
+  }
+
+  // The rest is for layerprof's own use.
+
+  template <class Layer, class... Inputs>
+  constexpr Traced add(detail::PartName name, const Layer& layer, const Inputs&... inputs) {
+    name_ = name;
+    if constexpr (detail::can_describe<Layer, Summary, Inputs...>(detail::Preferred{}) ||
+                  !is_op<Layer, Inputs...>) {
+      Entry entry;
+      entry.kind = Entry::Kind::group;
+      const int outer = group_;
+      const int group = group_ = append(entry);
+      const Traced result = add_parts(layer, inputs...);
+      if (group >= 0) entries_[group].output = result.shape;
+      group_ = outer;
+      return result;
+    } else {
+      return add_parts(layer, inputs...);
+    }
+  }
+
+  // With no group around them.
+  template <class Layer, class... Inputs>
+  constexpr Traced add_parts(const Layer& layer, const Inputs&... inputs) {
+    if constexpr (detail::can_describe<Layer, Summary, Inputs...>(detail::Preferred{})) {
+      return layer.describe(*this, inputs...);
+    } else if constexpr (is_op<Layer, Inputs...>) {
+      return add_op(detail::op_of(detail::Preferred{}, layer), inputs...);
+    } else {
+      static_assert(sizeof...(Inputs) == 1, "This op has no cost() for this number of inputs.");
+      return detail::LayersInOrder<Layer>::add_to(*this, layer, inputs...);
+    }
+  }
+
+  constexpr Traced add_unknown(const char* why) {
+    const detail::Problem problem(why);
+    if (group_ >= 0) entries_[group_].problem = problem.text;
+    is_complete_ = false;
+    return {output_ = Shape::unknown(), {}, -1};
+  }
+
+  constexpr int size() const noexcept { return size_; }
+  constexpr const detail::SummaryEntry& entry(int i) const noexcept { return entries_[i]; }
+  constexpr bool is_overfull() const noexcept { return is_overfull_; }
+
+  // Of a layer, a group, or with -1 the whole model.
+  constexpr Cost cost_under(int group) const noexcept {
+    Cost sum;
+    for (int i = group < 0 ? 0 : group; i < size_ && is_within(i, group); ++i)
+      sum += entries_[i].cost;
+    sum.params = parameters_under(group).params;
+    return sum;
+  }
+
+ private:
+  using Entry = detail::SummaryEntry;
+
+  template <class Layer, class... Inputs>
+  static constexpr bool is_op =
+      detail::has_cost_for<void, detail::OpOf<Layer>, detail::AnyShape<Inputs>...>;
+
+  static constexpr Count bytes_of(const Shape& shape, DType type) noexcept {
+    return shape.has_value() ? Count(detail::bytes_of(shape.elements().value(), type)) : Count();
+  }
+
+  template <class Op, class... Inputs>
+  constexpr Traced add_op(const Op& op, const Inputs&... inputs) {
+    const Traced all[] = {inputs..., Traced{}};
+    Entry entry;
+    entry.op = detail::op_name<Op>(detail::Preferred{});
+    entry.weights_identity = detail::weights_identity_of(detail::Preferred{}, op);
+    entry.output = Shape::unknown();
+    // After one unknown shape all the rest are, which is no news.
+    if (is_complete_ || (inputs.shape.has_value() && ...)) {
+      entry.problem = detail::problem_of(detail::Preferred{}, op, inputs.shape...);
+      entry.cost = cost_of(op, inputs.shape...);
+      entry.output = output_of(op, inputs.shape...);
+    }
+    DType type = all[0].type;
+    if constexpr (detail::detected<detail::ParametersMember, Op>) {
+      entry.parameters = op.parameters();
+    } else {
+      entry.parameters = {entry.cost.params, entry.cost.params * 4};
+    }
+    const bool is_view = entry.cost.bytes == 0;
+    if constexpr (detail::is_builtin<Op>) type = is_view ? type : op.output_type();
+    entry.output_bytes = is_view ? Count(0) : bytes_of(entry.output, type);
+    is_complete_ = is_complete_ && entry.output.has_value() && entry.cost.flops().has_value();
+
+    const int position = append(entry);
+    for (const Traced& used : all) {
+      if (used.source >= 0 && position >= 0) entries_[used.source].last_use = position;
+    }
+    return {output_ = entry.output, type, is_view ? all[0].source : position};
+  }
+
+  // -1 if there is no room.
+  constexpr int append(Entry entry) {
+    if (size_ == Capacity) {
+      is_overfull_ = static_cast<bool>(
+          detail::Problem("the model has more layers than the Summary's capacity"));
+      is_complete_ = false;
+      return -1;
+    }
+    entry.name = name_.text.size != 0 ? name_ : detail::PartName{entry.op};
+    entry.parent = group_;
+    entry.last_use = size_;
+    entries_[size_] = entry;
+    return size_++;
+  }
+
+  constexpr bool is_within(int i, int group) const noexcept {
+    while (i > group) i = entries_[i].parent;
+    return i == group;
+  }
+
+  constexpr Parameters parameters_under(int group) const noexcept {
+    Parameters sum;
+    const int first = group < 0 ? 0 : group;
+    for (int i = first; i < size_ && is_within(i, group); ++i) {
+      const void* identity = entries_[i].weights_identity;
+      bool is_repeat = false;
+      for (int j = first; identity != nullptr && j < i; ++j)
+        is_repeat |= entries_[j].weights_identity == identity;
+      if (!is_repeat) sum = sum + entries_[i].parameters;
+    }
+    return sum;
+  }
+
+  Entry entries_[static_cast<std::size_t>(Capacity)] = {};
+  int size_ = 0;
+  int group_ = -1;
+  detail::PartName name_;
+  Shape output_ = Shape::unknown();
+  bool is_complete_ = true;
+  bool is_overfull_ = false;
+};
+
+// The summary of anything that Summary::add takes.
+template <int Capacity = 256, class Model>
+constexpr Summary<Capacity> summarize(const Model& model, const Shape& input,
+                                      DType type = dtype::f32) {
+  Summary<Capacity> summary;
+  summary.add_parts(model, summary.input(input, type));
+  return summary;
+}
+
+LAYERPROF_NAMESPACE_END
