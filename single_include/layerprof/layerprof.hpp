@@ -723,6 +723,7 @@ struct DType {
 
 namespace detail {
 
+LAYERPROF_LAZY
 LAYERPROF_INLINE constexpr Tally bytes_of(Tally elements, DType type) noexcept {
   if (LAYERPROF_LIKELY(type.block_elements <= 1)) return elements * type.block_bytes;
   if (elements.value == UINT64_MAX) return elements;  // saturated
@@ -1389,6 +1390,7 @@ LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 // Of a shape that has a value.
+LAYERPROF_LAZY
 constexpr Tally elements(const Shape& shape) noexcept {
   Tally product = 1;
   for (int axis = 0; axis < shape.rank(); ++axis) product = product * shape[axis];
@@ -1430,6 +1432,7 @@ struct Work {
   Tally no_gradient_macs = 0;     // products whose left side takes no gradient
 };
 
+LAYERPROF_LAZY
 constexpr Work each_element(const Shape& x, Tally ops) noexcept {
   Work work(x, x);
   work.other_ops = elements(x) * ops;
@@ -1546,6 +1549,7 @@ constexpr Problem negative_size(Sizes... sizes) noexcept {
 }
 
 // Counts from the end if it is negative. -1 if the shape has no such axis.
+LAYERPROF_LAZY
 constexpr int axis_of(const Shape& shape, std::int64_t dim) noexcept {
   if (dim < -shape.rank() || dim >= shape.rank()) return -1;
   return static_cast<int>(dim < 0 ? dim + shape.rank() : dim);
@@ -2247,6 +2251,7 @@ LAYERPROF_NAMESPACE_END
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
+LAYERPROF_LAZY
 constexpr Work view_as(const Shape& result) noexcept {
   Work work(result);
   work.activations = 0;
@@ -2970,7 +2975,8 @@ constexpr std::uint32_t note_segment = 4;
 extern "C" __attribute__((visibility("default"))) int layerprof_for_each_module(
     int (*visit)(Module*, std::size_t, void*), void* context) __asm__("dl_iterate_phdr");
 
-inline ModuleSlot* slot_in(const Module& module, const Segment& notes) noexcept {
+LAYERPROF_LAZY
+ModuleSlot* slot_in(const Module& module, const Segment& notes) noexcept {
   const std::size_t unit = notes.alignment == 8 ? 8 : 4;
   const auto padded = [unit](std::size_t bytes) { return (bytes + unit - 1) / unit * unit; };
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
@@ -3097,7 +3103,11 @@ LAYERPROF_NAMESPACE_END
 
 #if !LAYERPROF_BARE_METAL && defined(__linux__) && defined(__GNUC__)
 #define LAYERPROF_LINUX 1
+#if __has_include(<asm/unistd.h>)
+#include <asm/unistd.h>  // the numbers alone, without 2,000 lines of aliases
+#else
 #include <sys/syscall.h>
+#endif
 #else
 #define LAYERPROF_LINUX 0
 #include <cstdlib>
@@ -3151,8 +3161,8 @@ struct SystemThreadName {
 #if LAYERPROF_LINUX
 
 inline ThreadIdentity this_thread_identity() noexcept {
-  return {static_cast<std::uint32_t>(layerprof_syscall(SYS_getpid)),
-          static_cast<std::uint32_t>(layerprof_syscall(SYS_gettid)),
+  return {static_cast<std::uint32_t>(layerprof_syscall(__NR_getpid)),
+          static_cast<std::uint32_t>(layerprof_syscall(__NR_gettid)),
           reinterpret_cast<std::uintptr_t>(&errno)};
 }
 
@@ -3162,7 +3172,7 @@ inline bool has_ended(const ThreadIdentity& thread, const ThreadIdentity& asker)
   if (thread.thread_id == asker.thread_id) return true;
   const ErrnoGuard errno_guard;
   constexpr int no_signal = 0;
-  return layerprof_syscall(SYS_tgkill, thread.process_id, thread.thread_id, no_signal) != 0 &&
+  return layerprof_syscall(__NR_tgkill, thread.process_id, thread.thread_id, no_signal) != 0 &&
          errno == ESRCH;
 }
 
@@ -3171,7 +3181,7 @@ inline SystemThreadName this_thread_system_name() noexcept {
   const ErrnoGuard errno_guard;
   SystemThreadName name;
   constexpr long get_name = 16;  // PR_GET_NAME
-  layerprof_syscall(SYS_prctl, get_name, name.text, 0L, 0L, 0L);
+  layerprof_syscall(__NR_prctl, get_name, name.text, 0L, 0L, 0L);
 #if defined(__GLIBC__)
   if (std::strncmp(name.text, program_invocation_short_name, sizeof name.text - 1) == 0) return {};
 #endif
@@ -3293,6 +3303,7 @@ namespace detail {
 constexpr std::uint64_t ns_per_second = 1'000'000'000;
 
 // Rounds down, and is exact wherever the result fits: ticks * 1e9 alone would overflow in seconds.
+LAYERPROF_LAZY
 constexpr std::uint64_t ticks_to_ns(std::uint64_t ticks, std::uint64_t ticks_per_second) noexcept {
   if (ticks_per_second == ns_per_second) return ticks;
   if (ticks <= UINT64_MAX / ns_per_second) return ticks * ns_per_second / ticks_per_second;
@@ -3577,6 +3588,7 @@ struct IncidentText {
   const char* meaning;  // follows a count in the report
 };
 
+LAYERPROF_LAZY
 constexpr IncidentText describe(Incident incident) noexcept {
   switch (incident) {
     case Incident::path_limit:
@@ -3781,6 +3793,7 @@ class NameTable {
     return fresh;
   }
 
+  LAYERPROF_LAZY
   void restart_step_counts() noexcept {
     for (std::size_t i = 0; buckets_ != nullptr && i < bucket_count_; ++i) {
       for (Name* name = buckets_[i].load_acquire(); name != nullptr; name = name->next_in_bucket) {
@@ -3878,6 +3891,7 @@ class SharedState {
   Schedule schedule() const noexcept {
     return {warmup_steps_.load_relaxed(), sample_every_.load_relaxed()};
   }
+  LAYERPROF_LAZY
   void set_schedule(const Schedule& schedule) noexcept {
     names_.restart_step_counts();
     warmup_steps_.store_relaxed(schedule.warmup_steps);
@@ -4131,6 +4145,7 @@ struct RawEvent {
 class EventRing {
  public:
   // Null if memory has run out. `start` is the position of its first event.
+  LAYERPROF_LAZY
   static EventRing* create(MemorySource& memory, std::uint32_t capacity,
                            std::uint64_t start) noexcept {
     // One slot more than the capacity: the one being written is never readable.
@@ -4156,6 +4171,7 @@ class EventRing {
   }
 
   // For the writer: takes the page faults of the first lap now, unless the ring is huge.
+  LAYERPROF_LAZY
   void touch() noexcept {
     if (head_.load_own() - start_ > capacity_ || capacity_ > 1'000'000) return;
     for (Slot* slot = next_; slot <= last_; ++slot) slot->ticks.store_release(0);
@@ -4206,6 +4222,7 @@ class EventRing {
         start_(start),
         capacity_(capacity) {}
 
+  LAYERPROF_LAZY
   void copy(std::uint64_t position, std::size_t count, RawEvent* events) const noexcept {
     const Slot* slot = first_ + (position - start_) % (std::uint64_t{capacity_} + 1);
     for (std::size_t i = 0; i < count; ++i) {
@@ -4444,6 +4461,7 @@ class Declarations {
   static constexpr std::uint32_t merged = max_kept;  // the variant after the kept ones
 
   // Null if memory has run out.
+  LAYERPROF_LAZY
   static Declarations* create(SharedState& shared, Text op_name, std::size_t input_count,
                               std::size_t argument_words) noexcept {
     auto* created = shared.memory().create<Declarations>();
@@ -4504,6 +4522,7 @@ class Declarations {
         merged_cost_[Latch::copy_after(calls_before)], cost);
   }
 
+  LAYERPROF_LAZY
   void clear() noexcept {
     kept_count_.store_release(0);
     merged_cost_[0].set_to_sum(CostSum{}, Cost{});
@@ -4514,6 +4533,7 @@ class Declarations {
   std::uint32_t kept_count() const noexcept { return kept_count_.load_acquire(); }
   const Description& description(std::uint32_t variant) const noexcept { return kept_[variant]; }
   std::size_t input_count() const noexcept { return input_count_; }
+  LAYERPROF_LAZY
   Shape input(std::uint32_t variant, std::size_t position) const noexcept {
     return inputs_[variant * input_count_ + position].load_acquire();
   }
@@ -4548,6 +4568,7 @@ constexpr std::uint8_t known_fields(const Cost& cost) noexcept {
       (cost.bytes.has_value() ? 4 : 0) | (cost.params.has_value() ? 8 : 0));
 }
 
+LAYERPROF_LAZY
 constexpr Cost only_known(const Cost& cost, std::uint8_t fields) noexcept {
   return {(fields & 1) != 0 ? cost.macs : Count{}, (fields & 2) != 0 ? cost.other_ops : Count{},
           (fields & 4) != 0 ? cost.bytes : Count{}, (fields & 8) != 0 ? cost.params : Count{}};
@@ -4650,6 +4671,7 @@ struct Node {
   }
 
   // Clears the figures of an earlier epoch.
+  LAYERPROF_LAZY
   LAYERPROF_COLD void renew(std::uint32_t new_epoch) noexcept {
     for (std::uint32_t i = 0; i < variant_count(); ++i) {
       variants[i].statistics.clear();
@@ -4715,6 +4737,7 @@ class CallTree {
         buckets_(shared.memory().create_array<Node*>(bucket_count_)) {}
 
   // Gives a new thread its track. False if memory has run out.
+  LAYERPROF_LAZY
   LAYERPROF_COLD bool start_track(const ThreadIdentity& thread) noexcept {
     if (track_count_ < max_own_tracks) {
       track_ = add_track(thread.thread_id, thread.is_main(), false);
@@ -4726,6 +4749,7 @@ class CallTree {
   }
 
   // A thread on the shared track moves to the one for its name, if it can.
+  LAYERPROF_LAZY
   LAYERPROF_COLD void name_track(const Name* name, std::int64_t index, bool can_move) noexcept {
     if (track_->is_shared) {
       if (!can_move) return;
@@ -4748,6 +4772,7 @@ class CallTree {
 
   // The child of `parent` that fits, ready for this epoch. Past a limit it is the (other) child,
   // and null where not even that can be had. Counters have no (other).
+  LAYERPROF_LAZY
   LAYERPROF_NOINLINE Node* find(Node& parent, const NodeSpec& spec) noexcept {
     if (LAYERPROF_UNLIKELY(parent.kind == PathKind::other)) {
       // The outer call has the time already.
@@ -4770,6 +4795,7 @@ class CallTree {
   }
 
  private:
+  LAYERPROF_LAZY
   Track* add_track(std::uint32_t system_id, bool is_main, bool is_shared) noexcept {
     Track* track = buckets_ == nullptr ? nullptr : shared_.memory().create<Track>();
     if (track == nullptr) return nullptr;
@@ -4783,6 +4809,7 @@ class CallTree {
     return last_track_ = track;
   }
 
+  LAYERPROF_LAZY
   LAYERPROF_COLD Node* add_child(Node& parent, const NodeSpec& spec, Node*& bucket) noexcept {
     const Limits limits = shared_.limits();
     if (parent.depth >= limits.max_depth) return overflow(parent, spec, Incident::depth_limit);
@@ -4794,6 +4821,7 @@ class CallTree {
     return bucket = node;
   }
 
+  LAYERPROF_LAZY
   Node* overflow(Node& parent, const NodeSpec& spec, Incident cause) noexcept {
     shared_.count(cause);
     if (spec.kind == PathKind::counter) return nullptr;
@@ -4806,6 +4834,7 @@ class CallTree {
     return parent.other_child;
   }
 
+  LAYERPROF_LAZY
   Node* create(Node& parent, const NodeSpec& spec) noexcept {
     // Memory is never freed, so each failed try would leak the parts that it did get.
     if (out_of_memory_ && spec.kind != PathKind::other) return nullptr;
@@ -4836,6 +4865,7 @@ class CallTree {
     return track_->last_node = node;
   }
 
+  LAYERPROF_LAZY
   bool allocate_figures(Node& node, const NodeSpec& spec) noexcept {
     MemorySource& memory = shared_.memory();
     if (spec.argument_words != 0) {
@@ -5079,6 +5109,7 @@ class Cursor {
   }
 
   // Closes `node` and steps out of it, after any scopes that are still open inside it.
+  LAYERPROF_LAZY
   LAYERPROF_NOINLINE void close_through(const Node& node, std::uint64_t now_ticks) noexcept {
     const Node* enclosing = current_;
     while (enclosing != nullptr && enclosing != &node) enclosing = enclosing->parent;
@@ -5101,6 +5132,7 @@ class Cursor {
   }
 
   // False if memory has run out.
+  LAYERPROF_LAZY
   bool start_track(const ThreadIdentity& thread) noexcept {
     // pthread_exit and longjmp can leave the last thread's scopes open for good.
     for (; current_ != nullptr; current_ = current_->parent) {
@@ -5111,12 +5143,14 @@ class Cursor {
     return true;
   }
 
+  LAYERPROF_LAZY
   void name_track(const Name* name, std::int64_t index) noexcept {
     const bool is_at_root = current_->kind == PathKind::root;
     tree_.name_track(name, index, is_at_root);
     if (is_at_root) stand_at_root();
   }
 
+  LAYERPROF_LAZY
   void prepare_ring() noexcept {
     if (resize_ring()) ring_.load_own()->touch();
   }
@@ -5163,6 +5197,7 @@ class Cursor {
   }
 
   // False if there is no ring at all.
+  LAYERPROF_LAZY
   bool resize_ring() noexcept {
     const std::uint32_t capacity = shared().limits().trace_events;
     const EventRing* present = ring_.load_own();
@@ -5258,6 +5293,7 @@ class Recorder {
     return node;
   }
 
+  LAYERPROF_LAZY
   void end(Node& node) noexcept {
     if (!try_enter()) return;
     cursor_.close_through(node, shared().clock().now());
@@ -5302,6 +5338,7 @@ class Recorder {
     leave();
   }
 
+  LAYERPROF_LAZY
   void set_thread_name(const HashedText& name, std::int64_t index) noexcept {
     if (!try_enter()) return;
     cursor_.name_track(shared().intern(name), index);
@@ -5309,6 +5346,7 @@ class Recorder {
   }
 
   // Brings the ring to the size now set, and takes its page faults.
+  LAYERPROF_LAZY
   LAYERPROF_COLD void prepare() noexcept {
     if (!try_enter()) return;
     cursor_.prepare_ring();
@@ -5318,6 +5356,7 @@ class Recorder {
   explicit Recorder(SharedState& shared) noexcept : cursor_(shared) {}
 
   // Hands the recorder to the calling thread, perhaps from one that ended. False if out of memory.
+  LAYERPROF_LAZY
   LAYERPROF_COLD bool start_thread(const ThreadIdentity& thread) noexcept {
     static_cast<void>(state_.load_acquire());  // pairs with the last owner's leave
     if (!cursor_.start_track(thread)) return false;
@@ -5394,6 +5433,7 @@ class Registry : public SharedState {
 
   // The thread's recorder: the one that another module already gave it, or that of a thread that
   // has ended, or a new one. Null if memory has run out.
+  LAYERPROF_LAZY
   LAYERPROF_COLD Recorder* recorder_for(const ThreadIdentity& thread) noexcept {
     for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
       if (thread.continues(entry->owner())) return &entry->recorder;
@@ -5420,6 +5460,7 @@ class Registry : public SharedState {
     }
   }
 
+  LAYERPROF_LAZY
   void reset() noexcept {
     for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
       entry->recorder.restart_trace();
@@ -5455,6 +5496,7 @@ class Registry : public SharedState {
 
   Entry* first_entry() const noexcept { return first_.load_acquire(); }  // pairs with add_entry
 
+  LAYERPROF_LAZY
   Entry* claim_abandoned(const ThreadIdentity& heir) noexcept {
     for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
       const ThreadIdentity owner = entry->owner();
@@ -5467,6 +5509,7 @@ class Registry : public SharedState {
     return nullptr;
   }
 
+  LAYERPROF_LAZY
   Entry* add_entry(const ThreadIdentity& thread) noexcept {
     auto* entry = memory().create<Entry>(*this, thread);
     if (entry == nullptr) return nullptr;
@@ -6608,6 +6651,7 @@ struct Character {
 };
 
 // The character at `position`, which must be inside the text.
+LAYERPROF_LAZY
 constexpr Character character_at(Text text, std::size_t position) noexcept {
   const char* start = text.data + position;
   const auto lead = static_cast<unsigned char>(*start);
@@ -6649,12 +6693,14 @@ constexpr bool is_among(char32_t code, const CodeRange (&ranges)[Count]) noexcep
 }
 
 // What a terminal would act on, or what would reorder or break the line.
+LAYERPROF_LAZY
 constexpr bool is_control(char32_t code) noexcept {
   if (code < 0xA0) return code < 0x20 || code >= 0x7F;
   return is_among(code, {{0x200E, 0x200F}, {0x2028, 0x202E}, {0x2066, 0x2069}});
 }
 
 // Terminal cells, by the main blocks of Unicode's combining marks and East Asian Width.
+LAYERPROF_LAZY
 constexpr std::size_t cell_width(char32_t code) noexcept {
   if (code < 0x300) return 1;
   // clang-format off
@@ -6929,7 +6975,8 @@ LAYERPROF_NAMESPACE_END
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-inline bool has_figures(const PathData& path) noexcept {
+LAYERPROF_LAZY
+bool has_figures(const PathData& path) noexcept {
   bool has_calls = path.nested_calls != 0 || path.counter.samples != 0;
   for (const VariantData& variant : path.variants) has_calls |= variant.times.calls != 0;
   return has_calls || path.open_since_ticks != not_open;
@@ -6975,7 +7022,8 @@ void add_open_events(TrackData& track, std::uint64_t now_ticks) {
   }
 }
 
-inline bool is_inside(const TrackData& track, std::uint32_t path, std::uint32_t outer) noexcept {
+LAYERPROF_LAZY
+bool is_inside(const TrackData& track, std::uint32_t path, std::uint32_t outer) noexcept {
   do {
     path = track.paths[path].parent;
   } while (path != none && path > outer);
@@ -6983,7 +7031,8 @@ inline bool is_inside(const TrackData& track, std::uint32_t path, std::uint32_t 
 }
 
 // Whether `inner` is a call made during `outer`. Times alone cannot tell on a coarse clock.
-inline bool encloses(const TrackData& track, const Event& outer, const Event& inner) noexcept {
+LAYERPROF_LAZY
+bool encloses(const TrackData& track, const Event& outer, const Event& inner) noexcept {
   return inner.begin_ticks >= outer.begin_ticks && inner.end_ticks() <= outer.end_ticks() &&
          is_inside(track, inner.path, outer.path);
 }
@@ -7034,7 +7083,8 @@ LAYERPROF_NAMESPACE_END
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-inline VariantRecord<Text> read_variant(const Node& node, std::uint32_t number) noexcept {
+LAYERPROF_LAZY
+VariantRecord<Text> read_variant(const Node& node, std::uint32_t number) noexcept {
   const Declarations* declarations = node.declarations;
   VariantRecord<Text> record;
   record.id = node.id + number;
@@ -7416,8 +7466,9 @@ void subtract(List<BucketRecord>& histogram, const List<BucketRecord>& earlier) 
 }
 
 // Sums subtract exactly. An extreme does only if it moved; otherwise the histogram estimates it.
-inline Times minus(const Times& later, const Times& earlier,
-                   const List<BucketRecord>& histogram) noexcept {
+LAYERPROF_LAZY
+Times minus(const Times& later, const Times& earlier,
+            const List<BucketRecord>& histogram) noexcept {
   if (earlier.calls == 0) return later;
   Times times = later;
   times.calls = minus(later.calls, earlier.calls);
@@ -7776,7 +7827,8 @@ constexpr Cost declared_or(const Cost& declared, const Cost& children) noexcept 
           pick(declared.bytes, children.bytes), pick(declared.params, children.params)};
 }
 
-inline bool have_same_shapes(const VariantData& a, const VariantData& b) noexcept {
+LAYERPROF_LAZY
+bool have_same_shapes(const VariantData& a, const VariantData& b) noexcept {
   bool same = a.is_merged == b.is_merged && a.input_count == b.input_count && a.output == b.output;
   for (std::size_t i = 0; same && i < a.input_count; ++i) same = a.inputs[i] == b.inputs[i];
   return same;
@@ -7820,7 +7872,8 @@ struct Figures {
   InclusiveFigures inclusive;
 };
 
-inline void add_sources(OwnFigures& sum, const OwnFigures& more) noexcept {
+LAYERPROF_LAZY
+void add_sources(OwnFigures& sum, const OwnFigures& more) noexcept {
   if (more.path == nullptr) return;
   if (sum.path == nullptr) {
     sum.track = more.track;
@@ -7849,7 +7902,8 @@ void add(OwnFigures& sum, const OwnFigures& more) {
   add_sources(sum, more);
 }
 
-inline std::uint64_t identified_params(const InclusiveFigures& figures) noexcept {
+LAYERPROF_LAZY
+std::uint64_t identified_params(const InclusiveFigures& figures) noexcept {
   std::uint64_t params = 0;
   for (const Weights& weights : figures.weights) params = saturating_add(params, weights.params);
   return params;
@@ -8599,8 +8653,9 @@ List<PathSums> sum_paths(const TrackData& track) {
   return sums;
 }
 
-inline OwnFigures figures_of(const TrackData& track, const PathData& path,
-                             const VariantData* variant) noexcept {
+LAYERPROF_LAZY
+OwnFigures figures_of(const TrackData& track, const PathData& path,
+                      const VariantData* variant) noexcept {
   OwnFigures own;
   own.track = &track;
   own.path = &path;
@@ -8871,7 +8926,8 @@ bool is_wanted_step(const TrackData& track, const PathData& path, Text name) {
 }
 
 // From when the track's events are all there. A ring loses them in the order that they ended.
-inline std::uint64_t whole_since_ticks(const TrackData& track) noexcept {
+LAYERPROF_LAZY
+std::uint64_t whole_since_ticks(const TrackData& track) noexcept {
   std::uint64_t recorded = 0;
   for (const PathData& path : track.paths) {
     recorded += path.counter.samples;
@@ -9378,7 +9434,8 @@ LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 // Empty cells come last in either direction.
-inline bool sorts_before(const Cell& a, const Cell& b, bool is_ascending) noexcept {
+LAYERPROF_LAZY
+bool sorts_before(const Cell& a, const Cell& b, bool is_ascending) noexcept {
   if (a.is_empty() || b.is_empty()) return !a.is_empty();
   const Cell& low = is_ascending ? a : b;
   const Cell& high = is_ascending ? b : a;
@@ -9630,11 +9687,13 @@ LAYERPROF_NAMESPACE_END
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-inline std::uint64_t thread_split(const OwnFigures& own, const TableOptions& options) noexcept {
+LAYERPROF_LAZY
+std::uint64_t thread_split(const OwnFigures& own, const TableOptions& options) noexcept {
   return options.by_thread && own.track != nullptr ? own.track->id : 0;
 }
 
-inline std::uint64_t shape_split(const VariantData& variant) noexcept {
+LAYERPROF_LAZY
+std::uint64_t shape_split(const VariantData& variant) noexcept {
   std::uint64_t hash = variant.is_merged ? 1 : 2;
   for (std::size_t i = 0; i <= variant.input_count; ++i) {
     const Shape& shape = i < variant.input_count ? variant.inputs[i] : variant.output;
@@ -9644,7 +9703,8 @@ inline std::uint64_t shape_split(const VariantData& variant) noexcept {
   return hash;
 }
 
-inline void widen_indices(Group& sum, const Group& more) noexcept {
+LAYERPROF_LAZY
+void widen_indices(Group& sum, const Group& more) noexcept {
   if (more.first_index == no_index) return;
   const bool is_first = sum.own.path == nullptr;
   sum.first_index = is_first ? more.first_index : smaller(sum.first_index, more.first_index);
@@ -9685,8 +9745,8 @@ Forest folded(const Forest& tree, const TableOptions& options) {
 constexpr bool is_name_separator(char c) noexcept { return c == '.' || c == '/'; }
 
 // "encoder.fc1" inside "encoder" is just "fc1".
-inline std::size_t length_of_repeated_prefix(const std::string& name,
-                                             const std::string& parent) noexcept {
+LAYERPROF_LAZY
+std::size_t length_of_repeated_prefix(const std::string& name, const std::string& parent) noexcept {
   const bool repeats = !parent.empty() && name.size() > parent.size() + 1 &&
                        is_name_separator(name[parent.size()]) &&
                        name.compare(0, parent.size(), parent) == 0;

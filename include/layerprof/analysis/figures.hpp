@@ -27,7 +27,8 @@ constexpr Cost declared_or(const Cost& declared, const Cost& children) noexcept 
           pick(declared.bytes, children.bytes), pick(declared.params, children.params)};
 }
 
-inline bool have_same_shapes(const VariantData& a, const VariantData& b) noexcept {
+LAYERPROF_LAZY
+bool have_same_shapes(const VariantData& a, const VariantData& b) noexcept {
   bool same = a.is_merged == b.is_merged && a.input_count == b.input_count && a.output == b.output;
   for (std::size_t i = 0; same && i < a.input_count; ++i) same = a.inputs[i] == b.inputs[i];
   return same;
@@ -71,7 +72,8 @@ struct Figures {
   InclusiveFigures inclusive;
 };
 
-inline void add_sources(OwnFigures& sum, const OwnFigures& more) noexcept {
+LAYERPROF_LAZY
+void add_sources(OwnFigures& sum, const OwnFigures& more) noexcept {
   if (more.path == nullptr) return;
   if (sum.path == nullptr) {
     sum.track = more.track;
@@ -100,7 +102,8 @@ void add(OwnFigures& sum, const OwnFigures& more) {
   add_sources(sum, more);
 }
 
-inline std::uint64_t identified_params(const InclusiveFigures& figures) noexcept {
+LAYERPROF_LAZY
+std::uint64_t identified_params(const InclusiveFigures& figures) noexcept {
   std::uint64_t params = 0;
   for (const Weights& weights : figures.weights) params = saturating_add(params, weights.params);
   return params;

@@ -7,7 +7,8 @@ LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 // Empty cells come last in either direction.
-inline bool sorts_before(const Cell& a, const Cell& b, bool is_ascending) noexcept {
+LAYERPROF_LAZY
+bool sorts_before(const Cell& a, const Cell& b, bool is_ascending) noexcept {
   if (a.is_empty() || b.is_empty()) return !a.is_empty();
   const Cell& low = is_ascending ? a : b;
   const Cell& high = is_ascending ? b : a;

@@ -35,7 +35,8 @@ bool is_wanted_step(const TrackData& track, const PathData& path, Text name) {
 }
 
 // From when the track's events are all there. A ring loses them in the order that they ended.
-inline std::uint64_t whole_since_ticks(const TrackData& track) noexcept {
+LAYERPROF_LAZY
+std::uint64_t whole_since_ticks(const TrackData& track) noexcept {
   std::uint64_t recorded = 0;
   for (const PathData& path : track.paths) {
     recorded += path.counter.samples;

@@ -48,8 +48,9 @@ List<PathSums> sum_paths(const TrackData& track) {
   return sums;
 }
 
-inline OwnFigures figures_of(const TrackData& track, const PathData& path,
-                             const VariantData* variant) noexcept {
+LAYERPROF_LAZY
+OwnFigures figures_of(const TrackData& track, const PathData& path,
+                      const VariantData* variant) noexcept {
   OwnFigures own;
   own.track = &track;
   own.path = &path;

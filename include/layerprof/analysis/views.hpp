@@ -6,11 +6,13 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-inline std::uint64_t thread_split(const OwnFigures& own, const TableOptions& options) noexcept {
+LAYERPROF_LAZY
+std::uint64_t thread_split(const OwnFigures& own, const TableOptions& options) noexcept {
   return options.by_thread && own.track != nullptr ? own.track->id : 0;
 }
 
-inline std::uint64_t shape_split(const VariantData& variant) noexcept {
+LAYERPROF_LAZY
+std::uint64_t shape_split(const VariantData& variant) noexcept {
   std::uint64_t hash = variant.is_merged ? 1 : 2;
   for (std::size_t i = 0; i <= variant.input_count; ++i) {
     const Shape& shape = i < variant.input_count ? variant.inputs[i] : variant.output;
@@ -20,7 +22,8 @@ inline std::uint64_t shape_split(const VariantData& variant) noexcept {
   return hash;
 }
 
-inline void widen_indices(Group& sum, const Group& more) noexcept {
+LAYERPROF_LAZY
+void widen_indices(Group& sum, const Group& more) noexcept {
   if (more.first_index == no_index) return;
   const bool is_first = sum.own.path == nullptr;
   sum.first_index = is_first ? more.first_index : smaller(sum.first_index, more.first_index);
@@ -61,8 +64,8 @@ Forest folded(const Forest& tree, const TableOptions& options) {
 constexpr bool is_name_separator(char c) noexcept { return c == '.' || c == '/'; }
 
 // "encoder.fc1" inside "encoder" is just "fc1".
-inline std::size_t length_of_repeated_prefix(const std::string& name,
-                                             const std::string& parent) noexcept {
+LAYERPROF_LAZY
+std::size_t length_of_repeated_prefix(const std::string& name, const std::string& parent) noexcept {
   const bool repeats = !parent.empty() && name.size() > parent.size() + 1 &&
                        is_name_separator(name[parent.size()]) &&
                        name.compare(0, parent.size(), parent) == 0;

@@ -30,8 +30,9 @@ void subtract(List<BucketRecord>& histogram, const List<BucketRecord>& earlier) 
 }
 
 // Sums subtract exactly. An extreme does only if it moved; otherwise the histogram estimates it.
-inline Times minus(const Times& later, const Times& earlier,
-                   const List<BucketRecord>& histogram) noexcept {
+LAYERPROF_LAZY
+Times minus(const Times& later, const Times& earlier,
+            const List<BucketRecord>& histogram) noexcept {
   if (earlier.calls == 0) return later;
   Times times = later;
   times.calls = minus(later.calls, earlier.calls);

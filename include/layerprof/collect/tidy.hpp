@@ -6,7 +6,8 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-inline bool has_figures(const PathData& path) noexcept {
+LAYERPROF_LAZY
+bool has_figures(const PathData& path) noexcept {
   bool has_calls = path.nested_calls != 0 || path.counter.samples != 0;
   for (const VariantData& variant : path.variants) has_calls |= variant.times.calls != 0;
   return has_calls || path.open_since_ticks != not_open;
@@ -52,7 +53,8 @@ void add_open_events(TrackData& track, std::uint64_t now_ticks) {
   }
 }
 
-inline bool is_inside(const TrackData& track, std::uint32_t path, std::uint32_t outer) noexcept {
+LAYERPROF_LAZY
+bool is_inside(const TrackData& track, std::uint32_t path, std::uint32_t outer) noexcept {
   do {
     path = track.paths[path].parent;
   } while (path != none && path > outer);
@@ -60,7 +62,8 @@ inline bool is_inside(const TrackData& track, std::uint32_t path, std::uint32_t 
 }
 
 // Whether `inner` is a call made during `outer`. Times alone cannot tell on a coarse clock.
-inline bool encloses(const TrackData& track, const Event& outer, const Event& inner) noexcept {
+LAYERPROF_LAZY
+bool encloses(const TrackData& track, const Event& outer, const Event& inner) noexcept {
   return inner.begin_ticks >= outer.begin_ticks && inner.end_ticks() <= outer.end_ticks() &&
          is_inside(track, inner.path, outer.path);
 }

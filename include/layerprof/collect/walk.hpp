@@ -7,7 +7,8 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-inline VariantRecord<Text> read_variant(const Node& node, std::uint32_t number) noexcept {
+LAYERPROF_LAZY
+VariantRecord<Text> read_variant(const Node& node, std::uint32_t number) noexcept {
   const Declarations* declarations = node.declarations;
   VariantRecord<Text> record;
   record.id = node.id + number;

@@ -17,6 +17,7 @@ namespace detail {
 constexpr std::uint64_t ns_per_second = 1'000'000'000;
 
 // Rounds down, and is exact wherever the result fits: ticks * 1e9 alone would overflow in seconds.
+LAYERPROF_LAZY
 constexpr std::uint64_t ticks_to_ns(std::uint64_t ticks, std::uint64_t ticks_per_second) noexcept {
   if (ticks_per_second == ns_per_second) return ticks;
   if (ticks <= UINT64_MAX / ns_per_second) return ticks * ns_per_second / ticks_per_second;

@@ -9,7 +9,11 @@
 
 #if !LAYERPROF_BARE_METAL && defined(__linux__) && defined(__GNUC__)
 #define LAYERPROF_LINUX 1
+#if __has_include(<asm/unistd.h>)
+#include <asm/unistd.h>  // the numbers alone, without 2,000 lines of aliases
+#else
 #include <sys/syscall.h>
+#endif
 #else
 #define LAYERPROF_LINUX 0
 #include <cstdlib>

@@ -49,7 +49,8 @@ constexpr std::uint32_t note_segment = 4;
 extern "C" __attribute__((visibility("default"))) int layerprof_for_each_module(
     int (*visit)(Module*, std::size_t, void*), void* context) __asm__("dl_iterate_phdr");
 
-inline ModuleSlot* slot_in(const Module& module, const Segment& notes) noexcept {
+LAYERPROF_LAZY
+ModuleSlot* slot_in(const Module& module, const Segment& notes) noexcept {
   const std::size_t unit = notes.alignment == 8 ? 8 : 4;
   const auto padded = [unit](std::size_t bytes) { return (bytes + unit - 1) / unit * unit; };
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers

@@ -38,8 +38,8 @@ struct SystemThreadName {
 #if LAYERPROF_LINUX
 
 inline ThreadIdentity this_thread_identity() noexcept {
-  return {static_cast<std::uint32_t>(layerprof_syscall(SYS_getpid)),
-          static_cast<std::uint32_t>(layerprof_syscall(SYS_gettid)),
+  return {static_cast<std::uint32_t>(layerprof_syscall(__NR_getpid)),
+          static_cast<std::uint32_t>(layerprof_syscall(__NR_gettid)),
           reinterpret_cast<std::uintptr_t>(&errno)};
 }
 
@@ -49,7 +49,7 @@ inline bool has_ended(const ThreadIdentity& thread, const ThreadIdentity& asker)
   if (thread.thread_id == asker.thread_id) return true;
   const ErrnoGuard errno_guard;
   constexpr int no_signal = 0;
-  return layerprof_syscall(SYS_tgkill, thread.process_id, thread.thread_id, no_signal) != 0 &&
+  return layerprof_syscall(__NR_tgkill, thread.process_id, thread.thread_id, no_signal) != 0 &&
          errno == ESRCH;
 }
 
@@ -58,7 +58,7 @@ inline SystemThreadName this_thread_system_name() noexcept {
   const ErrnoGuard errno_guard;
   SystemThreadName name;
   constexpr long get_name = 16;  // PR_GET_NAME
-  layerprof_syscall(SYS_prctl, get_name, name.text, 0L, 0L, 0L);
+  layerprof_syscall(__NR_prctl, get_name, name.text, 0L, 0L, 0L);
 #if defined(__GLIBC__)
   if (std::strncmp(name.text, program_invocation_short_name, sizeof name.text - 1) == 0) return {};
 #endif

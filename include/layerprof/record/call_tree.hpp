@@ -51,6 +51,7 @@ class CallTree {
         buckets_(shared.memory().create_array<Node*>(bucket_count_)) {}
 
   // Gives a new thread its track. False if memory has run out.
+  LAYERPROF_LAZY
   LAYERPROF_COLD bool start_track(const ThreadIdentity& thread) noexcept {
     if (track_count_ < max_own_tracks) {
       track_ = add_track(thread.thread_id, thread.is_main(), false);
@@ -62,6 +63,7 @@ class CallTree {
   }
 
   // A thread on the shared track moves to the one for its name, if it can.
+  LAYERPROF_LAZY
   LAYERPROF_COLD void name_track(const Name* name, std::int64_t index, bool can_move) noexcept {
     if (track_->is_shared) {
       if (!can_move) return;
@@ -84,6 +86,7 @@ class CallTree {
 
   // The child of `parent` that fits, ready for this epoch. Past a limit it is the (other) child,
   // and null where not even that can be had. Counters have no (other).
+  LAYERPROF_LAZY
   LAYERPROF_NOINLINE Node* find(Node& parent, const NodeSpec& spec) noexcept {
     if (LAYERPROF_UNLIKELY(parent.kind == PathKind::other)) {
       // The outer call has the time already.
@@ -106,6 +109,7 @@ class CallTree {
   }
 
  private:
+  LAYERPROF_LAZY
   Track* add_track(std::uint32_t system_id, bool is_main, bool is_shared) noexcept {
     Track* track = buckets_ == nullptr ? nullptr : shared_.memory().create<Track>();
     if (track == nullptr) return nullptr;
@@ -119,6 +123,7 @@ class CallTree {
     return last_track_ = track;
   }
 
+  LAYERPROF_LAZY
   LAYERPROF_COLD Node* add_child(Node& parent, const NodeSpec& spec, Node*& bucket) noexcept {
     const Limits limits = shared_.limits();
     if (parent.depth >= limits.max_depth) return overflow(parent, spec, Incident::depth_limit);
@@ -130,6 +135,7 @@ class CallTree {
     return bucket = node;
   }
 
+  LAYERPROF_LAZY
   Node* overflow(Node& parent, const NodeSpec& spec, Incident cause) noexcept {
     shared_.count(cause);
     if (spec.kind == PathKind::counter) return nullptr;
@@ -142,6 +148,7 @@ class CallTree {
     return parent.other_child;
   }
 
+  LAYERPROF_LAZY
   Node* create(Node& parent, const NodeSpec& spec) noexcept {
     // Memory is never freed, so each failed try would leak the parts that it did get.
     if (out_of_memory_ && spec.kind != PathKind::other) return nullptr;
@@ -172,6 +179,7 @@ class CallTree {
     return track_->last_node = node;
   }
 
+  LAYERPROF_LAZY
   bool allocate_figures(Node& node, const NodeSpec& spec) noexcept {
     MemorySource& memory = shared_.memory();
     if (spec.argument_words != 0) {

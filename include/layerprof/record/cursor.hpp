@@ -72,6 +72,7 @@ class Cursor {
   }
 
   // Closes `node` and steps out of it, after any scopes that are still open inside it.
+  LAYERPROF_LAZY
   LAYERPROF_NOINLINE void close_through(const Node& node, std::uint64_t now_ticks) noexcept {
     const Node* enclosing = current_;
     while (enclosing != nullptr && enclosing != &node) enclosing = enclosing->parent;
@@ -94,6 +95,7 @@ class Cursor {
   }
 
   // False if memory has run out.
+  LAYERPROF_LAZY
   bool start_track(const ThreadIdentity& thread) noexcept {
     // pthread_exit and longjmp can leave the last thread's scopes open for good.
     for (; current_ != nullptr; current_ = current_->parent) {
@@ -104,12 +106,14 @@ class Cursor {
     return true;
   }
 
+  LAYERPROF_LAZY
   void name_track(const Name* name, std::int64_t index) noexcept {
     const bool is_at_root = current_->kind == PathKind::root;
     tree_.name_track(name, index, is_at_root);
     if (is_at_root) stand_at_root();
   }
 
+  LAYERPROF_LAZY
   void prepare_ring() noexcept {
     if (resize_ring()) ring_.load_own()->touch();
   }
@@ -156,6 +160,7 @@ class Cursor {
   }
 
   // False if there is no ring at all.
+  LAYERPROF_LAZY
   bool resize_ring() noexcept {
     const std::uint32_t capacity = shared().limits().trace_events;
     const EventRing* present = ring_.load_own();

@@ -23,6 +23,7 @@ struct RawEvent {
 class EventRing {
  public:
   // Null if memory has run out. `start` is the position of its first event.
+  LAYERPROF_LAZY
   static EventRing* create(MemorySource& memory, std::uint32_t capacity,
                            std::uint64_t start) noexcept {
     // One slot more than the capacity: the one being written is never readable.
@@ -48,6 +49,7 @@ class EventRing {
   }
 
   // For the writer: takes the page faults of the first lap now, unless the ring is huge.
+  LAYERPROF_LAZY
   void touch() noexcept {
     if (head_.load_own() - start_ > capacity_ || capacity_ > 1'000'000) return;
     for (Slot* slot = next_; slot <= last_; ++slot) slot->ticks.store_release(0);
@@ -98,6 +100,7 @@ class EventRing {
         start_(start),
         capacity_(capacity) {}
 
+  LAYERPROF_LAZY
   void copy(std::uint64_t position, std::size_t count, RawEvent* events) const noexcept {
     const Slot* slot = first_ + (position - start_) % (std::uint64_t{capacity_} + 1);
     for (std::size_t i = 0; i < count; ++i) {

@@ -26,6 +26,7 @@ struct IncidentText {
   const char* meaning;  // follows a count in the report
 };
 
+LAYERPROF_LAZY
 constexpr IncidentText describe(Incident incident) noexcept {
   switch (incident) {
     case Incident::path_limit:

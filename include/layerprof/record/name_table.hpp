@@ -56,6 +56,7 @@ class NameTable {
     return fresh;
   }
 
+  LAYERPROF_LAZY
   void restart_step_counts() noexcept {
     for (std::size_t i = 0; buckets_ != nullptr && i < bucket_count_; ++i) {
       for (Name* name = buckets_[i].load_acquire(); name != nullptr; name = name->next_in_bucket) {

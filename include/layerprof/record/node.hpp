@@ -19,6 +19,7 @@ constexpr std::uint8_t known_fields(const Cost& cost) noexcept {
       (cost.bytes.has_value() ? 4 : 0) | (cost.params.has_value() ? 8 : 0));
 }
 
+LAYERPROF_LAZY
 constexpr Cost only_known(const Cost& cost, std::uint8_t fields) noexcept {
   return {(fields & 1) != 0 ? cost.macs : Count{}, (fields & 2) != 0 ? cost.other_ops : Count{},
           (fields & 4) != 0 ? cost.bytes : Count{}, (fields & 8) != 0 ? cost.params : Count{}};
@@ -121,6 +122,7 @@ struct Node {
   }
 
   // Clears the figures of an earlier epoch.
+  LAYERPROF_LAZY
   LAYERPROF_COLD void renew(std::uint32_t new_epoch) noexcept {
     for (std::uint32_t i = 0; i < variant_count(); ++i) {
       variants[i].statistics.clear();

@@ -75,6 +75,7 @@ class Recorder {
     return node;
   }
 
+  LAYERPROF_LAZY
   void end(Node& node) noexcept {
     if (!try_enter()) return;
     cursor_.close_through(node, shared().clock().now());
@@ -119,6 +120,7 @@ class Recorder {
     leave();
   }
 
+  LAYERPROF_LAZY
   void set_thread_name(const HashedText& name, std::int64_t index) noexcept {
     if (!try_enter()) return;
     cursor_.name_track(shared().intern(name), index);
@@ -126,6 +128,7 @@ class Recorder {
   }
 
   // Brings the ring to the size now set, and takes its page faults.
+  LAYERPROF_LAZY
   LAYERPROF_COLD void prepare() noexcept {
     if (!try_enter()) return;
     cursor_.prepare_ring();
@@ -135,6 +138,7 @@ class Recorder {
   explicit Recorder(SharedState& shared) noexcept : cursor_(shared) {}
 
   // Hands the recorder to the calling thread, perhaps from one that ended. False if out of memory.
+  LAYERPROF_LAZY
   LAYERPROF_COLD bool start_thread(const ThreadIdentity& thread) noexcept {
     static_cast<void>(state_.load_acquire());  // pairs with the last owner's leave
     if (!cursor_.start_track(thread)) return false;

@@ -19,6 +19,7 @@ class Registry : public SharedState {
 
   // The thread's recorder: the one that another module already gave it, or that of a thread that
   // has ended, or a new one. Null if memory has run out.
+  LAYERPROF_LAZY
   LAYERPROF_COLD Recorder* recorder_for(const ThreadIdentity& thread) noexcept {
     for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
       if (thread.continues(entry->owner())) return &entry->recorder;
@@ -45,6 +46,7 @@ class Registry : public SharedState {
     }
   }
 
+  LAYERPROF_LAZY
   void reset() noexcept {
     for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
       entry->recorder.restart_trace();
@@ -80,6 +82,7 @@ class Registry : public SharedState {
 
   Entry* first_entry() const noexcept { return first_.load_acquire(); }  // pairs with add_entry
 
+  LAYERPROF_LAZY
   Entry* claim_abandoned(const ThreadIdentity& heir) noexcept {
     for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
       const ThreadIdentity owner = entry->owner();
@@ -92,6 +95,7 @@ class Registry : public SharedState {
     return nullptr;
   }
 
+  LAYERPROF_LAZY
   Entry* add_entry(const ThreadIdentity& thread) noexcept {
     auto* entry = memory().create<Entry>(*this, thread);
     if (entry == nullptr) return nullptr;

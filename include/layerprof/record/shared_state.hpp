@@ -66,6 +66,7 @@ class SharedState {
   Schedule schedule() const noexcept {
     return {warmup_steps_.load_relaxed(), sample_every_.load_relaxed()};
   }
+  LAYERPROF_LAZY
   void set_schedule(const Schedule& schedule) noexcept {
     names_.restart_step_counts();
     warmup_steps_.store_relaxed(schedule.warmup_steps);

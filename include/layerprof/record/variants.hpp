@@ -51,6 +51,7 @@ class Declarations {
   static constexpr std::uint32_t merged = max_kept;  // the variant after the kept ones
 
   // Null if memory has run out.
+  LAYERPROF_LAZY
   static Declarations* create(SharedState& shared, Text op_name, std::size_t input_count,
                               std::size_t argument_words) noexcept {
     auto* created = shared.memory().create<Declarations>();
@@ -111,6 +112,7 @@ class Declarations {
         merged_cost_[Latch::copy_after(calls_before)], cost);
   }
 
+  LAYERPROF_LAZY
   void clear() noexcept {
     kept_count_.store_release(0);
     merged_cost_[0].set_to_sum(CostSum{}, Cost{});
@@ -121,6 +123,7 @@ class Declarations {
   std::uint32_t kept_count() const noexcept { return kept_count_.load_acquire(); }
   const Description& description(std::uint32_t variant) const noexcept { return kept_[variant]; }
   std::size_t input_count() const noexcept { return input_count_; }
+  LAYERPROF_LAZY
   Shape input(std::uint32_t variant, std::size_t position) const noexcept {
     return inputs_[variant * input_count_ + position].load_acquire();
   }

@@ -10,6 +10,7 @@ LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 // Of a shape that has a value.
+LAYERPROF_LAZY
 constexpr Tally elements(const Shape& shape) noexcept {
   Tally product = 1;
   for (int axis = 0; axis < shape.rank(); ++axis) product = product * shape[axis];
@@ -51,6 +52,7 @@ struct Work {
   Tally no_gradient_macs = 0;     // products whose left side takes no gradient
 };
 
+LAYERPROF_LAZY
 constexpr Work each_element(const Shape& x, Tally ops) noexcept {
   Work work(x, x);
   work.other_ops = elements(x) * ops;
@@ -167,6 +169,7 @@ constexpr Problem negative_size(Sizes... sizes) noexcept {
 }
 
 // Counts from the end if it is negative. -1 if the shape has no such axis.
+LAYERPROF_LAZY
 constexpr int axis_of(const Shape& shape, std::int64_t dim) noexcept {
   if (dim < -shape.rank() || dim >= shape.rank()) return -1;
   return static_cast<int>(dim < 0 ? dim + shape.rank() : dim);

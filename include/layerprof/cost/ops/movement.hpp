@@ -6,6 +6,7 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
+LAYERPROF_LAZY
 constexpr Work view_as(const Shape& result) noexcept {
   Work work(result);
   work.activations = 0;
