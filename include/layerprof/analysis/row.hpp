@@ -52,7 +52,7 @@ struct Row {
   Cost cost;                     // over all calls; params once
   std::uint64_t counted_ns = 0;  // the part of total_ns whose arithmetic is in the cost
 
-  // Of the most frequent call.
+  // Of the most frequent set of arguments that was kept.
   std::string attributes;  // the fields of a user's op, with LAYERPROF_REFLECT
   std::vector<Shape> inputs;
   Shape output = Shape::unknown();
