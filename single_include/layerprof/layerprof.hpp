@@ -4159,12 +4159,13 @@ class EventRing {
     return ring == nullptr ? nullptr : new (ring) EventRing(slots, capacity, start);
   }
 
-  LAYERPROF_INLINE void push(std::uint64_t at_ticks, std::uint64_t payload, EventTag tag) noexcept {
+  LAYERPROF_INLINE void push(std::uint64_t begin_ticks, std::uint64_t payload,
+                             EventTag tag) noexcept {
     Slot* slot = next_;
     next_ = LAYERPROF_UNLIKELY(slot == last_) ? first_ : slot + 1;
     // Release, so that a reader who sees part of this event also sees the head that makes the
     // slot's old event unreadable.
-    slot->ticks.store_release(at_ticks);
+    slot->ticks.store_release(begin_ticks);
     slot->payload.store_release(payload);
     slot->tag.store_release(bit_cast<std::uint64_t>(tag));
     head_.store_release(head_.load_own() + 1);  // pairs with head()
@@ -6027,6 +6028,7 @@ LAYERPROF_INLINE Scope scope_for(AnySite site, const Name& name, const Layer& la
 template <class AnySite, class Name, class Layer, bool Enabled>
 struct Profiled {
   // One operator for each way to call the layer. A reference keeps its own constness.
+  // NOLINTBEGIN(bugprone-macro-parentheses): qualifiers cannot have any
 #define LAYERPROF_FORWARD_CALL(qualifiers)                                                \
   template <class... Arguments, class Callee = Layer qualifiers>                          \
   LAYERPROF_INLINE auto operator()(Arguments&&... arguments)                              \
@@ -6035,7 +6037,6 @@ struct Profiled {
     [[maybe_unused]] auto scope = begin(arguments...);                                    \
     return static_cast<Callee>(layer)(static_cast<Arguments&&>(arguments)...);            \
   }
-  // NOLINTBEGIN(bugprone-macro-parentheses)
   LAYERPROF_FORWARD_CALL(&)
   LAYERPROF_FORWARD_CALL(const&)
   LAYERPROF_FORWARD_CALL(&&)
@@ -6101,7 +6102,8 @@ inline namespace LAYERPROF_MODE {
 // A callable that is `layer`, profiled. It refers to an lvalue and owns an rvalue.
 template <class Name, class Layer>
 LAYERPROF_INLINE auto wrap(const Name& name, Layer&& layer,
-                           detail::SourceLine caller = {__builtin_FILE(), __builtin_LINE()}) {
+                           detail::SourceLine caller = {
+                               __builtin_FILE(), static_cast<std::size_t>(__builtin_LINE())}) {
   const auto kept = detail::kept_name<LAYERPROF_ENABLED>(name);
   using Wrapped =
       detail::Profiled<detail::Site<0>, std::decay_t<decltype(kept)>, Layer, LAYERPROF_ENABLED>;
@@ -9005,7 +9007,7 @@ OneStep one_step(const ProfileData& profile, const std::string& choice) {
   const auto [name, which] = split_at_last_colon(text_of(choice));
   Times all;
   const List<HeldStep> steps = held_steps(profile, name, all);
-  const std::uint64_t recorded = larger<std::uint64_t>(all.calls, steps.size());
+  const auto recorded = larger<std::uint64_t>(all.calls, steps.size());
   const std::string missing = "there is no step " + quoted(choice) + ": ";
   if (recorded == 0) return {{}, {}, missing + "no such step was recorded"};
   if (steps.empty())

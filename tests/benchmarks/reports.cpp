@@ -134,13 +134,13 @@ void large_table() {
 }
 
 // One thread records at a steady rate while this one flushes.
-void streaming(bool with_cost) {
+void streaming(bool with_cost, bool to_file) {
   constexpr std::uint32_t scopes_a_second = 2'000'000;
   constexpr std::uint32_t batch = 1000;
   constexpr std::uint32_t seconds = 4;
   layerprof::reset();
   std::filesystem::remove(scratch_file());
-  layerprof::TraceStream stream(scratch_file());
+  layerprof::TraceStream stream(to_file ? scratch_file() : "/dev/null");
   std::atomic<bool> is_done{false};
   const Clock::time_point start = Clock::now();
   std::thread engine([&] {
@@ -164,9 +164,11 @@ void streaming(bool with_cost) {
   const long growth_kib = test::resident_kib() - early_kib;
   require(stream.close());
   std::printf(
-      "Streaming, %s, %.2f M scopes/s for %u s: %ju dropped (target 0); after the first second, "
+      "Streaming to %s, %s, %.2f M scopes/s for %u s: %ju dropped (target 0); after the first "
+      "second, "
       "resident memory grew by %ld KiB\n",
-      title(with_cost), scopes_a_second * seconds / took.count() / 1e6, seconds,
+      to_file ? "a file" : "/dev/null", title(with_cost),
+      scopes_a_second * seconds / took.count() / 1e6, seconds,
       std::uintmax_t{stream.dropped_events()}, growth_kib);
 }
 
@@ -176,8 +178,9 @@ int main() try {
   trace_memory();
   save_speed(false);
   save_speed(true);
-  streaming(false);
-  streaming(true);
+  streaming(false, true);
+  streaming(true, true);
+  streaming(true, false);
   save_memory();
   large_table();
   std::filesystem::remove(scratch_file());

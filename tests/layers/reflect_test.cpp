@@ -105,7 +105,7 @@ TEST_CASE(STANDARD "a summary has the fields' paths, and a layer with no traits 
 }
 
 struct View16 {
-  Shape shape() const { return {4, 4}; }
+  static Shape shape() { return {4, 4}; }
   const std::int8_t* data() const { return weights; }
   const std::int8_t* weights;
 };

@@ -114,7 +114,7 @@ OneStep one_step(const ProfileData& profile, const std::string& choice) {
   const auto [name, which] = split_at_last_colon(text_of(choice));
   Times all;
   const List<HeldStep> steps = held_steps(profile, name, all);
-  const std::uint64_t recorded = larger<std::uint64_t>(all.calls, steps.size());
+  const auto recorded = larger<std::uint64_t>(all.calls, steps.size());
   const std::string missing = "there is no step " + quoted(choice) + ": ";
   if (recorded == 0) return {{}, {}, missing + "no such step was recorded"};
   if (steps.empty())

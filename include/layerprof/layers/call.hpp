@@ -118,6 +118,7 @@ LAYERPROF_INLINE Scope scope_for(AnySite site, const Name& name, const Layer& la
 template <class AnySite, class Name, class Layer, bool Enabled>
 struct Profiled {
   // One operator for each way to call the layer. A reference keeps its own constness.
+  // NOLINTBEGIN(bugprone-macro-parentheses): qualifiers cannot have any
 #define LAYERPROF_FORWARD_CALL(qualifiers)                                                \
   template <class... Arguments, class Callee = Layer qualifiers>                          \
   LAYERPROF_INLINE auto operator()(Arguments&&... arguments)                              \
@@ -126,7 +127,6 @@ struct Profiled {
     [[maybe_unused]] auto scope = begin(arguments...);                                    \
     return static_cast<Callee>(layer)(static_cast<Arguments&&>(arguments)...);            \
   }
-  // NOLINTBEGIN(bugprone-macro-parentheses)
   LAYERPROF_FORWARD_CALL(&)
   LAYERPROF_FORWARD_CALL(const&)
   LAYERPROF_FORWARD_CALL(&&)
@@ -192,7 +192,8 @@ inline namespace LAYERPROF_MODE {
 // A callable that is `layer`, profiled. It refers to an lvalue and owns an rvalue.
 template <class Name, class Layer>
 LAYERPROF_INLINE auto wrap(const Name& name, Layer&& layer,
-                           detail::SourceLine caller = {__builtin_FILE(), __builtin_LINE()}) {
+                           detail::SourceLine caller = {
+                               __builtin_FILE(), static_cast<std::size_t>(__builtin_LINE())}) {
   const auto kept = detail::kept_name<LAYERPROF_ENABLED>(name);
   using Wrapped =
       detail::Profiled<detail::Site<0>, std::decay_t<decltype(kept)>, Layer, LAYERPROF_ENABLED>;

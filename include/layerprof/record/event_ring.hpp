@@ -37,12 +37,13 @@ class EventRing {
     return ring == nullptr ? nullptr : new (ring) EventRing(slots, capacity, start);
   }
 
-  LAYERPROF_INLINE void push(std::uint64_t at_ticks, std::uint64_t payload, EventTag tag) noexcept {
+  LAYERPROF_INLINE void push(std::uint64_t begin_ticks, std::uint64_t payload,
+                             EventTag tag) noexcept {
     Slot* slot = next_;
     next_ = LAYERPROF_UNLIKELY(slot == last_) ? first_ : slot + 1;
     // Release, so that a reader who sees part of this event also sees the head that makes the
     // slot's old event unreadable.
-    slot->ticks.store_release(at_ticks);
+    slot->ticks.store_release(begin_ticks);
     slot->payload.store_release(payload);
     slot->tag.store_release(bit_cast<std::uint64_t>(tag));
     head_.store_release(head_.load_own() + 1);  // pairs with head()
