@@ -95,7 +95,7 @@ if(NOT LAYERPROF_SANITIZE)
 
   foreach(compiler g++ clang++)
     foreach(script off_means_gone strict errors)
-      add_build_test(${script}/${compiler} ${script} ${compiler})
+      add_build_test(${script}/${compiler} ${script} ${compiler} ${layerprof_pfr_include_dir})
     endforeach()
   endforeach()
   add_build_test(headers headers ${CMAKE_CXX_COMPILER} ${layerprof_pfr_include_dir})

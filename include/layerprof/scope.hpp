@@ -70,13 +70,13 @@
       spelling, LAYERPROF_FIRST(__VA_ARGS__)) LAYERPROF_REST(__VA_ARGS__)
 // The same for any expression, such as layer.forward(x). `layer` only gives the cost.
 #define LAYERPROF_CALL_AS(name, layer, ...)                       \
-  ::layerprof::detail::call_as(LAYERPROF_SITE(name), name, layer, \
-      [&]() LAYERPROF_NOEXCEPT_AS(__VA_ARGS__) -> decltype(auto) { return (__VA_ARGS__); })
+  ::layerprof::detail::call_as<LAYERPROF_IS_NOEXCEPT(__VA_ARGS__)>( \
+      LAYERPROF_SITE(name), name, layer, [&]() -> decltype(auto) { return (__VA_ARGS__); })
 // C++17 allows no lambda inside noexcept(), so there it could neither be asked nor be nested.
 #if __cplusplus >= 202002L
-#define LAYERPROF_NOEXCEPT_AS(...) noexcept(noexcept(__VA_ARGS__))
+#define LAYERPROF_IS_NOEXCEPT(...) noexcept(__VA_ARGS__)
 #else
-#define LAYERPROF_NOEXCEPT_AS(...)
+#define LAYERPROF_IS_NOEXCEPT(...) false
 #endif
 
 // The macro forms of the functions, which skip their arguments when profiling is off.
@@ -95,7 +95,7 @@
 #define LAYERPROF_FUNCTION() static_cast<void>(0)
 #define LAYERPROF_STEP(...) LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__))
 
-#define LAYERPROF_CALL(...) LAYERPROF_FIRST(__VA_ARGS__) LAYERPROF_REST(__VA_ARGS__)
+#define LAYERPROF_CALL(...) (LAYERPROF_FIRST(__VA_ARGS__)) LAYERPROF_REST(__VA_ARGS__)
 #define LAYERPROF_CALL_AS(name, layer, ...) (LAYERPROF_DISCARD(name, layer), (__VA_ARGS__))
 
 #define LAYERPROF_WRAP(name, ...) ::layerprof::wrap( \

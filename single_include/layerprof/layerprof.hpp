@@ -858,10 +858,9 @@ struct Preferred : Fallback {};
 
 template <class Op, class = void>
 struct MemberName {};
+// Only a constant: a layer can have a member of that name for its own purposes.
 template <class Op>
-struct MemberName<Op,
-                  std::void_t<decltype(Op::name),
-                              std::enable_if_t<!std::is_member_pointer_v<decltype(&Op::name)>>>> {
+struct MemberName<Op, std::enable_if_t<text_of(Op::name).size != SIZE_MAX>> {
   LAYERPROF_PER_MODULE static constexpr auto name = Op::name;
 };
 
@@ -956,10 +955,11 @@ using OpOf = std::decay_t<decltype(op_of(Preferred{}, std::declval<const Layer&>
 template <class Void, class Op, class... Shapes>
 constexpr bool has_cost_for = false;
 template <class Op, class... Shapes>
-inline constexpr bool
-    has_cost_for<std::void_t<decltype(op_traits<Op>::cost(std::declval<const Op&>(),
-                                                          std::declval<const Shapes&>()...))>,
-                 Op, Shapes...> = true;
+using CostType =
+    decltype(op_traits<Op>::cost(std::declval<const Op&>(), std::declval<const Shapes&>()...));
+template <class Op, class... Shapes>
+inline constexpr bool has_cost_for<std::void_t<CostType<Op, Shapes...>>, Op, Shapes...> =
+    std::is_convertible_v<CostType<Op, Shapes...>, Cost>;
 
 template <class Op>
 constexpr auto op_name(Preferred /*rank*/) noexcept -> decltype(text_of(op_traits<Op>::name)) {
@@ -1066,6 +1066,11 @@ constexpr bool has_shape =
     detected<ShapeByExtents, T> || is_container<T>;
 
 template <class T>
+constexpr bool points_to_numbers =
+    std::is_pointer_v<T>&& std::is_arithmetic_v<std::remove_pointer_t<T>> &&
+    !std::is_convertible_v<T, const char*>;
+
+template <class T>
 constexpr Shape shape_of(const T& tensor);
 
 // Rows are taken to be all alike.
@@ -1169,9 +1174,6 @@ constexpr bool can_describe(Fallback /*rank*/) noexcept {
   return false;
 }
 
-template <class>
-using AnyShape = Shape;
-
 }  // namespace detail
 
 // Layers in the order that they run. Capacity counts inputs, layers and groups. Names are referred
@@ -1254,6 +1256,16 @@ class Summary {
     }
   }
 
+  // A tensor that a model holds outside its layers.
+  constexpr void add_stored(detail::PartName name, const Shape& shape, const Parameters& held) {
+    if (!held.params.has_value()) return;
+    name_ = name;
+    Entry entry;
+    entry.output = shape;
+    entry.parameters = held;
+    append(entry);
+  }
+
   constexpr Traced add_unknown(const char* why) {
     const detail::Problem problem(why);
     if (group_ >= 0) entries_[group_].problem = problem.text;
@@ -1279,7 +1291,7 @@ class Summary {
 
   template <class Layer, class... Inputs>
   static constexpr bool is_op =
-      detail::has_cost_for<void, detail::OpOf<Layer>, detail::AnyShape<Inputs>...>;
+      detail::has_cost_for<void, detail::OpOf<Layer>, decltype(Inputs::shape)...>;
 
   static constexpr Count bytes_of(const Shape& shape, DType type) noexcept {
     return shape.has_value() ? Count(detail::bytes_of(shape.elements().value(), type)) : Count();
@@ -1304,7 +1316,7 @@ class Summary {
     } else {
       entry.parameters = {entry.cost.params, entry.cost.params * 4};
     }
-    const bool is_view = entry.cost.bytes == 0;
+    const bool is_view = detail::is_builtin<Op> && entry.cost.bytes == 0;
     if constexpr (detail::is_builtin<Op>) type = is_view ? type : op.output_type();
     entry.output_bytes = is_view ? Count(0) : bytes_of(entry.output, type);
     is_complete_ = is_complete_ && entry.output.has_value() && entry.cost.flops().has_value();
@@ -1326,7 +1338,7 @@ class Summary {
     }
     entry.name = name_.text.size != 0 ? name_ : detail::PartName{entry.op};
     entry.parent = group_;
-    entry.last_use = size_;
+    entry.last_use = Capacity;  // an output, unless a later layer takes it
     entries_[size_] = entry;
     return size_++;
   }
@@ -1361,9 +1373,9 @@ class Summary {
 // The summary of anything that Summary::add takes.
 template <int Capacity = 256, class Model>
 constexpr Summary<Capacity> summarize(const Model& model, const Shape& input,
-                                      DType type = dtype::f32) {
+                                      DType input_type = dtype::f32) {
   Summary<Capacity> summary;
-  summary.add_parts(model, summary.input(input, type));
+  summary.add_parts(model, summary.input(input, input_type));
   return summary;
 }
 
@@ -5917,12 +5929,9 @@ LAYERPROF_NAMESPACE_END
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-template <std::size_t Position>
-using ShapeAt = Shape;
-
 template <class Op, std::size_t... Positions>
 constexpr bool takes_shapes(Indices<Positions...> /*positions*/) noexcept {
-  return has_cost_for<void, Op, ShapeAt<Positions>...>;
+  return has_cost_for<void, Op, decltype(InputShape<Positions>::shape)...>;
 }
 
 // The most shapes, up to `Count`, that the op has a cost for. The rest are outputs or scratch
@@ -5985,10 +5994,20 @@ struct WithInputs {
   Shape shapes[static_cast<std::size_t>(Count) + 1];
 };
 
+// Those before the first bare pointer to numbers, which is an input whose shape cannot be known.
+template <class... Arguments>
+constexpr int count_shapes() noexcept {
+  int count = 0;
+  static_cast<void>(((count += has_shape<Arguments> ? 1 : 0, !points_to_numbers<Arguments>)&&...));
+  return count;
+}
+
 template <class Argument>
-LAYERPROF_INLINE void add_shape([[maybe_unused]] Shape*& next,
+LAYERPROF_INLINE void add_shape([[maybe_unused]] Shape*& next, [[maybe_unused]] const Shape* end,
                                 [[maybe_unused]] const Argument& argument) {
-  if constexpr (has_shape<Argument>) *next++ = shape_of(argument);
+  if constexpr (has_shape<Argument>) {
+    if (next != end) *next++ = shape_of(argument);
+  }
 }
 
 template <class Layer>
@@ -6001,9 +6020,10 @@ inline constexpr bool has_inputs<WithInputs<Layer, Count>> = true;
 // For CALL_AS, which cannot see its expression's arguments. Those without a shape are passed over.
 template <class Layer, class... Arguments>
 LAYERPROF_INLINE auto with_inputs(const Layer& layer, const Arguments&... arguments) {
-  detail::WithInputs<Layer, (0 + ... + int{detail::has_shape<Arguments>})> inputs{layer, {}};
+  constexpr int count = detail::count_shapes<Arguments...>();
+  detail::WithInputs<Layer, count> inputs{layer, {}};
   [[maybe_unused]] Shape* next = inputs.shapes;
-  (detail::add_shape(next, arguments), ...);
+  (detail::add_shape(next, inputs.shapes + count, arguments), ...);
   return inputs;
 }
 
@@ -6066,9 +6086,9 @@ LAYERPROF_INLINE Profiled<AnySite, const char*, Layer&&, true> profiled(AnySite 
 }
 
 // For CALL_AS. The scope ends here, not with the caller's full expression.
-template <class AnySite, class Name, class Layer, class Expression>
+template <bool IsNoexcept, class AnySite, class Name, class Layer, class Expression>
 LAYERPROF_INLINE decltype(auto) call_as(AnySite site, const Name& name, const Layer& layer,
-                                        Expression expression) noexcept(noexcept(expression())) {
+                                        Expression expression) noexcept(IsNoexcept) {
   [[maybe_unused]] Scope scope = scope_for(site, name, layer);
   return expression();
 }
@@ -6175,13 +6195,13 @@ LAYERPROF_NAMESPACE_END
       spelling, LAYERPROF_FIRST(__VA_ARGS__)) LAYERPROF_REST(__VA_ARGS__)
 // The same for any expression, such as layer.forward(x). `layer` only gives the cost.
 #define LAYERPROF_CALL_AS(name, layer, ...)                       \
-  ::layerprof::detail::call_as(LAYERPROF_SITE(name), name, layer, \
-      [&]() LAYERPROF_NOEXCEPT_AS(__VA_ARGS__) -> decltype(auto) { return (__VA_ARGS__); })
+  ::layerprof::detail::call_as<LAYERPROF_IS_NOEXCEPT(__VA_ARGS__)>( \
+      LAYERPROF_SITE(name), name, layer, [&]() -> decltype(auto) { return (__VA_ARGS__); })
 // C++17 allows no lambda inside noexcept(), so there it could neither be asked nor be nested.
 #if __cplusplus >= 202002L
-#define LAYERPROF_NOEXCEPT_AS(...) noexcept(noexcept(__VA_ARGS__))
+#define LAYERPROF_IS_NOEXCEPT(...) noexcept(__VA_ARGS__)
 #else
-#define LAYERPROF_NOEXCEPT_AS(...)
+#define LAYERPROF_IS_NOEXCEPT(...) false
 #endif
 
 // The macro forms of the functions, which skip their arguments when profiling is off.
@@ -6200,7 +6220,7 @@ LAYERPROF_NAMESPACE_END
 #define LAYERPROF_FUNCTION() static_cast<void>(0)
 #define LAYERPROF_STEP(...) LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__))
 
-#define LAYERPROF_CALL(...) LAYERPROF_FIRST(__VA_ARGS__) LAYERPROF_REST(__VA_ARGS__)
+#define LAYERPROF_CALL(...) (LAYERPROF_FIRST(__VA_ARGS__)) LAYERPROF_REST(__VA_ARGS__)
 #define LAYERPROF_CALL_AS(name, layer, ...) (LAYERPROF_DISCARD(name, layer), (__VA_ARGS__))
 
 #define LAYERPROF_WRAP(name, ...) ::layerprof::wrap( \
@@ -11755,8 +11775,27 @@ template <class T>
 using DataOf = decltype(*std::declval<const T&>().data());
 template <class T>
 using Pointee = decltype(static_cast<bool>(std::declval<const T&>()), *std::declval<const T&>());
+
+// Beside Rival's, a member of T's by either name is ambiguous, even if it is overloaded or a
+// template.
+struct Rival {
+  void operator()();
+  void forward();
+};
 template <class T>
-using CallOperator = decltype(&T::operator());
+struct WithRival : T, Rival {};
+template <class T>
+using RivalsMembers = decltype(&WithRival<T>::operator(), &WithRival<T>::forward);
+
+// A layer, whose fields do not say what it does.
+template <class T>
+constexpr bool has_own_call() noexcept {
+  if constexpr (std::is_class_v<T> && !std::is_final_v<T>) {
+    return !detected<RivalsMembers, T>;
+  } else {
+    return false;
+  }
+}
 
 // A container of numbers, at any depth, or another type with a shape and data().
 template <class T>
@@ -11868,8 +11907,36 @@ constexpr void for_each_part_of(T& whole, [[maybe_unused]] Text field,
 // A field that only holds settings or weights, and is passed over when a model runs.
 template <class T>
 constexpr bool is_data = std::is_arithmetic_v<T> || std::is_enum_v<T> ||
-                         is_tensor<T>() || std::is_same_v<T, Shape> ||
+                         is_tensor<T>() || points_to_numbers<T> || std::is_same_v<T, Shape> ||
                          std::is_convertible_v<T, const char*> || detected<CharacterTraits, T>;
+
+template <class T>
+constexpr bool is_buffer = false;
+template <class Tensor>
+inline constexpr bool is_buffer<Buffer<Tensor>> = true;
+
+template <class Tensor>
+constexpr auto any_number_in() noexcept {
+  if constexpr (!detected<DataOf, Tensor>) {
+    return false;  // std::vector<bool>
+  } else if constexpr (is_tensor<Plain<DataOf<Tensor>>>()) {
+    return any_number_in<Plain<DataOf<Tensor>>>();
+  } else {
+    return Plain<DataOf<Tensor>>{};
+  }
+}
+
+// Masks, and lists of a few ints such as a kernel's size, are settings and store nothing.
+template <class Tensor>
+constexpr Parameters stored_in(const Tensor& tensor) {
+  using Number = decltype(any_number_in<Tensor>());
+  const Count count = shape_of(tensor).elements();
+  const bool is_short_list =
+      std::is_integral_v<Number> && sizeof(Number) >= 4 && count.value() <= 4;
+  if (std::is_same_v<Number, bool> || is_short_list) return {};
+  const Count bytes = count * sizeof(Number);
+  return is_buffer<Tensor> ? Parameters{0, 0, count, bytes} : Parameters{count, bytes, 0, 0};
+}
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
@@ -11884,9 +11951,7 @@ LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 template <class T>
-constexpr bool is_buffer = false;
-template <class Tensor>
-inline constexpr bool is_buffer<Buffer<Tensor>> = true;
+using SizeOfPointee = decltype(sizeof(Pointee<T>));
 
 template <class Lazy = void>
 class ParameterCounter {
@@ -11894,12 +11959,18 @@ class ParameterCounter {
   template <class T>
   void add([[maybe_unused]] const T& part) {
     if constexpr (is_tensor<T>()) {
-      add_tensor(part, is_buffer<T>);
+      if constexpr (detected<DataOf, T>) {
+        // Views of the same weights have the same data().
+        if (is_new(part.data(), 0)) sum_ = sum_ + stored_in(part);
+      }
     } else if constexpr (detected<ParametersMember, OpOf<T>>) {
       const auto& op = op_of(Preferred{}, part);
       const void* identity = weights_identity_of(Preferred{}, op);
       if (identity == nullptr || is_new(identity, 0)) sum_ = sum_ + op.parameters();
-    } else if constexpr (detected<Pointee, T> && !is_data<T>) {
+    } else if constexpr (points_to_numbers<T> ||
+                         (has_own_call<T>() && !has_fields<T> && !std::is_empty_v<T>)) {
+      has_hidden_weights_ = true;
+    } else if constexpr (detected<SizeOfPointee, T> && !is_data<T>) {
       add_pointee(part);
     } else {
       for_each_part_of(part, {},
@@ -11907,7 +11978,7 @@ class ParameterCounter {
     }
   }
 
-  const Parameters& sum() const noexcept { return sum_; }
+  Parameters sum() const noexcept { return has_hidden_weights_ ? Parameters{} : sum_; }
 
  private:
   struct Seen {
@@ -11929,28 +12000,16 @@ class ParameterCounter {
       add(*pointer);
   }
 
-  // Views of the same weights have the same data().
-  template <class Tensor>
-  void add_tensor(const Tensor& tensor, bool is_untrainable) {
-    using Element = Plain<DataOf<Tensor>>;
-    if constexpr (is_tensor<Element>()) {
-      for (const Element& row : tensor) add_tensor(row, is_untrainable);
-    } else if (const Count count = shape_of(tensor).elements();
-               count != 0 && is_new(tensor.data(), 0)) {
-      const Count bytes = count * sizeof(Element);
-      sum_ =
-          sum_ + (is_untrainable ? Parameters{0, 0, count, bytes} : Parameters{count, bytes, 0, 0});
-    }
-  }
-
   Parameters sum_;
+  bool has_hidden_weights_ = false;
   List<Seen> seen_;
 };
 
 }  // namespace detail
 
 // A layer with a built-in op, or with a member parameters(), is asked. In any other, each tensor
-// counts. Pointers are followed, and what is reached twice counts once.
+// counts. Pointers are followed, and what is reached twice counts once. Unknown if a layer can
+// neither be asked nor gone through.
 template <class Model>
 Parameters parameters_of(const Model& model) {
   detail::ParameterCounter<> counter;
@@ -11999,8 +12058,9 @@ struct Runner {
       return std::forward<Value>(x);
     } else {
       static_assert(
-          !detected<CallOperator, P> && (has_fields<P> || is_sequence<P>),
-          "A field of this model cannot be called with what the layer before it returns.");
+          !has_own_call<P>() && (has_fields<P> || is_sequence<P>),
+          "A field of this model is no struct, array or tuple of layers, and has no operator() "
+          "for what the layer before it returns.");
       if (lends_name<P>(name)) return run_parts(part, name.text, std::forward<Value>(x));
       [[maybe_unused]] auto scope = scope_named(name, nullptr);
       return run_parts(part, {}, std::forward<Value>(x));
@@ -12143,8 +12203,7 @@ namespace detail {
 // A layer with a call operator and no traits is unknown: its fields do not say what it does.
 template <class Model>
 struct LayersInOrder<
-    Model,
-    std::enable_if_t<(has_fields<Model> && !detected<CallOperator, Model>) || is_sequence<Model>>> {
+    Model, std::enable_if_t<(has_fields<Model> && !has_own_call<Model>()) || is_sequence<Model>>> {
   template <class AnySummary>
   static constexpr Traced add_to(AnySummary& summary, const Model& model, Traced x,
                                  Text field = {}) {
@@ -12153,6 +12212,8 @@ struct LayersInOrder<
       if constexpr (is_sequence<Part>) {
         x = lends_name<Part>(name) ? LayersInOrder<Part>::add_to(summary, part, x, name.text)
                                    : summary.add(name, part, x);
+      } else if constexpr (is_tensor<Part>()) {
+        summary.add_stored(name, shape_of(part), stored_in(part));
       } else if constexpr (!is_data<Part>) {
         x = summary.add(name, part, x);
       }
@@ -12161,7 +12222,8 @@ struct LayersInOrder<
   }
 };
 
-// Numbers, flags, enums, C strings, shapes and short arrays of integers. Weights are none of these.
+// Numbers, flags, enums, shapes and short arrays of integers. Not a char pointer, which may be
+// weights.
 template <class Op>
 struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
   static constexpr bool exist = true;
@@ -12169,11 +12231,7 @@ struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
   static std::uint64_t digest(const Op& op) noexcept {
     std::uint64_t hash = 0;
     for_each(op, [&hash](PartName /*name*/, const auto& value) {
-      if constexpr (std::is_pointer_v<Plain<decltype(value)>>) {
-        hash = mix(hash + (value == nullptr ? 0 : hash_of(text_of(value))));
-      } else {
-        hash = mix(hash + hash_of({reinterpret_cast<const char*>(&value), sizeof value}));
-      }
+      hash = mix(hash + hash_of({reinterpret_cast<const char*>(&value), sizeof value}));
     });
     return hash;
   }
@@ -12211,8 +12269,7 @@ struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
   static void for_each(const Op& op, Visit visit) noexcept {
     for_each_part_of(op, {}, [&visit](PartName name, const auto& value) {
       using T = Plain<decltype(value)>;
-      if constexpr (std::is_integral_v<T> || std::is_enum_v<T> || std::is_same_v<T, Shape> ||
-                    std::is_same_v<T, const char*>) {
+      if constexpr (std::is_integral_v<T> || std::is_enum_v<T> || std::is_same_v<T, Shape>) {
         visit(name, value);
       } else if constexpr (std::is_floating_point_v<T> && !LAYERPROF_BARE_METAL) {
         visit(name, static_cast<Real>(value));
@@ -12235,8 +12292,6 @@ struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
       sink.put_unsigned(value);
     } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
       sink.put_signed(static_cast<std::int64_t>(value));
-    } else if constexpr (std::is_pointer_v<T>) {
-      sink.put(value == nullptr ? "null" : value);
     } else {
       sink.put(value);
     }

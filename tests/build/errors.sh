@@ -34,3 +34,8 @@ expect_error 'over budget' \
 
 expect_error 'needs a clock' '' -DLAYERPROF_BARE_METAL=1
 expect_error 'set LAYERPROF_ENABLED=0' '' -DLAYERPROF_LEVEL=0
+
+# The second argument is where Boost.PFR is.
+expect_error 'has no operator()' \
+  'struct Layer { int forward(int); }; struct { Layer layer; } model; run(model, 1);' \
+  -DLAYERPROF_REFLECT=1 -idirafter "$2" $quiet

@@ -23,10 +23,20 @@ float infer(const Dense& fc, const Values& x) {
   scale(2);
   return fc.forward(fc(x));
 #else
-  PROFILE_CALL(fc);
+  PROFILE_CALL(*&fc);
   layerprof::wrap("scale", scale)(1);
   PROFILE_WRAP(layerprof::indexed(layer_name(), 1), [](int value) { return scale(value); })(2);
   return PROFILE_CALL_AS(layer_name(), layerprof::with_inputs(fc, x),
                          fc.forward(PROFILE_CALL(fc, x)));
 #endif
 }
+
+#if __cplusplus >= 202002L
+int never_throws(int value) noexcept;
+
+void check_noexcept(int value) {
+  static_assert(noexcept(PROFILE_CALL_AS("a", nullptr, never_throws(value))));
+  static_assert(!noexcept(PROFILE_CALL_AS("b", nullptr, scale(value))));
+  PROFILE_CALL_AS("outer", nullptr, scale(PROFILE_CALL_AS("inner", nullptr, scale(value))));
+}
+#endif

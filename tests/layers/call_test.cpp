@@ -5,10 +5,11 @@
 #include <memory>
 #include <stdexcept>
 
-template <class Scalar, int Height, int Width>
-struct layerprof::shape_traits<Eigen::Matrix<Scalar, Height, Width>> {
-  static Shape shape(const Eigen::Matrix<Scalar, Height, Width>& matrix) {
-    return {matrix.rows(), matrix.cols()};
+template <class Scalar, int... Options>
+struct layerprof::shape_traits<Eigen::Matrix<Scalar, Options...>> {
+  static Shape shape(const Eigen::Matrix<Scalar, Options...>& x) {
+    return Eigen::Matrix<Scalar, Options...>::IsVectorAtCompileTime ? Shape{x.size()}
+                                                                    : Shape{x.rows(), x.cols()};
   }
 };
 
@@ -82,6 +83,8 @@ PROFILE_TEST("shapes come from arrays, vectors, mdspan-like types and Eigen") {
   CHECK(shape_seen(std::array<std::array<float, 4>, 2>{}) == Shape{2, 4});
   CHECK(shape_seen(std::vector<Floats>(3, Floats(4))) == Shape{3, 4});
   CHECK(shape_seen(MdspanLike{}) == Shape{2, 3, 4});
+  CHECK(shape_seen(Eigen::VectorXf(4)) == Shape{4});
+  CHECK(shape_seen(Eigen::Matrix<float, 3, 4, Eigen::RowMajor>()) == Shape{3, 4});
   CHECK(shape_seen(Eigen::MatrixXf(6, 4)) == Shape{6, 4});
   CHECK(row_now("Dense{}").cost.macs == 48);
 }
@@ -99,7 +102,8 @@ PROFILE_TEST("a layer joins by a trait, and one with none is unknown (C5)") {
 
 PROFILE_TEST("a layer whose arguments have no shape says so") {
   const float* raw = nullptr;
-  PROFILE_CALL(Dense{}, raw);
+  Floats out(4);
+  PROFILE_CALL(Dense{}, raw, out);
   CHECK(row_now("Dense{}").op == "Linear");
   CHECK_SAYS(table_now(), "is unknown: too few of its arguments have a shape");
 }
@@ -115,6 +119,18 @@ PROFILE_TEST("CALL_AS takes member calls, templates and overload sets") {
   CHECK(paths_of(rows_now()) == "fc abs[1] max outer outer/inner");
   CHECK(row_now("fc").cost.macs == 8);
   CHECK(row_now("abs[1]").cost.macs == 3);
+}
+
+struct Priced {
+  static double cost() { return 9.99; }
+  void operator()() const {}
+  static inline const std::string name = "not for the profiler";
+};
+
+PROFILE_TEST("members that only share a name with the traits are left alone") {
+  PROFILE_CALL(Priced{});
+  CHECK(row_now("Priced{}").op.empty());
+  CHECK(row_now("Priced{}").cost == Cost{});
 }
 
 struct Immovable {

@@ -104,6 +104,25 @@ TEST_CASE(STANDARD "a summary has the fields' paths, and a layer with no traits 
   CHECK_SAYS(lp::table(unknown), "is unknown: it has no as_op()");
 }
 
+struct Generic {
+  template <class Values>
+  Values operator()(Values x) const;
+};
+struct WithForward {
+  Dense<4, 4> fc;
+  Floats forward(const Floats& x) const;
+};
+struct WithTable {
+  std::array<float, 50> positions;
+  Dense<4, 4> fc;
+};
+
+TEST_CASE(STANDARD "a summary guesses at no layer, and counts a model's own tensors") {
+  CHECK_FALSE(lp::summarize(std::tuple<Generic>{}, {4}).is_complete());
+  CHECK_FALSE(lp::summarize(std::tuple<WithForward>{}, {4}).is_complete());
+  CHECK(lp::summarize(WithTable{}, {4}).cost().params == 70);
+}
+
 struct View16 {
   static Shape shape() { return {4, 4}; }
   const std::int8_t* data() const { return weights; }
@@ -125,6 +144,10 @@ struct Mixed {
   std::unique_ptr<Norm> absent;
   Dense<2, 4> by_traits;
   std::string title;
+  std::array<int, 2> kernel{};
+  std::vector<bool> mask{true};
+  float (*activation)(float) = nullptr;
+  struct Opaque* context = nullptr;
 };
 
 TEST_CASE(STANDARD
@@ -145,6 +168,7 @@ TEST_CASE(STANDARD
   CHECK(held.param_bytes == 64 + 48 + 16 + 32 + 48);
   CHECK(held.buffers == 3 * 8);
   CHECK(held.buffer_bytes == 96);
+  CHECK_FALSE(lp::parameters_of(std::tuple<Norm, const float*>{}).params.has_value());
 }
 
 struct Fir {
@@ -164,7 +188,7 @@ PROFILE_TEST(STANDARD "a user's op shows its fields in the table and the trace")
   call("fir", 1, Fir{5, false, 0.1F, "hann", {8, 4}, {}}, Shape{10});
   call("derived", 1, Derived{}, Shape{10});
   const std::string attributes =
-      either("taps=5, causal=true, gain=0.1, window=hann, tile=8x4", "5, true, 0.1, hann, 8x4");
+      either("taps=5, causal=true, gain=0.1, tile=8x4", "5, true, 0.1, 8x4");
   CHECK(row_now("fir").op == "Fir");
   CHECK(row_now("fir").attributes == attributes);
   CHECK(row_now("derived").attributes.empty());

@@ -57,6 +57,14 @@ TEST_CASE("a tensor takes memory until its last use, even through a view") {
   CHECK(net.weight_bytes() == 330 + 310);
 }
 
+TEST_CASE("an output that no layer takes lives to the end") {
+  lp::Summary<4> net;
+  const Traced x = net.input({100});
+  net.add("classes", op::Linear{100, 1000}, x);
+  net.add("boxes", op::Linear{100, 1000}, x);
+  CHECK(net.peak_activation_bytes() == 8400);
+}
+
 constexpr float table_of_words[1] = {};
 
 constexpr auto tied = [] {

@@ -28,10 +28,9 @@ struct Preferred : Fallback {};
 
 template <class Op, class = void>
 struct MemberName {};
+// Only a constant: a layer can have a member of that name for its own purposes.
 template <class Op>
-struct MemberName<Op,
-                  std::void_t<decltype(Op::name),
-                              std::enable_if_t<!std::is_member_pointer_v<decltype(&Op::name)>>>> {
+struct MemberName<Op, std::enable_if_t<text_of(Op::name).size != SIZE_MAX>> {
   LAYERPROF_PER_MODULE static constexpr auto name = Op::name;
 };
 
@@ -126,10 +125,11 @@ using OpOf = std::decay_t<decltype(op_of(Preferred{}, std::declval<const Layer&>
 template <class Void, class Op, class... Shapes>
 constexpr bool has_cost_for = false;
 template <class Op, class... Shapes>
-inline constexpr bool
-    has_cost_for<std::void_t<decltype(op_traits<Op>::cost(std::declval<const Op&>(),
-                                                          std::declval<const Shapes&>()...))>,
-                 Op, Shapes...> = true;
+using CostType =
+    decltype(op_traits<Op>::cost(std::declval<const Op&>(), std::declval<const Shapes&>()...));
+template <class Op, class... Shapes>
+inline constexpr bool has_cost_for<std::void_t<CostType<Op, Shapes...>>, Op, Shapes...> =
+    std::is_convertible_v<CostType<Op, Shapes...>, Cost>;
 
 template <class Op>
 constexpr auto op_name(Preferred /*rank*/) noexcept -> decltype(text_of(op_traits<Op>::name)) {

@@ -40,6 +40,11 @@ constexpr bool has_shape =
     detected<ShapeByExtents, T> || is_container<T>;
 
 template <class T>
+constexpr bool points_to_numbers =
+    std::is_pointer_v<T>&& std::is_arithmetic_v<std::remove_pointer_t<T>> &&
+    !std::is_convertible_v<T, const char*>;
+
+template <class T>
 constexpr Shape shape_of(const T& tensor);
 
 // Rows are taken to be all alike.

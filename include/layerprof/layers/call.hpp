@@ -7,12 +7,9 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-template <std::size_t Position>
-using ShapeAt = Shape;
-
 template <class Op, std::size_t... Positions>
 constexpr bool takes_shapes(Indices<Positions...> /*positions*/) noexcept {
-  return has_cost_for<void, Op, ShapeAt<Positions>...>;
+  return has_cost_for<void, Op, decltype(InputShape<Positions>::shape)...>;
 }
 
 // The most shapes, up to `Count`, that the op has a cost for. The rest are outputs or scratch
@@ -75,10 +72,20 @@ struct WithInputs {
   Shape shapes[static_cast<std::size_t>(Count) + 1];
 };
 
+// Those before the first bare pointer to numbers, which is an input whose shape cannot be known.
+template <class... Arguments>
+constexpr int count_shapes() noexcept {
+  int count = 0;
+  static_cast<void>(((count += has_shape<Arguments> ? 1 : 0, !points_to_numbers<Arguments>)&&...));
+  return count;
+}
+
 template <class Argument>
-LAYERPROF_INLINE void add_shape([[maybe_unused]] Shape*& next,
+LAYERPROF_INLINE void add_shape([[maybe_unused]] Shape*& next, [[maybe_unused]] const Shape* end,
                                 [[maybe_unused]] const Argument& argument) {
-  if constexpr (has_shape<Argument>) *next++ = shape_of(argument);
+  if constexpr (has_shape<Argument>) {
+    if (next != end) *next++ = shape_of(argument);
+  }
 }
 
 template <class Layer>
@@ -91,9 +98,10 @@ inline constexpr bool has_inputs<WithInputs<Layer, Count>> = true;
 // For CALL_AS, which cannot see its expression's arguments. Those without a shape are passed over.
 template <class Layer, class... Arguments>
 LAYERPROF_INLINE auto with_inputs(const Layer& layer, const Arguments&... arguments) {
-  detail::WithInputs<Layer, (0 + ... + int{detail::has_shape<Arguments>})> inputs{layer, {}};
+  constexpr int count = detail::count_shapes<Arguments...>();
+  detail::WithInputs<Layer, count> inputs{layer, {}};
   [[maybe_unused]] Shape* next = inputs.shapes;
-  (detail::add_shape(next, arguments), ...);
+  (detail::add_shape(next, inputs.shapes + count, arguments), ...);
   return inputs;
 }
 
@@ -156,9 +164,9 @@ LAYERPROF_INLINE Profiled<AnySite, const char*, Layer&&, true> profiled(AnySite 
 }
 
 // For CALL_AS. The scope ends here, not with the caller's full expression.
-template <class AnySite, class Name, class Layer, class Expression>
+template <bool IsNoexcept, class AnySite, class Name, class Layer, class Expression>
 LAYERPROF_INLINE decltype(auto) call_as(AnySite site, const Name& name, const Layer& layer,
-                                        Expression expression) noexcept(noexcept(expression())) {
+                                        Expression expression) noexcept(IsNoexcept) {
   [[maybe_unused]] Scope scope = scope_for(site, name, layer);
   return expression();
 }

@@ -10,9 +10,7 @@ LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 template <class T>
-constexpr bool is_buffer = false;
-template <class Tensor>
-inline constexpr bool is_buffer<Buffer<Tensor>> = true;
+using SizeOfPointee = decltype(sizeof(Pointee<T>));
 
 template <class Lazy = void>
 class ParameterCounter {
@@ -20,12 +18,18 @@ class ParameterCounter {
   template <class T>
   void add([[maybe_unused]] const T& part) {
     if constexpr (is_tensor<T>()) {
-      add_tensor(part, is_buffer<T>);
+      if constexpr (detected<DataOf, T>) {
+        // Views of the same weights have the same data().
+        if (is_new(part.data(), 0)) sum_ = sum_ + stored_in(part);
+      }
     } else if constexpr (detected<ParametersMember, OpOf<T>>) {
       const auto& op = op_of(Preferred{}, part);
       const void* identity = weights_identity_of(Preferred{}, op);
       if (identity == nullptr || is_new(identity, 0)) sum_ = sum_ + op.parameters();
-    } else if constexpr (detected<Pointee, T> && !is_data<T>) {
+    } else if constexpr (points_to_numbers<T> ||
+                         (has_own_call<T>() && !has_fields<T> && !std::is_empty_v<T>)) {
+      has_hidden_weights_ = true;
+    } else if constexpr (detected<SizeOfPointee, T> && !is_data<T>) {
       add_pointee(part);
     } else {
       for_each_part_of(part, {},
@@ -33,7 +37,7 @@ class ParameterCounter {
     }
   }
 
-  const Parameters& sum() const noexcept { return sum_; }
+  Parameters sum() const noexcept { return has_hidden_weights_ ? Parameters{} : sum_; }
 
  private:
   struct Seen {
@@ -55,28 +59,16 @@ class ParameterCounter {
       add(*pointer);
   }
 
-  // Views of the same weights have the same data().
-  template <class Tensor>
-  void add_tensor(const Tensor& tensor, bool is_untrainable) {
-    using Element = Plain<DataOf<Tensor>>;
-    if constexpr (is_tensor<Element>()) {
-      for (const Element& row : tensor) add_tensor(row, is_untrainable);
-    } else if (const Count count = shape_of(tensor).elements();
-               count != 0 && is_new(tensor.data(), 0)) {
-      const Count bytes = count * sizeof(Element);
-      sum_ =
-          sum_ + (is_untrainable ? Parameters{0, 0, count, bytes} : Parameters{count, bytes, 0, 0});
-    }
-  }
-
   Parameters sum_;
+  bool has_hidden_weights_ = false;
   List<Seen> seen_;
 };
 
 }  // namespace detail
 
 // A layer with a built-in op, or with a member parameters(), is asked. In any other, each tensor
-// counts. Pointers are followed, and what is reached twice counts once.
+// counts. Pointers are followed, and what is reached twice counts once. Unknown if a layer can
+// neither be asked nor gone through.
 template <class Model>
 Parameters parameters_of(const Model& model) {
   detail::ParameterCounter<> counter;

@@ -29,8 +29,27 @@ template <class T>
 using DataOf = decltype(*std::declval<const T&>().data());
 template <class T>
 using Pointee = decltype(static_cast<bool>(std::declval<const T&>()), *std::declval<const T&>());
+
+// Beside Rival's, a member of T's by either name is ambiguous, even if it is overloaded or a
+// template.
+struct Rival {
+  void operator()();
+  void forward();
+};
 template <class T>
-using CallOperator = decltype(&T::operator());
+struct WithRival : T, Rival {};
+template <class T>
+using RivalsMembers = decltype(&WithRival<T>::operator(), &WithRival<T>::forward);
+
+// A layer, whose fields do not say what it does.
+template <class T>
+constexpr bool has_own_call() noexcept {
+  if constexpr (std::is_class_v<T> && !std::is_final_v<T>) {
+    return !detected<RivalsMembers, T>;
+  } else {
+    return false;
+  }
+}
 
 // A container of numbers, at any depth, or another type with a shape and data().
 template <class T>
@@ -142,8 +161,36 @@ constexpr void for_each_part_of(T& whole, [[maybe_unused]] Text field,
 // A field that only holds settings or weights, and is passed over when a model runs.
 template <class T>
 constexpr bool is_data = std::is_arithmetic_v<T> || std::is_enum_v<T> ||
-                         is_tensor<T>() || std::is_same_v<T, Shape> ||
+                         is_tensor<T>() || points_to_numbers<T> || std::is_same_v<T, Shape> ||
                          std::is_convertible_v<T, const char*> || detected<CharacterTraits, T>;
+
+template <class T>
+constexpr bool is_buffer = false;
+template <class Tensor>
+inline constexpr bool is_buffer<Buffer<Tensor>> = true;
+
+template <class Tensor>
+constexpr auto any_number_in() noexcept {
+  if constexpr (!detected<DataOf, Tensor>) {
+    return false;  // std::vector<bool>
+  } else if constexpr (is_tensor<Plain<DataOf<Tensor>>>()) {
+    return any_number_in<Plain<DataOf<Tensor>>>();
+  } else {
+    return Plain<DataOf<Tensor>>{};
+  }
+}
+
+// Masks, and lists of a few ints such as a kernel's size, are settings and store nothing.
+template <class Tensor>
+constexpr Parameters stored_in(const Tensor& tensor) {
+  using Number = decltype(any_number_in<Tensor>());
+  const Count count = shape_of(tensor).elements();
+  const bool is_short_list =
+      std::is_integral_v<Number> && sizeof(Number) >= 4 && count.value() <= 4;
+  if (std::is_same_v<Number, bool> || is_short_list) return {};
+  const Count bytes = count * sizeof(Number);
+  return is_buffer<Tensor> ? Parameters{0, 0, count, bytes} : Parameters{count, bytes, 0, 0};
+}
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END

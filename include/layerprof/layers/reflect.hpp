@@ -17,8 +17,7 @@ namespace detail {
 // A layer with a call operator and no traits is unknown: its fields do not say what it does.
 template <class Model>
 struct LayersInOrder<
-    Model,
-    std::enable_if_t<(has_fields<Model> && !detected<CallOperator, Model>) || is_sequence<Model>>> {
+    Model, std::enable_if_t<(has_fields<Model> && !has_own_call<Model>()) || is_sequence<Model>>> {
   template <class AnySummary>
   static constexpr Traced add_to(AnySummary& summary, const Model& model, Traced x,
                                  Text field = {}) {
@@ -27,6 +26,8 @@ struct LayersInOrder<
       if constexpr (is_sequence<Part>) {
         x = lends_name<Part>(name) ? LayersInOrder<Part>::add_to(summary, part, x, name.text)
                                    : summary.add(name, part, x);
+      } else if constexpr (is_tensor<Part>()) {
+        summary.add_stored(name, shape_of(part), stored_in(part));
       } else if constexpr (!is_data<Part>) {
         x = summary.add(name, part, x);
       }
@@ -35,7 +36,8 @@ struct LayersInOrder<
   }
 };
 
-// Numbers, flags, enums, C strings, shapes and short arrays of integers. Weights are none of these.
+// Numbers, flags, enums, shapes and short arrays of integers. Not a char pointer, which may be
+// weights.
 template <class Op>
 struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
   static constexpr bool exist = true;
@@ -43,11 +45,7 @@ struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
   static std::uint64_t digest(const Op& op) noexcept {
     std::uint64_t hash = 0;
     for_each(op, [&hash](PartName /*name*/, const auto& value) {
-      if constexpr (std::is_pointer_v<Plain<decltype(value)>>) {
-        hash = mix(hash + (value == nullptr ? 0 : hash_of(text_of(value))));
-      } else {
-        hash = mix(hash + hash_of({reinterpret_cast<const char*>(&value), sizeof value}));
-      }
+      hash = mix(hash + hash_of({reinterpret_cast<const char*>(&value), sizeof value}));
     });
     return hash;
   }
@@ -85,8 +83,7 @@ struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
   static void for_each(const Op& op, Visit visit) noexcept {
     for_each_part_of(op, {}, [&visit](PartName name, const auto& value) {
       using T = Plain<decltype(value)>;
-      if constexpr (std::is_integral_v<T> || std::is_enum_v<T> || std::is_same_v<T, Shape> ||
-                    std::is_same_v<T, const char*>) {
+      if constexpr (std::is_integral_v<T> || std::is_enum_v<T> || std::is_same_v<T, Shape>) {
         visit(name, value);
       } else if constexpr (std::is_floating_point_v<T> && !LAYERPROF_BARE_METAL) {
         visit(name, static_cast<Real>(value));
@@ -109,8 +106,6 @@ struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
       sink.put_unsigned(value);
     } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
       sink.put_signed(static_cast<std::int64_t>(value));
-    } else if constexpr (std::is_pointer_v<T>) {
-      sink.put(value == nullptr ? "null" : value);
     } else {
       sink.put(value);
     }

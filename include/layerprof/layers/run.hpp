@@ -42,8 +42,9 @@ struct Runner {
       return std::forward<Value>(x);
     } else {
       static_assert(
-          !detected<CallOperator, P> && (has_fields<P> || is_sequence<P>),
-          "A field of this model cannot be called with what the layer before it returns.");
+          !has_own_call<P>() && (has_fields<P> || is_sequence<P>),
+          "A field of this model is no struct, array or tuple of layers, and has no operator() "
+          "for what the layer before it returns.");
       if (lends_name<P>(name)) return run_parts(part, name.text, std::forward<Value>(x));
       [[maybe_unused]] auto scope = scope_named(name, nullptr);
       return run_parts(part, {}, std::forward<Value>(x));

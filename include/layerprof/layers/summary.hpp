@@ -64,9 +64,6 @@ constexpr bool can_describe(Fallback /*rank*/) noexcept {
   return false;
 }
 
-template <class>
-using AnyShape = Shape;
-
 }  // namespace detail
 
 // Layers in the order that they run. Capacity counts inputs, layers and groups. Names are referred
@@ -149,6 +146,16 @@ class Summary {
     }
   }
 
+  // A tensor that a model holds outside its layers.
+  constexpr void add_stored(detail::PartName name, const Shape& shape, const Parameters& held) {
+    if (!held.params.has_value()) return;
+    name_ = name;
+    Entry entry;
+    entry.output = shape;
+    entry.parameters = held;
+    append(entry);
+  }
+
   constexpr Traced add_unknown(const char* why) {
     const detail::Problem problem(why);
     if (group_ >= 0) entries_[group_].problem = problem.text;
@@ -174,7 +181,7 @@ class Summary {
 
   template <class Layer, class... Inputs>
   static constexpr bool is_op =
-      detail::has_cost_for<void, detail::OpOf<Layer>, detail::AnyShape<Inputs>...>;
+      detail::has_cost_for<void, detail::OpOf<Layer>, decltype(Inputs::shape)...>;
 
   static constexpr Count bytes_of(const Shape& shape, DType type) noexcept {
     return shape.has_value() ? Count(detail::bytes_of(shape.elements().value(), type)) : Count();
@@ -199,7 +206,7 @@ class Summary {
     } else {
       entry.parameters = {entry.cost.params, entry.cost.params * 4};
     }
-    const bool is_view = entry.cost.bytes == 0;
+    const bool is_view = detail::is_builtin<Op> && entry.cost.bytes == 0;
     if constexpr (detail::is_builtin<Op>) type = is_view ? type : op.output_type();
     entry.output_bytes = is_view ? Count(0) : bytes_of(entry.output, type);
     is_complete_ = is_complete_ && entry.output.has_value() && entry.cost.flops().has_value();
@@ -221,7 +228,7 @@ class Summary {
     }
     entry.name = name_.text.size != 0 ? name_ : detail::PartName{entry.op};
     entry.parent = group_;
-    entry.last_use = size_;
+    entry.last_use = Capacity;  // an output, unless a later layer takes it
     entries_[size_] = entry;
     return size_++;
   }
@@ -256,9 +263,9 @@ class Summary {
 // The summary of anything that Summary::add takes.
 template <int Capacity = 256, class Model>
 constexpr Summary<Capacity> summarize(const Model& model, const Shape& input,
-                                      DType type = dtype::f32) {
+                                      DType input_type = dtype::f32) {
   Summary<Capacity> summary;
-  summary.add_parts(model, summary.input(input, type));
+  summary.add_parts(model, summary.input(input, input_type));
   return summary;
 }
 
