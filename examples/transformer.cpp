@@ -179,17 +179,12 @@ size_t forward(Model& model, const std::vector<size_t>& tokens) {
 int main() {
   PROFILE_SESSION();
   Model model;
-  std::vector<size_t> prompt(32);
-  for (size_t i = 0; i < prompt.size(); ++i) prompt[i] = i * 61 % vocabulary;
+  std::vector<size_t> tokens(32);
+  for (size_t i = 0; i < tokens.size(); ++i) tokens[i] = i * 61 % vocabulary;
 
-  size_t token = 0;
-  {
-    PROFILE_STEP("prefill");
-    token = forward(model, prompt);
+  for (int i = 0; i <= 96; ++i) {
+    PROFILE_STEP(i == 0 ? "prefill" : "decode");
+    tokens = {forward(model, tokens)};
   }
-  for (int i = 0; i < 96; ++i) {
-    PROFILE_STEP("decode");
-    token = forward(model, {token});
-  }
-  std::printf("%zu tokens, the last one %zu\n", model.context, token);
+  std::printf("%zu tokens, the last one %zu\n", model.context, tokens[0]);
 }

@@ -102,6 +102,7 @@ if(NOT LAYERPROF_SANITIZE)
   add_build_test(single_header single_header ${CMAKE_CXX_COMPILER} ${layerprof_pfr_include_dir})
   add_build_test(subdirectory subdirectory ${CMAKE_CXX_COMPILER} ${CMAKE_COMMAND})
   add_build_test(plugin plugin g++)
+  add_build_test(bare_host bare_host g++)
   add_build_test(cortex_m0 cortex_m0 arm-none-eabi-g++)
 
   layerprof_add_program(flat_memory soak/flat_memory.cpp)

@@ -72,7 +72,7 @@ class SessionRun {
   void tell_result(const SaveResult& result, const std::string& path, std::uint64_t dropped) const {
     if (!result) return tell(result.message());
     if (!options_.report) return;
-    tell("saved " + quoted(path) + "; open it at https://ui.perfetto.dev");
+    tell("saved " + in_quotes(path) + "; open it at https://ui.perfetto.dev");
     if (dropped != 0) tell(dropped_events_note(dropped));
   }
 

@@ -6790,7 +6790,7 @@ std::string printable(const std::string& name) {
 }
 
 LAYERPROF_LAZY
-std::string quoted(const std::string& name) { return '"' + printable(name) + '"'; }
+std::string in_quotes(const std::string& name) { return '"' + printable(name) + '"'; }
 
 // In terminal cells.
 LAYERPROF_LAZY
@@ -9028,7 +9028,7 @@ OneStep one_step(const ProfileData& profile, const std::string& choice) {
   Times all;
   const List<HeldStep> steps = held_steps(profile, name, all);
   const auto recorded = larger<std::uint64_t>(all.calls, steps.size());
-  const std::string missing = "there is no step " + quoted(choice) + ": ";
+  const std::string missing = "there is no step " + in_quotes(choice) + ": ";
   if (recorded == 0) return {{}, {}, missing + "no such step was recorded"};
   if (steps.empty())
     return {{}, {}, missing + "the trace holds none whole; see LAYERPROF_TRACE_EVENTS"};
@@ -9158,8 +9158,8 @@ std::string columns_problem(Text columns) {
   std::string problem;
   for_each_part(columns, ',', [&](Text part) {
     if (!problem.empty() || find_column(all, without_sign(part)) != nullptr) return;
-    problem = "there is no column " + quoted(string_of(without_sign(part))) + "; the columns are " +
-              column_choices();
+    problem = "there is no column " + in_quotes(string_of(without_sign(part))) +
+              "; the columns are " + column_choices();
   });
   return problem;
 }
@@ -9167,14 +9167,14 @@ std::string columns_problem(Text columns) {
 LAYERPROF_LAZY
 std::string sort_problem(Text sort) {
   if (trimmed(sort).size == 0 || parse_sort(sort).cell != nullptr) return {};
-  return "there is no sort key " + quoted(string_of(sort)) + "; the keys are " + column_choices() +
-         ", each with an optional :asc or :desc";
+  return "there is no sort key " + in_quotes(string_of(sort)) + "; the keys are " +
+         column_choices() + ", each with an optional :asc or :desc";
 }
 
 LAYERPROF_LAZY
 std::string step_problem(Text step) {
   if (trimmed(step).size == 0 || is_step_choice(step)) return {};
-  return quoted(string_of(step)) + " does not pick a step; give " + step_choices;
+  return in_quotes(string_of(step)) + " does not pick a step; give " + step_choices;
 }
 
 constexpr const char* view_choices = "tree, flat, op, events, prefix";
@@ -10818,8 +10818,9 @@ void write_slice_arguments(Json& json, Text op, const VariantRecord<String>& var
   };
   json.string_if_any("op", op);
   json.string_if_any("attributes", text_of(variant.attributes));
-  if (variant.input_count != 0) quoted("inputs", [&](auto& sink) { put_inputs(sink, variant); });
-  if (variant.output.has_value()) quoted("output", [&](auto& sink) { sink.put(variant.output); });
+  if (variant.input_count != 0) in_quotes("inputs", [&](auto& sink) { put_inputs(sink, variant); });
+  if (variant.output.has_value())
+    in_quotes("output", [&](auto& sink) { sink.put(variant.output); });
   write_cost(json, variant.call_cost);
   json.string_if_any("problem", text_of(variant.problem));
 }
@@ -11139,7 +11140,7 @@ LAYERPROF_LAZY
 SaveResult result_of(int error, const std::string& path) {
   if (error == 0) return {};
   // NOLINTNEXTLINE(concurrency-mt-unsafe): only for unknown error numbers
-  return SaveResult("cannot write " + quoted(path) + ": " + std::strerror(error));
+  return SaveResult("cannot write " + in_quotes(path) + ": " + std::strerror(error));
 }
 
 }  // namespace detail
@@ -11570,8 +11571,8 @@ List<std::string> apply_environment(SessionOptions& options) {
     const Text value = environment_value(variable.name);
     const std::string problem = value.size == 0 ? "" : variable.read(value, options);
     if (problem.empty()) continue;
-    messages.push_back("ignoring " + std::string(variable.name) + '=' + quoted(string_of(value)) +
-                       ": " + problem);
+    messages.push_back("ignoring " + std::string(variable.name) + '=' +
+                       in_quotes(string_of(value)) + ": " + problem);
   }
   note_unknown_variables(environment_entries(), variables, messages);
   return messages;
@@ -11644,7 +11645,7 @@ class SessionRun {
   void tell_result(const SaveResult& result, const std::string& path, std::uint64_t dropped) const {
     if (!result) return tell(result.message());
     if (!options_.report) return;
-    tell("saved " + quoted(path) + "; open it at https://ui.perfetto.dev");
+    tell("saved " + in_quotes(path) + "; open it at https://ui.perfetto.dev");
     if (dropped != 0) tell(dropped_events_note(dropped));
   }
 

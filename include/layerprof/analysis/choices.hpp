@@ -105,8 +105,8 @@ std::string columns_problem(Text columns) {
   std::string problem;
   for_each_part(columns, ',', [&](Text part) {
     if (!problem.empty() || find_column(all, without_sign(part)) != nullptr) return;
-    problem = "there is no column " + quoted(string_of(without_sign(part))) + "; the columns are " +
-              column_choices();
+    problem = "there is no column " + in_quotes(string_of(without_sign(part))) +
+              "; the columns are " + column_choices();
   });
   return problem;
 }
@@ -114,14 +114,14 @@ std::string columns_problem(Text columns) {
 LAYERPROF_LAZY
 std::string sort_problem(Text sort) {
   if (trimmed(sort).size == 0 || parse_sort(sort).cell != nullptr) return {};
-  return "there is no sort key " + quoted(string_of(sort)) + "; the keys are " + column_choices() +
-         ", each with an optional :asc or :desc";
+  return "there is no sort key " + in_quotes(string_of(sort)) + "; the keys are " +
+         column_choices() + ", each with an optional :asc or :desc";
 }
 
 LAYERPROF_LAZY
 std::string step_problem(Text step) {
   if (trimmed(step).size == 0 || is_step_choice(step)) return {};
-  return quoted(string_of(step)) + " does not pick a step; give " + step_choices;
+  return in_quotes(string_of(step)) + " does not pick a step; give " + step_choices;
 }
 
 constexpr const char* view_choices = "tree, flat, op, events, prefix";

@@ -115,7 +115,7 @@ OneStep one_step(const ProfileData& profile, const std::string& choice) {
   Times all;
   const List<HeldStep> steps = held_steps(profile, name, all);
   const auto recorded = larger<std::uint64_t>(all.calls, steps.size());
-  const std::string missing = "there is no step " + quoted(choice) + ": ";
+  const std::string missing = "there is no step " + in_quotes(choice) + ": ";
   if (recorded == 0) return {{}, {}, missing + "no such step was recorded"};
   if (steps.empty())
     return {{}, {}, missing + "the trace holds none whole; see LAYERPROF_TRACE_EVENTS"};

@@ -38,8 +38,9 @@ void write_slice_arguments(Json& json, Text op, const VariantRecord<String>& var
   };
   json.string_if_any("op", op);
   json.string_if_any("attributes", text_of(variant.attributes));
-  if (variant.input_count != 0) quoted("inputs", [&](auto& sink) { put_inputs(sink, variant); });
-  if (variant.output.has_value()) quoted("output", [&](auto& sink) { sink.put(variant.output); });
+  if (variant.input_count != 0) in_quotes("inputs", [&](auto& sink) { put_inputs(sink, variant); });
+  if (variant.output.has_value())
+    in_quotes("output", [&](auto& sink) { sink.put(variant.output); });
   write_cost(json, variant.call_cost);
   json.string_if_any("problem", text_of(variant.problem));
 }

@@ -28,7 +28,7 @@ LAYERPROF_LAZY
 SaveResult result_of(int error, const std::string& path) {
   if (error == 0) return {};
   // NOLINTNEXTLINE(concurrency-mt-unsafe): only for unknown error numbers
-  return SaveResult("cannot write " + quoted(path) + ": " + std::strerror(error));
+  return SaveResult("cannot write " + in_quotes(path) + ": " + std::strerror(error));
 }
 
 }  // namespace detail

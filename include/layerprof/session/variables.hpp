@@ -168,8 +168,8 @@ List<std::string> apply_environment(SessionOptions& options) {
     const Text value = environment_value(variable.name);
     const std::string problem = value.size == 0 ? "" : variable.read(value, options);
     if (problem.empty()) continue;
-    messages.push_back("ignoring " + std::string(variable.name) + '=' + quoted(string_of(value)) +
-                       ": " + problem);
+    messages.push_back("ignoring " + std::string(variable.name) + '=' +
+                       in_quotes(string_of(value)) + ": " + problem);
   }
   note_unknown_variables(environment_entries(), variables, messages);
   return messages;

@@ -50,7 +50,7 @@ std::string printable(const std::string& name) {
 }
 
 LAYERPROF_LAZY
-std::string quoted(const std::string& name) { return '"' + printable(name) + '"'; }
+std::string in_quotes(const std::string& name) { return '"' + printable(name) + '"'; }
 
 // In terminal cells.
 LAYERPROF_LAZY
