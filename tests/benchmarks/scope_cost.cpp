@@ -37,19 +37,6 @@ void two_clock_reads() {
   }
 }
 
-// Takes twice as long when another program has the core's second hardware thread. The bookkeeping
-// then has fewer idle cycles to hide in, while the floor stays the same.
-void independent_adds() {
-  int a = 0;
-  int b = 0;
-  int c = 0;
-  for (int i = 0; i < batch_size * 16; ++i) {
-    a = opaque(a + i);
-    b = opaque(b + i);
-    c = opaque(c + i);
-  }
-}
-
 void depth_1() {
   for (int i = 0; i < batch_size; ++i) {
     PROFILE_SCOPE("gemm", Gemm{opaque(64), 64, 64});
@@ -201,7 +188,7 @@ void tracy_zones() {
 
 std::vector<bench::Case> core_cases() {
   return {{"floor: two clock reads", two_clock_reads},
-          {"control: 64 independent adds", independent_adds},
+
           {"scope with a steady cost, depth 1", depth_1, 1.10},
           {"scope with a steady cost, depth 4", depth_4, 1.10},
           {"NEXT with a steady cost", sequence, 0.65}};
