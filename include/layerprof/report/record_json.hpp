@@ -30,7 +30,7 @@ void write_cost(Json& json, const Cost& cost) {
 // What a viewer shows of a slice.
 template <class Json, class String>
 void write_slice_arguments(Json& json, Text op, const VariantRecord<String>& variant) {
-  const auto quoted = [&json](const char* key, auto put_value) {
+  const auto string_member = [&json](const char* key, auto put_value) {
     auto& sink = json.next(key);
     sink.put("\"");
     put_value(sink);
@@ -38,9 +38,10 @@ void write_slice_arguments(Json& json, Text op, const VariantRecord<String>& var
   };
   json.string_if_any("op", op);
   json.string_if_any("attributes", text_of(variant.attributes));
-  if (variant.input_count != 0) in_quotes("inputs", [&](auto& sink) { put_inputs(sink, variant); });
+  if (variant.input_count != 0)
+    string_member("inputs", [&](auto& sink) { put_inputs(sink, variant); });
   if (variant.output.has_value())
-    in_quotes("output", [&](auto& sink) { sink.put(variant.output); });
+    string_member("output", [&](auto& sink) { sink.put(variant.output); });
   write_cost(json, variant.call_cost);
   json.string_if_any("problem", text_of(variant.problem));
 }
