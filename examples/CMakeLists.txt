@@ -1,8 +1,3 @@
-# Unoptimised and under a sanitizer, their arithmetic would take minutes.
-if(LAYERPROF_SANITIZE)
-  add_compile_options(-O1)
-endif()
-
 layerprof_add_program(simpleconv3 simpleconv3.cpp)
 layerprof_add_program(transformer transformer.cpp)
 layerprof_add_program(quick_start quick_start.cpp)

@@ -1,6 +1,5 @@
 include(${PROJECT_SOURCE_DIR}/tools/cmake/dependencies.cmake)
-layerprof_require(doctest 2.4.9
-  CONDA doctest=2.4.12 GIT https://github.com/doctest/doctest.git TAG v2.4.12)
+layerprof_require_doctest()
 layerprof_require(nlohmann_json 3.11
   CONDA nlohmann_json=3.12.0 GIT https://github.com/nlohmann/json.git TAG v3.12.0)
 # This header came with field names, in Boost 1.84.
@@ -9,27 +8,38 @@ layerprof_require_headers(layerprof_pfr boost/pfr/core_name.hpp
 layerprof_require_headers(layerprof_eigen Eigen/Core SUFFIX eigen3
   CONDA eigen=3.4.0 GIT https://gitlab.com/libeigen/eigen.git TAG 3.4.0)
 
-layerprof_add_program(reference_counts cost/reference_counts.cpp)
-target_link_libraries(reference_counts PRIVATE nlohmann_json::nlohmann_json)
+add_library(test_support STATIC support/main.cpp support/process.cpp support/reports.cpp support/trace.cpp)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC
+  layerprof_development doctest::doctest nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
-# Programs that the suite runs, for what takes a process of its own or the real clock.
-layerprof_add_program(host_program session/host_program.cpp)
-layerprof_add_program(static_session_program session/static_session_program.cpp)
-target_compile_options(static_session_program PRIVATE -O0 -fno-exceptions -fno-rtti)
+# layerprof_add_tests(<program> <files>... THREADED <those of them that TSan builds>...)
+function(layerprof_add_tests program)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" THREADED)
+  set(files ${arg_UNPARSED_ARGUMENTS})
+  if(LAYERPROF_SANITIZE STREQUAL thread)
+    set(files ${arg_THREADED})
+  endif()
+  layerprof_add_program(${program} ${files})
+  target_link_libraries(${program} PRIVATE test_support)
 
-foreach(name first second)
-  add_library(${name}_plugin MODULE modules/plugin.cpp)
-  target_link_libraries(${name}_plugin PRIVATE layerprof_development)
-  target_compile_definitions(${name}_plugin PRIVATE PLUGIN_NAME="${name}")
-endforeach()
-set_target_properties(first_plugin PROPERTIES CXX_VISIBILITY_PRESET hidden)
-target_link_options(first_plugin PRIVATE LINKER:--gc-sections)
+  # A process for each file, since a reset does not give back the paths that earlier tests used.
+  foreach(file IN LISTS files)
+    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+    string(REPLACE "_test.cpp" "" name ${path})
+    add_test(NAME ${name} COMMAND ${program} "--source-file=*/${path}")
+    set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+  endforeach()
+endfunction()
 
-layerprof_add_program(unit_tests
-  support/main.cpp
-  support/process.cpp
-  support/reports.cpp
-  support/trace.cpp
+# A check of what a compiler makes of the headers.
+function(add_build_test name script)
+  add_test(NAME build/${name} COMMAND bash ${PROJECT_SOURCE_DIR}/tests/build/${script}.sh ${ARGN})
+  set_tests_properties(build/${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+layerprof_add_tests(unit_tests
   analysis/filters_test.cpp
   analysis/model_test.cpp
   analysis/pytorch_test.cpp
@@ -39,11 +49,8 @@ layerprof_add_program(unit_tests
   collect/threads_test.cpp
   cost/cost_test.cpp
   cost/ops_test.cpp
-  cost/reference_test.cpp
   layers/call_test.cpp
-  layers/reflect_test.cpp
   layers/summary_test.cpp
-  modules/compiled_out.cpp
   modules/modules_test.cpp
   platform/platform_test.cpp
   record/limits_test.cpp
@@ -53,59 +60,73 @@ layerprof_add_program(unit_tests
   report/save_test.cpp
   report/stream_test.cpp
   report/table_test.cpp
-  session/examples_test.cpp
   session/session_test.cpp
-  text/text_test.cpp)
-target_include_directories(unit_tests PRIVATE .)
-target_link_libraries(unit_tests PRIVATE
-  doctest::doctest nlohmann_json::nlohmann_json layerprof_eigen layerprof_pfr ${CMAKE_DL_LIBS})
+  text/text_test.cpp
+  THREADED
+  collect/capture_test.cpp
+  collect/threads_test.cpp
+  modules/modules_test.cpp
+  platform/platform_test.cpp
+  report/stream_test.cpp)
+target_sources(unit_tests PRIVATE modules/compiled_out.cpp)
+target_link_libraries(unit_tests PRIVATE layerprof_eigen)
 target_compile_definitions(unit_tests PRIVATE
-  DOCTEST_CONFIG_SUPER_FAST_ASSERTS
   DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data"
-  EXAMPLE_DIR="$<TARGET_FILE_DIR:simpleconv3>"
-  PROGRAM_DIR="$<TARGET_FILE_DIR:host_program>"
+  PROGRAM_DIR="${CMAKE_CURRENT_BINARY_DIR}"
   FIRST_PLUGIN="$<TARGET_FILE:first_plugin>"
   SECOND_PLUGIN="$<TARGET_FILE:second_plugin>")
-add_dependencies(unit_tests host_program static_session_program first_plugin second_plugin
-                 reference_counts simpleconv3 transformer quick_start train_mlp reflected)
+
+foreach(name first second)
+  add_library(${name}_plugin MODULE modules/plugin.cpp)
+  target_link_libraries(${name}_plugin PRIVATE layerprof_development)
+  target_compile_definitions(${name}_plugin PRIVATE PLUGIN_NAME="${name}")
+endforeach()
+set_target_properties(first_plugin PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_link_options(first_plugin PRIVATE LINKER:--gc-sections)
+
+add_subdirectory(cuda)
+
+if(LAYERPROF_SANITIZE STREQUAL thread)
+  return()
+endif()
+
+# Programs that the suite runs, for what takes a process of its own or the real clock.
+layerprof_add_program(host_program session/host_program.cpp)
+layerprof_add_program(static_session_program session/static_session_program.cpp)
+target_compile_options(static_session_program PRIVATE -O0 -fno-exceptions -fno-rtti)
 
 # The same file again as C++20, where fields have names.
+layerprof_add_tests(reflect_tests layers/reflect_test.cpp)
 add_library(reflect_with_names OBJECT layers/reflect_test.cpp)
 target_compile_features(reflect_with_names PRIVATE cxx_std_20)
-target_include_directories(reflect_with_names PRIVATE .)
-target_link_libraries(reflect_with_names PRIVATE layerprof_development doctest::doctest layerprof_pfr)
-target_link_libraries(unit_tests PRIVATE reflect_with_names)
+target_link_libraries(reflect_with_names PRIVATE test_support layerprof_pfr)
+target_link_libraries(reflect_tests PRIVATE reflect_with_names layerprof_pfr)
 
-# A process for each file, since a reset does not give back the paths that earlier tests used.
-get_target_property(sources unit_tests SOURCES)
-list(FILTER sources INCLUDE REGEX "_test.cpp$")
-foreach(source IN LISTS sources)
-  string(REPLACE "_test.cpp" "" name "${source}")
-  add_test(NAME ${name} COMMAND unit_tests "--source-file=*/${source}")
-  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 ")
-endforeach()
-
-# Checks of what compilers make of the headers. They gain nothing from sanitizers.
-if(NOT LAYERPROF_SANITIZE)
-  function(add_build_test name script)
-    add_test(NAME build/${name}
-             COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/build/${script}.sh ${ARGN})
-    set_tests_properties(build/${name} PROPERTIES SKIP_RETURN_CODE 77)
-  endfunction()
-
-  foreach(compiler g++ clang++)
-    foreach(script off_means_gone strict errors)
-      add_build_test(${script}/${compiler} ${script} ${compiler} ${layerprof_pfr_include_dir})
-    endforeach()
-  endforeach()
-  add_build_test(headers headers ${CMAKE_CXX_COMPILER} ${layerprof_pfr_include_dir})
-  add_build_test(single_header single_header ${CMAKE_CXX_COMPILER} ${layerprof_pfr_include_dir})
-  add_build_test(subdirectory subdirectory ${CMAKE_CXX_COMPILER} ${CMAKE_COMMAND})
-  add_build_test(plugin plugin g++)
-  add_build_test(bare_host bare_host g++)
-  add_build_test(cortex_m0 cortex_m0 arm-none-eabi-g++)
-
-  layerprof_add_program(flat_memory soak/flat_memory.cpp)
-  add_test(NAME soak/flat_memory COMMAND flat_memory)
-  set_tests_properties(soak/flat_memory PROPERTIES LABELS soak)
+# The rest gains little from sanitizers.
+if(LAYERPROF_SANITIZE)
+  return()
 endif()
+
+layerprof_add_program(reference_counts cost/reference_counts.cpp)
+target_link_libraries(reference_counts PRIVATE nlohmann_json::nlohmann_json)
+layerprof_add_tests(program_tests cost/reference_test.cpp session/examples_test.cpp)
+target_compile_definitions(program_tests PRIVATE
+  DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data"
+  PROGRAM_DIR="${CMAKE_CURRENT_BINARY_DIR}"
+  EXAMPLE_DIR="$<TARGET_FILE_DIR:simpleconv3>")
+
+foreach(compiler g++ clang++)
+  foreach(script off_means_gone strict errors)
+    add_build_test(${script}/${compiler} ${script} ${compiler} ${layerprof_pfr_include_dir})
+  endforeach()
+endforeach()
+add_build_test(headers headers ${CMAKE_CXX_COMPILER} ${layerprof_pfr_include_dir} ${cuda_include_dirs})
+add_build_test(single_header single_header ${CMAKE_CXX_COMPILER} ${layerprof_pfr_include_dir})
+add_build_test(subdirectory subdirectory ${CMAKE_CXX_COMPILER} ${CMAKE_COMMAND})
+add_build_test(plugin plugin g++)
+add_build_test(bare_host bare_host g++)
+add_build_test(cortex_m0 cortex_m0 arm-none-eabi-g++)
+
+layerprof_add_program(flat_memory soak/flat_memory.cpp)
+add_test(NAME soak/flat_memory COMMAND flat_memory)
+set_tests_properties(soak/flat_memory PROPERTIES LABELS soak)

@@ -32,16 +32,30 @@ function(expand header)
   set(expanded "${text}${rest}" PARENT_SCOPE)
 endfunction()
 
-# A header stands only once, so none that others need may first be met inside an #if. Reflection
-# goes last for that reason, and the sink, which it needs on bare metal too, goes first.
-set_property(GLOBAL PROPERTY done_layerprof/layers/reflect.hpp TRUE)
+# A header stands only once, so none that others need may first be met inside an #if. Those that
+# scope.hpp includes by a switch go last for that reason, and the sink, which they need on bare
+# metal too, goes first.
+file(READ "${root}/include/layerprof/scope.hpp" scope)
+set(switched_include "(#if [^\n]+\n)#include \"([^\"]+)\"\n#endif\n")
+string(REGEX MATCHALL "${switched_include}" extras "${scope}")
+foreach(extra IN LISTS extras)
+  string(REGEX MATCH "${switched_include}" extra "${extra}")
+  set_property(GLOBAL PROPERTY done_${CMAKE_MATCH_2} TRUE)
+endforeach()
+
 expand(layerprof/text/sink.hpp)
-set(first "${expanded}")
+set(joined "${expanded}")
 expand(layerprof/layerprof.hpp)
-string(REPLACE "#if LAYERPROF_REFLECT\n#endif\n" "" middle "${expanded}")
-set_property(GLOBAL PROPERTY done_layerprof/layers/reflect.hpp FALSE)
-expand(layerprof/layers/reflect.hpp)
-set(expanded "${first}${middle}\n#if LAYERPROF_REFLECT\n${expanded}#endif\n")
+string(REGEX REPLACE "#if [^\n]+\n#endif\n" "" expanded "${expanded}")
+string(APPEND joined "${expanded}")
+foreach(extra IN LISTS extras)
+  string(REGEX MATCH "${switched_include}" extra "${extra}")
+  set(condition "${CMAKE_MATCH_1}")
+  set_property(GLOBAL PROPERTY done_${CMAKE_MATCH_2} FALSE)
+  expand(${CMAKE_MATCH_2})
+  string(APPEND joined "\n${condition}${expanded}#endif\n")
+endforeach()
+set(expanded "${joined}")
 string(REGEX REPLACE "\n\n\n+" "\n\n" expanded "${expanded}")
 file(READ "${root}/LICENSE" licence)
 set(result "// Generated from include/ by `cmake -P tools/amalgamate.cmake`. Do not edit.\n")

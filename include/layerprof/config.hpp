@@ -26,6 +26,25 @@
 #define LAYERPROF_REFLECT 0
 #endif
 
+// 1 adds device times. It needs the headers of CUDA 12 or later, and its runtime library.
+#ifndef LAYERPROF_CUDA
+#ifdef __CUDACC__
+#define LAYERPROF_CUDA 1
+#else
+#define LAYERPROF_CUDA 0
+#endif
+#endif
+
+// 1 has each warp record the scopes in device code, which otherwise compile to nothing.
+#ifndef LAYERPROF_CUDA_KERNEL_SCOPES
+#define LAYERPROF_CUDA_KERNEL_SCOPES 0
+#endif
+
+// 1 makes each recorded scope an NVTX range too. It needs the NVTX3 headers.
+#ifndef LAYERPROF_NVTX
+#define LAYERPROF_NVTX 0
+#endif
+
 // 1 builds the recorder for a processor with no operating system. It needs LAYERPROF_CLOCK.
 #ifndef LAYERPROF_BARE_METAL
 #define LAYERPROF_BARE_METAL 0
@@ -43,6 +62,10 @@
 
 #if LAYERPROF_LEVEL < 1
 #error "LAYERPROF_LEVEL starts at 1. To remove every scope, set LAYERPROF_ENABLED=0."
+#endif
+
+#if LAYERPROF_CUDA_KERNEL_SCOPES && defined(__CUDACC__) && !LAYERPROF_CUDA
+#error "LAYERPROF_CUDA_KERNEL_SCOPES needs LAYERPROF_CUDA, which is switched off."
 #endif
 
 #if LAYERPROF_BARE_METAL && LAYERPROF_ENABLED && !defined(LAYERPROF_CLOCK)

@@ -7,6 +7,15 @@
 #if LAYERPROF_REFLECT
 #include "layerprof/layers/reflect.hpp"
 #endif
+#if LAYERPROF_NVTX
+#include "layerprof/cuda/nvtx.hpp"
+#endif
+#if LAYERPROF_CUDA
+#include "layerprof/cuda/copy.hpp"
+#endif
+#if LAYERPROF_CUDA && LAYERPROF_CUDA_KERNEL_SCOPES && LAYERPROF_ENABLED
+#include "layerprof/cuda/kernel_scope.hpp"
+#endif
 
 // clang-format off
 
@@ -37,8 +46,10 @@
   ::layerprof::detail::hash_if_literal(LAYERPROF_STRING(LAYERPROF_FIRST(__VA_ARGS__))))
 #define LAYERPROF_REQUEST(...) \
   ::layerprof::detail::request(LAYERPROF_SITE(__VA_ARGS__), __VA_ARGS__)
-#define LAYERPROF_FUNCTION_REQUEST ::layerprof::detail::request( \
-  LAYERPROF_SITE_OF(::layerprof::detail::hash_of(::layerprof::detail::text_of(__func__))), __func__)
+#define LAYERPROF_SITE_FOR(constant_name) \
+  LAYERPROF_SITE_OF(::layerprof::detail::hash_of(::layerprof::detail::text_of(constant_name)))
+#define LAYERPROF_FUNCTION_REQUEST \
+  ::layerprof::detail::request(LAYERPROF_SITE_FOR(__func__), __func__)
 
 // Uses its arguments without evaluating them. sizeof cannot: it rejects lambdas in C++17.
 #define LAYERPROF_DISCARD(...) \
@@ -64,10 +75,9 @@
 // An expression: (layer, arguments...) calls the layer in a scope of its own spelling.
 #define LAYERPROF_CALL(...) \
   LAYERPROF_CALL_SPELLED(LAYERPROF_STRING(LAYERPROF_FIRST(__VA_ARGS__)), __VA_ARGS__)
-#define LAYERPROF_CALL_SPELLED(spelling, ...)                                                    \
-  ::layerprof::detail::profiled(                                                                 \
-      LAYERPROF_SITE_OF(::layerprof::detail::hash_of(::layerprof::detail::text_of(spelling))),   \
-      spelling, LAYERPROF_FIRST(__VA_ARGS__)) LAYERPROF_REST(__VA_ARGS__)
+#define LAYERPROF_CALL_SPELLED(spelling, ...)                                                     \
+  ::layerprof::detail::profiled(LAYERPROF_SITE_FOR(spelling), spelling, LAYERPROF_FIRST(__VA_ARGS__)) \
+      LAYERPROF_REST(__VA_ARGS__)
 // The same for any expression, such as layer.forward(x). `layer` only gives the cost.
 #define LAYERPROF_CALL_AS(name, layer, ...)                       \
   ::layerprof::detail::call_as<LAYERPROF_IS_NOEXCEPT(__VA_ARGS__)>( \
@@ -131,4 +141,5 @@
 
 // clang-format on
 
+#include "layerprof/cuda_macros.hpp"
 #include "layerprof/short_macros.hpp"

@@ -28,6 +28,7 @@ class SessionRun {
     if (options_.out == options_.stream) options_.out.clear();  // the stream has all that it would
     registry.set_limits({options_.max_paths, options_.max_depth, options_.trace_events});
     registry.set_schedule({options_.warmup_steps, options_.sample_every});
+    set_device_limits(options_);
     if (!options_.recording) registry.set_recording(false);
     if (Recorder* recorder = attach_this_thread()) recorder->prepare();
     if (!options_.stream.empty()) stream_ = new BasicTraceStream<Lazy>(&registry, options_.stream);
@@ -36,6 +37,7 @@ class SessionRun {
     delete stream_;
     registry_.set_limits({});
     registry_.set_schedule({});
+    set_device_limits({});
     if (!options_.recording) registry_.set_recording(true);
   }
   SessionRun(const SessionRun&) = delete;
@@ -59,6 +61,11 @@ class SessionRun {
   }
 
  private:
+  void set_device_limits(const SessionOptions& options) noexcept {
+    registry_.devices().max_launches.store_relaxed(options.cuda_pairs);
+    registry_.devices().max_warp_records.store_relaxed(options.warp_records);
+  }
+
   void report(const Profile& profile) const {
     if (options_.report_file.empty()) return print_to(stderr, profile, options_.table);
     OutputFile<Lazy> file(options_.report_file, WriteMode::replace_when_done);

@@ -70,6 +70,25 @@ SOFTWARE.
 #define LAYERPROF_REFLECT 0
 #endif
 
+// 1 adds device times. It needs the headers of CUDA 12 or later, and its runtime library.
+#ifndef LAYERPROF_CUDA
+#ifdef __CUDACC__
+#define LAYERPROF_CUDA 1
+#else
+#define LAYERPROF_CUDA 0
+#endif
+#endif
+
+// 1 has each warp record the scopes in device code, which otherwise compile to nothing.
+#ifndef LAYERPROF_CUDA_KERNEL_SCOPES
+#define LAYERPROF_CUDA_KERNEL_SCOPES 0
+#endif
+
+// 1 makes each recorded scope an NVTX range too. It needs the NVTX3 headers.
+#ifndef LAYERPROF_NVTX
+#define LAYERPROF_NVTX 0
+#endif
+
 // 1 builds the recorder for a processor with no operating system. It needs LAYERPROF_CLOCK.
 #ifndef LAYERPROF_BARE_METAL
 #define LAYERPROF_BARE_METAL 0
@@ -87,6 +106,10 @@ SOFTWARE.
 
 #if LAYERPROF_LEVEL < 1
 #error "LAYERPROF_LEVEL starts at 1. To remove every scope, set LAYERPROF_ENABLED=0."
+#endif
+
+#if LAYERPROF_CUDA_KERNEL_SCOPES && defined(__CUDACC__) && !LAYERPROF_CUDA
+#error "LAYERPROF_CUDA_KERNEL_SCOPES needs LAYERPROF_CUDA, which is switched off."
 #endif
 
 #if LAYERPROF_BARE_METAL && LAYERPROF_ENABLED && !defined(LAYERPROF_CLOCK)
@@ -3084,7 +3107,7 @@ LAYERPROF_COLD void* share_process_pointer(void* offer) noexcept {
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
 // ---- layerprof/record/registry.hpp
-// The recorders of all threads, in a lock-free list that only grows.
+// The recorders of all threads and the stores of all writers, in lock-free lists that only grow.
 
 // ---- layerprof/record/recorder.hpp
 // One thread's recorder.
@@ -3096,126 +3119,10 @@ LAYERPROF_NAMESPACE_END
 // ---- layerprof/record/cursor.hpp
 // Where a thread stands in its call tree, and the bookkeeping of each step in and out.
 
-// ---- layerprof/record/call_tree.hpp
-// Finds and creates the nodes of one recorder, within the limits.
+// ---- layerprof/record/names.hpp
+// The forms that a scope's name can take. Each has the cheapest test that it allows for whether a
+// node has that name, and can spell itself out when the node has to be looked up.
 
-// ---- layerprof/platform/thread.hpp
-// Thread storage, and who a thread is.
-//
-// Nothing here runs when a thread ends. A thread_local destructor would pin a plugin in memory, and
-// a pthread key's destructor crashes once its plugin is unloaded. Instead, a new thread asks the
-// system which of the earlier ones are gone.
-
-// ---- layerprof/platform/libc.hpp
-// The few C library functions that recording calls.
-//
-// On Linux they are declared here under names of their own. Their headers would add a third to
-// scope.hpp's compile time, and put names such as `read`, `link` and `pause` into every kernel
-// file.
-
-#if !LAYERPROF_BARE_METAL && defined(__linux__) && defined(__GNUC__)
-#define LAYERPROF_LINUX 1
-#if __has_include(<asm/unistd.h>)
-#include <asm/unistd.h>  // the numbers alone, without 2,000 lines of aliases
-#else
-#include <sys/syscall.h>
-#endif
-#else
-#define LAYERPROF_LINUX 0
-#include <cstdlib>
-#endif
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-#if LAYERPROF_LINUX
-
-#define LAYERPROF_FROM_LIBC extern "C" __attribute__((visibility("default")))
-LAYERPROF_FROM_LIBC long layerprof_syscall(long number, ...) noexcept __asm__("syscall");
-LAYERPROF_FROM_LIBC char* layerprof_getenv(const char* name) noexcept __asm__("getenv");
-
-#else
-
-inline const char* layerprof_getenv(const char* name) noexcept { return std::getenv(name); }
-
-#endif
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
-
-#if LAYERPROF_BARE_METAL
-#define LAYERPROF_THREAD_LOCAL
-#else
-#define LAYERPROF_THREAD_LOCAL thread_local
-#endif
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-struct ThreadIdentity {
-  std::uint32_t process_id = 0;
-  std::uint32_t thread_id = 0;
-  std::uintptr_t handle = 0;  // an address of its own, which unlike the ids outlasts a fork
-
-  bool is_main() const noexcept { return thread_id == process_id; }
-
-  // Whether `earlier` was taken on this very thread, perhaps before a fork.
-  bool continues(const ThreadIdentity& earlier) const noexcept {
-    if (handle != earlier.handle) return false;
-    return process_id == earlier.process_id ? thread_id == earlier.thread_id : is_main();
-  }
-};
-
-struct SystemThreadName {
-  char text[16] = {};
-};
-
-#if LAYERPROF_LINUX
-
-inline ThreadIdentity this_thread_identity() noexcept {
-  return {static_cast<std::uint32_t>(layerprof_syscall(__NR_getpid)),
-          static_cast<std::uint32_t>(layerprof_syscall(__NR_gettid)),
-          reinterpret_cast<std::uintptr_t>(&errno)};
-}
-
-// A robust mutex could tell this too, but neither Android nor qemu-user has one.
-inline bool has_ended(const ThreadIdentity& thread, const ThreadIdentity& asker) noexcept {
-  if (thread.process_id != asker.process_id) return false;  // fork may have frozen it mid-scope
-  if (thread.thread_id == asker.thread_id) return true;
-  const ErrnoGuard errno_guard;
-  constexpr int no_signal = 0;
-  return layerprof_syscall(__NR_tgkill, thread.process_id, thread.thread_id, no_signal) != 0 &&
-         errno == ESRCH;
-}
-
-// Empty unless the thread was given a name of its own: threads inherit the program's.
-inline SystemThreadName this_thread_system_name() noexcept {
-  const ErrnoGuard errno_guard;
-  SystemThreadName name;
-  constexpr long get_name = 16;  // PR_GET_NAME
-  layerprof_syscall(__NR_prctl, get_name, name.text, 0L, 0L, 0L);
-#if defined(__GLIBC__)
-  if (std::strncmp(name.text, program_invocation_short_name, sizeof name.text - 1) == 0) return {};
-#endif
-  return name;
-}
-
-#else
-
-// With no way to ask, no thread counts as ended, and each one keeps its memory.
-inline ThreadIdentity this_thread_identity() noexcept {
-  static LAYERPROF_THREAD_LOCAL char marker;
-  return {1, LAYERPROF_BARE_METAL ? 1U : 0U, reinterpret_cast<std::uintptr_t>(&marker)};
-}
-inline bool has_ended(const ThreadIdentity& /*thread*/, const ThreadIdentity& /*asker*/) noexcept {
-  return false;
-}
-inline SystemThreadName this_thread_system_name() noexcept { return {}; }
-
-#endif
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
 // ---- layerprof/record/node.hpp
 // One path in one thread's call tree.
 
@@ -3411,6 +3318,43 @@ LAYERPROF_NAMESPACE_END
 // ---- layerprof/platform/environment.hpp
 // Reads environment variables as people type them: in any letter case, with spaces around.
 
+// ---- layerprof/platform/libc.hpp
+// The few C library functions that recording calls.
+//
+// On Linux they are declared here under names of their own. Their headers would add a third to
+// scope.hpp's compile time, and put names such as `read`, `link` and `pause` into every kernel
+// file.
+
+#if !LAYERPROF_BARE_METAL && defined(__linux__) && defined(__GNUC__)
+#define LAYERPROF_LINUX 1
+#if __has_include(<asm/unistd.h>)
+#include <asm/unistd.h>  // the numbers alone, without 2,000 lines of aliases
+#else
+#include <sys/syscall.h>
+#endif
+#else
+#define LAYERPROF_LINUX 0
+#include <cstdlib>
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+#if LAYERPROF_LINUX
+
+#define LAYERPROF_FROM_LIBC extern "C" __attribute__((visibility("default")))
+LAYERPROF_FROM_LIBC long layerprof_syscall(long number, ...) noexcept __asm__("syscall");
+LAYERPROF_FROM_LIBC char* layerprof_getenv(const char* name) noexcept __asm__("getenv");
+
+#else
+
+inline const char* layerprof_getenv(const char* name) noexcept { return std::getenv(name); }
+
+#endif
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
@@ -3483,6 +3427,7 @@ class UserClock {
   }
   LAYERPROF_INLINE std::uint64_t now_without_fallback() noexcept { return now(); }
   std::uint64_t ticks_per_second() noexcept { return Source::ticks_per_second(); }
+  std::uint64_t ticks_per_second_so_far() noexcept { return ticks_per_second(); }
   const char* name() const noexcept { return "user"; }
   bool is_fallback() const noexcept { return false; }
 
@@ -3523,10 +3468,14 @@ class SystemClock {
 
     Reading end = read_both();
     while (end.ns - start_.ns < least_baseline_ns) end = read_both();
-    const double ticks_per_ns =
-        static_cast<double>(end.ticks - start_.ticks) / static_cast<double>(end.ns - start_.ns);
-    const auto measured = static_cast<std::uint64_t>(ticks_per_ns * 1e9);
+    const std::uint64_t measured = rate_until(end);
     return ticks_per_second_.compare_exchange(rate, measured) ? measured : rate;
+  }
+
+  // For recording, which can neither wait nor settle the rate this early.
+  std::uint64_t ticks_per_second_so_far() noexcept {
+    const std::uint64_t rate = ticks_per_second_.load_relaxed();
+    return rate != 0 ? rate : rate_until(read_both());
   }
 
   const char* name() const noexcept { return uses_counter_ ? Counter::name() : "monotonic"; }
@@ -3555,6 +3504,13 @@ class SystemClock {
       }
     }
     return best;
+  }
+
+  std::uint64_t rate_until(const Reading& end) const noexcept {
+    if (end.ns == start_.ns) return ns_per_second;
+    const double ticks_per_ns =
+        static_cast<double>(end.ticks - start_.ticks) / static_cast<double>(end.ns - start_.ns);
+    return static_cast<std::uint64_t>(ticks_per_ns * 1e9);
   }
 
   bool uses_counter_;
@@ -3591,9 +3547,19 @@ enum class Incident : std::uint8_t {
   clock_stepped_back,
   numbered_at_root,
   counter_not_finite,
+  device_absent,
+  device_failed,
+  device_reset,
+  device_forked,
+  device_foreign_context,
+  device_pool_full,
+  device_stream_limit,
+  device_captured,
+  warp_buffer_full,
+  warp_outside_scope,
 };
 
-constexpr std::size_t incident_kinds = static_cast<std::size_t>(Incident::counter_not_finite) + 1;
+constexpr std::size_t incident_kinds = static_cast<std::size_t>(Incident::warp_outside_scope) + 1;
 
 struct IncidentText {
   const char* key;      // in saved profiles, so it never changes
@@ -3625,6 +3591,33 @@ constexpr IncidentText describe(Incident incident) noexcept {
       return {"numbered_at_root", "used numbered() outside any scope, and got no index"};
     case Incident::counter_not_finite:
       return {"counter_not_finite", "gave a counter NaN or infinity, which is left out"};
+    case Incident::device_absent:
+      return {"device_absent", "got no device time, as there is no CUDA driver or device"};
+    case Incident::device_failed:
+      return {"device_failed", "got no device time, as a CUDA call failed"};
+    case Incident::device_reset:
+      return {"device_reset",
+              "got no device time, as the device was reset; PROFILE_CUDA_FLUSH() first keeps it"};
+    case Incident::device_forked:
+      return {"device_forked", "got no device time, as CUDA does not outlast a fork"};
+    case Incident::device_foreign_context:
+      return {"device_foreign_context",
+              "got no device time, as the stream is not in its device's primary context"};
+    case Incident::device_pool_full:
+      return {"device_pool_full",
+              "got no device time, as all event pairs were in use; see LAYERPROF_CUDA_PAIRS"};
+    case Incident::device_stream_limit:
+      return {"device_stream_limit", "got no device time, as too many streams were busy at once"};
+    case Incident::device_captured:
+      return {"device_captured",
+              "got no device time, as a graph was being captured; see PROFILE_CUDA_CAPTURE"};
+    case Incident::warp_buffer_full:
+      return {"warp_buffer_full",
+              "in kernels found the buffer full; see PROFILE_CUDA_FLUSH and "
+              "LAYERPROF_WARP_RECORDS"};
+    case Incident::warp_outside_scope:
+      return {"warp_outside_scope",
+              "in kernels went unrecorded, as no timed PROFILE_CUDA_SCOPE lay around the kernel"};
   }
   return {"", ""};
 }
@@ -3881,6 +3874,7 @@ class SharedState {
 
   const Atomic<bool>& recording() const noexcept { return recording_; }
   const Atomic<bool>& never_recording() const noexcept { return never_recording_; }
+  const Atomic<bool>& always_recording() const noexcept { return always_recording_; }
   void set_recording(bool on) noexcept { recording_.store_relaxed(on); }
 
   // A reset only starts a new epoch. Readers pass over figures of older ones, and each thread
@@ -3922,15 +3916,15 @@ class SharedState {
     return c_string == nullptr ? nullptr : intern(hashed(text_of(c_string)));
   }
 
-  LAYERPROF_INLINE void count(Incident incident) noexcept {
-    incidents_[static_cast<std::size_t>(incident)].fetch_add(1);
+  LAYERPROF_INLINE void count(Incident incident, std::uint64_t times = 1) noexcept {
+    incidents_[static_cast<std::size_t>(incident)].fetch_add(times);
   }
   std::uint64_t incidents(Incident incident) const noexcept {
     return incidents_[static_cast<std::size_t>(incident)].load_relaxed();
   }
 
-  // Numbers threads from 1, in the order of their first scope.
-  std::uint32_t next_thread_number() noexcept { return threads_seen_.fetch_add(1) + 1; }
+  // Numbers tracks from 1, in the order of their first call.
+  std::uint32_t next_track_number() noexcept { return tracks_seen_.fetch_add(1) + 1; }
 
  private:
   static constexpr std::size_t spare_names = 1024;  // for Labels and threads
@@ -3938,6 +3932,7 @@ class SharedState {
   // Read by every scope, and on a cache line that is seldom written.
   Atomic<bool> recording_{true};
   const Atomic<bool> never_recording_{false};
+  const Atomic<bool> always_recording_{true};
   Atomic<std::uint32_t> epoch_{1};
   Atomic<std::uint32_t> warmup_steps_{0};
   Atomic<std::uint32_t> sample_every_{1};
@@ -3948,7 +3943,7 @@ class SharedState {
   Atomic<std::uint32_t> trace_events_{0};
   MemorySource memory_;
   NameTable names_;
-  Atomic<std::uint32_t> threads_seen_{0};
+  Atomic<std::uint32_t> tracks_seen_{0};
   Atomic<std::uint64_t> incidents_[incident_kinds] = {};
 };
 
@@ -4569,7 +4564,8 @@ LAYERPROF_NAMESPACE_END
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-enum class PathKind : std::uint8_t { root, scope, step, other, counter };
+// A launch is a scope whose work runs on a device.
+enum class PathKind : std::uint8_t { root, scope, step, launch, other, counter };
 
 constexpr std::int64_t no_index = INT64_MIN;
 constexpr std::uint64_t not_open = UINT64_MAX;
@@ -4635,6 +4631,10 @@ struct Node {
   Declarations* declarations = nullptr;
   CounterStatistics* counter = nullptr;
   Atomic<std::uint64_t> nested_calls{0};  // of (other): those that began inside one of its own
+
+  // These belong to cuda/.
+  Atomic<void*> open_launch{nullptr};
+  std::uintptr_t nvtx_name = UINTPTR_MAX;  // until it is registered, which can give null
 
   Node* other_child = nullptr;
   Node* next_in_bucket = nullptr;
@@ -4702,221 +4702,6 @@ struct Node {
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-struct SourceLine {
-  const char* file = nullptr;
-  std::size_t line = 0;  // a whole word: g++ 12 spends code at each site to preserve padding
-};
-
-// All that it takes to find a node, or to create it.
-struct NodeSpec {
-  NodeKey key;
-  Text name;
-  PathKind kind = PathKind::scope;
-  SourceLine source;
-  Text op_name;
-  std::size_t input_count = 0;
-  std::size_t argument_words = 0;  // 0 if nothing is declared
-};
-
-// One thread's tree. It outlives the thread.
-struct Track {
-  Node root;  // heads the list of the track's nodes, parents before children
-  std::uint32_t number = 0;
-  std::uint32_t system_id = 0;
-  bool is_main = false;
-  bool is_shared = false;  // by threads that ran one after another
-  Atomic<const Name*> name{nullptr};
-  Atomic<std::int64_t> name_index{no_index};
-  Atomic<Track*> next{nullptr};
-
-  Node* last_node = &root;
-  std::uint32_t path_count = 0;
-};
-
-class CallTree {
- public:
-  // A recorder passes from thread to thread. So many get a track each, and the rest share one
-  // unless they have a name.
-  static constexpr std::uint32_t max_own_tracks = 16;
-  static constexpr std::uint32_t max_tracks = 64;
-
-  explicit CallTree(SharedState& shared) noexcept
-      : shared_(shared),
-        bucket_count_(bucket_count_for(shared.limits().max_paths)),
-        buckets_(shared.memory().create_array<Node*>(bucket_count_)) {}
-
-  // Gives a new thread its track. False if memory has run out.
-  LAYERPROF_LAZY
-  LAYERPROF_COLD bool start_track(const ThreadIdentity& thread) noexcept {
-    if (track_count_ < max_own_tracks) {
-      track_ = add_track(thread.thread_id, thread.is_main(), false);
-    } else {
-      if (shared_track_ == nullptr) shared_track_ = add_track(0, false, true);
-      track_ = shared_track_;
-    }
-    return track_ != nullptr;
-  }
-
-  // A thread on the shared track moves to the one for its name, if it can.
-  LAYERPROF_LAZY
-  LAYERPROF_COLD void name_track(const Name* name, std::int64_t index, bool can_move) noexcept {
-    if (track_->is_shared) {
-      if (!can_move) return;
-      Track* named = track_->next.load_own();
-      while (named != nullptr &&
-             (named->name.load_own() != name || named->name_index.load_own() != index)) {
-        named = named->next.load_own();
-      }
-      if (named == nullptr && track_count_ < max_tracks) named = add_track(0, false, false);
-      if (named == nullptr) return;
-      track_ = named;
-    }
-    track_->name_index.store_relaxed(index);
-    track_->name.store_release(name);  // pairs with the walk's load
-  }
-
-  LAYERPROF_INLINE SharedState& shared() const noexcept { return shared_; }
-  Track& track() const noexcept { return *track_; }
-  const Track* first_track() const noexcept { return first_track_.load_acquire(); }
-
-  // The child of `parent` that fits, ready for this epoch. Past a limit it is the (other) child,
-  // and null where not even that can be had. Counters have no (other).
-  LAYERPROF_LAZY
-  LAYERPROF_NOINLINE Node* find(Node& parent, const NodeSpec& spec) noexcept {
-    if (LAYERPROF_UNLIKELY(parent.kind == PathKind::other)) {
-      // The outer call has the time already.
-      parent.nested_calls.store_release(parent.nested_calls.load_relaxed() + 1);
-      shared_.count(overflow_);
-      return nullptr;
-    }
-    const std::uint64_t hash = mix(spec.key.name_hash + parent.id) +
-                               static_cast<std::uint64_t>(spec.key.index) + track_->number;
-    Node*& bucket = buckets_[hash & (bucket_count_ - 1)];
-    Node* node = bucket;
-    while (node != nullptr && !(node->parent == &parent && node->key == spec.key)) {
-      node = node->next_in_bucket;
-    }
-    if (LAYERPROF_UNLIKELY(node == nullptr)) node = add_child(parent, spec, bucket);
-
-    const std::uint32_t epoch = shared_.epoch();
-    if (node != nullptr && node->epoch.load_relaxed() != epoch) node->renew(epoch);
-    return node;
-  }
-
- private:
-  LAYERPROF_LAZY
-  Track* add_track(std::uint32_t system_id, bool is_main, bool is_shared) noexcept {
-    Track* track = buckets_ == nullptr ? nullptr : shared_.memory().create<Track>();
-    if (track == nullptr) return nullptr;
-    track->number = shared_.next_thread_number();
-    track->system_id = system_id;
-    track->is_main = is_main;
-    track->is_shared = is_shared;
-    ++track_count_;
-    // Pairs with the walk's loads, as does each store that lengthens a list.
-    (last_track_ == nullptr ? first_track_ : last_track_->next).store_release(track);
-    return last_track_ = track;
-  }
-
-  LAYERPROF_LAZY
-  LAYERPROF_COLD Node* add_child(Node& parent, const NodeSpec& spec, Node*& bucket) noexcept {
-    const Limits limits = shared_.limits();
-    if (parent.depth >= limits.max_depth) return overflow(parent, spec, Incident::depth_limit);
-    if (track_->path_count >= limits.max_paths) return overflow(parent, spec, Incident::path_limit);
-    Node* node = create(parent, spec);
-    if (node == nullptr) return overflow(parent, spec, Incident::out_of_memory);
-    ++track_->path_count;
-    node->next_in_bucket = bucket;
-    return bucket = node;
-  }
-
-  LAYERPROF_LAZY
-  Node* overflow(Node& parent, const NodeSpec& spec, Incident cause) noexcept {
-    shared_.count(cause);
-    if (spec.kind == PathKind::counter) return nullptr;
-    overflow_ = cause;
-    if (parent.other_child == nullptr) {
-      NodeSpec other;
-      other.kind = PathKind::other;
-      parent.other_child = create(parent, other);
-    }
-    return parent.other_child;
-  }
-
-  LAYERPROF_LAZY
-  Node* create(Node& parent, const NodeSpec& spec) noexcept {
-    // Memory is never freed, so each failed try would leak the parts that it did get.
-    if (out_of_memory_ && spec.kind != PathKind::other) return nullptr;
-    const Name* name = nullptr;
-    if (spec.kind != PathKind::other) {
-      name = shared_.intern({spec.name, spec.key.name_hash});
-      if (name == nullptr) return nullptr;
-    }
-    Node* node = shared_.memory().create<Node>();
-    if (node == nullptr || !allocate_figures(*node, spec)) {
-      out_of_memory_ = true;
-      return nullptr;
-    }
-    node->parent = &parent;
-    node->variant = node->variants;
-    node->predicted_child = node->predicted_sibling = &track_->root;  // which matches nothing
-    node->key = spec.key;
-    node->name = name;
-    node->file = shared_.intern(spec.source.file);
-    node->line = static_cast<std::uint32_t>(spec.source.line);
-    node->id = next_id_;
-    next_id_ += node->variant_count();
-    node->depth = parent.depth + 1;
-    node->kind = spec.kind;
-    node->in_step = parent.in_step || spec.kind == PathKind::step;
-
-    track_->last_node->next_in_track.store_release(node);
-    return track_->last_node = node;
-  }
-
-  LAYERPROF_LAZY
-  bool allocate_figures(Node& node, const NodeSpec& spec) noexcept {
-    MemorySource& memory = shared_.memory();
-    if (spec.argument_words != 0) {
-      node.declarations =
-          Declarations::create(shared_, spec.op_name, spec.input_count, spec.argument_words);
-      if (node.declarations == nullptr) return false;
-    }
-    node.variants = memory.create_array<Variant>(node.variant_count());
-    if (node.variants == nullptr) return false;
-    if (spec.kind == PathKind::counter) {
-      node.counter = memory.create<CounterStatistics>();
-      return node.counter != nullptr;
-    }
-    if constexpr (LAYERPROF_PERCENTILES) {
-      node.histogram = memory.create<Histogram>();
-      return node.histogram != nullptr;
-    }
-    return true;
-  }
-
-  SharedState& shared_;
-  const std::size_t bucket_count_;
-  Node** const buckets_;
-  Atomic<Track*> first_track_{nullptr};
-  Track* last_track_ = nullptr;
-  Track* shared_track_ = nullptr;
-  Track* track_ = nullptr;  // of the thread that has the recorder now
-  std::uint32_t track_count_ = 0;
-  std::uint32_t next_id_ = 1;                 // roots are 0
-  Incident overflow_ = Incident::path_limit;  // why the latest (other) call began
-  bool out_of_memory_ = false;
-};
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
-// ---- layerprof/record/names.hpp
-// The forms that a scope's name can take. Each has the cheapest test that it allows for whether a
-// node has that name, and can spell itself out when the node has to be looked up.
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -5025,7 +4810,7 @@ template <class T>
 constexpr CStringName name_form(Fallback /*rank*/, const T& pointer) noexcept {
   static_assert(std::is_convertible_v<const T&, const char*>,
                 "A name is a string, a layerprof::Label, indexed(name, i) or numbered(name).");
-  return {pointer};
+  return CStringName{pointer};  // nvcc 13 drops bare braces here
 }
 
 template <class T>
@@ -5053,13 +4838,376 @@ auto numbered(const Name& tag) noexcept {
 }
 
 LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/store.hpp
+// All that one writer has recorded: its call trees, and the ring of their latest events.
+
+// ---- layerprof/record/call_tree.hpp
+// Finds and creates the nodes of one writer, within the limits.
+
+// ---- layerprof/platform/thread.hpp
+// Thread storage, and who a thread is.
+//
+// Nothing here runs when a thread ends. A thread_local destructor would pin a plugin in memory, and
+// a pthread key's destructor crashes once its plugin is unloaded. Instead, a new thread asks the
+// system which of the earlier ones are gone.
+
+#if LAYERPROF_BARE_METAL
+#define LAYERPROF_THREAD_LOCAL
+#else
+#define LAYERPROF_THREAD_LOCAL thread_local
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct ThreadIdentity {
+  std::uint32_t process_id = 0;
+  std::uint32_t thread_id = 0;
+  std::uintptr_t handle = 0;  // an address of its own, which unlike the ids outlasts a fork
+
+  bool is_main() const noexcept { return thread_id == process_id; }
+
+  // Whether `earlier` was taken on this very thread, perhaps before a fork.
+  bool continues(const ThreadIdentity& earlier) const noexcept {
+    if (handle != earlier.handle) return false;
+    return process_id == earlier.process_id ? thread_id == earlier.thread_id : is_main();
+  }
+};
+
+struct SystemThreadName {
+  char text[16] = {};
+};
+
+#if LAYERPROF_LINUX
+
+inline ThreadIdentity this_thread_identity() noexcept {
+  return {static_cast<std::uint32_t>(layerprof_syscall(__NR_getpid)),
+          static_cast<std::uint32_t>(layerprof_syscall(__NR_gettid)),
+          reinterpret_cast<std::uintptr_t>(&errno)};
+}
+
+// A robust mutex could tell this too, but neither Android nor qemu-user has one.
+inline bool has_ended(const ThreadIdentity& thread, const ThreadIdentity& asker) noexcept {
+  if (thread.process_id != asker.process_id) return false;  // fork may have frozen it mid-scope
+  if (thread.thread_id == asker.thread_id) return true;
+  const ErrnoGuard errno_guard;
+  constexpr int no_signal = 0;
+  return layerprof_syscall(__NR_tgkill, thread.process_id, thread.thread_id, no_signal) != 0 &&
+         errno == ESRCH;
+}
+
+// Empty unless the thread was given a name of its own: threads inherit the program's.
+inline SystemThreadName this_thread_system_name() noexcept {
+  const ErrnoGuard errno_guard;
+  SystemThreadName name;
+  constexpr long get_name = 16;  // PR_GET_NAME
+  layerprof_syscall(__NR_prctl, get_name, name.text, 0L, 0L, 0L);
+#if defined(__GLIBC__)
+  if (std::strncmp(name.text, program_invocation_short_name, sizeof name.text - 1) == 0) return {};
+#endif
+  return name;
+}
+
+#else
+
+// With no way to ask, no thread counts as ended, and each one keeps its memory.
+inline ThreadIdentity this_thread_identity() noexcept {
+  static LAYERPROF_THREAD_LOCAL char marker;
+  return {1, LAYERPROF_BARE_METAL ? 1U : 0U, reinterpret_cast<std::uintptr_t>(&marker)};
+}
+inline bool has_ended(const ThreadIdentity& /*thread*/, const ThreadIdentity& /*asker*/) noexcept {
+  return false;
+}
+inline SystemThreadName this_thread_system_name() noexcept { return {}; }
+
+#endif
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct SourceLine {
+  const char* file = nullptr;
+  std::size_t line = 0;  // a whole word: g++ 12 spends code at each site to preserve padding
+};
+
+// All that it takes to find a node, or to create it.
+struct NodeSpec {
+  NodeKey key;
+  Text name;
+  PathKind kind = PathKind::scope;
+  SourceLine source;
+  Text op_name;
+  std::size_t input_count = 0;
+  std::size_t argument_words = 0;  // 0 if nothing is declared
+};
+
+enum class TrackKind : std::uint8_t {
+  thread,
+  stream,  // of a device
+  warps,   // all of a device's
+};
+
+struct TrackSpec {
+  TrackKind kind = TrackKind::thread;
+  std::uint32_t system_id = 0;
+  bool is_main = false;
+  bool is_shared = false;  // by threads that ran one after another
+  std::uint32_t device = 0;
+  std::uint32_t launcher = 0;  // the track of the thread that its first call came from
+};
+
+// The tree of one thread or stream, which it outlives.
+struct Track : TrackSpec {
+  Node root;  // heads the list of the track's nodes, parents before children
+  std::uint32_t number = 0;
+  Atomic<const Name*> name{nullptr};
+  Atomic<std::int64_t> name_index{no_index};
+  Atomic<Track*> next{nullptr};
+
+  Node* last_node = &root;
+  std::uint32_t path_count = 0;
+};
+
+class CallTree {
+ public:
+  // A recorder passes from thread to thread. So many get a track each, and the rest share one
+  // unless they have a name.
+  static constexpr std::uint32_t max_own_tracks = 16;
+  static constexpr std::uint32_t max_tracks = 64;
+
+  explicit CallTree(SharedState& shared) noexcept
+      : shared_(shared),
+        bucket_count_(bucket_count_for(shared.limits().max_paths)),
+        buckets_(shared.memory().create_array<Node*>(bucket_count_)) {}
+
+  // Gives a new thread its track. False if memory has run out.
+  LAYERPROF_LAZY
+  LAYERPROF_COLD bool start_track(const ThreadIdentity& thread) noexcept {
+    if (track_count_ < max_own_tracks) {
+      track_ = add_track({TrackKind::thread, thread.thread_id, thread.is_main()});
+    } else {
+      if (shared_track_ == nullptr) shared_track_ = add_track({TrackKind::thread, 0, false, true});
+      track_ = shared_track_;
+    }
+    return track_ != nullptr;
+  }
+
+  // A thread on the shared track moves to the one for its name, if it can.
+  LAYERPROF_LAZY
+  LAYERPROF_COLD void name_track(const Name* name, std::int64_t index, bool can_move) noexcept {
+    if (track_->is_shared) {
+      if (!can_move) return;
+      Track* named = track_->next.load_own();
+      while (named != nullptr &&
+             (named->name.load_own() != name || named->name_index.load_own() != index)) {
+        named = named->next.load_own();
+      }
+      if (named == nullptr && track_count_ < max_tracks) named = add_track({});
+      if (named == nullptr) return;
+      track_ = named;
+    }
+    track_->name_index.store_relaxed(index);
+    track_->name.store_release(name);  // pairs with the walk's load
+  }
+
+  LAYERPROF_INLINE SharedState& shared() const noexcept { return shared_; }
+  Track& track() const noexcept { return *track_; }
+  void select_track(Track& track) noexcept { track_ = &track; }
+  const Track* first_track() const noexcept { return first_track_.load_acquire(); }
+
+  // The child of `parent` that fits, ready for this epoch. Past a limit it is the (other) child,
+  // and null where not even that can be had. Counters have no (other).
+  LAYERPROF_LAZY
+  LAYERPROF_NOINLINE Node* find(Node& parent, const NodeSpec& spec) noexcept {
+    if (LAYERPROF_UNLIKELY(parent.kind == PathKind::other)) {
+      // The outer call has the time already.
+      parent.nested_calls.store_release(parent.nested_calls.load_relaxed() + 1);
+      shared_.count(overflow_);
+      return nullptr;
+    }
+    const std::uint64_t hash = mix(spec.key.name_hash + parent.id) +
+                               static_cast<std::uint64_t>(spec.key.index) + track_->number;
+    Node*& bucket = buckets_[hash & (bucket_count_ - 1)];
+    Node* node = bucket;
+    while (node != nullptr && !(node->parent == &parent && node->key == spec.key)) {
+      node = node->next_in_bucket;
+    }
+    if (LAYERPROF_UNLIKELY(node == nullptr)) node = add_child(parent, spec, bucket);
+
+    const std::uint32_t epoch = shared_.epoch();
+    if (node != nullptr && node->epoch.load_relaxed() != epoch) node->renew(epoch);
+    return node;
+  }
+
+  // Null if memory has run out.
+  LAYERPROF_LAZY
+  Track* add_track(const TrackSpec& spec) noexcept {
+    Track* track = buckets_ == nullptr ? nullptr : shared_.memory().create<Track>();
+    if (track == nullptr) return nullptr;
+    static_cast<TrackSpec&>(*track) = spec;
+    track->number = shared_.next_track_number();
+    ++track_count_;
+    // Pairs with the walk's loads, as does each store that lengthens a list.
+    (last_track_ == nullptr ? first_track_ : last_track_->next).store_release(track);
+    return last_track_ = track;
+  }
+
+ private:
+  LAYERPROF_LAZY
+  LAYERPROF_COLD Node* add_child(Node& parent, const NodeSpec& spec, Node*& bucket) noexcept {
+    const Limits limits = shared_.limits();
+    if (parent.depth >= limits.max_depth) return overflow(parent, spec, Incident::depth_limit);
+    if (track_->path_count >= limits.max_paths) return overflow(parent, spec, Incident::path_limit);
+    Node* node = create(parent, spec);
+    if (node == nullptr) return overflow(parent, spec, Incident::out_of_memory);
+    ++track_->path_count;
+    node->next_in_bucket = bucket;
+    return bucket = node;
+  }
+
+  LAYERPROF_LAZY
+  Node* overflow(Node& parent, const NodeSpec& spec, Incident cause) noexcept {
+    shared_.count(cause);
+    if (spec.kind == PathKind::counter) return nullptr;
+    overflow_ = cause;
+    if (parent.other_child == nullptr) {
+      NodeSpec other;
+      other.kind = PathKind::other;
+      parent.other_child = create(parent, other);
+    }
+    return parent.other_child;
+  }
+
+  LAYERPROF_LAZY
+  Node* create(Node& parent, const NodeSpec& spec) noexcept {
+    // Memory is never freed, so each failed try would leak the parts that it did get.
+    if (out_of_memory_ && spec.kind != PathKind::other) return nullptr;
+    const Name* name = nullptr;
+    if (spec.kind != PathKind::other) {
+      name = shared_.intern({spec.name, spec.key.name_hash});
+      if (name == nullptr) return nullptr;
+    }
+    Node* node = shared_.memory().create<Node>();
+    if (node == nullptr || !allocate_figures(*node, spec)) {
+      out_of_memory_ = true;
+      return nullptr;
+    }
+    node->parent = &parent;
+    node->variant = node->variants;
+    node->predicted_child = node->predicted_sibling = &track_->root;  // which matches nothing
+    node->key = spec.key;
+    node->name = name;
+    node->file = shared_.intern(spec.source.file);
+    node->line = static_cast<std::uint32_t>(spec.source.line);
+    node->id = next_id_;
+    next_id_ += node->variant_count();
+    node->depth = parent.depth + 1;
+    node->kind = spec.kind;
+    node->in_step = parent.in_step || spec.kind == PathKind::step;
+
+    track_->last_node->next_in_track.store_release(node);
+    return track_->last_node = node;
+  }
+
+  LAYERPROF_LAZY
+  bool allocate_figures(Node& node, const NodeSpec& spec) noexcept {
+    MemorySource& memory = shared_.memory();
+    if (spec.argument_words != 0) {
+      node.declarations =
+          Declarations::create(shared_, spec.op_name, spec.input_count, spec.argument_words);
+      if (node.declarations == nullptr) return false;
+    }
+    node.variants = memory.create_array<Variant>(node.variant_count());
+    if (node.variants == nullptr) return false;
+    if (spec.kind == PathKind::counter) {
+      node.counter = memory.create<CounterStatistics>();
+      return node.counter != nullptr;
+    }
+    if constexpr (LAYERPROF_PERCENTILES) {
+      node.histogram = memory.create<Histogram>();
+      return node.histogram != nullptr;
+    }
+    return true;
+  }
+
+  SharedState& shared_;
+  const std::size_t bucket_count_;
+  Node** const buckets_;
+  Atomic<Track*> first_track_{nullptr};
+  Track* last_track_ = nullptr;
+  Track* shared_track_ = nullptr;
+  Track* track_ = nullptr;  // the one being written
+  std::uint32_t track_count_ = 0;
+  std::uint32_t next_id_ = 1;                 // roots are 0
+  Incident overflow_ = Incident::path_limit;  // why the latest (other) call began
+  bool out_of_memory_ = false;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+class Store {
+ public:
+  explicit Store(SharedState& shared) noexcept : tree_(shared) {}
+
+  // For the writer.
+  LAYERPROF_INLINE CallTree& tree() noexcept { return tree_; }
+  LAYERPROF_INLINE SharedState& shared() const noexcept { return tree_.shared(); }
+  LAYERPROF_INLINE EventRing& own_ring() const noexcept { return *ring_.load_own(); }
+
+  // Brings the ring to the size now set. False if there is no ring at all.
+  LAYERPROF_LAZY
+  bool resize_ring() noexcept {
+    const std::uint32_t capacity = shared().limits().trace_events;
+    const EventRing* present = ring_.load_own();
+    if (present != nullptr && present->capacity() == capacity) return true;
+    const std::uint64_t start = present == nullptr ? 0 : present->oldest_position();
+    EventRing* ring = EventRing::create(shared().memory(), capacity, start);
+    if (ring == nullptr) shared().count(Incident::out_of_memory);
+    if (ring == nullptr && present == nullptr)
+      ring = EventRing::create(shared().memory(), 0, start);
+    if (ring != nullptr && present != nullptr) {
+      present->read(start, present->head(), [ring](const RawEvent& event) {
+        ring->push(event.ticks, event.payload, event.tag);
+      });
+    }
+    if (ring != nullptr) ring_.store_release(ring);  // pairs with ring()
+    return ring != nullptr || present != nullptr;
+  }
+
+  // For readers. Null until the writer has started.
+  const Track* first_track() const noexcept { return tree_.first_track(); }
+  const EventRing* ring() const noexcept { return ring_.load_acquire(); }
+
+  // For any thread: the position in the ring at the last reset.
+  std::uint64_t trace_start() const noexcept { return trace_start_.load_relaxed(); }
+  void restart_trace() noexcept {
+    if (const EventRing* events = ring()) trace_start_.store_relaxed(events->head());
+  }
+
+  Store* next = nullptr;  // in the registry's list
+
+ private:
+  Atomic<EventRing*> ring_{nullptr};
+  CallTree tree_;
+  Atomic<std::uint64_t> trace_start_{0};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 class Cursor {
  public:
-  explicit Cursor(SharedState& shared) noexcept : tree_(shared) {}
+  explicit Cursor(SharedState& shared) noexcept : store_(shared) {}
 
   LAYERPROF_INLINE Node& current() const noexcept { return *current_; }
   LAYERPROF_INLINE Node& predicted() const noexcept { return **prediction_; }
@@ -5097,7 +5245,7 @@ class Cursor {
     node.begin_ticks.store_relaxed(not_open);
     if constexpr (LAYERPROF_PERCENTILES) node.histogram->add(ticks);
     variant.statistics.add(begin_ticks, ticks, self_ticks);
-    ring_.load_own()->push(begin_ticks, ticks, variant.tag);
+    store_.own_ring().push(begin_ticks, ticks, variant.tag);
   }
 
   LAYERPROF_INLINE void step_out_of(Node& node) noexcept {
@@ -5115,7 +5263,7 @@ class Cursor {
     }
     NodeSpec spec = spec_of<Kind>(name, source, declared);
     if constexpr (is_numbered<Form>) spec.key.index = next_position();
-    node = tree_.find(*current_, spec);
+    node = store_.tree().find(*current_, spec);
     if (node == nullptr || node->kind == PathKind::other) return node;
     node->select_variant(declared, shared());
     return *prediction_ = node;
@@ -5137,11 +5285,11 @@ class Cursor {
   template <class Form>
   void sample(Form name, SourceLine source, Real value) noexcept {
     const NodeSpec spec = spec_of<PathKind::counter>(name, source, NoDeclaration{});
-    Node* node = tree_.find(tree_.track().root, spec);
+    Node* node = store_.tree().find(store_.tree().track().root, spec);
     if (node == nullptr) return;
     const std::uint64_t now_ticks = shared().clock().now();
     node->counter->add(now_ticks, value);
-    ring_.load_own()->push(now_ticks, bit_cast<std::uint64_t>(value), node->variant->tag);
+    store_.own_ring().push(now_ticks, bit_cast<std::uint64_t>(value), node->variant->tag);
   }
 
   // False if memory has run out.
@@ -5151,7 +5299,7 @@ class Cursor {
     for (; current_ != nullptr; current_ = current_->parent) {
       current_->begin_ticks.store_relaxed(not_open);
     }
-    if (!resize_ring() || !tree_.start_track(thread)) return false;
+    if (!store_.resize_ring() || !store_.tree().start_track(thread)) return false;
     stand_at_root();
     return true;
   }
@@ -5159,21 +5307,19 @@ class Cursor {
   LAYERPROF_LAZY
   void name_track(const Name* name, std::int64_t index) noexcept {
     const bool is_at_root = current_->kind == PathKind::root;
-    tree_.name_track(name, index, is_at_root);
+    store_.tree().name_track(name, index, is_at_root);
     if (is_at_root) stand_at_root();
   }
 
   LAYERPROF_LAZY
   void prepare_ring() noexcept {
-    if (resize_ring()) ring_.load_own()->touch();
+    if (store_.resize_ring()) store_.own_ring().touch();
   }
 
-  LAYERPROF_INLINE const CallTree& tree() const noexcept { return tree_; }
-  const EventRing* ring() const noexcept { return ring_.load_acquire(); }
+  LAYERPROF_INLINE SharedState& shared() const noexcept { return store_.shared(); }
+  Store& store() noexcept { return store_; }
 
  private:
-  LAYERPROF_INLINE SharedState& shared() const noexcept { return tree_.shared(); }
-
   template <PathKind Kind, class Form, class Declared>
   static constexpr std::uint64_t signature =
       type_hash<std::integral_constant<PathKind, Kind>,
@@ -5198,7 +5344,7 @@ class Cursor {
   }
 
   void stand_at_root() noexcept {
-    current_ = &tree_.track().root;
+    current_ = &store_.tree().track().root;
     prediction_ = &current_->predicted_child;
   }
 
@@ -5209,30 +5355,9 @@ class Cursor {
     return no_index;
   }
 
-  // False if there is no ring at all.
-  LAYERPROF_LAZY
-  bool resize_ring() noexcept {
-    const std::uint32_t capacity = shared().limits().trace_events;
-    const EventRing* present = ring_.load_own();
-    if (present != nullptr && present->capacity() == capacity) return true;
-    const std::uint64_t start = present == nullptr ? 0 : present->oldest_position();
-    EventRing* ring = EventRing::create(shared().memory(), capacity, start);
-    if (ring == nullptr) shared().count(Incident::out_of_memory);
-    if (ring == nullptr && present == nullptr)
-      ring = EventRing::create(shared().memory(), 0, start);
-    if (ring != nullptr && present != nullptr) {
-      present->read(start, present->head(), [ring](const RawEvent& event) {
-        ring->push(event.ticks, event.payload, event.tag);
-      });
-    }
-    if (ring != nullptr) ring_.store_release(ring);  // pairs with ring()
-    return ring != nullptr || present != nullptr;
-  }
-
   Node* current_ = nullptr;
   Node** prediction_ = nullptr;  // where the guess at the next scope is kept
-  Atomic<EventRing*> ring_{nullptr};
-  CallTree tree_;
+  Store store_;
 };
 
 }  // namespace detail
@@ -5241,7 +5366,7 @@ LAYERPROF_NAMESPACE_END
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-// Only its thread calls it, apart from the functions marked for readers.
+// Only its thread calls it. Readers go to its store.
 class Recorder {
  public:
   template <PathKind Kind, class Form, class Declared>
@@ -5332,6 +5457,14 @@ class Recorder {
   void mute() noexcept { gate_.store_relaxed(&shared().never_recording()); }
   void unmute() noexcept { gate_.store_relaxed(&shared().recording()); }
 
+  // Records whatever the switch and the schedule say, until restore_gate() with the result.
+  const Atomic<bool>* force_gate() noexcept {
+    const Atomic<bool>* before = gate_.load_relaxed();
+    gate_.store_relaxed(&shared().always_recording());
+    return before;
+  }
+  void restore_gate(const Atomic<bool>* gate) noexcept { gate_.store_relaxed(gate); }
+
   // Counts a step that is about to begin, and says whether it is recorded.
   template <class Form>
   bool admits_step(Form name) noexcept {
@@ -5373,20 +5506,17 @@ class Recorder {
   LAYERPROF_COLD bool start_thread(const ThreadIdentity& thread) noexcept {
     static_cast<void>(state_.load_acquire());  // pairs with the last owner's leave
     if (!cursor_.start_track(thread)) return false;
+    graph_capture = nullptr;
     unmute();
     leave();
     return true;
   }
 
-  // For readers. Null until a thread has started.
-  const Track* first_track() const noexcept { return cursor_.tree().first_track(); }
-  const EventRing* ring() const noexcept { return cursor_.ring(); }
+  Store& store() noexcept { return cursor_.store(); }
+  LAYERPROF_INLINE SharedState& shared() const noexcept { return cursor_.shared(); }
 
-  // For any thread: the position in the ring at the last reset.
-  std::uint64_t trace_start() const noexcept { return trace_start_.load_relaxed(); }
-  void restart_trace() noexcept {
-    if (const EventRing* events = ring()) trace_start_.store_relaxed(events->head());
-  }
+  // Belongs to cuda/: what this thread's graph capture adds its layers to.
+  void* graph_capture = nullptr;
 
  private:
   // A signal or interrupt handler must not find the tree half-changed, so its scopes are skipped
@@ -5418,13 +5548,10 @@ class Recorder {
     state_.store_release(shared().clock().is_fallback() ? State::on_fallback_clock : State::quick);
   }
 
-  LAYERPROF_INLINE SharedState& shared() const noexcept { return cursor_.tree().shared(); }
-
   // A pointer, so that one test at the call site covers both the switch and the schedule.
   Atomic<const Atomic<bool>*> gate_{nullptr};
   Atomic<State> state_{State::quick};
   Cursor cursor_;
-  Atomic<std::uint64_t> trace_start_{0};
 };
 
 }  // namespace detail
@@ -5438,6 +5565,29 @@ struct SessionSlot {
   Atomic<std::uint32_t> process_id{0};  // of the process that began it; 0 if there is none
   Atomic<bool> is_locked{false};
   void (*flush)() = nullptr;  // guarded by the lock
+};
+
+class Registry;
+struct DeviceFigures;
+
+// How modules that know nothing of CUDA reach those that do.
+struct DeviceSlot {
+  // Takes what has finished. False while any of the first `awaited` launches has not.
+  using Collect = bool (*)(Registry& registry, std::uint64_t awaited);
+
+  Atomic<std::uint32_t> process_id{0};  // of the process that began to use a device
+  Atomic<bool> is_locked{false};        // keeps the module that `collect` is in from unloading
+  Atomic<Collect> collect{nullptr};
+  Atomic<void*> state{nullptr};
+  Atomic<std::uint64_t> launches{0};
+  Atomic<const DeviceFigures*> first_device{nullptr};
+  Atomic<const Name*> problem{nullptr};  // the latest error
+
+  // For each device, as it is first used.
+  Atomic<std::uint32_t> max_launches{default_max_launches};
+  Atomic<std::uint32_t> max_warp_records{default_max_warp_records};
+  static constexpr std::uint32_t default_max_launches = 4096;
+  static constexpr std::uint32_t default_max_warp_records = 262'144;
 };
 
 class Registry : public SharedState {
@@ -5466,18 +5616,23 @@ class Registry : public SharedState {
     return &entry->recorder;
   }
 
+  void add_store(Store& store) noexcept {
+    store.next = first_store_.load_acquire();
+    while (!first_store_.compare_exchange(store.next, &store)) {
+    }
+  }
+
   template <class Visit>
-  void for_each_recorder(Visit visit) const {
-    for (const Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
-      visit(entry->recorder);
+  void for_each_store(Visit visit) const {
+    // Pairs with add_store.
+    for (Store* store = first_store_.load_acquire(); store != nullptr; store = store->next) {
+      visit(*store);
     }
   }
 
   LAYERPROF_LAZY
   void reset() noexcept {
-    for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
-      entry->recorder.restart_trace();
-    }
+    for_each_store([](Store& store) { store.restart_trace(); });
     start_epoch();
   }
 
@@ -5485,6 +5640,7 @@ class Registry : public SharedState {
   Atomic<std::uint64_t>& scope_cost_milliticks() noexcept { return scope_cost_milliticks_; }
 
   SessionSlot& session() noexcept { return session_; }
+  DeviceSlot& devices() noexcept { return devices_; }
 
  private:
   struct Entry {
@@ -5526,6 +5682,7 @@ class Registry : public SharedState {
   Entry* add_entry(const ThreadIdentity& thread) noexcept {
     auto* entry = memory().create<Entry>(*this, thread);
     if (entry == nullptr) return nullptr;
+    add_store(entry->recorder.store());
     entry->next = first_entry();
     while (!first_.compare_exchange(entry->next, entry)) {
     }
@@ -5533,8 +5690,10 @@ class Registry : public SharedState {
   }
 
   Atomic<Entry*> first_{nullptr};
+  Atomic<Store*> first_store_{nullptr};
   Atomic<std::uint64_t> scope_cost_milliticks_{0};
   SessionSlot session_;
+  DeviceSlot devices_;
 };
 
 }  // namespace detail
@@ -5815,8 +5974,16 @@ LAYERPROF_NOINLINE Node* next_scope(Node* last, Form name, SourceLine source,
   return next_slowly(last, name, source, declared);
 }
 
+// Shows each scope to another tool too, as a range.
+struct NoRanges {
+  LAYERPROF_INLINE static void push(Node* /*node*/) noexcept {}
+  LAYERPROF_INLINE static void pop(Node* /*node*/) noexcept {}
+};
+struct NvtxRanges;
+using DefaultRanges = std::conditional_t<LAYERPROF_NVTX, NvtxRanges, NoRanges>;
+
 // Ends its scope, if it has one, when it is destroyed.
-template <class Lazy = void>
+template <class Ranges = DefaultRanges>
 class BasicScope {
  public:
   BasicScope() = default;
@@ -5827,13 +5994,15 @@ class BasicScope {
     if (may_record(recorder)) {
       node_ = begin_scope<PathKind::scope>(recorder, request.name(), request.source(),
                                            request.declared());
+      Ranges::push(node_);
     }
     // Or the compiler makes a second copy of the scope's body for when recording is off.
     forget_value(node_);
   }
 
   LAYERPROF_INLINE ~BasicScope() {
-    if (node_ != nullptr) end_scope<Lazy>(*node_);
+    Ranges::pop(node_);
+    if (node_ != nullptr) end_scope(*node_);
   }
 
   BasicScope(const BasicScope&) = delete;
@@ -5842,7 +6011,9 @@ class BasicScope {
   template <class AnyRequest>
   LAYERPROF_INLINE void next(const AnyRequest& request) noexcept {
     if (node_ == nullptr && !may_record(this_thread_recorder)) return;
+    Ranges::pop(node_);
     node_ = next_scope(node_, request.name(), request.source(), request.declared());
+    Ranges::push(node_);
   }
 
  private:
@@ -5867,7 +6038,7 @@ template <class Sequence>
 constexpr bool is_kept = !std::is_same_v<std::decay_t<Sequence>, NoScope>;
 
 // A scope that the schedule may leave out, along with everything inside it.
-template <class Lazy = void>
+template <class Ranges = DefaultRanges>
 class BasicStep {
  public:
   template <class AnyRequest>
@@ -5877,7 +6048,8 @@ class BasicStep {
   }
 
   LAYERPROF_INLINE ~BasicStep() {
-    if (node_ != nullptr) end_scope<Lazy>(*node_);
+    Ranges::pop(node_);
+    if (node_ != nullptr) end_scope(*node_);
     if (muted_ != nullptr) muted_->unmute();
   }
 
@@ -5892,6 +6064,7 @@ class BasicStep {
     if (recorder == nullptr) return;
     if (recorder->admits_step(name)) {
       node_ = begin_scope<PathKind::step>(recorder, name, source, declared);
+      Ranges::push(node_);
     } else {
       recorder->mute();
       muted_ = recorder;
@@ -6029,17 +6202,32 @@ LAYERPROF_INLINE auto with_inputs(const Layer& layer, const Arguments&... argume
 
 namespace detail {
 
+// A site can open its own kind of scope, as one on a CUDA stream does.
+template <class AnySite, class AnyRequest>
+LAYERPROF_INLINE auto open_at(Preferred /*rank*/, const AnySite& site,
+                              const AnyRequest& request) noexcept -> decltype(site.open(request)) {
+  return site.open(request);
+}
+template <class AnySite, class AnyRequest>
+LAYERPROF_INLINE Scope open_at(Fallback /*rank*/, const AnySite& /*site*/,
+                               const AnyRequest& request) noexcept {
+  return Scope(request);
+}
+
+template <class AnySite>
+using ScopeAt = decltype(open_at(Preferred{}, std::declval<AnySite>(), request(Site<0>{}, "")));
+
 // Reads no shape unless it will record.
 template <class AnySite, class Name, class Layer, class... Arguments>
-LAYERPROF_INLINE Scope scope_for(AnySite site, const Name& name, const Layer& layer,
-                                 const Arguments&... arguments) noexcept {
+LAYERPROF_INLINE ScopeAt<AnySite> scope_for(AnySite site, const Name& name, const Layer& layer,
+                                            const Arguments&... arguments) noexcept {
   if (!may_record(this_thread_recorder)) return {};
   if constexpr (has_inputs<Layer>) {
-    return Scope(layer.request_as(site, name));
+    return open_at(Preferred{}, site, layer.request_as(site, name));
   } else if constexpr (std::is_function_v<Layer>) {
     return scope_for(site, name, &layer, arguments...);
   } else {
-    return Scope(with_inputs(layer, arguments...).request_as(site, name));
+    return open_at(Preferred{}, site, with_inputs(layer, arguments...).request_as(site, name));
   }
 }
 
@@ -6115,6 +6303,13 @@ LAYERPROF_INLINE auto kept_name(const Name& name) noexcept {
   }
 }
 
+template <bool Enabled, class AnySite, class Name, class Layer>
+LAYERPROF_INLINE auto wrap_at(AnySite site, const Name& name, Layer&& layer) {
+  const auto kept = kept_name<Enabled>(name);
+  return Profiled<AnySite, std::decay_t<decltype(kept)>, Layer, Enabled>{
+      site, kept, static_cast<Layer&&>(layer)};
+}
+
 }  // namespace detail
 
 inline namespace LAYERPROF_MODE {
@@ -6124,10 +6319,8 @@ template <class Name, class Layer>
 LAYERPROF_INLINE auto wrap(const Name& name, Layer&& layer,
                            detail::SourceLine caller = {
                                __builtin_FILE(), static_cast<std::size_t>(__builtin_LINE())}) {
-  const auto kept = detail::kept_name<LAYERPROF_ENABLED>(name);
-  using Wrapped =
-      detail::Profiled<detail::Site<0>, std::decay_t<decltype(kept)>, Layer, LAYERPROF_ENABLED>;
-  return Wrapped{{caller}, kept, static_cast<Layer&&>(layer)};
+  return detail::wrap_at<LAYERPROF_ENABLED>(detail::Site<0>{caller}, name,
+                                            static_cast<Layer&&>(layer));
 }
 
 }  // namespace LAYERPROF_MODE
@@ -6162,8 +6355,10 @@ LAYERPROF_NAMESPACE_END
   ::layerprof::detail::hash_if_literal(LAYERPROF_STRING(LAYERPROF_FIRST(__VA_ARGS__))))
 #define LAYERPROF_REQUEST(...) \
   ::layerprof::detail::request(LAYERPROF_SITE(__VA_ARGS__), __VA_ARGS__)
-#define LAYERPROF_FUNCTION_REQUEST ::layerprof::detail::request( \
-  LAYERPROF_SITE_OF(::layerprof::detail::hash_of(::layerprof::detail::text_of(__func__))), __func__)
+#define LAYERPROF_SITE_FOR(constant_name) \
+  LAYERPROF_SITE_OF(::layerprof::detail::hash_of(::layerprof::detail::text_of(constant_name)))
+#define LAYERPROF_FUNCTION_REQUEST \
+  ::layerprof::detail::request(LAYERPROF_SITE_FOR(__func__), __func__)
 
 // Uses its arguments without evaluating them. sizeof cannot: it rejects lambdas in C++17.
 #define LAYERPROF_DISCARD(...) \
@@ -6189,10 +6384,9 @@ LAYERPROF_NAMESPACE_END
 // An expression: (layer, arguments...) calls the layer in a scope of its own spelling.
 #define LAYERPROF_CALL(...) \
   LAYERPROF_CALL_SPELLED(LAYERPROF_STRING(LAYERPROF_FIRST(__VA_ARGS__)), __VA_ARGS__)
-#define LAYERPROF_CALL_SPELLED(spelling, ...)                                                    \
-  ::layerprof::detail::profiled(                                                                 \
-      LAYERPROF_SITE_OF(::layerprof::detail::hash_of(::layerprof::detail::text_of(spelling))),   \
-      spelling, LAYERPROF_FIRST(__VA_ARGS__)) LAYERPROF_REST(__VA_ARGS__)
+#define LAYERPROF_CALL_SPELLED(spelling, ...)                                                     \
+  ::layerprof::detail::profiled(LAYERPROF_SITE_FOR(spelling), spelling, LAYERPROF_FIRST(__VA_ARGS__)) \
+      LAYERPROF_REST(__VA_ARGS__)
 // The same for any expression, such as layer.forward(x). `layer` only gives the cost.
 #define LAYERPROF_CALL_AS(name, layer, ...)                       \
   ::layerprof::detail::call_as<LAYERPROF_IS_NOEXCEPT(__VA_ARGS__)>( \
@@ -6256,6 +6450,117 @@ LAYERPROF_NAMESPACE_END
 
 // clang-format on
 
+// ---- layerprof/cuda_macros.hpp
+// The CUDA macros, and what the others become in device code. scope.hpp includes this last.
+
+// clang-format off
+
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+#define LAYERPROF_STREAM_OF(stream) ::layerprof::detail::stream_or(stream, cudaStreamPerThread)
+#else
+#define LAYERPROF_STREAM_OF(stream) ::layerprof::detail::stream_or(stream, cudaStreamLegacy)
+#endif
+
+#if LAYERPROF_CUDA && LAYERPROF_ENABLED
+
+// A scope that also times what the rest of the block puts on a stream: (stream, name, ...).
+#define LAYERPROF_CUDA_SCOPE(stream, ...)             \
+  ::layerprof::detail::StreamScope LAYERPROF_UNIQUE( \
+      LAYERPROF_STREAM_OF(stream), LAYERPROF_REQUEST(__VA_ARGS__))
+
+// CALL and WRAP for a layer that runs on a stream.
+#define LAYERPROF_CUDA_CALL(stream, ...) LAYERPROF_CUDA_CALL_SPELLED( \
+  stream, LAYERPROF_STRING(LAYERPROF_FIRST(__VA_ARGS__)), __VA_ARGS__)
+#define LAYERPROF_CUDA_CALL_SPELLED(stream, spelling, ...)                                       \
+  ::layerprof::detail::profiled(                                                                 \
+      ::layerprof::detail::on_stream(LAYERPROF_STREAM_OF(stream), LAYERPROF_SITE_FOR(spelling)), \
+      spelling, LAYERPROF_FIRST(__VA_ARGS__)) LAYERPROF_REST(__VA_ARGS__)
+#define LAYERPROF_CUDA_WRAP(stream, name, ...) ::layerprof::detail::wrap_at<true>( \
+  ::layerprof::detail::on_stream(LAYERPROF_STREAM_OF(stream), LAYERPROF_SITE_OF(0)), name, __VA_ARGS__)
+
+// Expressions: cudaMemcpyAsync, and cudaGraphLaunch of (graph) or (graph, layers), each in a scope.
+#define LAYERPROF_CUDA_COPY(stream, name, destination, source, size_bytes) \
+  ::layerprof::detail::copy_async(LAYERPROF_STREAM_OF(stream), LAYERPROF_SITE(name), name, destination, source, size_bytes)
+#define LAYERPROF_CUDA_GRAPH_LAUNCH(stream, name, ...) \
+  ::layerprof::detail::launch_graph(LAYERPROF_STREAM_OF(stream), LAYERPROF_SITE(name), name, __VA_ARGS__)
+
+// For the rest of the block, the CUDA scopes that `stream` captures become layers of its graph.
+#define LAYERPROF_CUDA_CAPTURE(stream, layers)                 \
+  const ::layerprof::detail::GraphCapture<> LAYERPROF_UNIQUE( \
+      LAYERPROF_STREAM_OF(stream), layers, {__FILE__, __LINE__})
+
+#define LAYERPROF_CUDA_FLUSH() ::layerprof::cuda_flush()
+
+#else
+
+// Without CUDA these time the host, so that one source builds either way.
+#define LAYERPROF_CUDA_SCOPE(stream, ...) LAYERPROF_DISCARD(stream); LAYERPROF_SCOPE(__VA_ARGS__)
+#define LAYERPROF_CUDA_CALL(stream, ...) (LAYERPROF_DISCARD(stream), LAYERPROF_CALL(__VA_ARGS__))
+#if LAYERPROF_CUDA
+#define LAYERPROF_CUDA_WRAP(stream, name, ...) ::layerprof::detail::wrap_at<false>(                  \
+  ::layerprof::detail::on_stream((LAYERPROF_DISCARD(stream), nullptr), LAYERPROF_SITE_OF(0)),       \
+  true ? ::layerprof::detail::Blank{} : ::layerprof::detail::kept_name<false>(name), __VA_ARGS__)
+#else
+#define LAYERPROF_CUDA_WRAP(stream, ...) (LAYERPROF_DISCARD(stream), LAYERPROF_WRAP(__VA_ARGS__))
+#endif
+
+#define LAYERPROF_CUDA_COPY(stream, name, destination, source, size_bytes) \
+  (LAYERPROF_DISCARD(name), cudaMemcpyAsync(destination, source, size_bytes, cudaMemcpyDefault, stream))
+#define LAYERPROF_CUDA_GRAPH_LAUNCH(stream, name, ...) \
+  (LAYERPROF_DISCARD(name, __VA_ARGS__), cudaGraphLaunch(LAYERPROF_FIRST(__VA_ARGS__), stream))
+#define LAYERPROF_CUDA_CAPTURE(stream, layers) LAYERPROF_DISCARD(stream, layers)
+#define LAYERPROF_CUDA_FLUSH() static_cast<void>(0)
+
+#endif
+
+// nvcc compiles a file once more for each architecture. These can stand in device code, so in those
+// passes they must call nothing of the host's.
+#ifdef __CUDA_ARCH__
+
+#undef LAYERPROF_SCOPE
+#undef LAYERPROF_SCOPE_AT
+#undef LAYERPROF_FUNCTION
+#undef LAYERPROF_FUNCTION_AT
+#undef LAYERPROF_SEQUENCE_AT
+#undef LAYERPROF_NEXT
+
+// Unlike sizeof, this counts as a use of its variables, and takes lambdas.
+#define LAYERPROF_MENTION(...) \
+  if constexpr (false) ::layerprof::detail::request(::layerprof::detail::Site<0>{}, __VA_ARGS__); \
+  else static_cast<void>(0)
+
+#if LAYERPROF_ENABLED && LAYERPROF_CUDA_KERNEL_SCOPES
+#define LAYERPROF_WARP_SCOPE_IF(level) [[maybe_unused]] \
+  ::std::conditional_t<LAYERPROF_KEEPS(level), ::layerprof::detail::WarpScope, ::layerprof::detail::NoWarpScope>
+#define LAYERPROF_SCOPE_AT(level, ...)                                                             \
+  LAYERPROF_WARP_SCOPE_IF(level) LAYERPROF_UNIQUE(LAYERPROF_STRING(LAYERPROF_FIRST(__VA_ARGS__))); \
+  LAYERPROF_MENTION(__VA_ARGS__)
+#define LAYERPROF_FUNCTION_AT(level) LAYERPROF_WARP_SCOPE_IF(level) LAYERPROF_UNIQUE(__func__)
+#define LAYERPROF_SEQUENCE_AT(level, id) LAYERPROF_WARP_SCOPE_IF(level) id
+#define LAYERPROF_NEXT(id, ...)                                   \
+  do {                                                            \
+    (id).next(LAYERPROF_STRING(LAYERPROF_FIRST(__VA_ARGS__)));    \
+    LAYERPROF_MENTION(__VA_ARGS__);                               \
+  } while (false)
+#define LAYERPROF_KEEP(...) ::layerprof::detail::keep_values(__VA_ARGS__)
+#else
+#define LAYERPROF_SCOPE_AT(level, ...) LAYERPROF_MENTION(__VA_ARGS__)
+#define LAYERPROF_FUNCTION_AT(level) static_cast<void>(0)
+#define LAYERPROF_SEQUENCE_AT(level, id) static_cast<void>(0)
+#define LAYERPROF_NEXT(id, ...) LAYERPROF_MENTION(__VA_ARGS__)
+#endif
+
+#define LAYERPROF_SCOPE(...) LAYERPROF_SCOPE_AT(1, __VA_ARGS__)
+#define LAYERPROF_FUNCTION() LAYERPROF_FUNCTION_AT(1)
+
+#endif
+
+// In a kernel, holds the work on these variables on its side of a scope's begin or end.
+#ifndef LAYERPROF_KEEP
+#define LAYERPROF_KEEP(...) static_cast<void>(0)
+#endif
+
+// clang-format on
 // ---- layerprof/short_macros.hpp
 // PROFILE_X for each LAYERPROF_X. A name that the host has already defined is left alone.
 
@@ -6381,6 +6686,54 @@ LAYERPROF_NAMESPACE_END
 #define PROFILE_SESSION LAYERPROF_SESSION
 #endif
 
+#ifdef PROFILE_CUDA_SCOPE
+#pragma message(LAYERPROF_TAKEN("CUDA_SCOPE"))
+#else
+#define PROFILE_CUDA_SCOPE LAYERPROF_CUDA_SCOPE
+#endif
+
+#ifdef PROFILE_CUDA_CALL
+#pragma message(LAYERPROF_TAKEN("CUDA_CALL"))
+#else
+#define PROFILE_CUDA_CALL LAYERPROF_CUDA_CALL
+#endif
+
+#ifdef PROFILE_CUDA_WRAP
+#pragma message(LAYERPROF_TAKEN("CUDA_WRAP"))
+#else
+#define PROFILE_CUDA_WRAP LAYERPROF_CUDA_WRAP
+#endif
+
+#ifdef PROFILE_CUDA_COPY
+#pragma message(LAYERPROF_TAKEN("CUDA_COPY"))
+#else
+#define PROFILE_CUDA_COPY LAYERPROF_CUDA_COPY
+#endif
+
+#ifdef PROFILE_CUDA_CAPTURE
+#pragma message(LAYERPROF_TAKEN("CUDA_CAPTURE"))
+#else
+#define PROFILE_CUDA_CAPTURE LAYERPROF_CUDA_CAPTURE
+#endif
+
+#ifdef PROFILE_CUDA_GRAPH_LAUNCH
+#pragma message(LAYERPROF_TAKEN("CUDA_GRAPH_LAUNCH"))
+#else
+#define PROFILE_CUDA_GRAPH_LAUNCH LAYERPROF_CUDA_GRAPH_LAUNCH
+#endif
+
+#ifdef PROFILE_CUDA_FLUSH
+#pragma message(LAYERPROF_TAKEN("CUDA_FLUSH"))
+#else
+#define PROFILE_CUDA_FLUSH LAYERPROF_CUDA_FLUSH
+#endif
+
+#ifdef PROFILE_KEEP
+#pragma message(LAYERPROF_TAKEN("KEEP"))
+#else
+#define PROFILE_KEEP LAYERPROF_KEEP
+#endif
+
 #endif
 
 #if !LAYERPROF_BARE_METAL
@@ -6390,8 +6743,176 @@ LAYERPROF_NAMESPACE_END
 // ---- layerprof/collect/snapshot.hpp
 // Copies the live recorders into a Profile.
 
-// ---- layerprof/collect/scope_cost.hpp
-// Measures what a scope costs on this machine, in this build.
+// ---- layerprof/collect/devices.hpp
+// Has the accelerators hand in their times, and copies their figures.
+
+// ---- layerprof/collect/profile.hpp
+// Profile: what was recorded, as a plain value.
+
+#include <string>
+#include <utility>
+
+// ---- layerprof/collect/records.hpp
+// What a reader finds in a recorder. String is Text during a walk, and std::string in a Profile.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// A line of the timeline.
+template <class String>
+struct TrackRecord : TrackSpec {
+  std::uint32_t id = 0;  // unique in the process, from 1
+  String name{};         // empty if the thread has none
+  std::int64_t name_index = no_index;
+};
+
+template <class String>
+struct PathRecord {
+  std::uint32_t id = 0;         // unique in its track, and the same in every snapshot
+  std::uint32_t parent_id = 0;  // 0 at the top
+  PathKind kind = PathKind::scope;
+  String name{};
+  std::int64_t index = no_index;
+  String op{};
+  String file{};
+  std::uint32_t line = 0;
+  bool is_open = false;
+  std::uint64_t open_since_ticks = not_open;  // stays not_open if a reset forgot the open call
+  std::uint64_t nested_calls = 0;
+  CounterValues counter;
+};
+
+template <class String>
+struct VariantRecord {
+  std::uint32_t id = 0;    // unique in its track; events refer to it
+  bool is_merged = false;  // stands for all the arguments past the kept ones
+  Times times;
+  Cost call_cost;   // unknown if merged
+  Cost total_cost;  // over the finished calls; params once
+  Shape output = Shape::unknown();
+  Shape inputs[max_shown_inputs];
+  std::size_t input_count = 0;
+  String problem{};
+  String attributes{};
+  std::uint64_t weights_identity = 0;  // 0 if there is none
+};
+
+struct BucketRecord {
+  std::uint32_t bucket = 0;
+  std::uint64_t calls = 0;
+};
+
+// Of a first call that an interval has no record of.
+constexpr std::uint64_t unknown_ticks = UINT64_MAX;
+
+inline void add_times(Times& sum, const Times& more) noexcept {
+  if (more.calls == 0) return;
+  if (sum.calls == 0 || more.first_begin_ticks < sum.first_begin_ticks) {
+    sum.first_begin_ticks = more.first_begin_ticks;
+    sum.first_ticks = more.first_ticks;
+  }
+  if (sum.calls == 0 || more.min_ticks < sum.min_ticks) sum.min_ticks = more.min_ticks;
+  if (more.max_ticks > sum.max_ticks) sum.max_ticks = more.max_ticks;
+  sum.calls += more.calls;
+  sum.total_ticks += more.total_ticks;
+  sum.self_ticks += more.self_ticks;
+  sum.squared_ticks += more.squared_ticks;
+}
+
+constexpr Cost cost_of_calls(const Cost& call, std::uint64_t calls) noexcept {
+  return {call.macs * calls, call.other_ops * calls, call.bytes * calls, call.params};
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/device_figures.hpp
+// What is known of an accelerator as a whole. Its calls are on tracks, like any others.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// 0 is unknown.
+struct DeviceProperties {
+  std::uint32_t index = 0;
+  std::uint32_t multiprocessors = 0;
+  std::uint32_t capability_major = 0;
+  std::uint32_t capability_minor = 0;
+  std::uint32_t driver_version = 0;  // 1000 * major + 10 * minor
+  std::uint32_t runtime_version = 0;
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t peak_bytes_per_s = 0;
+  std::uint64_t peak_fp32_flop_per_s = 0;
+};
+
+struct DeviceActivity {
+  std::uint64_t epoch = 0;
+  std::uint64_t scopes = 0;
+  std::uint64_t host_ticks = 0;  // that the profiler spent on them
+  std::uint64_t busy_ticks = 0;  // with at least one stream inside a scope
+  std::uint64_t first_launch_ticks = 0;
+  std::uint64_t last_end_ticks = 0;
+  std::uint64_t empty_pair_ticks = 0;  // the least that a pair of events reads
+};
+
+struct DeviceFigures {
+  // One writer at a time.
+  void publish(const DeviceActivity& activity) noexcept {
+    const std::uint64_t updates = latch.updates() + 1;
+    copies[Latch::copy_after(updates)].store_release(activity);
+    latch.publish(updates);
+  }
+
+  DeviceActivity activity() const noexcept {
+    DeviceActivity activity;
+    latch.read([&](std::size_t copy) { activity = copies[copy].load_acquire(); });
+    return activity;
+  }
+
+  // Fixed before it joins the registry's list.
+  DeviceProperties properties;
+  const Name* name = nullptr;
+  const DeviceFigures* next = nullptr;
+
+  Latch latch;
+  AtomicWords<DeviceActivity> copies[2] = {};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/origin.hpp
+// What ties a call on one track to the call on another track that started it.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct Origin {
+  std::uint64_t ticks = 0;  // when the call that started it began
+  std::uint32_t track = 0;  // of that call; 0 if there is none
+  // Where a warp ran.
+  std::uint16_t multiprocessor = 0;
+  std::uint8_t warp = 0;
+  bool has_arrow = false;
+};
+
+// In a ring it is an event of its own, just before the call that it belongs to. It takes the id of
+// the roots, which have no events.
+constexpr std::uint32_t origin_source_id = 0;
+
+inline void push_origin(EventRing& ring, const Origin& origin, std::uint32_t epoch) noexcept {
+  ring.push(origin.ticks, word_of(origin, 1), {origin_source_id, epoch});
+}
+
+inline Origin origin_in(const RawEvent& event) noexcept {
+  const std::uint64_t words[] = {event.ticks, event.payload};
+  return bit_cast<Origin>(words);
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/text/display.hpp
+// Text for people: names made safe to print, their width, and numbers with units.
+
+#include <string>
 
 // ---- layerprof/platform/list.hpp
 // A growable array and a sort, for the report code.
@@ -6529,137 +7050,6 @@ void stable_sort(List<T>& items, Less comes_before) {
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-// Runs the real recorder on a registry of its own, so the profile is not touched.
-LAYERPROF_LAZY
-std::uint64_t measure_scope_cost_milliticks() {
-  constexpr std::uint64_t scopes_per_batch = 100;
-  List<char> buffer(std::size_t{32} << 10);
-  Registry registry(buffer.begin(), buffer.size(), {1, 1, scopes_per_batch});
-  Recorder* recorder = registry.recorder_for({});
-  if (recorder == nullptr) return 0;
-
-  const LiteralName name{1, ""};
-  std::uint64_t least_ticks = UINT64_MAX;
-  for (int batch = 0; batch < 10; ++batch) {
-    const std::uint64_t start_ticks = registry.clock().now();
-    for (std::uint64_t i = 0; i < scopes_per_batch; ++i) {
-      Node* node = recorder->try_begin<PathKind::scope>(name, NoDeclaration{});
-      if (node == nullptr) node = recorder->begin<PathKind::scope>(name, {}, NoDeclaration{});
-      if (node != nullptr && !recorder->try_end(*node)) recorder->end(*node);
-    }
-    const std::uint64_t ticks = registry.clock().now() - start_ticks;
-    if (ticks < least_ticks) least_ticks = ticks;
-  }
-  return saturating_multiply(least_ticks, 1000 / scopes_per_batch);
-}
-
-// Measured once, so that all the reports of a run agree. A user's clock may have been standing
-// still, so that one is measured each time.
-LAYERPROF_LAZY
-std::uint64_t scope_cost_milliticks(Registry& registry) {
-  const std::uint64_t known = registry.scope_cost_milliticks().load_relaxed();
-  if (known != 0 && Clock::is_real_time) return known;
-  const std::uint64_t measured = measure_scope_cost_milliticks();
-  registry.scope_cost_milliticks().store_relaxed(measured);
-  return measured;
-}
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
-// ---- layerprof/collect/tidy.hpp
-// Puts what was copied from the recorders into the form that a Profile promises.
-
-// ---- layerprof/collect/profile.hpp
-// Profile: what was recorded, as a plain value.
-
-#include <string>
-#include <utility>
-
-// ---- layerprof/collect/records.hpp
-// What a reader finds in a recorder. String is Text during a walk, and std::string in a Profile.
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-// A line of the timeline.
-template <class String>
-struct TrackRecord {
-  std::uint32_t id = 0;  // unique in the process, from 1
-  std::uint32_t system_id = 0;
-  bool is_main = false;
-  bool is_shared = false;  // by threads that ran one after another
-  String name{};           // empty if the thread has none
-  std::int64_t name_index = no_index;
-};
-
-template <class String>
-struct PathRecord {
-  std::uint32_t id = 0;         // unique in its track, and the same in every snapshot
-  std::uint32_t parent_id = 0;  // 0 at the top
-  PathKind kind = PathKind::scope;
-  String name{};
-  std::int64_t index = no_index;
-  String op{};
-  String file{};
-  std::uint32_t line = 0;
-  bool is_open = false;
-  std::uint64_t open_since_ticks = not_open;  // stays not_open if a reset forgot the open call
-  std::uint64_t nested_calls = 0;
-  CounterValues counter;
-};
-
-template <class String>
-struct VariantRecord {
-  std::uint32_t id = 0;    // unique in its track; events refer to it
-  bool is_merged = false;  // stands for all the arguments past the kept ones
-  Times times;
-  Cost call_cost;   // unknown if merged
-  Cost total_cost;  // over the finished calls; params once
-  Shape output = Shape::unknown();
-  Shape inputs[max_shown_inputs];
-  std::size_t input_count = 0;
-  String problem{};
-  String attributes{};
-  std::uint64_t weights_identity = 0;  // 0 if there is none
-};
-
-struct BucketRecord {
-  std::uint32_t bucket = 0;
-  std::uint64_t calls = 0;
-};
-
-// Of a first call that an interval has no record of.
-constexpr std::uint64_t unknown_ticks = UINT64_MAX;
-
-inline void add_times(Times& sum, const Times& more) noexcept {
-  if (more.calls == 0) return;
-  if (sum.calls == 0 || more.first_begin_ticks < sum.first_begin_ticks) {
-    sum.first_begin_ticks = more.first_begin_ticks;
-    sum.first_ticks = more.first_ticks;
-  }
-  if (sum.calls == 0 || more.min_ticks < sum.min_ticks) sum.min_ticks = more.min_ticks;
-  if (more.max_ticks > sum.max_ticks) sum.max_ticks = more.max_ticks;
-  sum.calls += more.calls;
-  sum.total_ticks += more.total_ticks;
-  sum.self_ticks += more.self_ticks;
-  sum.squared_ticks += more.squared_ticks;
-}
-
-constexpr Cost cost_of_calls(const Cost& call, std::uint64_t calls) noexcept {
-  return {call.macs * calls, call.other_ops * calls, call.bytes * calls, call.params};
-}
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
-// ---- layerprof/text/display.hpp
-// Text for people: names made safe to print, their width, and numbers with units.
-
-#include <string>
-
 // ---- layerprof/text/utf8.hpp
 // Reads names, which can hold any bytes, as characters.
 
@@ -6898,6 +7288,7 @@ struct Event {
   std::uint32_t path = 0;     // positions in the track and in the path
   std::uint16_t variant = 0;
   bool is_open = false;
+  Origin origin{};
 
   std::uint64_t ticks() const noexcept { return payload; }
   std::uint64_t end_ticks() const noexcept { return begin_ticks + payload; }
@@ -6929,6 +7320,10 @@ struct Fact {
   std::string value;
 };
 
+struct DeviceData : DeviceProperties, DeviceActivity {
+  std::string name;
+};
+
 struct ProfileData {
   bool is_enabled = true;  // false if it comes from code built with profiling off
   std::string program;
@@ -6938,7 +7333,9 @@ struct ProfileData {
   Schedule schedule;
   std::uint64_t incidents[incident_kinds] = {};
   std::uint64_t dropped_events = 0;
-  List<TrackData> tracks;  // in order of id
+  List<TrackData> tracks;  // threads first, and then in order of id
+  List<DeviceData> devices;
+  std::string device_problem;  // the latest error
 };
 
 struct ProfileAccess;
@@ -6970,6 +7367,14 @@ inline bool is_call(const TrackData& track, const Event& event) noexcept {
   return track.paths[event.path].kind != PathKind::counter;
 }
 
+// Threads come first, as a trace viewer needs a call before the arrows that leave it.
+LAYERPROF_LAZY
+void sort_tracks(List<TrackData>& tracks) {
+  stable_sort(tracks, [](const TrackData& a, const TrackData& b) {
+    return a.kind != b.kind ? a.kind < b.kind : a.id < b.id;
+  });
+}
+
 inline Times times_of(const Event& event, std::uint64_t self_ticks) noexcept {
   const std::uint64_t ticks = event.ticks();
   const auto real_ticks = static_cast<double>(ticks);
@@ -6993,6 +7398,242 @@ std::uint64_t earliest_ticks(const ProfileData& profile) noexcept {
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/device_flush.hpp
+// Asks for the times of calls that ran on an accelerator. Any module can, even one built without
+// CUDA.
+
+// ---- layerprof/platform/lock.hpp
+// A lock for work on files and for setting up devices. Past its first use, recording never waits.
+
+// ---- layerprof/platform/system.hpp
+// What reports need to know about the process and its terminal.
+
+#include <cerrno>
+#include <cstdio>
+
+#if defined(__unix__) || defined(__APPLE__)
+#include <unistd.h>
+
+#include <ctime>
+#define LAYERPROF_POSIX 1
+#else
+#include <thread>
+#define LAYERPROF_POSIX 0
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+#if LAYERPROF_POSIX
+inline std::uint32_t process_id() noexcept { return static_cast<std::uint32_t>(::getpid()); }
+inline bool is_terminal(std::FILE* stream) noexcept { return ::isatty(::fileno(stream)) != 0; }
+inline void pause_briefly() noexcept {
+  const timespec pause{0, 50'000};
+  ::nanosleep(&pause, nullptr);
+}
+#else
+inline std::uint32_t process_id() noexcept { return 1; }
+inline bool is_terminal(std::FILE* /*stream*/) noexcept { return false; }
+inline void pause_briefly() noexcept { std::this_thread::yield(); }
+#endif
+
+inline bool shows_color(std::FILE* stream) noexcept {
+  return is_terminal(stream) && environment_value("NO_COLOR").size == 0 &&
+         !environment_says("TERM", "dumb");
+}
+
+#if defined(__GLIBC__)
+inline const char* program_name() noexcept { return program_invocation_short_name; }
+inline char** environment_entries() noexcept { return ::environ; }
+#else
+inline const char* program_name() noexcept { return "process"; }
+inline char** environment_entries() noexcept { return nullptr; }
+#endif
+
+constexpr const char* system_name() noexcept {
+#if defined(__ANDROID__)
+  return "Android";
+#elif defined(__linux__)
+  return "Linux";
+#elif defined(__APPLE__)
+  return "macOS";
+#elif defined(_WIN32)
+  return "Windows";
+#else
+  return "unknown";
+#endif
+}
+
+constexpr const char* architecture_name() noexcept {
+#if defined(__x86_64__) || defined(_M_X64)
+  return "x86-64";
+#elif defined(__aarch64__) || defined(_M_ARM64)
+  return "aarch64";
+#else
+  return "unknown";
+#endif
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Not std::mutex: the flag is shared between modules that may use different standard libraries.
+class Locked {
+ public:
+  explicit Locked(Atomic<bool>& flag) noexcept : flag_(flag) {
+    const ErrnoGuard errno_guard;
+    for (bool was_locked = false; !flag_.compare_exchange(was_locked, true); was_locked = false) {
+      pause_briefly();
+    }
+  }
+  ~Locked() { flag_.store_release(false); }  // pairs with the exchange above
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+
+ private:
+  Atomic<bool>& flag_;
+};
+
+// False if another thread has the lock.
+class LockedIfFree {
+ public:
+  explicit LockedIfFree(Atomic<bool>& flag) noexcept {
+    bool was_locked = false;
+    if (flag.compare_exchange(was_locked, true)) flag_ = &flag;
+  }
+  ~LockedIfFree() {
+    if (flag_ != nullptr) flag_->store_release(false);  // pairs with either exchange
+  }
+  LockedIfFree(const LockedIfFree&) = delete;
+  LockedIfFree& operator=(const LockedIfFree&) = delete;
+
+  explicit operator bool() const noexcept { return flag_ != nullptr; }
+
+ private:
+  Atomic<bool>* flag_ = nullptr;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+enum class DeviceWait : bool {
+  no,   // takes those that have finished
+  yes,  // for all whose scopes have ended
+};
+
+inline void flush_devices(Registry& registry, DeviceWait wait) noexcept {
+  DeviceSlot& slot = registry.devices();
+  // A forked child may use none of its parent's handles, and perhaps has a lock that stays taken.
+  if (slot.process_id.load_acquire() != process_id()) return;
+  const ErrnoGuard errno_guard;
+  const std::uint64_t awaited = wait == DeviceWait::yes ? slot.launches.load_acquire() : 0;
+  for (;; pause_briefly()) {
+    const Locked locked(slot.is_locked);
+    const DeviceSlot::Collect collect = slot.collect.load_acquire();
+    if (collect == nullptr || collect(registry, awaited)) return;
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+LAYERPROF_LAZY
+void read_devices(Registry& registry, std::uint32_t epoch, ProfileData& profile) {
+  const DeviceSlot& slot = registry.devices();
+  profile.device_problem = string_of(text_of(slot.problem.load_acquire()));
+  for (const DeviceFigures* device = slot.first_device.load_acquire(); device != nullptr;
+       device = device->next) {
+    const DeviceActivity activity = device->activity();
+    profile.devices.push_back({device->properties,
+                               activity.epoch == epoch ? activity : DeviceActivity{},
+                               string_of(text_of(device->name))});
+  }
+  stable_sort(profile.devices,
+              [](const DeviceData& a, const DeviceData& b) { return a.index < b.index; });
+}
+
+LAYERPROF_LAZY
+void add_device_facts(ProfileData& profile) {
+  const auto dotted = [](std::uint32_t major, std::uint32_t minor) {
+    return integer_text(major) + '.' + integer_text(minor);
+  };
+  const auto version = [&](std::uint32_t code) { return dotted(code / 1000, code % 1000 / 10); };
+  List<Fact>& facts = profile.environment;
+  if (!profile.devices.empty()) {
+    facts.push_back({"cuda_driver", version(profile.devices[0].driver_version)});
+    facts.push_back({"cuda_runtime", version(profile.devices[0].runtime_version)});
+  }
+  for (const DeviceData& device : profile.devices) {
+    const std::string prefix = "gpu" + integer_text(device.index) + '_';
+    const auto add_number = [&](const char* key, std::uint64_t value) {
+      if (value != 0) facts.push_back({prefix + key, integer_text(value)});
+    };
+    facts.push_back({prefix + "name", device.name});
+    facts.push_back(
+        {prefix + "capability", dotted(device.capability_major, device.capability_minor)});
+    add_number("multiprocessors", device.multiprocessors);
+    add_number("memory_bytes", device.memory_bytes);
+    add_number("peak_bytes_per_s", device.peak_bytes_per_s);
+    add_number("peak_fp32_flop_per_s", device.peak_fp32_flop_per_s);
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/collect/scope_cost.hpp
+// Measures what a scope costs on this machine, in this build.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Runs the real recorder on a registry of its own, so the profile is not touched.
+LAYERPROF_LAZY
+std::uint64_t measure_scope_cost_milliticks() {
+  constexpr std::uint64_t scopes_per_batch = 100;
+  List<char> buffer(std::size_t{32} << 10);
+  Registry registry(buffer.begin(), buffer.size(), {1, 1, scopes_per_batch});
+  Recorder* recorder = registry.recorder_for({});
+  if (recorder == nullptr) return 0;
+
+  const LiteralName name{1, ""};
+  std::uint64_t least_ticks = UINT64_MAX;
+  for (int batch = 0; batch < 10; ++batch) {
+    const std::uint64_t start_ticks = registry.clock().now();
+    for (std::uint64_t i = 0; i < scopes_per_batch; ++i) {
+      Node* node = recorder->try_begin<PathKind::scope>(name, NoDeclaration{});
+      if (node == nullptr) node = recorder->begin<PathKind::scope>(name, {}, NoDeclaration{});
+      if (node != nullptr && !recorder->try_end(*node)) recorder->end(*node);
+    }
+    const std::uint64_t ticks = registry.clock().now() - start_ticks;
+    if (ticks < least_ticks) least_ticks = ticks;
+  }
+  return saturating_multiply(least_ticks, 1000 / scopes_per_batch);
+}
+
+// Measured once, so that all the reports of a run agree. A user's clock may have been standing
+// still, so that one is measured each time.
+LAYERPROF_LAZY
+std::uint64_t scope_cost_milliticks(Registry& registry) {
+  const std::uint64_t known = registry.scope_cost_milliticks().load_relaxed();
+  if (known != 0 && Clock::is_real_time) return known;
+  const std::uint64_t measured = measure_scope_cost_milliticks();
+  registry.scope_cost_milliticks().store_relaxed(measured);
+  return measured;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/collect/tidy.hpp
+// Puts what was copied from the recorders into the form that a Profile promises.
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -7093,14 +7734,14 @@ void tidy(ProfileData& profile) {
     order_by_begin(track);
     if (!track.paths.empty()) used.push_back(std::move(track));
   }
-  stable_sort(used, [](const TrackData& a, const TrackData& b) { return a.id < b.id; });
+  sort_tracks(used);
   profile.tracks = std::move(used);
 }
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
 // ---- layerprof/collect/walk.hpp
-// Reads a live recorder from any thread, without its help and with no heap.
+// Reads a live store from any thread, without its help and with no heap.
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -7178,12 +7819,11 @@ void walk_node(const Node& node, std::uint32_t epoch, Visitor& visitor) {
 // Calls visitor.add() with each track, each of its paths (parents first), and each path's variants
 // and histogram buckets. The figures hold only if the epoch is still `epoch` afterwards.
 template <class Visitor>
-void walk(const Recorder& recorder, std::uint32_t epoch, Visitor& visitor) {
-  for (const Track* track = recorder.first_track(); track != nullptr;
+void walk(const Store& store, std::uint32_t epoch, Visitor& visitor) {
+  for (const Track* track = store.first_track(); track != nullptr;
        track = track->next.load_acquire()) {
     const Text name = text_of(track->name.load_acquire());
-    visitor.add(TrackRecord<Text>{track->number, track->system_id, track->is_main, track->is_shared,
-                                  name, track->name_index.load_relaxed()});
+    visitor.add(TrackRecord<Text>{*track, track->number, name, track->name_index.load_relaxed()});
     for (const Node* node = track->root.next_in_track.load_acquire(); node != nullptr;
          node = node->next_in_track.load_acquire()) {
       walk_node(*node, epoch, visitor);
@@ -7193,92 +7833,18 @@ void walk(const Recorder& recorder, std::uint32_t epoch, Visitor& visitor) {
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
-// ---- layerprof/platform/system.hpp
-// What reports need to know about the process and its terminal.
-
-#include <cerrno>
-#include <cstdio>
-
-#if defined(__unix__) || defined(__APPLE__)
-#include <unistd.h>
-
-#include <ctime>
-#define LAYERPROF_POSIX 1
-#else
-#include <thread>
-#define LAYERPROF_POSIX 0
-#endif
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-#if LAYERPROF_POSIX
-inline std::uint32_t process_id() noexcept { return static_cast<std::uint32_t>(::getpid()); }
-inline bool is_terminal(std::FILE* stream) noexcept { return ::isatty(::fileno(stream)) != 0; }
-inline void pause_briefly() noexcept {
-  const timespec pause{0, 50'000};
-  ::nanosleep(&pause, nullptr);
-}
-#else
-inline std::uint32_t process_id() noexcept { return 1; }
-inline bool is_terminal(std::FILE* /*stream*/) noexcept { return false; }
-inline void pause_briefly() noexcept { std::this_thread::yield(); }
-#endif
-
-inline bool shows_color(std::FILE* stream) noexcept {
-  return is_terminal(stream) && environment_value("NO_COLOR").size == 0 &&
-         !environment_says("TERM", "dumb");
-}
-
-#if defined(__GLIBC__)
-inline const char* program_name() noexcept { return program_invocation_short_name; }
-inline char** environment_entries() noexcept { return ::environ; }
-#else
-inline const char* program_name() noexcept { return "process"; }
-inline char** environment_entries() noexcept { return nullptr; }
-#endif
-
-constexpr const char* system_name() noexcept {
-#if defined(__ANDROID__)
-  return "Android";
-#elif defined(__linux__)
-  return "Linux";
-#elif defined(__APPLE__)
-  return "macOS";
-#elif defined(_WIN32)
-  return "Windows";
-#else
-  return "unknown";
-#endif
-}
-
-constexpr const char* architecture_name() noexcept {
-#if defined(__x86_64__) || defined(_M_X64)
-  return "x86-64";
-#elif defined(__aarch64__) || defined(_M_ARM64)
-  return "aarch64";
-#else
-  return "unknown";
-#endif
-}
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-// The walk's visitor for one recorder.
+// The walk's visitor for one store.
 template <class Lazy = void>
 class TrackCopier {
  public:
   explicit TrackCopier(List<TrackData>& tracks) noexcept : tracks_(tracks) {}
 
   void add(const TrackRecord<Text>& track) {
-    tracks_.push_back({{track.id, track.system_id, track.is_main, track.is_shared,
-                        string_of(track.name), track.name_index},
-                       {},
-                       {}});
+    tracks_.push_back({{track, track.id, string_of(track.name), track.name_index}, {}, {}});
   }
 
   void add(const PathRecord<Text>& path) {
@@ -7315,10 +7881,14 @@ class TrackCopier {
   // After the walk. False if the event's path was cleared in the meantime.
   bool add(const RawEvent& event) {
     const std::uint32_t id = event.tag.source_id;
+    const Origin origin =
+        std::exchange(origin_, id == origin_source_id ? origin_in(event) : Origin{});
+    if (id == origin_source_id) return true;
     if (id >= places_.size() || places_[id].variant == none) return false;
     const Place place = places_[id];
-    tracks_[place.track].events.push_back(
-        {event.ticks, event.payload, place.path, static_cast<std::uint16_t>(place.variant), false});
+    tracks_[place.track].events.push_back({event.ticks, event.payload, place.path,
+                                           static_cast<std::uint16_t>(place.variant), false,
+                                           origin});
     return true;
   }
 
@@ -7336,11 +7906,12 @@ class TrackCopier {
 
   List<TrackData>& tracks_;
   List<Place> places_;  // by id
+  Origin origin_;       // of the next event
 };
 
-// How far each recorder's ring has been read.
+// How far each store's ring has been read.
 struct TraceMark {
-  const Recorder* recorder;
+  const Store* store;
   std::uint64_t position;
 };
 using TraceMarks = List<TraceMark>;
@@ -7356,17 +7927,16 @@ struct Reading {
 enum class WithEvents : bool { no, yes };
 
 LAYERPROF_LAZY
-void read_recorder(const Recorder& recorder, const TraceMarks& since, WithEvents with_events,
-                   Reading& reading) {
-  const EventRing* ring = recorder.ring();
+void read_store(const Store& store, const TraceMarks& since, WithEvents with_events,
+                Reading& reading) {
+  const EventRing* ring = store.ring();
   if (ring == nullptr) return;
   std::uint64_t mark = 0;
   for (const TraceMark& earlier : since) {
-    if (earlier.recorder == &recorder) mark = earlier.position;
+    if (earlier.store == &store) mark = earlier.position;
   }
-  const std::uint64_t to = ring->head();
-  const std::uint64_t from = smaller(to, larger(mark, recorder.trace_start()));
-  reading.marks.push_back({&recorder, to});
+  std::uint64_t to = ring->head();
+  const std::uint64_t from = smaller(to, larger(mark, store.trace_start()));
 
   // Events first, so that the walk meets every path that they refer to.
   List<RawEvent> events;
@@ -7375,9 +7945,13 @@ void read_recorder(const Recorder& recorder, const TraceMarks& since, WithEvents
     ring->read(from, to, [&events](const RawEvent& event) { events.push_back(event); });
     reading.profile.dropped_events += to - from - events.size();
     reading.forgotten_events += from - mark;
+    // Its call is being written, and the next reading needs the two together.
+    if (!events.empty() && events.back().tag.source_id == origin_source_id) --to;
   }
+  reading.marks.push_back({&store, to});
+
   TrackCopier<Lazy> copier(reading.profile.tracks);
-  walk(recorder, reading.epoch, copier);
+  walk(store, reading.epoch, copier);
   for (const RawEvent& event : events) {
     if (event.tag.epoch != reading.epoch || !copier.add(event)) ++reading.forgotten_events;
   }
@@ -7388,6 +7962,7 @@ void describe_run(Registry& registry, ProfileData& profile) {
   profile.program = program_name();
   profile.process_id = process_id();
   profile.environment = {{"system", system_name()}, {"architecture", architecture_name()}};
+  add_device_facts(profile);
   profile.schedule = registry.schedule();
 
   Clock& clock = registry.clock();
@@ -7401,15 +7976,18 @@ void describe_run(Registry& registry, ProfileData& profile) {
   profile.clock.scope_cost_milliticks = scope_cost_milliticks(registry);
 }
 
-// Never waits for a writer.
+// Never waits for a thread that records.
 LAYERPROF_LAZY
-Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents with_events) {
+Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents with_events,
+                      DeviceWait wait = DeviceWait::yes) {
   const ErrnoGuard errno_guard;
+  flush_devices(registry, wait);
   Reading reading;
   for (int attempt = 0; attempt < 3; ++attempt) {
     reading.epoch = registry.epoch();
-    registry.for_each_recorder(
-        [&](const Recorder& recorder) { read_recorder(recorder, since, with_events, reading); });
+    registry.for_each_store(
+        [&](const Store& store) { read_store(store, since, with_events, reading); });
+    read_devices(registry, reading.epoch, reading.profile);
     for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
       reading.profile.incidents[kind] = registry.incidents(static_cast<Incident>(kind));
     }
@@ -7451,6 +8029,7 @@ Profile empty_profile() {
 inline namespace LAYERPROF_MODE {
 
 // All that has been recorded since the last reset. Any thread can call it, and recording goes on.
+// It waits for the device work of the CUDA scopes that have ended.
 LAYERPROF_LAZY
 Profile snapshot() {
   detail::Registry* registry = detail::registry_if<LAYERPROF_ENABLED>();
@@ -7558,11 +8137,24 @@ void take_extremes_from_events(TrackData& track) {
   }
 }
 
+inline void subtract(DeviceActivity& device, const DeviceActivity& earlier,
+                     std::uint64_t since_ticks) noexcept {
+  device.scopes = minus(device.scopes, earlier.scopes);
+  device.host_ticks = minus(device.host_ticks, earlier.host_ticks);
+  device.busy_ticks = minus(device.busy_ticks, earlier.busy_ticks);
+  device.first_launch_ticks = larger(device.first_launch_ticks, since_ticks);
+}
+
 // Neither is tidied yet, so a path has the same position in both.
 LAYERPROF_LAZY
 void subtract(ProfileData& profile, const ProfileData& earlier) {
   for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
     profile.incidents[kind] = minus(profile.incidents[kind], earlier.incidents[kind]);
+  }
+  for (DeviceData& device : profile.devices) {
+    for (const DeviceData& before : earlier.devices) {
+      if (before.index == device.index) subtract(device, before, earlier.clock.taken_ticks);
+    }
   }
   for (TrackData& track : profile.tracks) {
     for (const TrackData& before : earlier.tracks) {
@@ -7595,6 +8187,8 @@ class Capture {
     detail::Reading end = detail::read_registry(*registry_, start_.marks, detail::WithEvents::yes);
     detail::Reading next_start{{}, end.epoch, end.marks, 0};
     std::memcpy(next_start.profile.incidents, end.profile.incidents, sizeof end.profile.incidents);
+    next_start.profile.devices = end.profile.devices;
+    next_start.profile.clock = end.profile.clock;
     for (const detail::TrackData& track : end.profile.tracks) {
       next_start.profile.tracks.push_back({track, track.paths, {}});
     }
@@ -7856,13 +8450,19 @@ bool have_same_shapes(const VariantData& a, const VariantData& b) noexcept {
   return same;
 }
 
-// Figures that belong to the calls themselves, and so add up over any set of calls.
-struct OwnFigures {
+// Of a set of calls, by one clock.
+struct Timings {
   Times times;
-  std::uint64_t untimed_calls = 0;
   std::uint64_t self_ns = 0;
   List<BucketRecord> histogram;
   bool has_histogram = true;  // of all the calls
+};
+
+// Figures that belong to the calls themselves, and so add up over any set of calls.
+struct OwnFigures : Timings {
+  Timings device;
+  Times warps;
+  std::uint64_t untimed_calls = 0;
   bool is_open = false;
   std::uint64_t order_ticks = UINT64_MAX;  // when it was first met
 
@@ -7880,6 +8480,28 @@ struct Weights {
   std::uint64_t params;
 };
 
+struct DeviceSums {
+  std::uint64_t total_ns = 0;
+  std::uint64_t summed_ns = 0;   // of all self times: more than the total, if other streams helped
+  std::uint64_t counted_ns = 0;  // of the sum
+  std::uint64_t warp_ns = 0;
+  std::uint64_t launches = 0;  // the outermost CUDA scopes
+  std::uint64_t timed_launches = 0;
+  Cost cost{};  // of the timed ones
+
+  bool is_measured() const noexcept { return timed_launches != 0; }
+
+  void add(const DeviceSums& more) noexcept {
+    total_ns += more.total_ns;
+    summed_ns += more.summed_ns;
+    counted_ns += more.counted_ns;
+    warp_ns += more.warp_ns;
+    launches += more.launches;
+    timed_launches += more.timed_launches;
+    cost += more.cost;
+  }
+};
+
 // Figures that include the calls inside, and so add up only over calls that do not nest.
 struct InclusiveFigures {
   std::uint64_t total_ns = 0;
@@ -7887,6 +8509,7 @@ struct InclusiveFigures {
   std::uint64_t scopes = 0;  // how often the profiler's own cost was paid
   Cost cost;
   List<Weights> weights{};  // those of cost.params that have an identity, in its order
+  DeviceSums device{};
 };
 
 struct Figures {
@@ -7913,12 +8536,19 @@ void add_sources(OwnFigures& sum, const OwnFigures& more) noexcept {
 }
 
 LAYERPROF_LAZY
-void add(OwnFigures& sum, const OwnFigures& more) {
+void add_timings(Timings& sum, const Timings& more) {
   add_times(sum.times, more.times);
-  sum.untimed_calls += more.untimed_calls;
   sum.self_ns += more.self_ns;
   if (!more.histogram.empty()) add_histogram(sum.histogram, more.histogram);
   sum.has_histogram &= more.has_histogram;
+}
+
+LAYERPROF_LAZY
+void add(OwnFigures& sum, const OwnFigures& more) {
+  add_timings(sum, more);
+  add_timings(sum.device, more.device);
+  add_times(sum.warps, more.warps);
+  sum.untimed_calls += more.untimed_calls;
   sum.is_open |= more.is_open;
   sum.order_ticks = smaller(sum.order_ticks, more.order_ticks);
   add_sources(sum, more);
@@ -7957,6 +8587,7 @@ void add(InclusiveFigures& sum, const InclusiveFigures& more, Layers layers = La
   sum.counted_ns += more.counted_ns;
   sum.scopes += more.scopes;
   sum.cost += more.cost;
+  sum.device.add(more.device);
   if (!sum.cost.params.has_value()) return;
   add_weights(sum.weights, more.weights);
   sum.cost.params =
@@ -7976,7 +8607,7 @@ InclusiveFigures params_of(const VariantData& variant) {
 
 // By nearest rank.
 LAYERPROF_LAZY
-std::uint64_t percentile_ticks(const OwnFigures& figures, std::uint64_t percent) noexcept {
+std::uint64_t percentile_ticks(const Timings& figures, std::uint64_t percent) noexcept {
   std::uint64_t calls = 0;
   for (const BucketRecord& bucket : figures.histogram) calls += bucket.calls;
   const std::uint64_t rank =
@@ -8059,6 +8690,18 @@ struct Row {
   std::uint64_t p99_ns = 0;
   std::uint64_t first_ns = 0;
   std::uint64_t start_ns = 0;  // in View::events: since the start of the trace
+
+  // Measured by CUDA scopes. A row that is none has the sum of those inside it, and no calls.
+  bool has_device_time = false;
+  std::uint64_t device_calls = 0;
+  std::uint64_t device_total_ns = 0;
+  std::uint64_t device_self_ns = 0;
+  std::uint64_t device_mean_ns = 0;
+  std::uint64_t device_p99_ns = 0;
+
+  // Of a scope inside a kernel: each warp's pass through it is a call.
+  std::uint64_t warp_calls = 0;
+  std::uint64_t warp_total_ns = 0;
 
   Cost cost;                     // over all calls; params once
   std::uint64_t counted_ns = 0;  // the part of total_ns whose arithmetic is in the cost
@@ -8241,6 +8884,8 @@ namespace detail {
 struct Whole {
   std::uint64_t total_ns = 0;
   Cost cost;
+  std::uint64_t device_ns = 0;
+  std::uint64_t warp_ns = 0;
 };
 
 struct Line {
@@ -8254,6 +8899,8 @@ struct Line {
   bool has_times = false;  // of single calls
   bool has_first = false;
   bool has_percentiles = false;
+  bool has_device_p99 = false;
+  DeviceSums device;
   bool has_start = false;
   bool is_folded = false;
   bool is_apart = false;
@@ -8305,6 +8952,28 @@ void fill_times(Line& line, const OwnFigures& own, const ClockData& clock) {
 }
 
 LAYERPROF_LAZY
+void fill_device_times(Line& line, const Figures& figures, const ClockData& clock) {
+  const Timings& own = figures.own.device;
+  Row& row = line.row;
+  line.device = figures.inclusive.device;
+  row.has_device_time = line.device.is_measured();
+  row.device_calls = own.times.calls;
+  row.device_total_ns = line.device.total_ns;
+  row.device_self_ns = own.self_ns;
+  row.warp_calls = figures.own.warps.calls;
+  row.warp_total_ns = row.warp_calls == 0 ? 0 : line.device.warp_ns;
+  // A layer of a replayed graph, like a scope in a kernel, never runs on the host.
+  const bool is_only_on_device = (row.has_device_time || row.warp_calls != 0) && row.calls == 0 &&
+                                 row.total_ns == 0 && !row.is_open;
+  line.has_total = line.has_self = !is_only_on_device;
+  if (row.device_calls == 0) return;
+  row.device_mean_ns = clock.to_ns(own.times.total_ticks) / row.device_calls;
+  line.has_device_p99 =
+      LAYERPROF_PERCENTILES && (own.has_histogram || own.times.min_ticks == own.times.max_ticks);
+  if (line.has_device_p99) row.device_p99_ns = clock.to_ns(percentile_ticks(own, 99));
+}
+
+LAYERPROF_LAZY
 void fill_sources(Line& line, const OwnFigures& own) {
   Row& row = line.row;
   if (own.track != nullptr && !own.tracks_vary) row.thread = name_of(*own.track);
@@ -8337,6 +9006,7 @@ Line line_of(const Group& group, const Figures& figures, const ClockData& clock)
   row.cost = figures.inclusive.cost;
   row.counted_ns = figures.inclusive.counted_ns;
   fill_times(line, figures.own, clock);
+  fill_device_times(line, figures, clock);
   fill_sources(line, figures.own);
 
   line.steps = group.steps;
@@ -8492,6 +9162,34 @@ Cell shapes_cell(const Line& line, const std::string& shapes) {
   return text_cell(line.row.shapes_vary && !shapes.empty() ? shapes + " +" : shapes);
 }
 
+// On the host, or else wherever the row ran.
+inline std::uint64_t shown_calls(const Row& row) noexcept {
+  return row.calls != 0 ? row.calls : larger(row.device_calls, row.warp_calls);
+}
+
+LAYERPROF_LAZY
+Cell device_total_cell(const Line& line) {
+  return cell_if(line.row.has_device_time, line.row.device_total_ns);
+}
+
+LAYERPROF_LAZY
+Cell device_self_cell(const Line& line) {
+  const bool is_timed = line.row.device_calls != 0 && line.row.kind != Row::Kind::shape;
+  return cell_if(is_timed || line.row.device_self_ns != 0, line.row.device_self_ns);
+}
+
+template <Cell (*Time)(const Line&)>
+Cell device_share_cell(const Line& line) {
+  return ratio_cell(Time(line).count, line.whole.device_ns, 100);
+}
+
+// The host time of a launch says nothing of its rate, so with no device time it has none.
+LAYERPROF_LAZY
+Cell rate_cell(const Line& line, Count (*amount)(const Cost&)) {
+  if (line.device.launches == 0) return ratio_cell(amount(line.row.cost), line.row.total_ns, 1);
+  return ratio_cell(amount(line.device.cost), line.device.total_ns, 1);
+}
+
 LAYERPROF_LAZY
 List<Column> all_columns() {
   using L = const Line&;
@@ -8509,7 +9207,10 @@ List<Column> all_columns() {
       return shapes_cell(line, written([&line](auto& sink) { sink.put(line.row.output); }));
     }},
     {"calls", "Calls", Unit::integer,
-     [](L line) { return cell_if(line.row.calls != 0 || line.row.is_open, line.row.calls); }},
+     [](L line) {
+       const std::uint64_t calls = shown_calls(line.row);
+       return cell_if(calls != 0 || line.row.is_open, calls);
+     }},
 
     {"start", "Start", Unit::ns, time_cell<&Row::start_ns, &Line::has_start>},
     {"total", "Total", Unit::ns, time_cell<&Row::total_ns, &Line::has_total>},
@@ -8533,12 +9234,33 @@ List<Column> all_columns() {
     {"per_step", "Per step", Unit::ns,
      [](L line) { return mean_cell(line.row.total_ns, line.has_total ? line.steps : 0); }},
 
+    {"device_calls", "GPU calls", Unit::integer,
+     [](L line) { return cell_if(line.row.device_calls != 0, line.row.device_calls); }},
+    {"device_total", "GPU total", Unit::ns, device_total_cell},
+    {"device_percent", "GPU %", Unit::percent, device_share_cell<device_total_cell>},
+    {"device_bar", "", Unit::bar, device_share_cell<device_total_cell>},
+    {"device_self", "GPU self", Unit::ns, device_self_cell},
+    {"device_self_percent", "GPU self %", Unit::percent, device_share_cell<device_self_cell>},
+    {"device_mean", "GPU mean", Unit::ns,
+     [](L line) { return cell_if(line.row.device_calls != 0, line.row.device_mean_ns); }},
+    {"device_p99", "GPU p99", Unit::ns, time_cell<&Row::device_p99_ns, &Line::has_device_p99>},
+    {"warp_total", "Warp total", Unit::ns,
+     [](L line) { return cell_if(line.row.warp_calls != 0, line.row.warp_total_ns); }},
+    {"warp_mean", "Warp mean", Unit::ns,
+     [](L line) { return mean_cell(line.row.warp_total_ns, line.row.warp_calls); }},
+    {"warp_percent", "Warp %", Unit::percent, [](L line) {
+      if (line.row.warp_calls == 0) return Cell{};
+      return ratio_cell(line.row.warp_total_ns, line.whole.warp_ns, 100);
+    }},
+
     {"params", "Params", Unit::quantity, [](L line) { return Cell{line.row.cost.params}; }},
     {"params_percent", "Params %", Unit::percent,
      [](L line) { return ratio_cell(line.row.cost.params, line.whole.cost.params, 100); }},
     {"macs", "MACs", Unit::quantity, [](L line) { return Cell{line.row.cost.macs}; }},
     {"macs_per_call", "MACs/call", Unit::quantity,
-     [](L line) { return mean_cell(line.row.cost.macs, line.has_times ? line.row.calls : 0); }},
+     [](L line) {
+       return mean_cell(line.row.cost.macs, line.has_times ? line.row.calls : line.row.device_calls);
+     }},
     {"macs_percent", "MACs %", Unit::percent,
      [](L line) { return ratio_cell(line.row.cost.macs, line.whole.cost.macs, 100); }},
     {"flops", "FLOPs", Unit::quantity, [](L line) { return Cell{line.row.cost.flops()}; }},
@@ -8546,9 +9268,9 @@ List<Column> all_columns() {
      [](L line) { return ratio_cell(line.row.cost.flops(), line.whole.cost.flops(), 100); }},
     {"bytes", "Bytes", Unit::quantity, [](L line) { return Cell{line.row.cost.bytes}; }},
     {"gflop_per_s", "GFLOP/s", Unit::rate,
-     [](L line) { return ratio_cell(line.row.cost.flops(), line.row.total_ns, 1); }},
+     [](L line) { return rate_cell(line, [](const Cost& cost) { return cost.flops(); }); }},
     {"gb_per_s", "GB/s", Unit::rate,
-     [](L line) { return ratio_cell(line.row.cost.bytes, line.row.total_ns, 1); }},
+     [](L line) { return rate_cell(line, [](const Cost& cost) { return cost.bytes; }); }},
 
     {"source", "Source", Unit::text, [](L line) {
       const Row& row = line.row;
@@ -8581,8 +9303,113 @@ LAYERPROF_NAMESPACE_END
 // Works on the single calls in the trace: their nesting, and the statistics of a stretch of them.
 
 // ---- layerprof/analysis/tree.hpp
-// Merges the threads' paths into one call tree, from which the other views derive.
+// Merges the paths of all tracks into one call tree, from which the other views derive.
 
+// ---- layerprof/analysis/device_time.hpp
+// How device time adds up over the call tree. It is never subtracted from a host time.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// What a group's paths say of its work on devices, before its children are known.
+struct DeviceInputs {
+  Cost timed_cost;             // declared by the calls that were timed
+  Cost host_declared_cost;     // declared by its calls on the host, timed or not
+  std::uint64_t launches = 0;  // of those, the CUDA scopes
+};
+
+// The part of a cost that belongs to `part` of `whole` calls, taking them to be alike.
+LAYERPROF_LAZY
+Cost share_of(const Cost& cost, std::uint64_t part, std::uint64_t whole) noexcept {
+  if (part >= whole) return cost;
+  const double share = static_cast<double>(part) / static_cast<double>(whole);
+  const auto scaled = [share](Count count) {
+    return count.has_value() ? Count(rounded(static_cast<double>(count.value()) * share)) : count;
+  };
+  return {scaled(cost.macs), scaled(cost.other_ops), scaled(cost.bytes), {}};
+}
+
+// Needs own.device.times, own.warps and the inclusive cost.
+LAYERPROF_LAZY
+void finish_device_time(Figures& figures, const DeviceInputs& inputs, const DeviceSums& children,
+                        const ClockData& clock) {
+  const Times& times = figures.own.device.times;
+  const bool has_pairs = times.calls != 0;
+  DeviceSums& sums = figures.inclusive.device;
+  sums = children;
+  figures.own.device.self_ns = clock.to_ns(times.self_ticks);
+  sums.summed_ns += figures.own.device.self_ns;
+  sums.total_ns = has_pairs ? clock.to_ns(times.total_ticks) : sums.summed_ns;
+  if (has_pairs || inputs.launches != 0) {
+    sums.launches = larger(inputs.launches, has_pairs ? times.calls : children.timed_launches);
+    if (has_pairs) sums.timed_launches = times.calls;
+  }
+  if (figures.own.warps.calls != 0) sums.warp_ns = clock.to_ns(figures.own.warps.total_ticks);
+  if (!sums.is_measured()) return;
+
+  // A rate needs the cost of just those calls whose time is known. Host work beside a launch is
+  // left out, unless a pair of events lies around both.
+  const Cost on_host = has_pairs ? figures.inclusive.cost : inputs.host_declared_cost;
+  const Cost own =
+      declared_or(inputs.timed_cost, share_of(on_host, sums.timed_launches, sums.launches));
+  sums.cost = declared_or(own, children.cost);
+  const bool declares_arithmetic =
+      (inputs.timed_cost + inputs.host_declared_cost).flops().has_value();
+  if (declares_arithmetic || (own.flops().has_value() && !children.cost.flops().has_value())) {
+    sums.counted_ns = sums.summed_ns;
+  }
+}
+
+// From its first launch to the end of its last.
+inline std::uint64_t span_ticks(const DeviceActivity& device) noexcept {
+  const std::uint64_t first = smaller(device.first_launch_ticks, device.last_end_ticks);
+  return larger(device.last_end_ticks - first, device.busy_ticks);
+}
+
+LAYERPROF_LAZY
+std::uint64_t summed_ticks(const ProfileData& profile, std::uint32_t device) noexcept {
+  std::uint64_t ticks = 0;
+  for (const TrackData& track : profile.tracks) {
+    if (track.kind != TrackKind::stream || track.device != device) continue;
+    for (const PathData& path : track.paths) {
+      for (const VariantData& variant : path.variants) ticks += variant.times.self_ticks;
+    }
+  }
+  return ticks;
+}
+
+}  // namespace detail
+
+// One GPU, over all its streams.
+struct DeviceRow {
+  std::uint32_t index = 0;
+  std::string name;
+  std::uint64_t summed_ns = 0;      // time on two streams at once counts twice
+  std::uint64_t busy_ns = 0;        // it counts once
+  std::uint64_t span_ns = 0;        // from the first launch to the end of the last
+  std::uint64_t empty_pair_ns = 0;  // what a scope with no work in it reads
+
+  // From 0 to 1.
+  double utilization() const noexcept {
+    return span_ns == 0 ? 0 : static_cast<double>(busy_ns) / static_cast<double>(span_ns);
+  }
+};
+
+namespace detail {
+
+LAYERPROF_LAZY
+DeviceRow row_of(const DeviceData& device, const ProfileData& profile) {
+  const ClockData& clock = profile.clock;
+  return {device.index,
+          device.name,
+          clock.to_ns(summed_ticks(profile, device.index)),
+          clock.to_ns(device.busy_ticks),
+          clock.to_ns(span_ticks(device)),
+          clock.to_ns(device.empty_pair_ticks)};
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
 // ---- layerprof/analysis/options.hpp
 // What a table shows, and how.
 
@@ -8637,6 +9464,10 @@ namespace detail {
 constexpr Row::Kind row_kind(PathKind kind) noexcept {
   if (kind == PathKind::step) return Row::Kind::step;
   return kind == PathKind::other ? Row::Kind::other : Row::Kind::scope;
+}
+
+inline std::uint32_t thread_of(const TrackData& track) noexcept {
+  return track.kind == TrackKind::thread ? track.id : track.launcher;
 }
 
 // A path's inclusive figures, still in ticks. A total is the self time plus the children's totals,
@@ -8706,9 +9537,27 @@ void add_shape(Group& group, const OwnFigures& own, const PathSums& sums, const 
     inclusive.counted_ns = smaller(clock.to_ns(sums.counted_ticks), inclusive.total_ns);
   }
 
+  if (own.path->kind == PathKind::launch) inclusive.device.launches = own.times.calls;
+
   Figures& sum = figures_for_shape(group.shapes, shape);
   add(sum.own, shape.own);
   add(sum.inclusive, inclusive, Layers::same);
+}
+
+LAYERPROF_LAZY
+void add_device_shape(Group& group, const OwnFigures& source, const ClockData& clock) {
+  const VariantData& variant = *source.variant;
+  Figures shape{source, params_of(variant)};
+  shape.own.times = {};
+  shape.own.device.times = variant.times;
+  shape.own.device.has_histogram = source.path->variants.size() == 1;
+  if (shape.own.device.has_histogram) shape.own.device.histogram = source.path->histogram;
+  finish_device_time(shape, {variant.total_cost, {}, 0}, {}, clock);
+
+  Figures& sum = figures_for_shape(group.shapes, shape);
+  if (sum.own.path != nullptr) shape.own.path = nullptr;  // the host's names stand
+  add(sum.own, shape.own);
+  add(sum.inclusive, shape.inclusive, Layers::same);
 }
 
 template <class Lazy = void>
@@ -8731,6 +9580,9 @@ class TreeBuilder {
  private:
   struct Extra {
     PathSums sums;
+    DeviceInputs device;
+    Cost replayed_cost;  // of layers in graphs, which no host path counts
+    bool is_on_host = false;
     bool is_primary = false;  // ran on the main thread, or has a step in it
   };
 
@@ -8741,9 +9593,15 @@ class TreeBuilder {
       const PathData& path = track.paths[i];
       if (path.kind == PathKind::counter) continue;
       const std::uint32_t parent = path.parent == none ? top_group : group_of[path.parent];
-      const GroupKey key{text_of(path.name), path.index, options_.by_thread ? track.id : 0};
+      const GroupKey key{text_of(path.name), path.index, options_.by_thread ? thread_of(track) : 0};
       const std::uint32_t id = group_of[i] = tree_.find_or_add(parent, key, row_kind(path.kind));
       extras_.resize(tree_.size());
+      if (track.kind != TrackKind::thread) {
+        add_device_path(id, track, path);
+        continue;
+      }
+      add_launches(extras_[id].device, path);
+      extras_[id].is_on_host = true;
       extras_[id].sums.add(sums[i]);
       extras_[id].is_primary |= track.is_main || path.kind == PathKind::step;
       add_path(tree_[id], track, path, sums[i]);
@@ -8766,6 +9624,49 @@ class TreeBuilder {
     group.own.is_open |= path.is_open;
   }
 
+  static void add_launches(DeviceInputs& inputs, const PathData& path) noexcept {
+    for (const VariantData& variant : path.variants) {
+      if (variant.times.calls != 0) inputs.host_declared_cost += variant.total_cost;
+      if (path.kind == PathKind::launch) inputs.launches += variant.times.calls;
+    }
+  }
+
+  // Threads come first among the tracks, so by now it is known whether the host ran this path.
+  void add_device_path(std::uint32_t id, const TrackData& track, const PathData& path) {
+    Group& group = tree_[id];
+    Extra& extra = extras_[id];
+    if (!extra.is_on_host) add_sources(group.own, figures_of(track, path, nullptr));
+    for (const VariantData& variant : path.variants) {
+      if (variant.times.calls == 0) continue;
+      const OwnFigures source = figures_of(track, path, &variant);
+      if (!extra.is_on_host) {
+        add_sources(group.own, source);
+        add(group.inclusive, params_of(variant), Layers::same);
+        group.own.order_ticks = smaller(group.own.order_ticks, source.order_ticks);
+      }
+      if (track.kind == TrackKind::warps) {
+        add_times(group.own.warps, variant.times);
+        continue;
+      }
+      add_times(group.own.device.times, variant.times);
+      extra.device.timed_cost += variant.total_cost;
+      if (options_.by_shape) add_device_shape(group, source, clock_);
+    }
+    if (track.kind == TrackKind::stream) add_histogram(group.own.device.histogram, path.histogram);
+  }
+
+  // What the group adds to the cost that the host's paths have.
+  Cost replayed_cost(std::uint32_t id) {
+    Extra& extra = extras_[id];
+    Cost children;
+    for (const std::uint32_t child : tree_[id].children) children += extras_[child].replayed_cost;
+    const Cost& declared = extra.device.host_declared_cost;
+    extra.replayed_cost =
+        extra.is_on_host ? only_known(children, static_cast<std::uint8_t>(~known_fields(declared)))
+                         : declared_or(extra.device.timed_cost, children);
+    return extra.replayed_cost;
+  }
+
   void finish_from_children(std::uint32_t id) {
     Group& group = tree_[id];
     InclusiveFigures children;
@@ -8777,12 +9678,13 @@ class TreeBuilder {
     const PathSums& sums = extras_[id].sums;
     InclusiveFigures& with_params =
         group.inclusive.cost.params.has_value() ? group.inclusive : children;
-    Cost cost = sums.cost;
+    Cost cost = sums.cost + replayed_cost(id);
     cost.params = with_params.cost.params;
     group.inclusive = {clock_.to_ns(sums.total_ticks), clock_.to_ns(sums.counted_ticks),
                        sums.scopes, cost, std::move(with_params.weights)};
     // Not converted from ticks, so that rounding does not stop the rows from adding up.
     group.own.self_ns = group.inclusive.total_ns - children.total_ns;
+    finish_device_time(group, extras_[id].device, children.device, clock_);
   }
 
   void finish_from_parents() {
@@ -8845,11 +9747,56 @@ List<Nesting> nesting_of(const TrackData& track) {
   return nesting;
 }
 
-// A group for each call in the trace, nested as the calls were.
+// The call on a thread that launched `event`. None if the trace lacks it, or a graph replayed it.
+LAYERPROF_LAZY
+std::uint32_t launch_of(const Event& event, const PathData& path, const TrackData& thread) {
+  std::uint32_t low = 0;
+  for (std::uint32_t high = count_of(thread.events); low < high;) {
+    const std::uint32_t middle = low + (high - low) / 2;
+    if (thread.events[middle].begin_ticks < event.origin.ticks) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  for (; low < count_of(thread.events) && thread.events[low].begin_ticks == event.origin.ticks;
+       ++low) {
+    const PathData& host = thread.paths[thread.events[low].path];
+    if (host.kind == PathKind::launch && host.name == path.name && host.index == path.index)
+      return low;
+  }
+  return none;
+}
+
+// Gives the groups of one thread's calls their device times.
+LAYERPROF_LAZY
+void add_device_calls(Forest& forest, const List<std::uint32_t>& group_of, const TrackData& thread,
+                      const ProfileData& profile) {
+  for (const TrackData& track : profile.tracks) {
+    if (track.kind != TrackKind::stream) continue;
+    const List<Nesting> nesting = nesting_of(track);
+    List<std::uint64_t> replayed_ticks(track.events.size());
+    for (std::uint32_t i = count_of(track.events); i-- > 0;) {
+      const Event& event = track.events[i];
+      const std::uint64_t self_ticks = nesting[i].self_ticks + replayed_ticks[i];
+      const bool is_ours = event.origin.track == thread.id && event.origin.has_arrow;
+      const std::uint32_t launch =
+          is_ours ? launch_of(event, track.paths[event.path], thread) : none;
+      if (launch != none) {
+        forest[group_of[launch]].own.device.times = times_of(event, self_ticks);
+      } else if (nesting[i].parent != none) {
+        replayed_ticks[nesting[i].parent] += self_ticks;
+      }
+    }
+  }
+}
+
+// A group for each call that a thread made in the trace, nested as the calls were.
 LAYERPROF_LAZY
 Forest forest_of_calls(const ProfileData& profile) {
   Forest forest;
   for (const TrackData& track : profile.tracks) {
+    if (track.kind != TrackKind::thread) continue;
     const List<Nesting> nesting = nesting_of(track);
     List<std::uint32_t> group_of(track.events.size());
     for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
@@ -8867,6 +9814,7 @@ Forest forest_of_calls(const ProfileData& profile) {
       group.own.order_ticks = event.begin_ticks;
       group.inclusive.total_ns = profile.clock.to_ns(event.ticks());
     }
+    add_device_calls(forest, group_of, track, profile);
   }
 
   for (std::uint32_t id = forest.size(); id-- > 1;) {
@@ -8879,6 +9827,8 @@ Forest forest_of_calls(const ProfileData& profile) {
                        children.scopes + 1, declared_or(declared, children.cost)};
     group.inclusive.cost.params = declared.params;  // a child called twice would count twice
     group.own.self_ns = total_ns - children.total_ns;
+    const bool is_launch = group.own.path->kind == PathKind::launch;
+    finish_device_time(group, {{}, declared, is_launch ? 1U : 0U}, children.device, profile.clock);
   }
   return forest;
 }
@@ -8994,6 +9944,41 @@ List<HeldStep> held_steps(const ProfileData& profile, Text name, Times& recorded
   return steps;
 }
 
+// What the step launched on a device's track, whose paths begin as the thread's do.
+LAYERPROF_LAZY
+TrackData launched_by(const HeldStep& step, const TrackData& source) {
+  const TrackData& thread = *step.track;
+  const Event& call = step.call();
+  const auto repeats_step = [&](std::uint32_t path, const TrackData& track) {
+    std::uint32_t original = call.path;
+    while (path != none && original != none &&
+           track.paths[path].name == thread.paths[original].name &&
+           track.paths[path].index == thread.paths[original].index) {
+      path = track.paths[path].parent;
+      original = thread.paths[original].parent;
+    }
+    return path == none && original == none;
+  };
+
+  TrackData track{source, source.paths, {}};
+  List<bool> is_in_step(source.paths.size());
+  for (std::uint32_t i = 0; i < count_of(source.paths); ++i) {
+    const std::uint32_t parent = source.paths[i].parent;
+    if (repeats_step(i, source)) track.paths[i].parent = none;
+    is_in_step[i] = repeats_step(i, source) || (parent != none && is_in_step[parent]);
+  }
+  for (const Event& event : source.events) {
+    const Origin& origin = event.origin;
+    if (is_in_step[event.path] && origin.track == thread.id && origin.ticks >= call.begin_ticks &&
+        origin.ticks < call.end_ticks()) {
+      track.events.push_back(event);
+    }
+  }
+  recount_from_events(track);
+  drop_unused_paths(track);
+  return track;
+}
+
 LAYERPROF_LAZY
 ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
   const TrackData& source = *step.track;
@@ -9012,6 +9997,9 @@ ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
   ProfileData part;
   part.clock = whole.clock;
   part.tracks.push_back(std::move(track));
+  for (const TrackData& other : whole.tracks) {
+    if (other.kind != TrackKind::thread) part.tracks.push_back(launched_by(step, other));
+  }
   return part;
 }
 
@@ -9073,11 +10061,14 @@ std::string default_columns(const TableOptions& options) {
   const bool shows_inputs = options.by_shape && !is_nested(options.view);
   if (shows_inputs) keys += "inputs,";
   if (options.view == View::events) {
-    return keys + "output,start,total,self,macs,gflop_per_s,gb_per_s";
+    return keys + "output,start,total,self,device_total,device_self,macs,gflop_per_s,gb_per_s";
   }
   keys += is_nested(options.view) ? "output,calls,total,total_percent,total_bar,"
                                   : "calls,self,self_percent,self_bar,cumulative_percent,total,";
-  return keys + "mean,p99,params,macs_per_call,gflop_per_s,gb_per_s";
+  keys += is_nested(options.view) ? "mean,p99,device_total,device_percent,device_bar,device_self,"
+                                  : "mean,p99,device_self,device_self_percent,device_total,";
+  keys += "device_mean,device_p99,warp_mean,warp_percent,";
+  return keys + "params,macs_per_call,gflop_per_s,gb_per_s";
 }
 
 constexpr bool is_change(Text part) noexcept { return part.data[0] == '+' || part.data[0] == '-'; }
@@ -9137,9 +10128,10 @@ SortOrder parse_sort(Text text) {
 }
 
 LAYERPROF_LAZY
-SortOrder choose_sort(const TableOptions& options) {
+SortOrder choose_sort(const TableOptions& options, bool has_device_time) {
   const bool is_flat = options.view == View::flat || options.view == View::op;
-  return parse_sort(options.sort.empty() && is_flat ? text_of("self") : text_of(options.sort));
+  if (!options.sort.empty() || !is_flat) return parse_sort(text_of(options.sort));
+  return parse_sort(text_of(has_device_time ? "device_self" : "self"));
 }
 
 LAYERPROF_LAZY
@@ -9238,6 +10230,48 @@ std::string csv_table(const List<Line>& lines, const TableOptions& options) {
     append_line([&line](const Column& column) { return csv_cell(column.cell(line)); });
   }
   return out;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/report/device_notes.hpp
+// The sentences about devices around a table.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// "GPU 0, NVIDIA L4: busy 100 ms of 104 ms, 96.2 %; 200 ms summed over its streams"
+LAYERPROF_LAZY
+void add_device_headlines(List<std::string>& headlines, const ProfileData& profile) {
+  for (const DeviceData& device : profile.devices) {
+    if (device.scopes == 0) continue;
+    const DeviceRow row = row_of(device, profile);
+    std::string text = "GPU " + integer_text(row.index) + ", " + printable(row.name) + ": busy " +
+                       duration_text(row.busy_ns);
+    // The steps that sampling leaves out would pass for idle time.
+    if (profile.schedule.sample_every <= 1) {
+      text +=
+          " of " + duration_text(row.span_ns) + ", " + decimal_text(100 * row.utilization()) + " %";
+    }
+    if (row.summed_ns > row.busy_ns + row.busy_ns / 100)
+      text += "; " + duration_text(row.summed_ns) + " summed over its streams";
+    headlines.push_back(text);
+  }
+}
+
+LAYERPROF_LAZY
+void note_device_overhead(List<std::string>& notes, const ProfileData& profile) {
+  for (const DeviceData& device : profile.devices) {
+    if (device.scopes == 0) continue;
+    std::string text = "A CUDA scope on GPU " + integer_text(device.index) + " costs the host " +
+                       duration_text(profile.clock.to_ns(device.host_ticks) / device.scopes) + '.';
+    if (device.empty_pair_ticks != 0) {
+      text += " With no work in it, its events read " +
+              duration_text(profile.clock.to_ns(device.empty_pair_ticks)) +
+              ", which is not subtracted.";
+    }
+    notes.push_back(text);
+  }
 }
 
 }  // namespace detail
@@ -9474,7 +10508,8 @@ class Lister {
       : forest_(std::move(forest)),
         clock_(profile.clock),
         options_(options),
-        order_(choose_sort(options)),
+        has_device_time_(whole.device_ns != 0),
+        order_(choose_sort(options, has_device_time_)),
         lines_(forest_.size()),
         sort_keys_(forest_.size()),
         is_shown_(forest_.size()) {
@@ -9484,6 +10519,12 @@ class Lister {
       Line& line = lines_[id] = line_of(group, group, clock_);
       place_under(line, group.parent);
       line.whole = group.is_apart ? whole_apart : whole;
+      if (line.row.warp_calls != 0 && group.parent != top_group) {
+        // Warps are compared within the scope that launched their kernel.
+        const Line& parent = lines_[group.parent];
+        line.whole.warp_ns =
+            parent.row.warp_calls != 0 ? parent.whole.warp_ns : parent.device.warp_ns;
+      }
       line.has_start = options.view == View::events;
       if (line.has_start) line.row.start_ns = clock_.to_ns(group.own.order_ticks - origin_ticks);
     }
@@ -9512,6 +10553,7 @@ class Lister {
   struct Deeper {
     std::uint64_t rows = 0;
     std::uint64_t self_ns = 0;
+    std::uint64_t device_self_ns = 0;
     Whole whole;
   };
 
@@ -9557,8 +10599,14 @@ class Lister {
 
   bool is_large_enough(const Line& line) const noexcept {
     const bool goes_by_self = options_.view == View::flat || options_.view == View::op;
-    const auto time_ns = static_cast<double>(goes_by_self ? line.row.self_ns : line.row.total_ns);
-    return !(time_ns * 100 < options_.min_percent * static_cast<double>(line.whole.total_ns));
+    const auto reaches = [this](std::uint64_t ns, std::uint64_t whole_ns) {
+      return !(static_cast<double>(ns) * 100 <
+               options_.min_percent * static_cast<double>(whole_ns));
+    };
+    const Row& row = line.row;
+    return reaches(goes_by_self ? row.self_ns : row.total_ns, line.whole.total_ns) ||
+           (row.has_device_time &&
+            reaches(goes_by_self ? row.device_self_ns : row.device_total_ns, line.whole.device_ns));
   }
 
   // A match brings what is inside it, and a shown row brings the rows around it.
@@ -9578,8 +10626,8 @@ class Lister {
     }
     if (options_.top != 0 && wanted.size() > options_.top) {
       const bool is_in_call_order = order_.cell == nullptr && options_.view == View::events;
-      if (!is_in_call_order)
-        sort(wanted, order_.cell != nullptr ? order_ : parse_sort(text_of("total")));
+      const SortOrder by_time = parse_sort(text_of(has_device_time_ ? "device_total" : "total"));
+      if (!is_in_call_order) sort(wanted, order_.cell != nullptr ? order_ : by_time);
       wanted.truncate(options_.top);
     }
     is_shown_[top_group] = true;
@@ -9612,8 +10660,10 @@ class Lister {
     if (!has_shown_child) {
       Deeper& deeper = deeper_[group.is_apart ? 1 : 0];
       deeper.rows += rows_under(id);
-      if (!group.children.empty())
+      if (!group.children.empty()) {
         deeper.self_ns += lines_[id].row.total_ns - lines_[id].row.self_ns;
+        deeper.device_self_ns += lines_[id].device.summed_ns - lines_[id].row.device_self_ns;
+      }
       deeper.whole = lines_[id].whole;
       return;
     }
@@ -9628,7 +10678,7 @@ class Lister {
 
   void restate(Line line, Row::Kind kind, std::uint32_t parent) {
     line.row.kind = kind;
-    line.row.self_ns = 0;
+    line.row.self_ns = line.row.device_self_ns = 0;
     line.has_self = false;
     line.row.thread = lines_[parent].row.thread;
     line.whole = lines_[parent].whole;
@@ -9653,7 +10703,11 @@ class Lister {
       rows += 1 + rows_under(id);
       // The rows of a flat view can lie inside one another, so only their self times add up.
       sum.row.total_ns += is_nested(options_.view) ? line.row.total_ns : line.row.self_ns;
+      sum.row.device_self_ns +=
+          is_nested(options_.view) ? line.device.summed_ns : line.row.device_self_ns;
+      sum.row.has_device_time |= line.row.has_device_time;
       if (is_nested(options_.view)) {
+        sum.device.add(line.device);
         sum.row.cost += line.row.cost;
         sum.row.counted_ns += line.row.counted_ns;
       }
@@ -9665,6 +10719,7 @@ class Lister {
     sum.row.name = '(' + counted(rows, "row") + " hidden)";
     sum.row.kind = Row::Kind::hidden;
     sum.row.self_ns = sum.row.total_ns;
+    sum.row.device_total_ns = sum.row.device_self_ns;
     sum.is_apart = is_apart;
     place_under(sum, parent);
     listed_.push_back(std::move(sum));
@@ -9678,6 +10733,7 @@ class Lister {
     sum.row.name = sum.row.path = '(' + counted(deeper.rows, "deeper row") + " hidden)";
     sum.row.kind = Row::Kind::hidden;
     sum.row.self_ns = deeper.self_ns;
+    sum.row.device_self_ns = deeper.device_self_ns;
     sum.has_total = false;
     sum.whole = deeper.whole;
     sum.is_apart = is_apart;
@@ -9692,6 +10748,7 @@ class Lister {
   BasicForest<Lazy> forest_;
   const ClockData& clock_;
   const TableOptions& options_;
+  const bool has_device_time_;
   const SortOrder order_;
   List<Line> lines_;  // by group
   List<Cell> sort_keys_;
@@ -9711,7 +10768,7 @@ namespace detail {
 
 LAYERPROF_LAZY
 std::uint64_t thread_split(const OwnFigures& own, const TableOptions& options) noexcept {
-  return options.by_thread && own.track != nullptr ? own.track->id : 0;
+  return options.by_thread && own.track != nullptr ? thread_of(*own.track) : 0;
 }
 
 LAYERPROF_LAZY
@@ -9894,10 +10951,15 @@ Forest flat_by_op(const Forest& tree, const TableOptions& options) {
       op_around[id] = flat.add(group, {op}, Row::Kind::group);
     } else if (op_around[id] != none) {
       flat[op_around[id]].own.self_ns += group.own.self_ns;
+      flat[op_around[id]].own.device.self_ns += group.own.device.self_ns;
     } else {
       Group& rest = flat[flat.find_or_add(group, text_of("(no op)"))];
       rest.own.self_ns += group.own.self_ns;
       rest.inclusive.total_ns += group.own.self_ns;
+      const Timings& device = group.own.device;
+      rest.own.device.self_ns += device.self_ns;
+      rest.inclusive.device.add(
+          {device.self_ns, device.self_ns, 0, 0, device.times.calls, device.times.calls});
       if (options.by_thread) rest.own.track = group.own.track;
       rest.steps = tree[top_group].steps;
     }
@@ -9929,7 +10991,7 @@ InclusiveFigures sum_of_roots(const Forest& forest, Roots which) {
 LAYERPROF_LAZY
 Whole whole_of(const Forest& forest, Roots which) {
   const InclusiveFigures sum = sum_of_roots(forest, which);
-  return {sum.total_ns, sum.cost};
+  return {sum.total_ns, sum.cost, sum.device.summed_ns, sum.device.warp_ns};
 }
 
 LAYERPROF_LAZY
@@ -9989,6 +11051,17 @@ std::vector<Row> rows(const Profile& profile, View view = View::tree) {
   return rows(profile, TableOptions{view});
 }
 
+// The GPUs that were timed, in order of index.
+LAYERPROF_LAZY
+std::vector<DeviceRow> device_rows(const Profile& profile) {
+  const detail::ProfileData& data = detail::ProfileAccess::data(profile);
+  std::vector<DeviceRow> result;
+  for (const detail::DeviceData& device : data.devices) {
+    if (device.scopes != 0) result.push_back(detail::row_of(device, data));
+  }
+  return result;
+}
+
 LAYERPROF_NAMESPACE_END
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -10039,11 +11112,15 @@ Sentences step_headlines(const Forest& tree, const ClockData& clock) {
 
 // Empty if the clock could not measure it.
 LAYERPROF_LAZY
-std::string overhead_headline(const InclusiveFigures& all, const ClockData& clock) {
+std::string overhead_headline(const InclusiveFigures& all, const ProfileData& profile) {
+  const ClockData& clock = profile.clock;
   if (clock.scope_cost_milliticks == 0) return {};
   std::string text = "profiler: " + duration_text(rounded(overhead_ns(1, clock))) + " a scope";
   if (all.total_ns == 0) return text;
-  const double percent = 100 * overhead_ns(all.scopes, clock) / static_cast<double>(all.total_ns);
+  double all_ns = overhead_ns(all.scopes, clock);
+  for (const DeviceData& device : profile.devices)
+    all_ns += static_cast<double>(clock.to_ns(device.host_ticks));
+  const double percent = 100 * all_ns / static_cast<double>(all.total_ns);
   return text + ", " + (percent < 0.05 ? "under 0.1" : decimal_text(smaller(percent, 100.0))) +
          " % of the time";
 }
@@ -10073,12 +11150,15 @@ void note_costs(Sentences& notes, const Forest& tree, View view) {
             (is_per_step ? " a step" : " in all");
   }
   if (!text.empty()) text += ". ";
-  if (cost.flops().has_value() && all.total_ns != 0) {
-    const double percent =
-        100 * static_cast<double>(all.counted_ns) / static_cast<double>(all.total_ns);
+  const bool is_on_device = all.device.cost.flops().has_value();
+  const std::uint64_t counted_ns = is_on_device ? all.device.counted_ns : all.counted_ns;
+  const std::uint64_t total_ns = is_on_device ? all.device.summed_ns : all.total_ns;
+  if (cost.flops().has_value() && total_ns != 0) {
+    const double percent = 100 * static_cast<double>(counted_ns) / static_cast<double>(total_ns);
     // Never rounded up to all of it.
-    const double shown = all.counted_ns < all.total_ns ? smaller(percent, 99.9) : 100;
-    text += "The operation counts cover " + decimal_text(shown) + " % of the time. ";
+    const double shown = counted_ns < total_ns ? smaller(percent, 99.9) : 100;
+    text += "The operation counts cover " + decimal_text(shown) +
+            (is_on_device ? " % of the GPU time. " : " % of the time. ");
   }
   if (!text.empty()) notes.push_back(text.substr(0, text.size() - 1));
   if (may_repeat_params && (view == View::flat || view == View::op)) {
@@ -10213,8 +11293,12 @@ void note_recording(Sentences& notes, const ProfileData& profile) {
   }
   for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
     if (profile.incidents[kind] == 0) continue;
-    notes.push_back(counted(profile.incidents[kind], "call") + ' ' +
-                    describe(static_cast<Incident>(kind)).meaning + '.');
+    const auto incident = static_cast<Incident>(kind);
+    const bool has_error =
+        (incident == Incident::device_absent || incident == Incident::device_failed) &&
+        !profile.device_problem.empty();
+    notes.push_back(counted(profile.incidents[kind], "call") + ' ' + describe(incident).meaning +
+                    (has_error ? " (" + printable(profile.device_problem) + ")." : "."));
   }
 }
 
@@ -10235,6 +11319,7 @@ LAYERPROF_LAZY
 void note_merged_calls(Sentences& notes, const ProfileData& profile) {
   std::uint64_t calls = 0;
   for (const TrackData& track : profile.tracks) {
+    if (track.kind != TrackKind::thread) continue;
     for (const Event& event : track.events) {
       if (!event.is_open && track.paths[event.path].variants[event.variant].is_merged) ++calls;
     }
@@ -10296,7 +11381,8 @@ class TextTable {
       const Line& line = lines_[i];
       if (line.is_apart && (i == 0 || !lines_[i - 1].is_apart))
         out += std::string("\n") + apart_heading + '\n';
-      const bool is_faint = line.row.kind == Row::Kind::hidden || !line.has_self;
+      const bool is_faint =
+          line.row.kind == Row::Kind::hidden || (line.has_total && !line.has_self);
       append_line(out, is_faint ? "2" : nullptr,
                   [&](const GridColumn& column) { return text_at(column, i); });
     }
@@ -10307,6 +11393,13 @@ class TextTable {
   static constexpr std::size_t widest_bar = 12;
   static constexpr std::size_t narrowest_text = 20;
   static constexpr std::size_t narrowest_name = 24;  // not counting its indent
+
+  static constexpr const char* first_to_go =
+      "output,cumulative_percent,p99,gb_per_s,total_bar,self_bar,params,op,attributes,"
+      "macs_per_call,gflop_per_s,mean";
+  static constexpr const char* first_to_go_with_device_time =
+      "total_bar,self_bar,cumulative_percent,output,p99,mean,params,macs_per_call,total_percent,"
+      "self_percent,device_bar,attributes,warp_mean,device_p99,op,gb_per_s,gflop_per_s,device_mean";
 
   std::size_t gap_before(const GridColumn& column) const noexcept {
     if (&column == grid_.begin()) return 0;
@@ -10344,15 +11437,16 @@ class TextTable {
   void fit() {
     narrow_text(narrowest_name, narrowest_text);
     const std::size_t columns_before = grid_.size();
-    for (const char* key :
-         {"output", "cumulative_percent", "p99", "gb_per_s", "total_bar", "self_bar", "params",
-          "op", "attributes", "macs_per_call", "gflop_per_s", "mean"}) {
-      if (width() <= options_.width) break;
+    bool has_device_time = false;
+    for (const Line& line : lines_) has_device_time |= line.row.has_device_time;
+    const char* keys = has_device_time ? first_to_go_with_device_time : first_to_go;
+    for_each_part(text_of(keys), ',', [this](Text key) {
+      if (width() <= options_.width) return;
       const auto can_go = [key](const GridColumn& column) {
-        return column.is(key) && !column.is_asked_for;
+        return text_of(column.key) == key && !column.is_asked_for;
       };
       grid_.remove_if(can_go);
-    }
+    });
     if (grid_.size() != columns_before) {
       for (GridColumn& column : grid_) measure(column);
       narrow_text(narrowest_name, narrowest_text);
@@ -10419,10 +11513,11 @@ Report report_of(const ProfileData& profile, const TableOptions& options,
   const Forest tree = build_tree(profile, options);
   const InclusiveFigures all = sum_of_roots(tree, Roots::all);
   Report report{step_headlines(tree, profile.clock),
-                overhead_headline(all, profile.clock),
+                overhead_headline(all, profile),
                 lines_of(tree, profile, options),
                 {}};
 
+  add_device_headlines(report.headlines, profile);
   Sentences& notes = report.notes;
   if (!title.empty()) notes.push_back(title);
   if (profile.tracks.empty()) notes.push_back(advice_for_empty(profile));
@@ -10431,6 +11526,7 @@ Report report_of(const ProfileData& profile, const TableOptions& options,
   note_problems(notes, profile);
   note_lines(notes, report.lines, options);
   note_counters(notes, profile);
+  note_device_overhead(notes, profile);
   note_recording(notes, profile);
   note_time_left_out(notes, tree, profile.schedule);
   if (options.view == View::events && profile.dropped_events != 0) {
@@ -10666,28 +11762,27 @@ LAYERPROF_NAMESPACE_END
 // ---- layerprof/report/trace_stream.hpp
 // TraceStream: the trace of a whole run, however much longer than the rings it is.
 
-// ---- layerprof/platform/lock.hpp
-// A lock for work on files. Recording never takes one.
+// ---- layerprof/platform/completes.hpp
+// Keeps exceptions from reaching the host.
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-// Not std::mutex: the flag is shared between modules that may use different standard libraries.
-class Locked {
- public:
-  explicit Locked(Atomic<bool>& flag) noexcept : flag_(flag) {
-    const ErrnoGuard errno_guard;
-    for (bool was_locked = false; !flag_.compare_exchange(was_locked, true); was_locked = false) {
-      pause_briefly();
-    }
+// Runs work() where a host must not see an exception, as in a destructor. False if it threw, which
+// only running out of memory makes it do.
+template <class Work>
+bool completes(Work work) noexcept {
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+  try {
+    work();
+  } catch (...) {
+    return false;
   }
-  ~Locked() { flag_.store_release(false); }  // pairs with the exchange above
-  Locked(const Locked&) = delete;
-  Locked& operator=(const Locked&) = delete;
-
- private:
-  Atomic<bool>& flag_;
-};
+#else
+  work();
+#endif
+  return true;
+}
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
@@ -10793,9 +11888,18 @@ constexpr std::uint64_t file_format_version = 1;
 constexpr const char* kind_name(PathKind kind) noexcept {
   switch (kind) {
     case PathKind::step: return "step";
+    case PathKind::launch: return "launch";
     case PathKind::other: return "other";
     case PathKind::counter: return "counter";
     default: return "scope";
+  }
+}
+
+constexpr const char* kind_name(TrackKind kind) noexcept {
+  switch (kind) {
+    case TrackKind::stream: return "stream";
+    case TrackKind::warps: return "warps";
+    default: return "thread";
   }
 }
 
@@ -10837,9 +11941,13 @@ void write_shape(Json& json, const char* key, const Shape& shape) {
 template <class Json, class String>
 void write_members(Json& json, const TrackRecord<String>& track) {
   json.number("id", track.id);
-  json.string("kind", text_of("thread"));
+  json.string("kind", text_of(kind_name(track.kind)));
   json.string_if_any("name", text_of(track.name));
   if (track.name_index != no_index) json.next("index").put_signed(track.name_index);
+  if (track.kind != TrackKind::thread) {
+    json.number("device", track.device);
+    return json.number("launcher", track.launcher);
+  }
   json.number("system_id", track.system_id);
   json.flag("main", track.is_main);
   json.flag("shared", track.is_shared);
@@ -10929,9 +12037,8 @@ class TraceWriter {
   }
 
   void write_track_name(const ProfileData& profile, const TrackData& track) {
-    sink_.put(",\n{\"ph\":\"M\",\"name\":\"thread_name\"");
-    put_ids(sink_, profile, track);
-    sink_.put(R"(,"args":{"name":")");
+    if (track.kind == TrackKind::warps) return;  // each warp is named as it is met
+    begin_line_name(profile, track.id);
     put_track_name(sink_, track, [](auto& sink, Text name) { put_escaped(sink, name); });
     sink_.put("\"}}");
   }
@@ -10940,6 +12047,7 @@ class TraceWriter {
     if (track.events.empty()) return;
     for (Tail& tail : tails_) tail.id = none;
     for (const Event& event : track.events) {
+      if (track.kind == TrackKind::warps) name_warp(profile, track, event.origin);
       // Both ends are rounded, not the duration, or slices that touch could come to overlap.
       const std::uint64_t begin_ns = since_origin_ns(profile, event.begin_ticks);
       sink_.put(",\n{\"ts\":");
@@ -10948,7 +12056,9 @@ class TraceWriter {
         sink_.put(",\"dur\":");
         sink_.put_thousandths(since_origin_ns(profile, event.end_ticks()) - begin_ns);
       }
+      if (event.origin.track != 0) put_origin(profile, track, event.origin);
       put_cached_tail(profile, track, event);
+      if (has_arrow(event.origin)) write_arrow(profile, track, event);
       if (!is_call(track, event)) {
         sink_.put_real(bit_cast<Real>(event.payload));
         sink_.put("}}");
@@ -10959,6 +12069,7 @@ class TraceWriter {
   // A mark in the timeline, for those who only look at that.
   void write_loss(const ProfileData& profile, std::uint64_t dropped_events, std::uint64_t ticks) {
     if (dropped_events == 0) return;
+    note_missing_calls(profile);
     sink_.put(",\n{\"ph\":\"i\",\"s\":\"p\",\"name\":\"layerprof: ");
     sink_.put_unsigned(dropped_events);
     sink_.put(R"( earlier events were dropped","pid":)");
@@ -10974,6 +12085,7 @@ class TraceWriter {
     Json json(sink_);
     json.object("layerprof", [&] {
       write_run(json, profile);
+      write_devices(json, profile);
       json.array("tracks", [&] {
         for (const TrackData& track : profile.tracks) write_track(json, track);
       });
@@ -11000,11 +12112,79 @@ class TraceWriter {
   }
 
   template <class AnySink>
-  static void put_ids(AnySink& sink, const ProfileData& profile, const TrackData& track) {
+  static void put_ids(AnySink& sink, const ProfileData& profile, std::uint32_t line) {
     sink.put(",\"pid\":");
     sink.put_unsigned(profile.process_id);
     sink.put(",\"tid\":");
-    sink.put_unsigned(track.id);
+    sink.put_unsigned(line);
+  }
+
+  void begin_line_name(const ProfileData& profile, std::uint32_t line) {
+    sink_.put(",\n{\"ph\":\"M\",\"name\":\"thread_name\"");
+    put_ids(sink_, profile, line);
+    sink_.put(R"(,"args":{"name":")");
+  }
+
+  // The warps of a multiprocessor overlap, so each has a line of the timeline to itself.
+  static std::uint32_t line_of_warp(const TrackData& track, const Origin& origin) noexcept {
+    return (track.device + 1) << 24 | std::uint32_t{origin.multiprocessor} << 8 | origin.warp;
+  }
+
+  // A warp's events stand together, so this seldom repeats itself.
+  void name_warp(const ProfileData& profile, const TrackData& track, const Origin& origin) {
+    const std::uint32_t line = line_of_warp(track, origin);
+    if (std::exchange(last_warp_line_, line) == line) return;
+    begin_line_name(profile, line);
+    put_escaped(sink_, text_of(track.name));
+    sink_.put(" SM ");
+    sink_.put_unsigned(origin.multiprocessor);
+    sink_.put(" warp ");
+    sink_.put_unsigned(origin.warp);
+    sink_.put("\"}}");
+  }
+
+  void put_origin(const ProfileData& profile, const TrackData& track, const Origin& origin) {
+    sink_.put(",\"from\":[");
+    sink_.put_unsigned(origin.track);
+    sink_.put(",");
+    sink_.put_thousandths(since_origin_ns(profile, origin.ticks));
+    sink_.put("]");
+    if (track.kind == TrackKind::warps) put_ids(sink_, profile, line_of_warp(track, origin));
+  }
+
+  // Viewers reject an arrow that leaves no slice. A ring loses calls in the order that they ended,
+  // so it holds every call that began after its oldest one ended.
+  void note_missing_calls(const ProfileData& profile) {
+    for (const TrackData& track : profile.tracks) {
+      std::uint64_t first_end_ticks = profile.clock.taken_ticks;
+      for (const Event& event : track.events) {
+        if (is_call(track, event)) first_end_ticks = smaller(first_end_ticks, event.end_ticks());
+      }
+      if (track.id >= whole_since_ticks_.size()) whole_since_ticks_.resize(track.id + 1);
+      whole_since_ticks_[track.id] = first_end_ticks;
+    }
+  }
+
+  bool has_arrow(const Origin& origin) const noexcept {
+    if (!origin.has_arrow || origin.ticks < origin_ticks_) return false;
+    return origin.track >= whole_since_ticks_.size() ||
+           origin.ticks >= whole_since_ticks_[origin.track];
+  }
+
+  void write_arrow(const ProfileData& profile, const TrackData& track, const Event& event) {
+    const auto write_end = [&](const char* phase, std::uint32_t line, std::uint64_t ticks) {
+      sink_.put(",\n{\"name\":\"launch\",\"cat\":\"launch\",");
+      sink_.put(phase);
+      sink_.put(",\"id\":");
+      sink_.put_unsigned(arrows_);
+      put_ids(sink_, profile, line);
+      sink_.put(",\"ts\":");
+      sink_.put_thousandths(since_origin_ns(profile, ticks));
+      sink_.put("}");
+    };
+    ++arrows_;
+    write_end(R"("ph":"s")", event.origin.track, event.origin.ticks);
+    write_end(R"("ph":"f","bp":"e")", track.id, event.begin_ticks);
   }
 
   template <class AnySink>
@@ -11015,7 +12195,7 @@ class TraceWriter {
     put_escaped(sink, text_of(path.name));
     put_index(sink, path.index);
     sink.put(path.kind == PathKind::step ? R"(","cat":"step")" : "\"");
-    put_ids(sink, profile, track);
+    if (track.kind != TrackKind::warps) put_ids(sink, profile, track.id);
     sink.put(",\"v\":");
     sink.put_unsigned(event.is_open ? path.id : path.variants[event.variant].id);
     if (!is_call(track, event)) return sink.put(R"(,"args":{"value":)");
@@ -11079,6 +12259,24 @@ class TraceWriter {
     });
   }
 
+  static void write_devices(Json& json, const ProfileData& profile) {
+    json.string_if_any("device_problem", text_of(profile.device_problem));
+    if (profile.devices.empty()) return;
+    json.array("devices", [&] {
+      for (const DeviceData& device : profile.devices) {
+        json.object(nullptr, [&] {
+          json.number("index", device.index);
+          json.number("scopes", device.scopes);
+          json.number("host_ticks", device.host_ticks);
+          json.number("busy_ticks", device.busy_ticks);
+          json.number("first_launch_ticks", device.first_launch_ticks);
+          json.number("last_end_ticks", device.last_end_ticks);
+          json.number("empty_pair_ticks", device.empty_pair_ticks);
+        });
+      }
+    });
+  }
+
   void write_track(Json& json, const TrackData& track) {
     json.object(nullptr, [&] {
       write_members(json, track);
@@ -11113,6 +12311,9 @@ class TraceWriter {
   Sink<Output> sink_;
   List<Tail> tails_;
   const std::uint64_t origin_ticks_;
+  List<std::uint64_t> whole_since_ticks_;  // by track id
+  std::uint64_t arrows_ = 0;
+  std::uint32_t last_warp_line_ = 0;
 };
 
 }  // namespace detail
@@ -11181,7 +12382,7 @@ class BasicTraceStream {
       : registry_(registry),
         path_(path),
         file_(path, WriteMode::in_place),
-        last_(read()),
+        last_(read({}, DeviceWait::no)),
         writer_(file_, earliest_ticks(last_.profile)) {
     last_.forgotten_events = 0;  // that reset came before the stream
     writer_.write_head(last_.profile);
@@ -11190,14 +12391,14 @@ class BasicTraceStream {
 
   SaveResult flush() {
     return while_open([this] {
-      advance();
+      advance(DeviceWait::no);
       write_finished_events();
     });
   }
 
   SaveResult close() {
     return while_open([this] {
-      advance();
+      advance(DeviceWait::yes);
       take_loss_and_held_events();
       ProfileData& profile = last_.profile;
       tidy(profile);
@@ -11233,13 +12434,14 @@ class BasicTraceStream {
     return result_of(file_.error(), path_);
   }
 
-  Reading read(const TraceMarks& since = {}) const {
-    return registry_ == nullptr ? Reading{} : read_registry(*registry_, since, WithEvents::yes);
+  Reading read(const TraceMarks& since, DeviceWait wait) const {
+    if (registry_ == nullptr) return {};
+    return read_registry(*registry_, since, WithEvents::yes, wait);
   }
 
-  void advance() {
+  void advance(DeviceWait wait) {
     const std::uint32_t epoch = last_.epoch;
-    last_ = read(last_.marks);
+    last_ = read(last_.marks, wait);
     if (last_.epoch == epoch) return;
     for (TrackState& state : tracks_) {
       last_.forgotten_events += state.held.size();
@@ -11284,6 +12486,7 @@ class BasicTraceStream {
 
   void write_finished_events() {
     take_loss_and_held_events();
+    sort_tracks(last_.profile.tracks);
     for (TrackData& track : last_.profile.tracks) {
       hold_back_events(track);
       order_by_begin(track);
@@ -11316,22 +12519,6 @@ class BasicTraceStream {
   Atomic<bool> is_locked_{false};
   bool is_closed_ = false;
 };
-
-// Runs work() where a host must not see an exception, as in a destructor. False if it threw, which
-// only running out of memory makes it do.
-template <class Work>
-bool completes(Work work) noexcept {
-#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
-  try {
-    work();
-  } catch (...) {
-    return false;
-  }
-#else
-  work();
-#endif
-  return true;
-}
 
 }  // namespace detail
 
@@ -11405,6 +12592,10 @@ struct SessionOptions {
   std::uint32_t trace_events = detail::Limits{}.trace_events;
   std::uint32_t max_paths = detail::Limits{}.max_paths;
   std::uint32_t max_depth = detail::Limits{}.max_depth;
+
+  // For each GPU that has not been used yet.
+  std::uint32_t cuda_pairs = detail::DeviceSlot::default_max_launches;
+  std::uint32_t warp_records = detail::DeviceSlot::default_max_warp_records;
 };
 
 LAYERPROF_NAMESPACE_END
@@ -11532,6 +12723,8 @@ List<Variable> session_variables() {
     {"LAYERPROF_TRACE_EVENTS", [](Text v, O o) { return read_number(v, o.trace_events, 0, most); }},
     {"LAYERPROF_MAX_PATHS",    [](Text v, O o) { return read_number(v, o.max_paths, 1, most); }},
     {"LAYERPROF_MAX_DEPTH",    [](Text v, O o) { return read_number(v, o.max_depth, 1, most); }},
+    {"LAYERPROF_CUDA_PAIRS",   [](Text v, O o) { return read_number(v, o.cuda_pairs, 1, 1'000'000); }},
+    {"LAYERPROF_WARP_RECORDS", [](Text v, O o) { return read_number(v, o.warp_records, 1, most / 10); }},
     // The clock reads this one itself, as the first scope may come before the session.
     {"LAYERPROF_CLOCK_SOURCE", [](Text v, O /*options*/) {
        int unused = 0;
@@ -11602,6 +12795,7 @@ class SessionRun {
     if (options_.out == options_.stream) options_.out.clear();  // the stream has all that it would
     registry.set_limits({options_.max_paths, options_.max_depth, options_.trace_events});
     registry.set_schedule({options_.warmup_steps, options_.sample_every});
+    set_device_limits(options_);
     if (!options_.recording) registry.set_recording(false);
     if (Recorder* recorder = attach_this_thread()) recorder->prepare();
     if (!options_.stream.empty()) stream_ = new BasicTraceStream<Lazy>(&registry, options_.stream);
@@ -11610,6 +12804,7 @@ class SessionRun {
     delete stream_;
     registry_.set_limits({});
     registry_.set_schedule({});
+    set_device_limits({});
     if (!options_.recording) registry_.set_recording(true);
   }
   SessionRun(const SessionRun&) = delete;
@@ -11633,6 +12828,11 @@ class SessionRun {
   }
 
  private:
+  void set_device_limits(const SessionOptions& options) noexcept {
+    registry_.devices().max_launches.store_relaxed(options.cuda_pairs);
+    registry_.devices().max_warp_records.store_relaxed(options.warp_records);
+  }
+
   void report(const Profile& profile) const {
     if (options_.report_file.empty()) return print_to(stderr, profile, options_.table);
     OutputFile<Lazy> file(options_.report_file, WriteMode::replace_when_done);
@@ -12302,4 +13502,2644 @@ struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
+#endif
+
+#if LAYERPROF_NVTX
+// ---- layerprof/cuda/nvtx.hpp
+// Shows each recorded scope to NVIDIA's tools, as a range in the "layerprof" domain.
+
+#include <nvtx3/nvToolsExt.h>
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct LAYERPROF_PER_MODULE NvtxRanges {
+  LAYERPROF_INLINE static void push(Node* node) noexcept {
+    if (node != nullptr) push_range(*node);
+  }
+  LAYERPROF_INLINE static void pop(Node* node) noexcept {
+    if (node != nullptr) pop_range();
+  }
+
+ private:
+  // With no tool the handles are null, so null cannot mean that there is none yet.
+  static constexpr std::uintptr_t no_handle = UINTPTR_MAX;
+
+  // Threads that race here each get the same domain.
+  static nvtxDomainHandle_t domain() noexcept {
+    if (domain_.load_acquire() == no_handle) {
+      const ErrnoGuard errno_guard;
+      domain_.store_release(bit_cast<std::uintptr_t>(nvtxDomainCreateA("layerprof")));
+    }
+    return bit_cast<nvtxDomainHandle_t>(domain_.load_acquire());
+  }
+
+  LAYERPROF_COLD static void register_name(Node& node) noexcept {
+    const ErrnoGuard errno_guard;
+    FixedText<max_name_bytes + max_number_bytes> name;
+    char buffer[max_number_bytes];
+    Sink<decltype(name)> sink(name, buffer, sizeof buffer);
+    sink.put(node.kind == PathKind::other ? text_of("(other)") : node.name->text());
+    if (node.key.index != no_index) {
+      sink.put("[");
+      sink.put_signed(node.key.index);
+      sink.put("]");
+    }
+    sink.put(Text{"", 1});
+    sink.flush();
+    node.nvtx_name = bit_cast<std::uintptr_t>(nvtxDomainRegisterStringA(domain(), name.bytes));
+  }
+
+  LAYERPROF_NOINLINE static void push_range(Node& node) noexcept {
+    if (LAYERPROF_UNLIKELY(node.nvtx_name == no_handle)) register_name(node);
+    nvtxEventAttributes_t range{};
+    range.version = NVTX_VERSION;
+    range.size = sizeof range;
+    range.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
+    range.message.registered = bit_cast<nvtxStringHandle_t>(node.nvtx_name);
+    nvtxDomainRangePushEx(domain(), &range);
+  }
+
+  LAYERPROF_NOINLINE static void pop_range() noexcept { nvtxDomainRangePop(domain()); }
+
+  static inline Atomic<std::uintptr_t> domain_{no_handle};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+#endif
+
+#if LAYERPROF_CUDA
+// ---- layerprof/cuda/copy.hpp
+// A copy as a scope, whose op says which way it goes and what kind of host memory it has.
+
+// ---- layerprof/cuda/stream_scope.hpp
+// The objects and functions behind the CUDA macros.
+
+// ---- layerprof/cuda/event_pair.hpp
+// The device's half of a CUDA scope: an event on the stream at each end.
+
+// ---- layerprof/cuda/graph_layers.hpp
+// The layers of a captured graph, each between two event nodes.
+
+// ---- layerprof/cuda/gpus.hpp
+// The process's driver and devices. Nothing here calls CUDA before the first CUDA scope.
+
+#include <cstdlib>
+
+// ---- layerprof/cuda/device.hpp
+// One GPU, as all threads share it. Whichever thread finds the collector free does the collecting.
+
+// ---- layerprof/cuda/collector.hpp
+// Reads the events of a device's launches as they finish.
+
+// ---- layerprof/cuda/warp_track.hpp
+// Records what warps wrote, under the scopes that launched their kernels.
+
+// ---- layerprof/cuda/device_clock.hpp
+// Places a device's events on the host's clock.
+//
+// CUDA gives only the time between two events, in float milliseconds, which after an hour come in
+// steps of 250 us. The two clocks also drift apart. So about once a second an anchor event is
+// recorded on a stream of our own, between two readings of the host's clock, and each event is
+// placed from an anchor near it.
+
+// ---- layerprof/cuda/driver.hpp
+// The CUDA functions that layerprof calls.
+//
+// They are the driver's, reached through the runtime, so there is no -lcuda. A runtime call that
+// fails overwrites the thread's last error, and nothing can put the user's back. A driver call
+// leaves it alone, and serves all modules alike where each has a static runtime of its own.
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#if CUDART_VERSION < 12000
+#error "layerprof needs CUDA 12 or later. LAYERPROF_CUDA=0 times only the host."
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// In place of an Incident, where nothing went wrong.
+constexpr auto no_incident = static_cast<Incident>(incident_kinds);
+
+// For the few calls that only the runtime has. It makes none while an error waits for the user.
+template <class Call>
+cudaError_t call_runtime(Call call) noexcept {
+  const cudaError_t waiting = cudaPeekAtLastError();
+  if (waiting != cudaSuccess) return waiting;
+  const cudaError_t status = call();
+  if (status != cudaSuccess) static_cast<void>(cudaGetLastError());
+  return status;
+}
+
+class Driver {
+ public:
+  explicit Driver(Registry& shared) noexcept : registry(shared) {}
+
+  // Says why it cannot be used, if so.
+  Incident load() noexcept {
+    const cudaError_t status = find_lookup();
+    if (status != cudaSuccess) {
+      note_problem(cudaGetErrorName(status));
+      const bool is_absent = status == cudaErrorInsufficientDriver ||
+                             status == cudaErrorStubLibrary || status == cudaErrorNoDevice;
+      return is_absent ? Incident::device_absent : Incident::device_failed;
+    }
+    if (!find_functions()) return Incident::device_failed;
+    const CUresult result = init(0);
+    if (succeeds(result)) return no_incident;
+    return result == CUDA_ERROR_NO_DEVICE ? Incident::device_absent : Incident::device_failed;
+  }
+
+  // Keeps an error's name for the report.
+  bool succeeds(CUresult result) const noexcept {
+    if (result == CUDA_SUCCESS) return true;
+    const char* name = nullptr;
+    note_problem(error_name(result, &name) == CUDA_SUCCESS ? name : "an unknown error");
+    return false;
+  }
+  void note_problem(const char* name) const noexcept {
+    registry.devices().problem.store_release(registry.intern(name));
+  }
+
+  template <class... Arguments>
+  using Function = CUresult(CUDAAPI*)(Arguments...);
+
+  Registry& registry;
+
+  Function<unsigned> init = nullptr;
+  Function<int*> driver_version = nullptr;
+  Function<CUresult, const char**> error_name = nullptr;
+  Function<int*, CUdevice_attribute, CUdevice> device_attribute = nullptr;
+  Function<char*, int, CUdevice> device_name = nullptr;
+  Function<std::size_t*, CUdevice> device_memory = nullptr;
+
+  Function<CUcontext*> current_context = nullptr;
+  Function<CUcontext> set_current_context = nullptr;
+  Function<CUdevice*> current_device = nullptr;
+  Function<CUcontext, unsigned long long*> context_id = nullptr;
+  Function<CUdevice, unsigned*, int*> primary_state = nullptr;
+  Function<CUcontext*, CUdevice> retain_primary = nullptr;
+  Function<CUdevice> release_primary = nullptr;
+
+  Function<CUstream*, unsigned> create_stream = nullptr;
+  Function<CUstream> synchronize_stream = nullptr;
+  Function<CUstream, CUcontext*> stream_context = nullptr;
+  Function<CUstream, unsigned long long*> stream_id = nullptr;
+
+  Function<CUevent*, unsigned> create_event = nullptr;
+  Function<CUevent, CUstream, unsigned> record_event = nullptr;
+  Function<CUevent> query_event = nullptr;
+  Function<float*, CUevent, CUevent> elapsed_ms = nullptr;
+
+  Function<CUstream, CUstreamCaptureStatus*> capture_status = nullptr;
+  Function<CUstream, CUstreamCaptureStatus*, cuuint64_t*, CUgraph*, const CUgraphNode**,
+           std::size_t*>
+      capture_info = nullptr;
+  Function<CUstreamCaptureMode*> exchange_capture_mode = nullptr;
+  Function<CUgraphExec, CUgraphNode, CUevent> set_node_event = nullptr;
+
+  Function<CUdeviceptr*, std::size_t> allocate = nullptr;
+  Function<void**, std::size_t, unsigned> allocate_pinned = nullptr;
+  Function<CUdeviceptr, const void*, std::size_t, CUstream> copy_to_device = nullptr;
+  Function<void*, CUdeviceptr, std::size_t, CUstream> copy_to_host = nullptr;
+  Function<unsigned, CUpointer_attribute*, void**, CUdeviceptr> pointer_attributes = nullptr;
+
+ private:
+  // The signatures above are those of this version, which later drivers still offer.
+  static constexpr int interface_version = 12000;
+
+  // This one runtime call is made even if an error waits: it fails only where all calls do.
+  cudaError_t find_lookup() noexcept {
+    const bool had_error = cudaPeekAtLastError() != cudaSuccess;
+    void* found = nullptr;
+#if CUDART_VERSION >= 12050
+    const cudaError_t status = cudaGetDriverEntryPointByVersion(
+        "cuGetProcAddress", &found, interface_version, cudaEnableLegacyStream, nullptr);
+#else
+    const cudaError_t status =
+        cudaGetDriverEntryPoint("cuGetProcAddress", &found, cudaEnableLegacyStream, nullptr);
+#endif
+    if (status != cudaSuccess && !had_error) static_cast<void>(cudaGetLastError());
+    lookup_ = bit_cast<decltype(lookup_)>(found);
+    return status == cudaSuccess && found == nullptr ? cudaErrorInsufficientDriver : status;
+  }
+
+  template <class AnyFunction>
+  void find(AnyFunction& function, const char* symbol) noexcept {
+    void* found = nullptr;
+    lookup_(symbol, &found, interface_version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+    function = bit_cast<AnyFunction>(found);
+    if (found == nullptr) missing_symbol_ = symbol;
+  }
+
+  bool find_functions() noexcept {
+    find(init, "cuInit");
+    find(driver_version, "cuDriverGetVersion");
+    find(error_name, "cuGetErrorName");
+    find(device_attribute, "cuDeviceGetAttribute");
+    find(device_name, "cuDeviceGetName");
+    find(device_memory, "cuDeviceTotalMem");
+    find(current_context, "cuCtxGetCurrent");
+    find(set_current_context, "cuCtxSetCurrent");
+    find(current_device, "cuCtxGetDevice");
+    find(context_id, "cuCtxGetId");
+    find(primary_state, "cuDevicePrimaryCtxGetState");
+    find(retain_primary, "cuDevicePrimaryCtxRetain");
+    find(release_primary, "cuDevicePrimaryCtxRelease");
+    find(create_stream, "cuStreamCreate");
+    find(synchronize_stream, "cuStreamSynchronize");
+    find(stream_context, "cuStreamGetCtx");
+    find(stream_id, "cuStreamGetId");
+    find(create_event, "cuEventCreate");
+    find(record_event, "cuEventRecordWithFlags");
+    find(query_event, "cuEventQuery");
+    find(elapsed_ms, "cuEventElapsedTime");
+    find(capture_status, "cuStreamIsCapturing");
+    find(capture_info, "cuStreamGetCaptureInfo");
+    find(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
+    find(set_node_event, "cuGraphExecEventRecordNodeSetEvent");
+    find(allocate, "cuMemAlloc");
+    find(allocate_pinned, "cuMemHostAlloc");
+    find(copy_to_device, "cuMemcpyHtoDAsync");
+    find(copy_to_host, "cuMemcpyDtoHAsync");
+    find(pointer_attributes, "cuPointerGetAttributes");
+    if (missing_symbol_ != nullptr) note_problem(missing_symbol_);
+    return missing_symbol_ == nullptr;
+  }
+
+  Function<const char*, void**, int, cuuint64_t, CUdriverProcAddressQueryResult*> lookup_ = nullptr;
+  const char* missing_symbol_ = nullptr;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Apart from is_due(), for one thread at a time, with the device's context current.
+class DeviceClock {
+ public:
+  explicit DeviceClock(const Driver& driver) noexcept : driver_(driver) {}
+
+  // For each new context.
+  bool start(CUstream own_stream) noexcept {
+    stream_ = own_stream;
+    is_waiting_ = false;
+    due_ticks_.store_relaxed(0);
+    bool has_events = driver_.succeeds(driver_.create_event(&lead_, CU_EVENT_DEFAULT));
+    for (Anchor* anchor : {&earlier_, &latest_, &next_}) {
+      *anchor = {};
+      has_events =
+          has_events && driver_.succeeds(driver_.create_event(&anchor->event, CU_EVENT_DEFAULT));
+    }
+    return has_events;
+  }
+
+  bool is_due(std::uint64_t now_ticks) const noexcept {
+    return now_ticks >= due_ticks_.load_relaxed();
+  }
+
+  // Never waits for the device for longer than a narrow bracket.
+  void renew() noexcept {
+    const std::uint64_t rate = host().ticks_per_second_so_far();
+    ticks_per_ms_ = static_cast<double>(rate == 0 ? ns_per_second : rate) / 1000;
+    if (!is_waiting_ && !(is_due(host().now()) && record_next())) return;
+
+    CUresult status = driver_.query_event(next_.event);
+    for (int polls = 1; status == CUDA_ERROR_NOT_READY && polls < max_polls && is_still_narrow();
+         ++polls) {
+      status = driver_.query_event(next_.event);
+    }
+    is_waiting_ = status == CUDA_ERROR_NOT_READY;
+    due_ticks_.store_relaxed(host().now() + ticks_of(retry_ms));
+    if (status == CUDA_SUCCESS) consider_next();
+  }
+
+  std::uint64_t ticks_of(double ms) const noexcept {
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and <cmath> is slow to compile
+    return ms > 0 ? static_cast<std::uint64_t>(ms * ticks_per_ms_ + 0.5) : 0;
+  }
+
+  // When a finished event was reached. 0 if there is no telling yet.
+  std::uint64_t ticks_at(CUevent event) const noexcept {
+    const Anchor* anchor = &latest_;
+    float ms = 0;
+    if (!latest_.is_set || driver_.elapsed_ms(&ms, latest_.event, event) != CUDA_SUCCESS) return 0;
+    if (earlier_.is_set && ms < -between_anchors_ms_ / 2) {
+      anchor = &earlier_;
+      if (driver_.elapsed_ms(&ms, earlier_.event, event) != CUDA_SUCCESS) return 0;
+    }
+    const double host_ms = static_cast<double>(ms) * host_ms_per_ms_;
+    return anchor->ticks + ticks_of(host_ms) - smaller(anchor->ticks, ticks_of(-host_ms));
+  }
+
+  std::uint64_t empty_pair_ticks() const noexcept {
+    return ticks_of(static_cast<double>(empty_pair_ms_));
+  }
+
+ private:
+  struct Anchor {
+    CUevent event = nullptr;
+    std::uint64_t ticks = 0;
+    bool is_set = false;
+    bool is_narrow = false;
+  };
+
+  static constexpr int max_polls = 64;
+  static constexpr double narrow_ms = 0.05;
+  static constexpr double retry_ms = 100;
+  static constexpr double renewal_ms = 1000;
+  static constexpr double stale_ms = 10'000;
+
+  Clock& host() const noexcept { return driver_.registry.clock(); }
+  bool is_still_narrow() const noexcept {
+    return host().now() - next_.ticks <= ticks_of(narrow_ms);
+  }
+
+  // The lead event wakes the stream, and makes an empty pair with the anchor.
+  bool record_next() noexcept {
+    if (driver_.record_event(lead_, stream_, CU_EVENT_RECORD_DEFAULT) != CUDA_SUCCESS) return false;
+    next_.ticks = host().now();
+    return driver_.record_event(next_.event, stream_, CU_EVENT_RECORD_DEFAULT) == CUDA_SUCCESS;
+  }
+
+  // A busy device can reach the anchor late. Then only the start of its bracket is known, which is
+  // still better than an anchor that is stale.
+  void consider_next() noexcept {
+    const std::uint64_t now_ticks = host().now();
+    next_.is_narrow = is_still_narrow();
+    float pair_ms = 0;
+    if (driver_.query_event(lead_) == CUDA_SUCCESS &&
+        driver_.elapsed_ms(&pair_ms, lead_, next_.event) == CUDA_SUCCESS && pair_ms > 0) {
+      empty_pair_ms_ = empty_pair_ms_ > 0 ? smaller(empty_pair_ms_, pair_ms) : pair_ms;
+    }
+    if (next_.is_narrow) {
+      next_.ticks += (now_ticks - next_.ticks) / 2;
+      due_ticks_.store_relaxed(now_ticks + ticks_of(renewal_ms));
+    } else if (latest_.is_set && next_.ticks - latest_.ticks < ticks_of(stale_ms)) {
+      return;
+    }
+    next_.is_set = true;
+    next_ = std::exchange(earlier_, std::exchange(latest_, next_));
+    measure_drift();
+  }
+
+  void measure_drift() noexcept {
+    earlier_.is_set = earlier_.is_set && driver_.elapsed_ms(&between_anchors_ms_, earlier_.event,
+                                                            latest_.event) == CUDA_SUCCESS;
+    if (!earlier_.is_set || !earlier_.is_narrow || !latest_.is_narrow || !(between_anchors_ms_ > 0))
+      return;
+    const double host_ms = static_cast<double>(latest_.ticks - earlier_.ticks) / ticks_per_ms_;
+    const double ratio = host_ms / static_cast<double>(between_anchors_ms_);
+    if (ratio > 0.99 && ratio < 1.01) host_ms_per_ms_ = ratio;  // or one of the two was suspended
+  }
+
+  const Driver& driver_;
+  CUstream stream_ = nullptr;
+  CUevent lead_ = nullptr;
+  Anchor earlier_, latest_, next_;
+  bool is_waiting_ = false;  // for next_
+  Atomic<std::uint64_t> due_ticks_{0};
+  double ticks_per_ms_ = 0;
+  double host_ms_per_ms_ = 1;
+  float between_anchors_ms_ = 0;
+  float empty_pair_ms_ = 0;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/cuda/stream_tracks.hpp
+// Records a device's finished launches, on a track for each stream.
+
+// ---- layerprof/cuda/busy_time.hpp
+// The length of a union of intervals that come roughly in order, in fixed memory.
+
+// ---- layerprof/record/timeline.hpp
+// Records calls that were timed elsewhere, after the fact, on tracks that belong to no thread.
+
+// ---- layerprof/record/call_details.hpp
+// What a call declared, worked out and copied, so that it can be recorded later or by another
+// thread.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// It stands in for the Declaration that it was made from. Its path has the op's name.
+class CallDetails {
+ public:
+  static constexpr std::size_t uncompared_words = 0;
+
+  CallDetails() = default;
+
+  template <class Declared>
+  CallDetails([[maybe_unused]] const Declared& declared,
+              [[maybe_unused]] SharedState& shared) noexcept {
+    if constexpr (declares<Declared>) {
+      cost_ = declared.cost();
+      output_ = declared.output();
+      for (std::size_t i = 0; i != Declared::input_count; ++i) inputs_[i] = declared.shown_input(i);
+      problem_[0] = shared.intern(declared.problem());
+      attributes_[0] = declared.attributes(shared);
+      weights_identity_[0] = declared.weights_identity();
+    }
+  }
+
+  Cost cost() const noexcept { return cost_; }
+  Shape output() const noexcept { return output_; }
+  Shape shown_input(std::size_t position) const noexcept { return inputs_[position]; }
+  const char* problem() const noexcept {
+    return problem_[0] == nullptr ? nullptr : problem_[0]->c_str();
+  }
+  const Name* attributes(SharedState& /*shared*/) const noexcept { return attributes_[0]; }
+  const void* weights_identity() const noexcept { return weights_identity_[0]; }
+
+ private:
+  Cost cost_;
+  Shape output_ = Shape::unknown();
+  Shape inputs_[max_shown_inputs];
+  const Name* problem_[pointers_in_a_word] = {};
+  const Name* attributes_[pointers_in_a_word] = {};
+  const void* weights_identity_[pointers_in_a_word] = {};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct Interval {
+  std::uint64_t begin_ticks = 0;
+  std::uint64_t end_ticks = 0;
+};
+
+struct TimedCall {
+  std::uint64_t ticks = 0;
+  std::uint64_t self_ticks = 0;
+  Interval slice;  // where the trace shows it, which has to nest with the track's other slices
+  Origin origin;
+};
+
+// One writer at a time. Record a call after the calls inside it, as a thread does.
+class Timeline {
+ public:
+  explicit Timeline(Registry& registry) noexcept : store_(registry) { registry.add_store(store_); }
+
+  // Null if memory has run out.
+  Track* add_track(const TrackSpec& spec) noexcept {
+    return store_.resize_ring() ? store_.tree().add_track(spec) : nullptr;
+  }
+
+  // The functions below work on this track. They give null where a limit allows no node.
+  Node& select(Track& track) noexcept {
+    store_.tree().select_track(track);
+    return track.root;
+  }
+
+  Node* child(Node& parent, const HashedText& name) noexcept {
+    NodeSpec spec;
+    spec.key.name_hash = name.hash;
+    spec.name = name.text;
+    return store_.tree().find(parent, spec);
+  }
+
+  // Repeats under `parent` the part of a thread's path that lies below `top_depth`. Reports merge
+  // tracks by path, so this is what brings a call into the row of the scope that started it.
+  Node* repeat_path(Node* parent, const Node& path, std::uint32_t top_depth = 0) noexcept {
+    for (std::uint32_t depth = top_depth + 1; depth <= path.depth && parent != nullptr; ++depth) {
+      const Node* original = &path;
+      while (original->depth != depth) original = original->parent;
+      parent = original->kind == PathKind::other ? child(*parent, hashed(text_of("(other)")))
+                                                 : store_.tree().find(*parent, spec_of(*original));
+    }
+    return parent;
+  }
+
+  void record(Node& node, const CallDetails& details, const TimedCall& call) noexcept {
+    if (node.declarations != nullptr) node.select_variant(details, store_.shared());
+    Variant& variant = *node.variant;
+    if constexpr (LAYERPROF_PERCENTILES) node.histogram->add(call.ticks);
+    const auto [begin_ticks, end_ticks] = call.slice;
+    variant.statistics.add(begin_ticks, call.ticks, call.self_ticks);
+    push_origin(store_.own_ring(), call.origin, variant.tag.epoch);
+    store_.own_ring().push(begin_ticks, end_ticks - begin_ticks, variant.tag);
+  }
+
+ private:
+  // From what is fixed in the node, which may be another thread's.
+  static NodeSpec spec_of(const Node& original) noexcept {
+    NodeSpec spec;
+    spec.key = original.key;
+    spec.name = original.name->text();
+    if (original.file != nullptr) spec.source = {original.file->c_str(), original.line};
+    if (original.declarations != nullptr) {
+      spec.op_name = text_of(original.declarations->op_name());
+      spec.input_count = original.declarations->input_count();
+      spec.argument_words = word_count<CallDetails>;
+    }
+    return spec;
+  }
+
+  Store store_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// It is exact unless an interval reaches back past Capacity / 2 gaps. Of older gaps it knows only
+// the sum, and takes them to be spread evenly.
+template <std::size_t Capacity>
+class BusyTime {
+ public:
+  std::uint64_t ticks() const noexcept { return ticks_; }
+
+  void clear() noexcept {
+    count_ = 0;
+    ticks_ = past_idle_ticks_ = 0;
+    past_ = {};
+  }
+
+  void add(Interval added) noexcept {
+    if (count_ == Capacity) retire_older_half();
+    if (added.begin_ticks < past_.end_ticks) {
+      fill_past(added);
+      added.begin_ticks = past_.end_ticks;
+    }
+    if (added.end_ticks <= added.begin_ticks) return;
+
+    // It swallows those in [first, last).
+    std::size_t last = count_;
+    while (last > 0 && recent_[last - 1].begin_ticks > added.end_ticks) --last;
+    std::size_t first = last;
+    for (; first > 0 && recent_[first - 1].end_ticks >= added.begin_ticks; --first) {
+      const Interval& touched = recent_[first - 1];
+      added = {smaller(added.begin_ticks, touched.begin_ticks),
+               larger(added.end_ticks, touched.end_ticks)};
+      ticks_ -= length_of(touched);
+    }
+    std::memmove(recent_ + first + 1, recent_ + last, (count_ - last) * sizeof(Interval));
+    count_ = first + 1 + count_ - last;
+    recent_[first] = added;
+    ticks_ += length_of(added);
+  }
+
+ private:
+  static std::uint64_t length_of(const Interval& interval) noexcept {
+    return interval.end_ticks - interval.begin_ticks;
+  }
+
+  void retire_older_half() noexcept {
+    constexpr std::size_t half = Capacity / 2;
+    if (past_.end_ticks == 0) past_ = {recent_[0].begin_ticks, recent_[0].begin_ticks};
+    for (std::size_t i = 0; i < half; ++i) {
+      past_idle_ticks_ += recent_[i].begin_ticks - past_.end_ticks;
+      past_.end_ticks = recent_[i].end_ticks;
+    }
+    std::memmove(recent_, recent_ + half, (count_ - half) * sizeof(Interval));
+    count_ -= half;
+  }
+
+  void fill_past(const Interval& added) noexcept {
+    if (added.begin_ticks < past_.begin_ticks) {
+      const std::uint64_t before = smaller(added.end_ticks, past_.begin_ticks) - added.begin_ticks;
+      ticks_ += before;
+      past_idle_ticks_ += past_.begin_ticks - added.begin_ticks - before;
+    }
+    const Interval covered{larger(added.begin_ticks, past_.begin_ticks),
+                           smaller(added.end_ticks, past_.end_ticks)};
+    if (covered.end_ticks > covered.begin_ticks) {
+      const double share =
+          static_cast<double>(length_of(covered)) / static_cast<double>(length_of(past_));
+      const auto filled =
+          smaller(past_idle_ticks_,
+                  static_cast<std::uint64_t>(share * static_cast<double>(past_idle_ticks_)));
+      ticks_ += filled;
+      past_idle_ticks_ -= filled;
+    }
+    past_.begin_ticks = smaller(past_.begin_ticks, added.begin_ticks);
+  }
+
+  Interval recent_[Capacity];  // in order, with gaps between them
+  std::size_t count_ = 0;
+  Interval past_;
+  std::uint64_t past_idle_ticks_ = 0;
+  std::uint64_t ticks_ = 0;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/cuda/launch.hpp
+// A CUDA scope on its way from the thread that began it to whichever thread collects it.
+
+// ---- layerprof/cuda/context.hpp
+// Makes it safe to use a device's handles from any thread, and leaves that thread as it was.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Names a device's primary context from one reset to the next. A reset makes every handle dangle,
+// and the context's own handle does not show it.
+using Generation = std::uint64_t;
+constexpr Generation no_generation = UINT64_MAX;
+
+// Of the thread's current context, if `context` is null.
+inline Generation generation_of(const Driver& driver, CUcontext context) noexcept {
+  unsigned long long id = 0;
+  return driver.context_id(context, &id) == CUDA_SUCCESS ? id : no_generation;
+}
+
+struct PrimaryContext {
+  CUcontext handle = nullptr;
+  Generation generation = no_generation;
+  bool has_failed = false;
+};
+
+// Never creates one.
+inline PrimaryContext primary_context(const Driver& driver, CUdevice device) noexcept {
+  unsigned flags = 0;
+  int is_active = 0;
+  PrimaryContext primary;
+  primary.has_failed = !driver.succeeds(driver.primary_state(device, &flags, &is_active));
+  if (primary.has_failed || is_active == 0) return primary;
+  primary.has_failed = !driver.succeeds(driver.retain_primary(&primary.handle, device));
+  if (primary.has_failed) return primary;
+  unsigned long long id = 0;
+  primary.has_failed = !driver.succeeds(driver.context_id(primary.handle, &id));
+  if (!primary.has_failed) primary.generation = id;
+  driver.release_primary(device);
+  return primary;
+}
+
+// Not cudaSetDevice: going back with that would create a context where the thread had none.
+class ContextGuard {
+ public:
+  ContextGuard(const Driver& driver, CUcontext context) noexcept : driver_(driver) {
+    enter(context);
+  }
+
+  ContextGuard(const Driver& driver, CUdevice device, Generation generation) noexcept
+      : driver_(driver) {
+    if (generation_of(driver, nullptr) == generation) return;
+    const PrimaryContext primary = primary_context(driver, device);
+    if (primary.generation == generation) {
+      enter(primary.handle);
+    } else {
+      loss_ = primary.has_failed ? Incident::device_failed : Incident::device_reset;
+    }
+  }
+
+  ~ContextGuard() {
+    if (has_switched_) driver_.set_current_context(previous_);
+  }
+  ContextGuard(const ContextGuard&) = delete;
+  ContextGuard& operator=(const ContextGuard&) = delete;
+
+  // Why none of the context's handles may be used, if so.
+  Incident loss() const noexcept { return loss_; }
+
+ private:
+  void enter(CUcontext context) noexcept {
+    has_switched_ = driver_.succeeds(driver_.current_context(&previous_)) &&
+                    driver_.succeeds(driver_.set_current_context(context));
+    if (!has_switched_) loss_ = Incident::device_failed;
+  }
+
+  const Driver& driver_;
+  CUcontext previous_ = nullptr;
+  bool has_switched_ = false;
+  Incident loss_ = no_incident;
+};
+
+// While any thread captures a graph in global mode, a query or an allocation on any other thread
+// spoils the capture, unless that thread is in relaxed mode. It needs a current context.
+class CaptureRelaxed {
+ public:
+  explicit CaptureRelaxed(const Driver& driver) noexcept : driver_(driver) {
+    is_relaxed_ = driver.exchange_capture_mode(&mode_) == CUDA_SUCCESS;
+  }
+  ~CaptureRelaxed() {
+    if (is_relaxed_) driver_.exchange_capture_mode(&mode_);
+  }
+  CaptureRelaxed(const CaptureRelaxed&) = delete;
+  CaptureRelaxed& operator=(const CaptureRelaxed&) = delete;
+
+ private:
+  const Driver& driver_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+  bool is_relaxed_ = false;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Scopes with the same key nest, or follow one another.
+struct StreamKey {
+  std::uint64_t stream_id = 0;
+  std::uint32_t branch = 0;  // of a graph; 0 is the stream that it is launched on
+  std::uint32_t thread = 0;  // its track: two threads' scopes on one stream can partly overlap
+
+  friend bool operator==(const StreamKey& a, const StreamKey& b) noexcept {
+    return a.stream_id == b.stream_id && a.branch == b.branch && a.thread == b.thread;
+  }
+};
+
+struct Launch;
+struct Lane;
+
+// Filled in by the scope's thread.
+struct LaunchCall {
+  const Node* path = nullptr;
+  // A layer of a graph has `path` for the scope that launched the graph, and this below it.
+  const Node* layer_path = nullptr;
+  std::uint32_t capture_depth = 0;
+
+  CallDetails details;
+  StreamKey stream;
+  CUdevice device = 0;
+  Generation generation = no_generation;
+  std::uint32_t epoch = 0;
+  Origin origin;
+  std::uint64_t host_ticks = 0;
+  Incident loss = no_incident;
+
+  Launch* parent = nullptr;  // the scope around it with the same key
+  std::uint64_t parent_use = 0;
+  CUevent last_event = nullptr;  // once this is reached, its events can be read
+  bool counts_warp_slots = false;
+  std::uint64_t number = 0;  // in the order of handing in, over all devices
+};
+
+// Filled in by the collector, perhaps while the scope is still open.
+struct PlacedChildren {
+  Lane* lane = nullptr;              // null if there are none
+  std::uint64_t earliest_ticks = 0;  // where the lane ended before them
+  std::uint64_t first_begin_ticks = 0;
+  std::uint64_t ticks = 0;
+};
+
+struct Launch {
+  LaunchCall call;
+  PlacedChildren children;
+  Launch* next = nullptr;
+
+  // Kept from use to use.
+  CUevent begin = nullptr;
+  CUevent end = nullptr;
+  CUevent after_end = nullptr;
+  Generation events_generation = no_generation;
+  std::uint32_t index = 0;
+  Atomic<std::uint32_t> next_free{0};
+  Atomic<std::uint64_t> use{0};  // tells a child whose scope ended late that its parent is gone
+};
+
+// A fixed number of launches, and the list of those handed in. Lock-free.
+class LaunchPool {
+ public:
+  LaunchPool(MemorySource& memory, std::uint32_t capacity) noexcept
+      : launches_(static_cast<Launch*>(memory.allocate(sizeof(Launch) * capacity))),
+        capacity_(launches_ == nullptr ? 0 : capacity) {}
+
+  std::uint32_t capacity() const noexcept { return capacity_; }
+
+  // The one given back last, so that few events are ever created. Null if all are in use.
+  Launch* take() noexcept {
+    std::uint64_t top = free_.load_acquire();  // pairs with give_back
+    while (index_in(top) != no_launch) {
+      Launch& launch = launches_[index_in(top)];
+      if (free_.compare_exchange(top, after(top, launch.next_free.load_relaxed()))) return &launch;
+    }
+    std::uint32_t index = created_.load_relaxed();
+    do {
+      if (index == capacity_) return nullptr;
+    } while (!created_.compare_exchange(index, index + 1));
+    auto* launch = new (launches_ + index) Launch;
+    launch->index = index;
+    return launch;
+  }
+
+  void give_back(Launch& launch) noexcept {
+    launch.children = {};
+    launch.use.store_relaxed(launch.use.load_relaxed() + 1);
+    std::uint64_t top = free_.load_acquire();
+    do {
+      launch.next_free.store_relaxed(index_in(top));
+    } while (!free_.compare_exchange(top, after(top, launch.index)));
+  }
+
+  void hand_in(Launch& launch) noexcept {
+    launch.next = handed_in_.load_acquire();
+    while (!handed_in_.compare_exchange(launch.next, &launch)) {
+    }
+  }
+
+  // Oldest first.
+  Launch* take_handed_in() noexcept {
+    Launch* newest = handed_in_.load_acquire();  // pairs with hand_in
+    while (!handed_in_.compare_exchange(newest, nullptr)) {
+    }
+    Launch* oldest = nullptr;
+    while (newest != nullptr) {
+      Launch* older = newest->next;
+      newest->next = oldest;
+      oldest = newest;
+      newest = older;
+    }
+    return oldest;
+  }
+
+ private:
+  static constexpr std::uint32_t no_launch = UINT32_MAX;
+
+  // The top of the free list is an index and a count of changes, so that an exchange fails if the
+  // same launch was taken and given back in the meantime.
+  static std::uint32_t index_in(std::uint64_t top) noexcept {
+    return static_cast<std::uint32_t>(top);
+  }
+  static std::uint64_t after(std::uint64_t top, std::uint32_t index) noexcept {
+    return ((top >> 32) + 1) << 32 | index;
+  }
+
+  Launch* const launches_;
+  const std::uint32_t capacity_;
+  Atomic<std::uint32_t> created_{0};
+  Atomic<std::uint64_t> free_{no_launch};
+  Atomic<Launch*> handed_in_{nullptr};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// "GPU 0" and whatever put_rest(sink) adds.
+template <class PutRest>
+const Name* device_track_name(SharedState& shared, CUdevice device, PutRest put_rest) noexcept {
+  FixedText<96> name;
+  char buffer[max_number_bytes];
+  Sink<decltype(name)> sink(name, buffer, sizeof buffer);
+  sink.put("GPU ");
+  sink.put_signed(device);
+  put_rest(sink);
+  sink.flush();
+  return shared.intern(hashed({name.bytes, name.size}));
+}
+
+// A track, and what it takes to keep its slices nested.
+struct Lane {
+  StreamKey key;
+  Track* track = nullptr;
+  std::uint64_t end_ticks = 0;     // of its latest slice
+  std::uint32_t open_parents = 0;  // launches still to come whose children are here
+};
+
+// For one thread at a time. A launch must come after those inside it.
+class StreamTracks {
+ public:
+  StreamTracks(Registry& registry, CUdevice device) noexcept
+      : registry_(registry), timeline_(registry), device_(device) {}
+
+  BusyTime<4096>& busy() noexcept { return busy_; }
+
+  // `end_ticks` is an estimate. Gives the launch's slice, or sets its loss.
+  Interval record(Launch& launch, std::uint64_t ticks, std::uint64_t end_ticks) noexcept {
+    LaunchCall& call = launch.call;
+    const PlacedChildren& children = launch.children;
+    const std::uint64_t begin_ticks =
+        larger(end_ticks - smaller(end_ticks, ticks), call.origin.ticks);
+    Lane* lane = children.lane != nullptr ? children.lane : lane_for(call.stream, begin_ticks);
+    if (lane == nullptr) {
+      call.loss = Incident::device_stream_limit;
+      return {};
+    }
+
+    // Statistics get the pair's own reading. The slice gives way where estimates disagree.
+    const bool is_parent = children.lane != nullptr;
+    const std::uint64_t earliest_ticks = is_parent ? children.earliest_ticks : lane->end_ticks;
+    Interval slice;
+    slice.begin_ticks = larger(
+        is_parent ? smaller(begin_ticks, children.first_begin_ticks) : begin_ticks, earliest_ticks);
+    slice.end_ticks = lane->end_ticks = larger(begin_ticks + ticks, lane->end_ticks);
+
+    Node* node = timeline_.repeat_path(&timeline_.select(*lane->track), *call.path);
+    if (call.layer_path != nullptr)
+      node = timeline_.repeat_path(node, *call.layer_path, call.capture_depth);
+    if (node != nullptr && node->epoch.load_own() == call.epoch) {
+      timeline_.record(*node, call.details,
+                       {ticks, ticks - smaller(ticks, children.ticks), slice, call.origin});
+    }
+
+    // The parent will cover the gap after an earlier child. Closing it now keeps the gaps few.
+    const Launch* parent = parent_of(launch);
+    const bool follows_sibling = parent != nullptr && parent->children.lane == lane;
+    busy_.add({follows_sibling ? earliest_ticks : slice.begin_ticks, slice.end_ticks});
+    hand_up(launch, {lane, earliest_ticks, slice.begin_ticks, ticks});
+    return slice;
+  }
+
+  // For a launch with no time of its own. Its children become its parent's.
+  void skip(Launch& launch) noexcept {
+    if (launch.children.lane != nullptr) hand_up(launch, launch.children);
+  }
+
+ private:
+  // Streams can come and go without end, so past the first lanes they share.
+  static constexpr std::size_t max_own_lanes = 32;
+  static constexpr std::size_t max_lanes = 256;
+
+  static Launch* parent_of(const Launch& launch) noexcept {
+    Launch* parent = launch.call.parent;
+    return parent != nullptr && parent->use.load_relaxed() == launch.call.parent_use ? parent
+                                                                                     : nullptr;
+  }
+
+  static void hand_up(const Launch& launch, const PlacedChildren& placed) noexcept {
+    if (launch.children.lane != nullptr) --launch.children.lane->open_parents;
+    Launch* parent = parent_of(launch);
+    if (parent == nullptr) return;
+    if (parent->children.lane != nullptr) {
+      parent->children.ticks += placed.ticks;
+    } else {
+      parent->children = placed;
+      ++placed.lane->open_parents;
+    }
+  }
+
+  Lane* lane_for(const StreamKey& key, std::uint64_t begin_ticks) noexcept {
+    Lane* spare = nullptr;
+    std::uint32_t threads_before = 0;
+    for (std::size_t i = 0; i < lane_count_; ++i) {
+      Lane& lane = lanes_[i];
+      if (lane.key == key) return &lane;
+      if (lane.key.stream_id == key.stream_id && lane.key.branch == key.branch) ++threads_before;
+      const bool is_idle = lane.open_parents == 0 && lane.end_ticks <= begin_ticks;
+      if (spare == nullptr && i >= max_own_lanes && is_idle) spare = &lane;
+    }
+    if (spare == nullptr) spare = add_lane(key, threads_before);
+    if (spare != nullptr) spare->key = key;
+    return spare;
+  }
+
+  Lane* add_lane(const StreamKey& key, std::uint32_t threads_before) noexcept {
+    if (lane_count_ == max_lanes) return nullptr;
+    TrackSpec spec{TrackKind::stream};
+    spec.device = static_cast<std::uint32_t>(device_);
+    spec.launcher = key.thread;
+    Track* track = timeline_.add_track(spec);
+    if (track == nullptr) return nullptr;
+    track->name.store_release(device_track_name(registry_, device_, [&](auto& sink) {
+      const auto put = [&sink](const char* word, std::uint64_t number) {
+        sink.put(word);
+        sink.put_unsigned(number);
+      };
+      if (lane_count_ >= max_own_lanes)
+        return put(" other streams ", lane_count_ - max_own_lanes + 1);
+      put(" stream ", key.stream_id);
+      if (key.branch != 0) put(" branch ", key.branch);
+      if (threads_before != 0) put(" from thread ", key.thread);
+    }));
+    lanes_[lane_count_].track = track;
+    return &lanes_[lane_count_++];
+  }
+
+  Registry& registry_;
+  Timeline timeline_;
+  const CUdevice device_;
+  Lane lanes_[max_lanes];
+  std::size_t lane_count_ = 0;
+  BusyTime<4096> busy_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/cuda/warp_memory.hpp
+// The host's side of a device's buffer of warp records.
+
+// ---- layerprof/cuda/warp_scope.hpp
+// What a warp does at a scope in a kernel. It is written against a Machine, so that a host can run
+// it too.
+
+#ifdef __CUDACC__
+#define LAYERPROF_ANYWHERE __host__ __device__ __forceinline__
+#else
+#define LAYERPROF_ANYWHERE inline
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct WarpPlace {
+  std::uint32_t grid = 0;  // differs between launches
+  std::uint16_t multiprocessor = 0;
+  std::uint16_t warp = 0;  // its seat on the multiprocessor
+};
+
+struct WarpRecord {
+  std::uint64_t slot;
+  // The next free slot as it ended, or 0 until then. The warp's records between the two lie inside
+  // it: the timer is too coarse to tell.
+  std::uint64_t end_slot;
+  std::uint64_t begin_ns;
+  std::uint64_t end_ns;
+  std::uint64_t name;  // its device address, under its size in the top 8 bits
+  WarpPlace place;
+};
+
+constexpr int warp_name_size_shift = 56;
+constexpr std::uint64_t max_warp_name_bytes = 255;
+
+// The records follow it. Slots are numbered without end, and the host moves the limit on as it
+// reads, so nothing is ever reset under a running kernel.
+struct WarpBuffer {
+  std::uint64_t next_slot = 0;
+  std::uint64_t limit_slot = 0;
+  std::uint64_t capacity = 0;  // a power of two
+};
+
+// Machine has static buffer(), is_leader(), place(), now_ns(), load(word) and take_next(word).
+template <class Machine>
+class BasicWarpScope {
+ public:
+  BasicWarpScope() = default;
+
+  template <std::size_t Size>
+  LAYERPROF_ANYWHERE explicit BasicWarpScope(const char (&name)[Size]) {
+    begin(name);
+  }
+  LAYERPROF_ANYWHERE ~BasicWarpScope() { end(); }
+  BasicWarpScope(const BasicWarpScope&) = delete;
+  BasicWarpScope& operator=(const BasicWarpScope&) = delete;
+
+  template <std::size_t Size>
+  LAYERPROF_ANYWHERE void next(const char (&name)[Size]) {
+    end();
+    begin(name);
+  }
+
+ private:
+  // It stores all that it can now, so that only one pointer stays in registers.
+  template <std::size_t Size>
+  LAYERPROF_ANYWHERE void begin(const char (&name)[Size]) {
+    record_ = nullptr;
+    WarpBuffer* buffer = Machine::buffer();
+    if (buffer == nullptr || !Machine::is_leader()) return;
+    const std::uint64_t slot = Machine::take_next(buffer->next_slot);
+    if (slot >= Machine::load(buffer->limit_slot)) return;
+
+    constexpr std::uint64_t size = Size - 1 < max_warp_name_bytes ? Size - 1 : max_warp_name_bytes;
+    record_ = reinterpret_cast<WarpRecord*>(buffer + 1) + (slot & (buffer->capacity - 1));
+    record_->slot = slot;
+    record_->end_slot = 0;
+    record_->name = size << warp_name_size_shift | reinterpret_cast<std::uintptr_t>(name);
+    record_->place = Machine::place();
+    record_->begin_ns = Machine::now_ns();
+  }
+
+  LAYERPROF_ANYWHERE void end() {
+    if (record_ == nullptr) return;
+    record_->end_ns = Machine::now_ns();
+    record_->end_slot = Machine::load(Machine::buffer()->next_slot);
+  }
+
+  WarpRecord* record_ = nullptr;
+};
+
+// Stands in for one above LAYERPROF_LEVEL.
+struct NoWarpScope {
+  NoWarpScope() = default;
+  LAYERPROF_ANYWHERE explicit NoWarpScope(const char* /*name*/) {}
+  LAYERPROF_ANYWHERE void next(const char* /*name*/) const {}
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// A source file with scopes in its kernels. Without -rdc each has its own pointer to the buffer.
+struct KernelFile {
+  cudaError_t (*locate_pointer)(void** device_address) = nullptr;
+  KernelFile* next = nullptr;
+};
+
+// The slots that were taken while a launch ran.
+struct SlotRange {
+  std::uint64_t first = 0;
+  std::uint64_t end = 0;
+};
+
+// Apart from the counts, for one thread at a time. All need the device's context current.
+class WarpMemory {
+ public:
+  explicit WarpMemory(const Driver& driver) noexcept : driver_(driver) {}
+
+  // For each new context.
+  void start(CUstream own_stream) noexcept {
+    stream_ = own_stream;
+    is_ready_.store_relaxed(false);
+  }
+  bool is_ready() const noexcept { return is_ready_.load_acquire(); }  // pairs with allocate
+
+  // False if it is worth trying again.
+  bool bind(const KernelFile* files, std::uint32_t max_launches) noexcept {
+    if (!is_ready() && !allocate(max_launches)) {
+      driver_.registry.count(Incident::device_failed);
+      return true;
+    }
+    if (cudaPeekAtLastError() != cudaSuccess) return false;
+    for (; files != nullptr; files = files->next) {
+      void* pointer = nullptr;
+      // It fails for a file that has no code for this device, and so no kernel that could run.
+      if (call_runtime([&] { return files->locate_pointer(&pointer); }) != cudaSuccess) continue;
+      write(reinterpret_cast<CUdeviceptr>(pointer), address_);
+    }
+    return true;
+  }
+
+  // Copies in the order of the stream, so the counts bracket the kernels between them.
+  CUresult count_before(const Launch& launch, CUstream stream) const noexcept {
+    return driver_.copy_to_host(&ranges_[launch.index].first, address_, sizeof(std::uint64_t),
+                                stream);
+  }
+  CUresult count_after(const Launch& launch, CUstream stream) const noexcept {
+    return driver_.copy_to_host(&ranges_[launch.index].end, address_, sizeof(std::uint64_t),
+                                stream);
+  }
+  SlotRange range_of(const Launch& launch) const noexcept { return ranges_[launch.index]; }
+
+  // The finished records since the last time. It makes room for as many again.
+  List<WarpRecord> drain() {
+    WarpBuffer now;
+    if (!read(&now, address_, sizeof now) || now.next_slot == first_slot_) return {};
+    const std::uint64_t held = smaller(now.next_slot - first_slot_, capacity_);
+    const std::uint64_t start = first_slot_ & (capacity_ - 1);
+    const std::uint64_t before_wrap = smaller(held, capacity_ - start);
+    List<WarpRecord> records(held);
+    if (!read_records(records.begin(), start, before_wrap) ||
+        !read_records(records.begin() + before_wrap, 0, held - before_wrap)) {
+      return {};
+    }
+    std::uint64_t slot = first_slot_;
+    records.remove_if([&slot](const WarpRecord& record) {
+      return record.slot != slot++ || record.end_slot <= record.slot;
+    });
+    driver_.registry.count(Incident::warp_buffer_full, now.next_slot - first_slot_ - held);
+    driver_.registry.count(Incident::warp_outside_scope, held - records.size());
+    first_slot_ = now.next_slot;
+    write(address_ + offsetof(WarpBuffer, limit_slot), first_slot_ + capacity_);
+    return records;
+  }
+
+  // A record has its name as the source spells it, which for a literal is in quotes.
+  const Name* read_name(std::uint64_t name) const noexcept {
+    char bytes[max_warp_name_bytes];
+    Text text{bytes, static_cast<std::size_t>(name >> warp_name_size_shift)};
+    const CUdeviceptr address = name & ((std::uint64_t{1} << warp_name_size_shift) - 1);
+    if (!read(bytes, address, text.size)) text = text_of("(unreadable name)");
+    if (text.size >= 2 && text.data[0] == '"' && text.data[text.size - 1] == '"')
+      text = {bytes + 1, text.size - 2};
+    return driver_.registry.intern(hashed(text));
+  }
+
+ private:
+  bool allocate(std::uint32_t max_launches) noexcept {
+    capacity_ = 1;
+    while (capacity_ < driver_.registry.devices().max_warp_records.load_relaxed()) capacity_ *= 2;
+    first_slot_ = 0;
+    void* ranges = nullptr;
+    const bool is_allocated =
+        driver_.succeeds(
+            driver_.allocate(&address_, sizeof(WarpBuffer) + capacity_ * sizeof(WarpRecord))) &&
+        driver_.succeeds(driver_.allocate_pinned(&ranges, max_launches * sizeof(SlotRange), 0)) &&
+        write(address_, WarpBuffer{0, capacity_, capacity_});
+    ranges_ = static_cast<SlotRange*>(ranges);
+    is_ready_.store_release(is_allocated);
+    return is_allocated;
+  }
+
+  // These wait for our own stream, which holds none of the user's work.
+  template <class Value>
+  bool write(CUdeviceptr address, const Value& value) const noexcept {
+    return driver_.succeeds(driver_.copy_to_device(address, &value, sizeof value, stream_)) &&
+           driver_.succeeds(driver_.synchronize_stream(stream_));
+  }
+  bool read(void* into, CUdeviceptr address, std::size_t size_bytes) const noexcept {
+    return size_bytes == 0 ||
+           (driver_.succeeds(driver_.copy_to_host(into, address, size_bytes, stream_)) &&
+            driver_.succeeds(driver_.synchronize_stream(stream_)));
+  }
+  bool read_records(WarpRecord* into, std::uint64_t position, std::uint64_t count) const noexcept {
+    return read(into, address_ + sizeof(WarpBuffer) + position * sizeof(WarpRecord),
+                count * sizeof(WarpRecord));
+  }
+
+  const Driver& driver_;
+  CUstream stream_ = nullptr;
+  Atomic<bool> is_ready_{false};
+  CUdeviceptr address_ = 0;
+  SlotRange* ranges_ = nullptr;  // pinned, by launch
+  std::uint64_t capacity_ = 0;
+  std::uint64_t first_slot_ = 0;  // not yet drained
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// A finished launch during which warps took slots.
+struct WarpLaunch {
+  SlotRange slots;
+  const Node* path = nullptr;
+  std::uint64_t stream_id = 0;
+  std::uint32_t epoch = 0;
+  Origin origin;
+  Interval slice;
+  std::uint32_t grids = 0;
+};
+
+// For one thread at a time.
+class WarpTrack {
+ public:
+  WarpTrack(Registry& registry, CUdevice device) noexcept
+      : registry_(registry), timeline_(registry), device_(device) {}
+
+  void add_launch(const LaunchCall& call, SlotRange slots, Interval slice) noexcept {
+    if (slots.end <= slots.first || launch_count_ == max_launches) return;
+    launches_[launch_count_++] = {slots,      call.path,   call.stream.stream_id,
+                                  call.epoch, call.origin, slice};
+  }
+  void forget_launches() noexcept { launch_count_ = 0; }
+
+  // It allocates, so it is only for a flush.
+  void drain(WarpMemory& memory, const DeviceClock& clock) {
+    List<WarpRecord> records = memory.drain();
+    List<Call> calls;
+    calls.reserve(records.size());
+    stable_sort(records, [](const WarpRecord& a, const WarpRecord& b) {
+      return a.place.grid < b.place.grid;
+    });
+    List<KnownName> names;
+    for (const WarpRecord *first = records.begin(), *end = first; first != records.end();
+         first = end) {
+      while (end != records.end() && end->place.grid == first->place.grid) ++end;
+      add_grid(first, end, clock, calls);
+    }
+    stable_sort(calls, [](const Call& a, const Call& b) {
+      return seat_of(*a.record) != seat_of(*b.record) ? seat_of(*a.record) < seat_of(*b.record)
+                                                      : a.record->slot < b.record->slot;
+    });
+    for (Call& call : calls) call.name = name_of(call.record->name, memory, names);
+    if (!calls.empty() && has_track(calls[0].launch->origin.track)) record(calls);
+    forget_launches();
+  }
+
+ private:
+  static constexpr std::size_t max_launches = 16'384;
+  static constexpr std::size_t seats = std::size_t{256} * 64;
+
+  struct Call {
+    const WarpRecord* record = nullptr;
+    const WarpLaunch* launch = nullptr;
+    Interval slice;
+    std::uint64_t ticks = 0;
+    const Name* name = nullptr;
+    Node* node = nullptr;
+    std::uint64_t child_ticks = 0;
+  };
+
+  struct KnownName {
+    std::uint64_t in_record;
+    const Name* name;
+  };
+
+  static std::size_t seat_of(const WarpRecord& record) noexcept {
+    return (std::size_t{record.place.multiprocessor} * 64 + record.place.warp) % seats;
+  }
+
+  // Known for one drain only: another module may be at the same address by the next.
+  static const Name* name_of(std::uint64_t in_record, const WarpMemory& memory,
+                             List<KnownName>& known) {
+    for (const KnownName& entry : known) {
+      if (entry.in_record == in_record) return entry.name;
+    }
+    return known.push_back({in_record, memory.read_name(in_record)}).name;
+  }
+
+  // The launch that brackets a grid's slots most tightly. Of equal ones on one stream the first is
+  // the innermost. Kernels that ran side by side on several streams go to one each, in order.
+  WarpLaunch* launch_around(SlotRange slots) noexcept {
+    const auto width = [](const WarpLaunch& launch) {
+      return launch.slots.end - launch.slots.first;
+    };
+    WarpLaunch* best = nullptr;
+    for (WarpLaunch* launch = launches_; launch != launches_ + launch_count_; ++launch) {
+      if (launch->slots.first > slots.first || launch->slots.end < slots.end) continue;
+      const bool is_rival =
+          best != nullptr && width(*launch) == width(*best) && launch->stream_id != best->stream_id;
+      const bool is_next_in_turn =
+          is_rival && (launch->grids != best->grids ? launch->grids < best->grids
+                                                    : launch->origin.ticks < best->origin.ticks);
+      if (best == nullptr || width(*launch) < width(*best) || is_next_in_turn) best = launch;
+    }
+    return best;
+  }
+
+  void add_grid(const WarpRecord* first, const WarpRecord* end, const DeviceClock& clock,
+                List<Call>& calls) {
+    WarpLaunch* launch = launch_around({first->slot, (end - 1)->slot + 1});
+    if (launch == nullptr)
+      return registry_.count(Incident::warp_outside_scope, static_cast<std::uint64_t>(end - first));
+    ++launch->grids;
+    if (launch->epoch != registry_.epoch()) return;
+
+    std::uint64_t begin_ns = UINT64_MAX;
+    std::uint64_t end_ns = 0;
+    for (const WarpRecord* record = first; record != end; ++record) {
+      begin_ns = smaller(begin_ns, record->begin_ns);
+      end_ns = larger(end_ns, record->end_ns);
+    }
+    const auto ticks_between = [&clock](std::uint64_t from_ns, std::uint64_t to_ns) {
+      return to_ns > from_ns ? clock.ticks_of(static_cast<double>(to_ns - from_ns) / 1e6) : 0;
+    };
+
+    // The warps' timer is not the events'. It goes on from the last grid, and is pulled in wherever
+    // that would put this one outside its launch.
+    const std::uint64_t guess_ticks =
+        last_grid_ns_ == 0 ? 0 : last_grid_ticks_ + ticks_between(last_grid_ns_, begin_ns);
+    const Interval& bounds = launch->slice;
+    const std::uint64_t latest_ticks =
+        bounds.end_ticks - smaller(bounds.end_ticks, ticks_between(begin_ns, end_ns));
+    last_grid_ticks_ = larger(smaller(guess_ticks, latest_ticks), bounds.begin_ticks);
+    last_grid_ns_ = begin_ns;
+
+    for (const WarpRecord* record = first; record != end; ++record) {
+      const std::uint64_t begin_ticks =
+          last_grid_ticks_ + ticks_between(begin_ns, record->begin_ns);
+      const std::uint64_t ticks = ticks_between(record->begin_ns, record->end_ns);
+      calls.push_back({record, launch, {begin_ticks, begin_ticks + ticks}, ticks});
+    }
+  }
+
+  bool has_track(std::uint32_t launcher) noexcept {
+    if (track_ != nullptr) return true;
+    TrackSpec spec{TrackKind::warps};
+    spec.device = static_cast<std::uint32_t>(device_);
+    spec.launcher = launcher;
+    track_ = timeline_.add_track(spec);
+    if (track_ != nullptr)
+      track_->name.store_release(device_track_name(registry_, device_, [](auto& /*sink*/) {}));
+    return track_ != nullptr;
+  }
+
+  // They are in the order in which each seat began them.
+  void record(List<Call>& calls) {
+    Node& root = timeline_.select(*track_);
+    List<Call*> open;
+    for (Call& call : calls) {
+      while (!open.empty() && !lies_inside(call, *open.back())) close_innermost(open);
+      std::uint64_t& seat_end_ticks = seat_end_ticks_[seat_of(*call.record)];
+      const std::uint64_t limit_ticks = open.empty() ? UINT64_MAX : open.back()->slice.end_ticks;
+      seat_end_ticks = call.slice.begin_ticks =
+          smaller(larger(call.slice.begin_ticks, seat_end_ticks), limit_ticks);
+      call.slice.end_ticks = smaller(larger(call.slice.end_ticks, seat_end_ticks), limit_ticks);
+
+      Node* parent =
+          open.empty() ? timeline_.repeat_path(&root, *call.launch->path) : open.back()->node;
+      if (parent != nullptr && call.name != nullptr)
+        call.node = timeline_.child(*parent, {call.name->text(), call.name->hash});
+      open.push_back(&call);
+    }
+    while (!open.empty()) close_innermost(open);
+  }
+
+  static bool lies_inside(const Call& inner, const Call& outer) noexcept {
+    return seat_of(*inner.record) == seat_of(*outer.record) && inner.launch == outer.launch &&
+           inner.record->slot < outer.record->end_slot;
+  }
+
+  void close_innermost(List<Call*>& open) noexcept {
+    const Call& call = *open.back();
+    open.pop_back();
+    if (!open.empty()) open.back()->child_ticks += call.ticks;
+    seat_end_ticks_[seat_of(*call.record)] = call.slice.end_ticks;
+    if (call.node == nullptr) return;
+    const WarpPlace& place = call.record->place;
+    const Origin origin{call.launch->origin.ticks, call.launch->origin.track, place.multiprocessor,
+                        static_cast<std::uint8_t>(place.warp), false};
+    timeline_.record(
+        *call.node, {},
+        {call.ticks, call.ticks - smaller(call.ticks, call.child_ticks), call.slice, origin});
+  }
+
+  Registry& registry_;
+  Timeline timeline_;
+  const CUdevice device_;
+  Track* track_ = nullptr;
+  WarpLaunch
+      launches_[max_launches];  // since the last drain, in the order that they were collected
+  std::size_t launch_count_ = 0;
+  std::uint64_t seat_end_ticks_[seats] = {};
+  std::uint64_t last_grid_ns_ = 0;
+  std::uint64_t last_grid_ticks_ = 0;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// For one thread at a time. It never waits for the user's streams.
+class Collector {
+ public:
+  Collector(const Driver& driver, CUdevice device, LaunchPool& pool,
+            DeviceFigures& figures) noexcept
+      : clock(driver),
+        warp_memory(driver),
+        driver_(driver),
+        device_(device),
+        pool_(pool),
+        figures_(figures),
+        streams_(driver.registry, device) {}
+
+  // For each new context, which must be current.
+  bool start(Generation generation) noexcept {
+    CUstream own_stream = nullptr;
+    if (!driver_.succeeds(driver_.create_stream(&own_stream, CU_STREAM_NON_BLOCKING)) ||
+        !clock.start(own_stream)) {
+      return false;
+    }
+    warp_memory.start(own_stream);
+    if (warp_track_ != nullptr) warp_track_->forget_launches();
+    generation_ = generation;
+    return true;
+  }
+
+  bool prepare_for_warps() noexcept {
+    if (warp_track_ == nullptr)
+      warp_track_ = registry().memory().create<WarpTrack>(registry(), device_);
+    return warp_track_ != nullptr;
+  }
+
+  // Takes up to `most` launches. `charged_since_ticks` is when a scope began to do this, if one
+  // did.
+  void collect(std::size_t most, std::uint64_t charged_since_ticks = not_open) noexcept {
+    sort_into_queues(pool_.take_handed_in());
+    if (activity_.epoch != registry().epoch()) {
+      activity_ = {registry().epoch()};
+      streams_.busy().clear();
+    }
+    const ContextGuard context(driver_, device_, generation_);
+    if (context.loss() != no_incident) {
+      empty_queues(SIZE_MAX, context.loss());
+    } else {
+      const CaptureRelaxed relaxed(driver_);
+      clock.renew();
+      empty_queues(most, no_incident);
+    }
+    if (charged_since_ticks != not_open)
+      activity_.host_ticks += registry().clock().now() - charged_since_ticks;
+    activity_.busy_ticks = streams_.busy().ticks();
+    activity_.empty_pair_ticks = clock.empty_pair_ticks();
+    figures_.publish(activity_);
+  }
+
+  bool has_launch_before(std::uint64_t number) const noexcept {
+    for (const Queue& queue : queues_) {
+      for (const Launch* launch = queue.first; launch != nullptr; launch = launch->next) {
+        if (launch->call.number < number) return true;
+      }
+    }
+    return false;
+  }
+
+  void drain_warps() {
+    if (!warp_memory.is_ready()) return;
+    const ContextGuard context(driver_, device_, generation_);
+    if (context.loss() != no_incident) return;
+    const CaptureRelaxed relaxed(driver_);
+    warp_track_->drain(warp_memory, clock);
+  }
+
+  DeviceClock clock;
+  WarpMemory warp_memory;
+
+ private:
+  // A stream finishes its work in order, so only the first of a queue needs asking about. Streams
+  // that share a queue only delay one another.
+  struct Queue {
+    Launch* first = nullptr;
+    Launch* last = nullptr;
+  };
+  static constexpr std::size_t queue_count = 64;
+
+  Registry& registry() const noexcept { return driver_.registry; }
+
+  void sort_into_queues(Launch* launch) noexcept {
+    while (launch != nullptr) {
+      Queue& queue = queues_[launch->call.stream.stream_id % queue_count];
+      (queue.first == nullptr ? queue.first : queue.last->next) = launch;
+      queue.last = launch;
+      launch = std::exchange(launch->next, nullptr);
+    }
+  }
+
+  void empty_queues(std::size_t most, Incident context_loss) noexcept {
+    for (Queue& queue : queues_) {
+      for (; queue.first != nullptr && most != 0; --most) {
+        Launch& launch = *queue.first;
+        LaunchCall& call = launch.call;
+        if (call.loss == no_incident)
+          call.loss = call.generation == generation_ ? context_loss : Incident::device_reset;
+        if (call.loss == no_incident && !has_finished(launch)) break;
+        queue.first = launch.next;
+        finish(launch);
+        pool_.give_back(launch);
+      }
+    }
+  }
+
+  // A failure counts as finished, with a loss.
+  bool has_finished(Launch& launch) const noexcept {
+    CUresult status = driver_.query_event(launch.call.last_event);
+    if (status == CUDA_SUCCESS && launch.call.last_event != launch.end)
+      status = driver_.query_event(launch.end);
+    if (status == CUDA_SUCCESS) status = driver_.query_event(launch.begin);
+    if (status == CUDA_ERROR_NOT_READY) return false;
+    if (!driver_.succeeds(status)) launch.call.loss = Incident::device_failed;
+    return true;
+  }
+
+  void finish(Launch& launch) noexcept {
+    LaunchCall& call = launch.call;
+    const bool is_wanted = call.epoch == activity_.epoch;
+    Interval slice;
+    if (call.loss == no_incident && is_wanted) slice = record(launch);
+    if (call.loss == no_incident && call.counts_warp_slots) {
+      warp_track_->add_launch(call, warp_memory.range_of(launch), slice);
+    }
+    if (call.loss != no_incident || !is_wanted) streams_.skip(launch);
+    if (call.loss != no_incident && is_wanted) registry().count(call.loss);
+  }
+
+  Interval record(Launch& launch) noexcept {
+    LaunchCall& call = launch.call;
+    float ms = 0;
+    if (!driver_.succeeds(driver_.elapsed_ms(&ms, launch.begin, launch.end))) {
+      call.loss = Incident::device_failed;
+      return {};
+    }
+    const std::uint64_t end_ticks = smaller(clock.ticks_at(launch.end), registry().clock().now());
+    const Interval slice =
+        streams_.record(launch, clock.ticks_of(static_cast<double>(ms)), end_ticks);
+    if (call.loss != no_incident) return {};
+    if (activity_.scopes++ == 0 || call.origin.ticks < activity_.first_launch_ticks) {
+      activity_.first_launch_ticks = call.origin.ticks;
+    }
+    activity_.last_end_ticks = larger(activity_.last_end_ticks, slice.end_ticks);
+    activity_.host_ticks += call.host_ticks;
+    return slice;
+  }
+
+  const Driver& driver_;
+  const CUdevice device_;
+  LaunchPool& pool_;
+  DeviceFigures& figures_;
+  Generation generation_ = no_generation;
+  Queue queues_[queue_count];
+  DeviceActivity activity_;
+  StreamTracks streams_;
+  WarpTrack* warp_track_ = nullptr;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/cuda/properties.hpp
+// A device's name, size and peak rates.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Multiply-adds that a multiprocessor starts in a cycle, outside its tensor cores, from the table
+// of throughputs in NVIDIA's programming guide. No attribute gives it. 0 if it is not known.
+constexpr std::uint64_t fp32_lanes(std::uint32_t major, std::uint32_t minor) noexcept {
+  if (major < 5 || major > 12) return 0;
+  const bool is_narrow = major == 7 || (minor == 0 && (major == 6 || major == 8));
+  return is_narrow ? 64 : 128;
+}
+
+inline void describe_device(const Driver& driver, CUdevice device,
+                            DeviceFigures& figures) noexcept {
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    driver.device_attribute(&value, which, device);
+    return static_cast<std::uint32_t>(value);
+  };
+  char name[256] = {};
+  driver.device_name(name, sizeof name - 1, device);
+  figures.name = driver.registry.intern(name);
+  std::size_t memory_bytes = 0;
+  driver.device_memory(&memory_bytes, device);
+  int driver_version = 0;
+  driver.driver_version(&driver_version);
+
+  DeviceProperties& properties = figures.properties;
+  properties.index = static_cast<std::uint32_t>(device);
+  properties.multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  properties.capability_major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  properties.capability_minor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  properties.driver_version = static_cast<std::uint32_t>(driver_version);
+  properties.runtime_version = CUDART_VERSION;
+  properties.memory_bytes = memory_bytes;
+
+  const std::uint64_t memory_hz =
+      std::uint64_t{1000} * attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+  const std::uint64_t core_hz = std::uint64_t{1000} * attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
+  const std::uint64_t bus_bytes = attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
+  const std::uint64_t lanes = properties.multiprocessors *
+                              fp32_lanes(properties.capability_major, properties.capability_minor);
+  properties.peak_bytes_per_s = 2 * memory_hz * bus_bytes;  // on both edges of the clock
+  properties.peak_fp32_flop_per_s = 2 * core_hz * lanes;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+class Device {
+ public:
+  // The caller has the DeviceSlot's lock, here and in start() and bind().
+  Device(const Driver& driver, CUdevice index) noexcept
+      : driver_(driver),
+        index_(index),
+        pool_(driver.registry.memory(), slot().max_launches.load_relaxed()),
+        collector_(driver, index, pool_, figures_) {
+    describe_device(driver, index, figures_);
+    figures_.next = slot().first_device.load_acquire();
+    slot().first_device.store_release(&figures_);  // pairs with read_devices
+  }
+
+  // For each new context, which must be current.
+  bool start(Generation generation) noexcept {
+    const Locked locked(is_collecting_);
+    const CaptureRelaxed relaxed(driver_);
+    CUevent idle_event = nullptr;
+    if (!driver_.succeeds(driver_.create_event(&idle_event, CU_EVENT_DEFAULT)) ||
+        !collector_.start(generation)) {
+      return false;
+    }
+    idle_event_.store_relaxed(idle_event);
+    bound_version_.store_relaxed(0);
+    generation_.store_release(generation);  // pairs with generation()
+    return true;
+  }
+
+  // Points the kernels of these files at this device's buffer.
+  void bind(const KernelFile* files, std::uint32_t version) noexcept {
+    const Locked locked(is_collecting_);
+    const CaptureRelaxed relaxed(driver_);
+    if (!collector_.prepare_for_warps() || collector_.warp_memory.bind(files, pool_.capacity())) {
+      bound_version_.store_release(version);
+    }
+  }
+
+  const Driver& driver() const noexcept { return driver_; }
+  CUdevice index() const noexcept { return index_; }
+  Generation generation() const noexcept { return generation_.load_acquire(); }
+  std::uint32_t bound_version() const noexcept { return bound_version_.load_acquire(); }
+  const WarpMemory& warp_memory() const noexcept { return collector_.warp_memory; }
+
+  // What the event nodes of graphs record while nobody is timing them. It is never read.
+  CUevent idle_event() const noexcept { return idle_event_.load_relaxed(); }
+
+  // A launch with events of this context, which must be current. Null, and counted, if none is
+  // free.
+  Launch* take_launch(Generation generation) noexcept {
+    Launch* launch = pool_.take();
+    if (launch == nullptr) {
+      collect_if_free();
+      launch = pool_.take();
+    }
+    if (launch == nullptr) {
+      driver_.registry.count(Incident::device_pool_full);
+      return nullptr;
+    }
+    launch->call = {};
+    launch->call.device = index_;
+    launch->call.generation = generation;
+    if (launch->events_generation != generation) {
+      launch->begin = launch->end = launch->after_end = nullptr;
+      launch->events_generation = generation;
+    }
+    if (!has_event(launch->begin) || !has_event(launch->end))
+      launch->call.loss = Incident::device_failed;
+    return launch;
+  }
+
+  bool has_event(CUevent& event) const noexcept {
+    if (event != nullptr) return true;
+    const CaptureRelaxed relaxed(driver_);
+    CUevent created = nullptr;
+    if (driver_.succeeds(driver_.create_event(&created, CU_EVENT_DEFAULT))) event = created;
+    return event != nullptr;
+  }
+
+  void hand_in(Launch& launch) noexcept {
+    launch.call.number = slot().launches.fetch_add(1);
+    pool_.hand_in(launch);
+    uncollected_.fetch_add(1);
+  }
+
+  // In batches, which share the cost of entering the context and of switching the capture mode.
+  void collect_if_due() noexcept {
+    if (uncollected_.load_relaxed() >= batch_size ||
+        collector_.clock.is_due(driver_.registry.clock().now())) {
+      collect_if_free();
+    }
+  }
+
+  // True if none of the first `awaited` launches is left.
+  bool collect_all(std::uint64_t awaited) {
+    const Locked locked(is_collecting_);
+    if (generation() == no_generation) return true;
+    collector_.collect(SIZE_MAX);
+    if (collector_.has_launch_before(awaited)) return false;
+    if (awaited != 0) collector_.drain_warps();
+    return true;
+  }
+
+ private:
+  static constexpr std::uint32_t batch_size = 16;
+
+  DeviceSlot& slot() const noexcept { return driver_.registry.devices(); }
+
+  void collect_if_free() noexcept {
+    const LockedIfFree locked(is_collecting_);
+    if (!locked) return;
+    // Enough to catch up, but no scope pays for a whole backlog.
+    const std::size_t most = std::size_t{4} * larger(uncollected_.load_relaxed(), batch_size);
+    uncollected_.store_relaxed(0);
+    collector_.collect(most, driver_.registry.clock().now());
+  }
+
+  const Driver& driver_;
+  const CUdevice index_;
+  Atomic<Generation> generation_{no_generation};
+  Atomic<CUevent> idle_event_{nullptr};
+  Atomic<std::uint32_t> bound_version_{0};
+  Atomic<std::uint32_t> uncollected_{0};
+  Atomic<bool> is_collecting_{false};
+  DeviceFigures figures_;
+  LaunchPool pool_;
+  Collector collector_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// All modules share it, so it holds no address of any module's but the kernel files'.
+class Gpus {
+ public:
+  explicit Gpus(Registry& registry) noexcept : driver_(registry) {}
+
+  // Null if memory has run out.
+  static Gpus* of(Registry& registry) noexcept {
+    Atomic<void*>& state = registry.devices().state;
+    void* present = state.load_acquire();  // pairs with the exchange
+    if (present != nullptr) return static_cast<Gpus*>(present);
+    Gpus* created = registry.memory().create<Gpus>(registry);
+    return state.compare_exchange(present, created) ? created : static_cast<Gpus*>(present);
+  }
+
+  const Driver& driver() const noexcept { return driver_; }
+
+  // Why this process cannot use the driver, if so.
+  Incident load() noexcept {
+    if (slot().process_id.load_acquire() == 0) {
+      const Locked locked(slot().is_locked);
+      if (slot().process_id.load_acquire() == 0) load_failure_ = driver_.load();
+      slot().process_id.store_release(process_id());
+    }
+    return load_failure_ == no_incident && is_forked() ? Incident::device_forked : load_failure_;
+  }
+
+  bool is_forked() const noexcept {
+    const std::uint32_t owner = slot().process_id.load_acquire();  // pairs with load()
+    return owner != 0 && owner != process_id();
+  }
+
+  // Incident::device_captured if work on the stream would go into a graph, or spoil one.
+  Incident check_stream(CUstream stream) const noexcept {
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    CUresult status = driver_.capture_status(stream, &capture);
+    if (status == CUDA_ERROR_INVALID_CONTEXT || status == CUDA_ERROR_CONTEXT_IS_DESTROYED) {
+      enter_runtime_context();
+      status = driver_.capture_status(stream, &capture);
+    }
+    if (status == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return Incident::device_captured;
+    if (!driver_.succeeds(status)) return Incident::device_failed;
+    return capture == CU_STREAM_CAPTURE_STATUS_NONE ? no_incident : Incident::device_captured;
+  }
+
+  struct Found {
+    Device* device = nullptr;
+    Generation generation = no_generation;
+    Incident loss = no_incident;
+  };
+
+  // The device of a context that is alive.
+  Found device_of(CUcontext context) noexcept {
+    unsigned long long generation = 0;
+    if (!driver_.succeeds(driver_.context_id(context, &generation)))
+      return {nullptr, 0, Incident::device_failed};
+    for (std::size_t i = 0; i < device_count_.load_acquire(); ++i) {
+      Device* device = devices_[i].load_acquire();
+      if (device != nullptr && device->generation() == generation) return {device, generation};
+    }
+    return start_device(context, generation);
+  }
+
+  // With the device's context current.
+  void bind_kernel_files(Device& device) noexcept {
+    if (device.bound_version() == files_version_.load_acquire()) return;
+    const Locked locked(slot().is_locked);
+    device.bind(files_, files_version_.load_acquire());
+  }
+
+  void add_kernel_file(KernelFile& file) noexcept {
+    if (is_forked()) return;
+    const Locked locked(slot().is_locked);
+    file.next = std::exchange(files_, &file);
+    files_version_.fetch_add(1);
+  }
+
+  void remove_kernel_file(const KernelFile& file) noexcept {
+    if (is_forked()) return;
+    const Locked locked(slot().is_locked);
+    KernelFile** link = &files_;
+    while (*link != nullptr && *link != &file) link = &(*link)->next;
+    if (*link != nullptr) *link = file.next;
+  }
+
+  bool collect(std::uint64_t awaited) noexcept {
+    bool is_done = true;
+    for (std::size_t i = 0; i < device_count_.load_acquire(); ++i) {
+      Device* device = devices_[i].load_acquire();
+      if (device != nullptr && !completes([&] { is_done &= device->collect_all(awaited); })) {
+        driver_.registry.count(Incident::out_of_memory);
+      }
+    }
+    return is_done;
+  }
+
+ private:
+  static constexpr std::size_t max_devices = 64;
+
+  DeviceSlot& slot() const noexcept { return driver_.registry.devices(); }
+
+  // The runtime does this at a thread's first call, and the first after a reset. The scope has come
+  // just before that call.
+  void enter_runtime_context() const noexcept {
+    call_runtime([] {
+      int device = 0;
+      const cudaError_t status = cudaGetDevice(&device);
+      return status == cudaSuccess ? cudaSetDevice(device) : status;
+    });
+  }
+
+  // Only a primary context will do: of any other, nothing tells whether it is still alive.
+  Found start_device(CUcontext context, Generation generation) noexcept {
+    const Found failed{nullptr, 0, Incident::device_failed};
+    const ContextGuard guard(driver_, context);
+    CUdevice index = 0;
+    if (guard.loss() != no_incident || !driver_.succeeds(driver_.current_device(&index)))
+      return failed;
+    const PrimaryContext primary = primary_context(driver_, index);
+    const auto position = static_cast<std::size_t>(index);
+    if (primary.has_failed || position >= max_devices) return failed;
+    if (primary.generation != generation) return {nullptr, 0, Incident::device_foreign_context};
+
+    const Locked locked(slot().is_locked);
+    Device* device = devices_[position].load_acquire();
+    if (device == nullptr) device = driver_.registry.memory().create<Device>(driver_, index);
+    if (device == nullptr) return {nullptr, 0, Incident::out_of_memory};
+    devices_[position].store_release(device);  // pairs with the loads above
+    device_count_.store_release(larger(device_count_.load_acquire(), position + 1));
+    return device->generation() == generation || device->start(generation)
+               ? Found{device, generation}
+               : failed;
+  }
+
+  Driver driver_;
+  Incident load_failure_ = no_incident;
+  Atomic<Device*> devices_[max_devices] = {};
+  Atomic<std::size_t> device_count_{0};
+  KernelFile* files_ = nullptr;  // guarded by the slot's lock
+  Atomic<std::uint32_t> files_version_{0};
+};
+
+// Lends this module's code to whoever flushes, for as long as the module and its runtime last.
+template <class Lazy = void>
+struct LAYERPROF_PER_MODULE ModuleCollector {
+  static void offer(Registry& registry) noexcept {
+    // Registered after the runtime's own handler, so it runs before the runtime shuts down.
+    bool was_registered = false;
+    if (!is_registered.load_relaxed() && is_registered.compare_exchange(was_registered, true)) {
+      static_cast<void>(std::atexit(withdraw));
+    }
+    DeviceSlot::Collect present = registry.devices().collect.load_relaxed();
+    if (present == nullptr && !has_withdrawn.load_relaxed())
+      registry.devices().collect.compare_exchange(present, collect);
+  }
+
+  static bool collect(Registry& registry, std::uint64_t awaited) noexcept {
+    return Gpus::of(registry)->collect(awaited);
+  }
+
+  // It waits only if a session's report is still to come.
+  static void withdraw() noexcept {
+    Registry& registry = *process_registry();
+    if (Gpus::of(registry)->is_forked()) return;
+    const bool has_session = registry.session().process_id.load_acquire() != 0;
+    flush_devices(registry, has_session ? DeviceWait::yes : DeviceWait::no);
+    has_withdrawn.store_relaxed(true);
+    const Locked locked(registry.devices().is_locked);
+    DeviceSlot::Collect ours = collect;
+    registry.devices().collect.compare_exchange(ours, nullptr);
+  }
+
+  static inline Atomic<bool> is_registered{false};
+  static inline Atomic<bool> has_withdrawn{false};
+};
+
+// Null, with the cause counted, if CUDA cannot be used.
+inline Gpus* usable_gpus(Registry& registry) noexcept {
+  Gpus* gpus = Gpus::of(registry);
+  const Incident loss = gpus == nullptr ? Incident::out_of_memory : gpus->load();
+  if (loss == no_incident) return gpus;
+  registry.count(loss);
+  return nullptr;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Written by the capturing thread, and then only read.
+class CapturedLayers {
+ public:
+  static constexpr std::size_t no_layer = SIZE_MAX;
+
+  void start(CUstream stream, std::uint32_t capture_depth) noexcept {
+    layers_.clear();
+    streams_.clear();
+    origin_stream_ = stream;
+    capture_depth_ = capture_depth;
+  }
+
+  // Gives what end_layer() takes, or no_layer.
+  std::size_t begin_layer(Gpus& gpus, CUstream stream, const Node& path,
+                          const CallDetails& details) noexcept {
+    Layer layer{&path, details};
+    if (!add_event_node(gpus, stream, layer.begin)) return no_layer;
+    const bool is_added = completes([&] {
+      layer.branch = branch_of(stream);
+      layers_.push_back(layer);
+    });
+    if (!is_added) gpus.driver().registry.count(Incident::out_of_memory);
+    return is_added ? layers_.size() - 1 : no_layer;
+  }
+
+  void end_layer(Gpus& gpus, CUstream stream, std::size_t index) noexcept {
+    if (index >= layers_.size()) return;
+    add_event_node(gpus, stream, layers_[index].end);
+  }
+
+  // Points the graph's nodes at events of their own for its next launch. Gives the layers' launches
+  // in the order that they end, linked.
+  Launch* arm(Device& device, CUgraphExec graph, Launch& whole) const noexcept {
+    Launch* finished = nullptr;
+    Launch** last = &finished;
+    Launch* open = nullptr;  // innermost first
+    const auto close_innermost = [&] {
+      *last = std::exchange(open, open->next);
+      last = &(*last)->next;
+      *last = nullptr;
+    };
+    for (const Layer& layer : layers_) {
+      while (open != nullptr && !lies_inside(*layer.path, *open->call.layer_path))
+        close_innermost();
+      if (layer.end == nullptr) continue;
+      Launch* launch = device.take_launch(whole.call.generation);
+      if (launch == nullptr) continue;
+      describe(launch->call, layer, whole, open);
+      if (launch->call.loss == no_incident &&
+          !set_events(device, graph, layer, launch->begin, launch->end)) {
+        launch->call.loss = Incident::device_failed;
+      }
+      launch->next = std::exchange(open, launch);
+    }
+    while (open != nullptr) close_innermost();
+    return finished;
+  }
+
+  // Or a later launch that is not timed would record over events that are not yet read.
+  void disarm(const Device& device, CUgraphExec graph) const noexcept {
+    for (const Layer& layer : layers_) {
+      if (layer.end != nullptr)
+        set_events(device, graph, layer, device.idle_event(), device.idle_event());
+    }
+  }
+
+ private:
+  struct Layer {
+    const Node* path = nullptr;
+    CallDetails details;
+    CUgraphNode begin = nullptr;
+    CUgraphNode end = nullptr;
+    std::uint32_t branch = 0;
+  };
+
+  static bool lies_inside(const Node& inner, const Node& outer) noexcept {
+    const Node* around = inner.parent;
+    while (around != nullptr && around != &outer) around = around->parent;
+    return around != nullptr;
+  }
+
+  static bool add_event_node(Gpus& gpus, CUstream stream, CUgraphNode& node) noexcept {
+    const Driver& driver = gpus.driver();
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (driver.capture_status(stream, &capture) != CUDA_SUCCESS ||
+        capture != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
+      driver.registry.count(Incident::device_captured);
+      return false;
+    }
+    // The thread's context, as the stream cannot be asked while it captures.
+    CUcontext context = nullptr;
+    driver.current_context(&context);
+    const Gpus::Found found = gpus.device_of(context);
+    const CUgraphNode* latest = nullptr;
+    std::size_t count = 0;
+    if (found.device != nullptr &&
+        driver.succeeds(
+            driver.record_event(found.device->idle_event(), stream, CU_EVENT_RECORD_EXTERNAL)) &&
+        driver.succeeds(driver.capture_info(stream, &capture, nullptr, nullptr, &latest, &count)) &&
+        count == 1) {
+      node = latest[0];
+      return true;
+    }
+    driver.registry.count(found.device == nullptr ? found.loss : Incident::device_failed);
+    return false;
+  }
+
+  static bool set_events(const Device& device, CUgraphExec graph, const Layer& layer, CUevent begin,
+                         CUevent end) noexcept {
+    const Driver& driver = device.driver();
+    return driver.succeeds(driver.set_node_event(graph, layer.begin, begin)) &&
+           driver.succeeds(driver.set_node_event(graph, layer.end, end));
+  }
+
+  std::uint32_t branch_of(CUstream stream) {
+    if (stream == origin_stream_) return 0;
+    std::uint32_t position = 0;
+    while (position < streams_.size() && streams_[position] != stream) ++position;
+    if (position == streams_.size()) streams_.push_back(stream);
+    return position + 1;
+  }
+
+  void describe(LaunchCall& call, const Layer& layer, Launch& whole,
+                Launch* around) const noexcept {
+    call.path = whole.call.path;
+    call.layer_path = layer.path;
+    call.capture_depth = capture_depth_;
+    call.details = layer.details;
+    call.stream = {whole.call.stream.stream_id, layer.branch, whole.call.stream.thread};
+    call.epoch = whole.call.epoch;
+    call.origin = {whole.call.origin.ticks, whole.call.origin.track};
+    while (around != nullptr && around->call.stream.branch != layer.branch) around = around->next;
+    call.parent = around == nullptr && layer.branch == 0 ? &whole : around;
+    if (call.parent != nullptr) call.parent_use = call.parent->use.load_relaxed();
+  }
+
+  List<Layer> layers_;      // in the order that they began
+  List<CUstream> streams_;  // that the capture forked to
+  CUstream origin_stream_ = nullptr;
+  std::uint32_t capture_depth_ = 0;
+};
+
+struct GraphLayersAccess;
+
+}  // namespace detail
+
+// Filled by CUDA_CAPTURE, and given to CUDA_GRAPH_LAUNCH. Keep the cudaGraph_t alive along with it.
+class GraphLayers {
+  friend struct detail::GraphLayersAccess;
+  detail::CapturedLayers layers_;
+};
+
+namespace detail {
+
+struct GraphLayersAccess {
+  static CapturedLayers& of(GraphLayers& layers) noexcept { return layers.layers_; }
+  static const CapturedLayers& of(const GraphLayers& layers) noexcept { return layers.layers_; }
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// None of this waits, for the device or for another thread, past a device's first use. Whatever
+// goes wrong is counted, and costs only this scope's device time.
+class EventPair {
+ public:
+  // `path` is the host's scope, which has just begun.
+  LAYERPROF_NOINLINE void begin(Recorder& recorder, Node& path, CUstream stream,
+                                const CallDetails& details) noexcept {
+    const ErrnoGuard errno_guard;
+    auto& registry = static_cast<Registry&>(recorder.shared());
+    gpus_ = usable_gpus(registry);
+    if (gpus_ == nullptr) return;
+    stream_ = stream;
+    path_ = &path;
+
+    Incident loss = gpus_->check_stream(stream);
+    if (loss == Incident::device_captured && recorder.graph_capture != nullptr) {
+      capture_ = static_cast<CapturedLayers*>(recorder.graph_capture);
+      layer_ = capture_->begin_layer(*gpus_, stream, path, details);
+      return;
+    }
+    if (loss == no_incident) loss = begin_launch(recorder.store().tree().track().number, details);
+    if (loss != no_incident) registry.count(loss);
+  }
+
+  // Around launch(), which launches the graph that these layers were captured in.
+  template <class LaunchGraph>
+  cudaError_t replay(CUgraphExec graph, const CapturedLayers& layers, LaunchGraph launch) {
+    if (launch_ == nullptr || launch_->call.loss != no_incident) return launch();
+    in_context([&] { replayed_ = layers.arm(*device_, graph, *launch_); });
+    const cudaError_t status = launch();
+    in_context([&] { layers.disarm(*device_, graph); });
+    if (status != cudaSuccess) {
+      driver().note_problem(cudaGetErrorName(status));
+      launch_->call.loss = Incident::device_failed;
+    }
+    return status;
+  }
+
+  LAYERPROF_NOINLINE void end() noexcept {
+    if (launch_ == nullptr && layer_ == CapturedLayers::no_layer) return;
+    const ErrnoGuard errno_guard;
+    if (gpus_->is_forked()) {
+      device_ = nullptr;
+      return driver().registry.count(Incident::device_forked);
+    }
+    if (launch_ == nullptr) return capture_->end_layer(*gpus_, stream_, layer_);
+
+    LaunchCall& call = launch_->call;
+    path_->open_launch.store_relaxed(nullptr);
+    if (call.loss == no_incident) in_context([&] { call.loss = record_end(); });
+    while (replayed_ != nullptr) {
+      Launch& layer = *std::exchange(replayed_, replayed_->next);
+      // Its events still hold their last use until the graph reaches them.
+      layer.call.last_event = call.last_event;
+      if (layer.call.loss == no_incident) layer.call.loss = call.loss;
+      device_->hand_in(layer);
+    }
+    device_->hand_in(*launch_);
+  }
+
+  bool has_used_cuda() const noexcept { return gpus_ != nullptr; }
+
+  // After the host's scope, so that this is in none of the row's times.
+  void collect() const noexcept {
+    if (device_ == nullptr) return;
+    const ErrnoGuard errno_guard;
+    device_->collect_if_due();
+  }
+
+ private:
+  const Driver& driver() const noexcept { return gpus_->driver(); }
+  std::uint64_t now() const noexcept { return driver().registry.clock().now(); }
+
+  Incident loss_unless(CUresult result) const noexcept {
+    return driver().succeeds(result) ? no_incident : Incident::device_failed;
+  }
+  Incident record(CUevent event) const noexcept {
+    return loss_unless(driver().record_event(event, stream_, CU_EVENT_RECORD_DEFAULT));
+  }
+
+  // Since the begin, the thread may have changed its device, or reset it.
+  template <class Work>
+  void in_context(Work work) noexcept {
+    const ErrnoGuard errno_guard;
+    LaunchCall& call = launch_->call;
+    const std::uint64_t start_ticks = now();
+    const ContextGuard context(driver(), call.device, call.generation);
+    if (context.loss() == no_incident) {
+      work();
+    } else {
+      call.loss = context.loss();
+    }
+    call.host_ticks += now() - start_ticks;
+  }
+
+  Incident begin_launch(std::uint32_t thread, const CallDetails& details) noexcept {
+    CUcontext context = nullptr;
+    unsigned long long stream_id = 0;
+    if (!driver().succeeds(driver().stream_context(stream_, &context)) ||
+        !driver().succeeds(driver().stream_id(stream_, &stream_id))) {
+      return Incident::device_failed;
+    }
+    const std::uint64_t looked_up_ticks = now() - path_->begin_ticks.load_own();
+    const Gpus::Found found = gpus_->device_of(context);
+    if (found.device == nullptr) return found.loss;
+    const ContextGuard guard(driver(), found.device->index(), found.generation);
+    if (guard.loss() != no_incident) return guard.loss();
+    device_ = found.device;
+    gpus_->bind_kernel_files(*device_);
+    device_->collect_if_due();  // after idleness the clock needs a new anchor
+    launch_ = device_->take_launch(found.generation);
+    if (launch_ == nullptr) return no_incident;
+
+    const std::uint64_t start_ticks = now();
+    describe(launch_->call, {stream_id, 0, thread}, details);
+    path_->open_launch.store_relaxed(launch_);
+    if (launch_->call.loss == no_incident) launch_->call.loss = record_begin();
+    // The first scope's look-up loads the driver, which is no cost of each scope.
+    const bool is_first = driver().registry.devices().launches.load_relaxed() == 0;
+    launch_->call.host_ticks = now() - start_ticks + (is_first ? 0 : looked_up_ticks);
+    return no_incident;
+  }
+
+  void describe(LaunchCall& call, const StreamKey& stream,
+                const CallDetails& details) const noexcept {
+    call.path = path_;
+    call.details = details;
+    call.stream = stream;
+    call.epoch = path_->epoch.load_own();
+    call.origin = {path_->begin_ticks.load_own(), stream.thread, 0, 0, true};
+    for (const Node* outer = path_->parent; outer != nullptr && call.parent == nullptr;
+         outer = outer->parent) {
+      auto* open = static_cast<Launch*>(outer->open_launch.load_relaxed());
+      if (open == nullptr || open->call.generation != call.generation ||
+          !(open->call.stream == stream))
+        continue;
+      call.parent = open;
+      call.parent_use = open->use.load_relaxed();
+    }
+  }
+
+  Incident record_begin() noexcept {
+    const WarpMemory& warps = device_->warp_memory();
+    launch_->call.counts_warp_slots = warps.is_ready() && device_->has_event(launch_->after_end) &&
+                                      driver().succeeds(warps.count_before(*launch_, stream_));
+    return record(launch_->begin);
+  }
+
+  Incident record_end() noexcept {
+    Incident loss = gpus_->check_stream(stream_);  // a capture may have begun in the scope
+    if (loss == no_incident) loss = record(launch_->call.last_event = launch_->end);
+    if (loss != no_incident || !launch_->call.counts_warp_slots) return loss;
+    loss = loss_unless(device_->warp_memory().count_after(*launch_, stream_));
+    return loss == no_incident ? record(launch_->call.last_event = launch_->after_end) : loss;
+  }
+
+  Gpus* gpus_ = nullptr;
+  CUstream stream_ = nullptr;
+  Node* path_ = nullptr;
+  Device* device_ = nullptr;
+  Launch* launch_ = nullptr;
+  Launch* replayed_ = nullptr;
+
+  // In place of a launch, while a graph's layers are captured.
+  CapturedLayers* capture_ = nullptr;
+  std::size_t layer_ = CapturedLayers::no_layer;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Stream 0 means one thing or another by a file's flags, so each call site says which.
+inline cudaStream_t stream_or(cudaStream_t stream, cudaStream_t default_stream) noexcept {
+  return stream != nullptr ? stream : default_stream;
+}
+
+// A scope on the host, and an event pair inside it.
+template <class Ranges = DefaultRanges>
+class BasicStreamScope {
+ public:
+  BasicStreamScope() = default;
+
+  template <class AnyRequest>
+  LAYERPROF_INLINE BasicStreamScope(cudaStream_t stream, const AnyRequest& request) noexcept {
+    if (may_record(this_thread_recorder))
+      begin(stream, request.name(), request.source(), request.declared());
+  }
+
+  LAYERPROF_INLINE ~BasicStreamScope() {
+    if (node_ != nullptr) end();
+  }
+
+  BasicStreamScope(const BasicStreamScope&) = delete;
+  BasicStreamScope& operator=(const BasicStreamScope&) = delete;
+
+  EventPair& pair() noexcept { return pair_; }
+
+ private:
+  template <class Form, class Declared>
+  LAYERPROF_NOINLINE void begin(cudaStream_t stream, Form name, SourceLine source,
+                                const Declared& declared) noexcept {
+    node_ = begin_scope<PathKind::launch>(this_thread_recorder, name, source, declared);
+    if (node_ == nullptr) return;
+    Ranges::push(node_);
+    Recorder& recorder = *this_thread_recorder;
+    pair_.begin(recorder, *node_, stream, CallDetails(declared, recorder.shared()));
+    if (pair_.has_used_cuda()) ModuleCollector<>::offer(static_cast<Registry&>(recorder.shared()));
+  }
+
+  LAYERPROF_NOINLINE void end() noexcept {
+    pair_.end();
+    Ranges::pop(node_);
+    end_scope(*node_);
+    pair_.collect();
+  }
+
+  Node* node_ = nullptr;
+  EventPair pair_;
+};
+
+using StreamScope = BasicStreamScope<>;
+
+// Has CALL and wrap open their scope on a stream.
+template <class AnySite>
+struct StreamSite : AnySite {
+  template <class AnyRequest>
+  LAYERPROF_INLINE StreamScope open(const AnyRequest& request) const noexcept {
+    return {stream, request};
+  }
+
+  cudaStream_t stream;
+};
+
+template <class AnySite>
+LAYERPROF_INLINE StreamSite<AnySite> on_stream(cudaStream_t stream, AnySite site) noexcept {
+  return {site, stream};
+}
+
+// While it lives, this thread's CUDA scopes put event nodes into the graph that is being captured.
+// A capture is often part of the warm-up, so its scopes are recorded whatever the schedule says.
+template <class Ranges = DefaultRanges>
+class GraphCapture {
+ public:
+  GraphCapture(cudaStream_t stream, GraphLayers& layers, SourceLine source) noexcept
+      : recorder_(attach_this_thread()) {
+    if (recorder_ == nullptr) return;
+    gate_ = recorder_->force_gate();
+    outer_capture_ = recorder_->graph_capture;
+    // No work is done here, whatever the scopes inside declare.
+    node_ = begin_scope<PathKind::scope>(recorder_, CStringName{"(graph capture)"}, source,
+                                         declare(IndicesBelow<0>{}, Cost{0, 0, 0, 0}));
+    Ranges::push(node_);
+    CapturedLayers& captured = GraphLayersAccess::of(layers);
+    captured.start(stream, node_ == nullptr ? 0 : node_->depth);
+    recorder_->graph_capture = &captured;
+  }
+
+  ~GraphCapture() {
+    if (recorder_ == nullptr) return;
+    Ranges::pop(node_);
+    if (node_ != nullptr) end_scope(*node_);
+    recorder_->graph_capture = outer_capture_;
+    recorder_->restore_gate(gate_);
+  }
+
+  GraphCapture(const GraphCapture&) = delete;
+  GraphCapture& operator=(const GraphCapture&) = delete;
+
+ private:
+  Recorder* const recorder_;
+  const Atomic<bool>* gate_ = nullptr;
+  void* outer_capture_ = nullptr;
+  Node* node_ = nullptr;
+};
+
+template <class AnySite, class Name>
+cudaError_t launch_graph(cudaStream_t stream, AnySite site, const Name& name, cudaGraphExec_t graph,
+                         const GraphLayers& layers = {}) {
+  StreamScope scope(stream, request(site, name));
+  return scope.pair().replay(graph, GraphLayersAccess::of(layers),
+                             [&] { return cudaGraphLaunch(graph, stream); });
+}
+
+}  // namespace detail
+
+inline namespace LAYERPROF_MODE {
+
+// Waits for the device work of all CUDA scopes that have ended, and takes in their times.
+LAYERPROF_LAZY
+void cuda_flush() noexcept {
+  if constexpr (LAYERPROF_ENABLED) {
+    if (detail::Registry* registry = detail::process_registry())
+      flush_devices(*registry, detail::DeviceWait::yes);
+  }
+}
+
+}  // namespace LAYERPROF_MODE
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Managed memory counts as the device's.
+enum class MemoryKind { pageable, pinned, device };
+
+constexpr const char* copy_name(MemoryKind from, MemoryKind to) noexcept {
+  if (from == MemoryKind::device && to == MemoryKind::device) return "DtoD";
+  if (from == MemoryKind::device) return to == MemoryKind::pinned ? "DtoH pinned" : "DtoH pageable";
+  if (to == MemoryKind::device) return from == MemoryKind::pinned ? "HtoD pinned" : "HtoD pageable";
+  return "HtoH";
+}
+
+template <MemoryKind From, MemoryKind To>
+struct Copy {
+  LAYERPROF_PER_MODULE static constexpr Text name = text_of(copy_name(From, To));
+  constexpr Cost cost() const noexcept { return {{}, {}, size_bytes}; }
+
+  std::size_t size_bytes;
+};
+
+inline MemoryKind kind_of(const Driver& driver, const void* pointer) noexcept {
+  CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                      CU_POINTER_ATTRIBUTE_IS_MANAGED};
+  unsigned type = 0;
+  unsigned is_managed = 0;
+  void* values[] = {&type, &is_managed};
+  driver.pointer_attributes(2, attributes, values, reinterpret_cast<CUdeviceptr>(pointer));
+  if (type == 0) return MemoryKind::pageable;
+  return type == CU_MEMORYTYPE_HOST && is_managed == 0 ? MemoryKind::pinned : MemoryKind::device;
+}
+
+// Null if the copy is not recorded, or CUDA cannot be asked.
+LAYERPROF_LAZY
+const Driver* driver_for_copy() noexcept {
+  if (!may_record(this_thread_recorder) || attached(this_thread_recorder) == nullptr)
+    return nullptr;
+  const ErrnoGuard errno_guard;
+  Gpus* gpus = Gpus::of(*process_registry());
+  return gpus != nullptr && gpus->load() == no_incident ? &gpus->driver() : nullptr;
+}
+
+template <class AnySite, class Name>
+StreamScope copy_scope(cudaStream_t stream, AnySite site, const Name& name, const void* destination,
+                       const void* source, std::size_t size_bytes) noexcept {
+  const auto open = [&](auto op) { return StreamScope(stream, request(site, name, op)); };
+  const Driver* driver = driver_for_copy();
+  if (driver == nullptr) return open(Cost{{}, {}, size_bytes});
+
+  constexpr MemoryKind device = MemoryKind::device;
+  constexpr MemoryKind pinned = MemoryKind::pinned;
+  constexpr MemoryKind pageable = MemoryKind::pageable;
+  const MemoryKind from = kind_of(*driver, source);
+  const MemoryKind to = kind_of(*driver, destination);
+  if (from == device && to == device) return open(Copy<device, device>{size_bytes});
+  if (from == device && to == pinned) return open(Copy<device, pinned>{size_bytes});
+  if (from == pinned && to == device) return open(Copy<pinned, device>{size_bytes});
+  if (from == device) return open(Copy<device, pageable>{size_bytes});
+  if (to == device) return open(Copy<pageable, device>{size_bytes});
+  return open(Copy<pageable, pageable>{size_bytes});
+}
+
+template <class AnySite, class Name>
+cudaError_t copy_async(cudaStream_t stream, AnySite site, const Name& name, void* destination,
+                       const void* source, std::size_t size_bytes) {
+  [[maybe_unused]] const StreamScope scope =
+      copy_scope(stream, site, name, destination, source, size_bytes);
+  return cudaMemcpyAsync(destination, source, size_bytes, cudaMemcpyDefault, stream);
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+#endif
+
+#if LAYERPROF_CUDA && LAYERPROF_CUDA_KERNEL_SCOPES && LAYERPROF_ENABLED
+// ---- layerprof/cuda/kernel_scope.hpp
+// Scopes in device code, with LAYERPROF_CUDA_KERNEL_SCOPES. Only nvcc compiles this.
+
+#ifdef __CUDACC__
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Each file has its own pointer, since without -rdc a device variable cannot be shared. The host
+// points them all at one buffer.
+static __constant__ WarpBuffer* this_files_warp_buffer;
+
+class KernelFileEntry {
+ public:
+  explicit KernelFileEntry(cudaError_t (*locate_pointer)(void**)) noexcept : file_{locate_pointer} {
+    if (Registry* registry = process_registry()) gpus_ = Gpus::of(*registry);
+    if (gpus_ != nullptr) gpus_->add_kernel_file(file_);
+  }
+  ~KernelFileEntry() {
+    if (gpus_ != nullptr) gpus_->remove_kernel_file(file_);
+  }
+  KernelFileEntry(const KernelFileEntry&) = delete;
+  KernelFileEntry& operator=(const KernelFileEntry&) = delete;
+
+ private:
+  KernelFile file_;
+  Gpus* gpus_ = nullptr;
+};
+
+static cudaError_t locate_this_files_pointer(void** address) {
+  return cudaGetSymbolAddress(address, this_files_warp_buffer);
+}
+static const KernelFileEntry this_kernel_file(locate_this_files_pointer);
+
+#ifdef __CUDA_ARCH__
+
+// Host functions are parsed in this pass too, with the same macros, so these are __host__ as well.
+struct Multiprocessor {
+  LAYERPROF_ANYWHERE static WarpBuffer* buffer() { return this_files_warp_buffer; }
+
+  // The lowest of the lanes that came here together.
+  LAYERPROF_ANYWHERE static bool is_leader() {
+    unsigned lower_lanes = 0;
+    asm("mov.u32 %0, %%lanemask_lt;" : "=r"(lower_lanes));
+    return (__activemask() & lower_lanes) == 0;
+  }
+
+  LAYERPROF_ANYWHERE static WarpPlace place() {
+    unsigned long long grid = 0;
+    unsigned multiprocessor = 0;
+    unsigned warp = 0;
+    asm("mov.u64 %0, %%gridid;" : "=l"(grid));
+    asm volatile("mov.u32 %0, %%smid;" : "=r"(multiprocessor));
+    asm volatile("mov.u32 %0, %%warpid;" : "=r"(warp));
+    return {static_cast<std::uint32_t>(grid), static_cast<std::uint16_t>(multiprocessor),
+            static_cast<std::uint16_t>(warp)};
+  }
+
+  LAYERPROF_ANYWHERE static std::uint64_t now_ns() {
+    unsigned long long ns = 0;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(ns) : : "memory");
+    return ns;
+  }
+
+  LAYERPROF_ANYWHERE static std::uint64_t load(const volatile std::uint64_t& word) { return word; }
+  LAYERPROF_ANYWHERE static std::uint64_t take_next(std::uint64_t& word) {
+    return atomicAdd(reinterpret_cast<unsigned long long*>(&word), 1ULL);
+  }
+};
+
+using WarpScope = BasicWarpScope<Multiprocessor>;
+
+// The compiler has to finish the value before this point, and may assume nothing of it afterwards.
+template <class Value>
+LAYERPROF_ANYWHERE void keep_value(Value& value) {
+  static_assert(std::is_trivially_copyable_v<Value>,
+                "KEEP takes variables that hold plain values.");
+  unsigned words[(sizeof value + 3) / 4] = {};
+  memcpy(words, &value, sizeof value);
+#pragma unroll
+  for (unsigned& word : words) asm volatile("" : "+r"(word) : : "memory");
+  memcpy(&value, words, sizeof value);
+}
+
+template <class... Values>
+LAYERPROF_ANYWHERE void keep_values(Values&... values) {
+  (keep_value(values), ...);
+}
+
+#endif
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+#endif
 #endif

@@ -49,8 +49,7 @@ extern "C" void start() {
   char line[64];
   detail::Sink<Uart> sink(uart, line, sizeof line);
   Dump dump{detail::JsonWriter(sink)};
-  registry.for_each_recorder(
-      [&](const detail::Recorder& recorder) { walk(recorder, registry.epoch(), dump); });
+  registry.for_each_store([&](const detail::Store& store) { walk(store, registry.epoch(), dump); });
   sink.flush();
   PROFILE_RESET();
 }

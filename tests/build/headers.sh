@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Each header compiles alone, and includes point one way. The second argument is where Boost.PFR is.
+# Each header compiles alone, and includes point one way. The second argument is where Boost.PFR is,
+# and the third, if any, where CUDA's headers are.
 # shellcheck source=tests/build/common.sh
 source "$(dirname "$0")/common.sh"
 
 # A folder may include itself and those before it.
-order=(platform cost text record layers collect analysis report session)
+order=(platform cost text record layers cuda collect analysis report session)
 allowed='config.hpp'
 for folder in "${order[@]}"; do
   allowed+="|$folder/"
@@ -13,8 +14,9 @@ for folder in "${order[@]}"; do
   fi
 done
 
-while read -r header; do
-  echo "#include <$header>" >alone.cpp
-  "$compiler" -std=c++17 -I"$root/include" -idirafter "$2" "${strict[@]}" -fsyntax-only alone.cpp ||
+cd "$root/include"
+find layerprof -name '*.hpp' | if [[ -n ${3:-} ]]; then cat; else grep -v /cuda/; fi | while read -r header; do
+  echo "#include <$header>" |
+    "$compiler" -std=c++17 -I. -idirafter "$2" -idirafter "${3:-$2}" "${strict[@]}" -fsyntax-only -xc++ - ||
     fail "$header does not compile alone"
-done < <(cd "$root/include" && find layerprof -name '*.hpp')
+done

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace test {
 namespace {
@@ -39,6 +40,8 @@ void nest(std::vector<TraceEvent>& slices) {
 Trace parse_trace(const std::string& text) {
   Trace trace;
   const Json file = Json::parse(text);
+  std::set<std::pair<int, std::int64_t>> starts;
+  std::size_t loose_ends = 0;
   for (const Json& json : file.at("traceEvents")) {
     const TraceEvent event{json.at("name"),
                            to_ns(json.value("ts", 0.0)),
@@ -48,12 +51,18 @@ Trace parse_trace(const std::string& text) {
                            json.contains("args") ? json["args"].dump() : ""};
     const std::string phase = json.at("ph");
     if (phase == "X") trace.slices.push_back(event);
+    if (phase == "X") starts.insert({event.thread, event.begin_ns});
+    if (phase == "s") trace.arrows.push_back({event.begin_ns, 0});
+    if (phase == "f") trace.arrows.back().to_ns = event.begin_ns;
+    if ((phase == "s" || phase == "f") && starts.count({event.thread, event.begin_ns}) == 0)
+      ++loose_ends;
     if (phase == "C") trace.samples.push_back(event);
     if (phase == "i") trace.marks.push_back(event);
     if (phase == "M" && event.name == "thread_name") {
       trace.thread_names[event.thread] = json.at("args").at("name");
     }
   }
+  CHECK(loose_ends == 0);
   nest(trace.slices);
   trace.statistics = file.value("layerprof", Json::object()).dump();
   return trace;

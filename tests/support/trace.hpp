@@ -17,10 +17,16 @@ struct TraceEvent {
   std::string args;       // JSON, with its keys sorted
 };
 
+struct Arrow {
+  std::int64_t from_ns = 0;
+  std::int64_t to_ns = 0;
+};
+
 struct Trace {
   std::vector<TraceEvent> slices;  // in the order of the file
   std::vector<TraceEvent> samples;
   std::vector<TraceEvent> marks;
+  std::vector<Arrow> arrows;
   std::map<int, std::string> thread_names;
   std::string statistics;
 
@@ -31,7 +37,8 @@ struct Trace {
   std::string outline() const;
 };
 
-// Fails the test unless it is strict JSON whose slices nest.
+// Fails the test unless it is strict JSON whose slices nest, and whose arrows each join the
+// starts of two slices that are earlier in the file.
 Trace parse_trace(const std::string& text);
 
 }  // namespace test

@@ -72,3 +72,8 @@ function(layerprof_require_headers target header)
   add_library(${target} INTERFACE)
   target_include_directories(${target} SYSTEM INTERFACE "${${found}}")
 endfunction()
+
+macro(layerprof_require_doctest)
+  layerprof_require(doctest 2.4.9
+    CONDA doctest=2.4.12 GIT https://github.com/doctest/doctest.git TAG v2.4.12)
+endmacro()

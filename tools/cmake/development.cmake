@@ -14,8 +14,13 @@ target_link_libraries(layerprof_development INTERFACE layerprof::layerprof Threa
 
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   target_compile_options(layerprof_development INTERFACE
-    -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wold-style-cast
-    $<$<BOOL:${LAYERPROF_WARNINGS_AS_ERRORS}>:-Werror>)
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wconversion;-Wshadow;-Wold-style-cast>"
+    # The code that nvcc hands to the host's compiler would fail the other two.
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wconversion,-Wshadow>")
+  if(LAYERPROF_WARNINGS_AS_ERRORS)
+    target_compile_options(layerprof_development INTERFACE
+      $<IF:$<COMPILE_LANGUAGE:CUDA>,-Werror=all-warnings,-Werror>)
+  endif()
 endif()
 
 if(LAYERPROF_SANITIZE)

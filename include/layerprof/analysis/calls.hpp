@@ -32,11 +32,56 @@ List<Nesting> nesting_of(const TrackData& track) {
   return nesting;
 }
 
-// A group for each call in the trace, nested as the calls were.
+// The call on a thread that launched `event`. None if the trace lacks it, or a graph replayed it.
+LAYERPROF_LAZY
+std::uint32_t launch_of(const Event& event, const PathData& path, const TrackData& thread) {
+  std::uint32_t low = 0;
+  for (std::uint32_t high = count_of(thread.events); low < high;) {
+    const std::uint32_t middle = low + (high - low) / 2;
+    if (thread.events[middle].begin_ticks < event.origin.ticks) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  for (; low < count_of(thread.events) && thread.events[low].begin_ticks == event.origin.ticks;
+       ++low) {
+    const PathData& host = thread.paths[thread.events[low].path];
+    if (host.kind == PathKind::launch && host.name == path.name && host.index == path.index)
+      return low;
+  }
+  return none;
+}
+
+// Gives the groups of one thread's calls their device times.
+LAYERPROF_LAZY
+void add_device_calls(Forest& forest, const List<std::uint32_t>& group_of, const TrackData& thread,
+                      const ProfileData& profile) {
+  for (const TrackData& track : profile.tracks) {
+    if (track.kind != TrackKind::stream) continue;
+    const List<Nesting> nesting = nesting_of(track);
+    List<std::uint64_t> replayed_ticks(track.events.size());
+    for (std::uint32_t i = count_of(track.events); i-- > 0;) {
+      const Event& event = track.events[i];
+      const std::uint64_t self_ticks = nesting[i].self_ticks + replayed_ticks[i];
+      const bool is_ours = event.origin.track == thread.id && event.origin.has_arrow;
+      const std::uint32_t launch =
+          is_ours ? launch_of(event, track.paths[event.path], thread) : none;
+      if (launch != none) {
+        forest[group_of[launch]].own.device.times = times_of(event, self_ticks);
+      } else if (nesting[i].parent != none) {
+        replayed_ticks[nesting[i].parent] += self_ticks;
+      }
+    }
+  }
+}
+
+// A group for each call that a thread made in the trace, nested as the calls were.
 LAYERPROF_LAZY
 Forest forest_of_calls(const ProfileData& profile) {
   Forest forest;
   for (const TrackData& track : profile.tracks) {
+    if (track.kind != TrackKind::thread) continue;
     const List<Nesting> nesting = nesting_of(track);
     List<std::uint32_t> group_of(track.events.size());
     for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
@@ -54,6 +99,7 @@ Forest forest_of_calls(const ProfileData& profile) {
       group.own.order_ticks = event.begin_ticks;
       group.inclusive.total_ns = profile.clock.to_ns(event.ticks());
     }
+    add_device_calls(forest, group_of, track, profile);
   }
 
   for (std::uint32_t id = forest.size(); id-- > 1;) {
@@ -66,6 +112,8 @@ Forest forest_of_calls(const ProfileData& profile) {
                        children.scopes + 1, declared_or(declared, children.cost)};
     group.inclusive.cost.params = declared.params;  // a child called twice would count twice
     group.own.self_ns = total_ns - children.total_ns;
+    const bool is_launch = group.own.path->kind == PathKind::launch;
+    finish_device_time(group, {{}, declared, is_launch ? 1U : 0U}, children.device, profile.clock);
   }
   return forest;
 }

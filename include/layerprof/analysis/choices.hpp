@@ -20,11 +20,14 @@ std::string default_columns(const TableOptions& options) {
   const bool shows_inputs = options.by_shape && !is_nested(options.view);
   if (shows_inputs) keys += "inputs,";
   if (options.view == View::events) {
-    return keys + "output,start,total,self,macs,gflop_per_s,gb_per_s";
+    return keys + "output,start,total,self,device_total,device_self,macs,gflop_per_s,gb_per_s";
   }
   keys += is_nested(options.view) ? "output,calls,total,total_percent,total_bar,"
                                   : "calls,self,self_percent,self_bar,cumulative_percent,total,";
-  return keys + "mean,p99,params,macs_per_call,gflop_per_s,gb_per_s";
+  keys += is_nested(options.view) ? "mean,p99,device_total,device_percent,device_bar,device_self,"
+                                  : "mean,p99,device_self,device_self_percent,device_total,";
+  keys += "device_mean,device_p99,warp_mean,warp_percent,";
+  return keys + "params,macs_per_call,gflop_per_s,gb_per_s";
 }
 
 constexpr bool is_change(Text part) noexcept { return part.data[0] == '+' || part.data[0] == '-'; }
@@ -84,9 +87,10 @@ SortOrder parse_sort(Text text) {
 }
 
 LAYERPROF_LAZY
-SortOrder choose_sort(const TableOptions& options) {
+SortOrder choose_sort(const TableOptions& options, bool has_device_time) {
   const bool is_flat = options.view == View::flat || options.view == View::op;
-  return parse_sort(options.sort.empty() && is_flat ? text_of("self") : text_of(options.sort));
+  if (!options.sort.empty() || !is_flat) return parse_sort(text_of(options.sort));
+  return parse_sort(text_of(has_device_time ? "device_self" : "self"));
 }
 
 LAYERPROF_LAZY

@@ -65,6 +65,34 @@ Cell shapes_cell(const Line& line, const std::string& shapes) {
   return text_cell(line.row.shapes_vary && !shapes.empty() ? shapes + " +" : shapes);
 }
 
+// On the host, or else wherever the row ran.
+inline std::uint64_t shown_calls(const Row& row) noexcept {
+  return row.calls != 0 ? row.calls : larger(row.device_calls, row.warp_calls);
+}
+
+LAYERPROF_LAZY
+Cell device_total_cell(const Line& line) {
+  return cell_if(line.row.has_device_time, line.row.device_total_ns);
+}
+
+LAYERPROF_LAZY
+Cell device_self_cell(const Line& line) {
+  const bool is_timed = line.row.device_calls != 0 && line.row.kind != Row::Kind::shape;
+  return cell_if(is_timed || line.row.device_self_ns != 0, line.row.device_self_ns);
+}
+
+template <Cell (*Time)(const Line&)>
+Cell device_share_cell(const Line& line) {
+  return ratio_cell(Time(line).count, line.whole.device_ns, 100);
+}
+
+// The host time of a launch says nothing of its rate, so with no device time it has none.
+LAYERPROF_LAZY
+Cell rate_cell(const Line& line, Count (*amount)(const Cost&)) {
+  if (line.device.launches == 0) return ratio_cell(amount(line.row.cost), line.row.total_ns, 1);
+  return ratio_cell(amount(line.device.cost), line.device.total_ns, 1);
+}
+
 LAYERPROF_LAZY
 List<Column> all_columns() {
   using L = const Line&;
@@ -82,7 +110,10 @@ List<Column> all_columns() {
       return shapes_cell(line, written([&line](auto& sink) { sink.put(line.row.output); }));
     }},
     {"calls", "Calls", Unit::integer,
-     [](L line) { return cell_if(line.row.calls != 0 || line.row.is_open, line.row.calls); }},
+     [](L line) {
+       const std::uint64_t calls = shown_calls(line.row);
+       return cell_if(calls != 0 || line.row.is_open, calls);
+     }},
 
     {"start", "Start", Unit::ns, time_cell<&Row::start_ns, &Line::has_start>},
     {"total", "Total", Unit::ns, time_cell<&Row::total_ns, &Line::has_total>},
@@ -106,12 +137,33 @@ List<Column> all_columns() {
     {"per_step", "Per step", Unit::ns,
      [](L line) { return mean_cell(line.row.total_ns, line.has_total ? line.steps : 0); }},
 
+    {"device_calls", "GPU calls", Unit::integer,
+     [](L line) { return cell_if(line.row.device_calls != 0, line.row.device_calls); }},
+    {"device_total", "GPU total", Unit::ns, device_total_cell},
+    {"device_percent", "GPU %", Unit::percent, device_share_cell<device_total_cell>},
+    {"device_bar", "", Unit::bar, device_share_cell<device_total_cell>},
+    {"device_self", "GPU self", Unit::ns, device_self_cell},
+    {"device_self_percent", "GPU self %", Unit::percent, device_share_cell<device_self_cell>},
+    {"device_mean", "GPU mean", Unit::ns,
+     [](L line) { return cell_if(line.row.device_calls != 0, line.row.device_mean_ns); }},
+    {"device_p99", "GPU p99", Unit::ns, time_cell<&Row::device_p99_ns, &Line::has_device_p99>},
+    {"warp_total", "Warp total", Unit::ns,
+     [](L line) { return cell_if(line.row.warp_calls != 0, line.row.warp_total_ns); }},
+    {"warp_mean", "Warp mean", Unit::ns,
+     [](L line) { return mean_cell(line.row.warp_total_ns, line.row.warp_calls); }},
+    {"warp_percent", "Warp %", Unit::percent, [](L line) {
+      if (line.row.warp_calls == 0) return Cell{};
+      return ratio_cell(line.row.warp_total_ns, line.whole.warp_ns, 100);
+    }},
+
     {"params", "Params", Unit::quantity, [](L line) { return Cell{line.row.cost.params}; }},
     {"params_percent", "Params %", Unit::percent,
      [](L line) { return ratio_cell(line.row.cost.params, line.whole.cost.params, 100); }},
     {"macs", "MACs", Unit::quantity, [](L line) { return Cell{line.row.cost.macs}; }},
     {"macs_per_call", "MACs/call", Unit::quantity,
-     [](L line) { return mean_cell(line.row.cost.macs, line.has_times ? line.row.calls : 0); }},
+     [](L line) {
+       return mean_cell(line.row.cost.macs, line.has_times ? line.row.calls : line.row.device_calls);
+     }},
     {"macs_percent", "MACs %", Unit::percent,
      [](L line) { return ratio_cell(line.row.cost.macs, line.whole.cost.macs, 100); }},
     {"flops", "FLOPs", Unit::quantity, [](L line) { return Cell{line.row.cost.flops()}; }},
@@ -119,9 +171,9 @@ List<Column> all_columns() {
      [](L line) { return ratio_cell(line.row.cost.flops(), line.whole.cost.flops(), 100); }},
     {"bytes", "Bytes", Unit::quantity, [](L line) { return Cell{line.row.cost.bytes}; }},
     {"gflop_per_s", "GFLOP/s", Unit::rate,
-     [](L line) { return ratio_cell(line.row.cost.flops(), line.row.total_ns, 1); }},
+     [](L line) { return rate_cell(line, [](const Cost& cost) { return cost.flops(); }); }},
     {"gb_per_s", "GB/s", Unit::rate,
-     [](L line) { return ratio_cell(line.row.cost.bytes, line.row.total_ns, 1); }},
+     [](L line) { return rate_cell(line, [](const Cost& cost) { return cost.bytes; }); }},
 
     {"source", "Source", Unit::text, [](L line) {
       const Row& row = line.row;

@@ -34,13 +34,19 @@ bool have_same_shapes(const VariantData& a, const VariantData& b) noexcept {
   return same;
 }
 
-// Figures that belong to the calls themselves, and so add up over any set of calls.
-struct OwnFigures {
+// Of a set of calls, by one clock.
+struct Timings {
   Times times;
-  std::uint64_t untimed_calls = 0;
   std::uint64_t self_ns = 0;
   List<BucketRecord> histogram;
   bool has_histogram = true;  // of all the calls
+};
+
+// Figures that belong to the calls themselves, and so add up over any set of calls.
+struct OwnFigures : Timings {
+  Timings device;
+  Times warps;
+  std::uint64_t untimed_calls = 0;
   bool is_open = false;
   std::uint64_t order_ticks = UINT64_MAX;  // when it was first met
 
@@ -58,6 +64,28 @@ struct Weights {
   std::uint64_t params;
 };
 
+struct DeviceSums {
+  std::uint64_t total_ns = 0;
+  std::uint64_t summed_ns = 0;   // of all self times: more than the total, if other streams helped
+  std::uint64_t counted_ns = 0;  // of the sum
+  std::uint64_t warp_ns = 0;
+  std::uint64_t launches = 0;  // the outermost CUDA scopes
+  std::uint64_t timed_launches = 0;
+  Cost cost{};  // of the timed ones
+
+  bool is_measured() const noexcept { return timed_launches != 0; }
+
+  void add(const DeviceSums& more) noexcept {
+    total_ns += more.total_ns;
+    summed_ns += more.summed_ns;
+    counted_ns += more.counted_ns;
+    warp_ns += more.warp_ns;
+    launches += more.launches;
+    timed_launches += more.timed_launches;
+    cost += more.cost;
+  }
+};
+
 // Figures that include the calls inside, and so add up only over calls that do not nest.
 struct InclusiveFigures {
   std::uint64_t total_ns = 0;
@@ -65,6 +93,7 @@ struct InclusiveFigures {
   std::uint64_t scopes = 0;  // how often the profiler's own cost was paid
   Cost cost;
   List<Weights> weights{};  // those of cost.params that have an identity, in its order
+  DeviceSums device{};
 };
 
 struct Figures {
@@ -91,12 +120,19 @@ void add_sources(OwnFigures& sum, const OwnFigures& more) noexcept {
 }
 
 LAYERPROF_LAZY
-void add(OwnFigures& sum, const OwnFigures& more) {
+void add_timings(Timings& sum, const Timings& more) {
   add_times(sum.times, more.times);
-  sum.untimed_calls += more.untimed_calls;
   sum.self_ns += more.self_ns;
   if (!more.histogram.empty()) add_histogram(sum.histogram, more.histogram);
   sum.has_histogram &= more.has_histogram;
+}
+
+LAYERPROF_LAZY
+void add(OwnFigures& sum, const OwnFigures& more) {
+  add_timings(sum, more);
+  add_timings(sum.device, more.device);
+  add_times(sum.warps, more.warps);
+  sum.untimed_calls += more.untimed_calls;
   sum.is_open |= more.is_open;
   sum.order_ticks = smaller(sum.order_ticks, more.order_ticks);
   add_sources(sum, more);
@@ -135,6 +171,7 @@ void add(InclusiveFigures& sum, const InclusiveFigures& more, Layers layers = La
   sum.counted_ns += more.counted_ns;
   sum.scopes += more.scopes;
   sum.cost += more.cost;
+  sum.device.add(more.device);
   if (!sum.cost.params.has_value()) return;
   add_weights(sum.weights, more.weights);
   sum.cost.params =
@@ -154,7 +191,7 @@ InclusiveFigures params_of(const VariantData& variant) {
 
 // By nearest rank.
 LAYERPROF_LAZY
-std::uint64_t percentile_ticks(const OwnFigures& figures, std::uint64_t percent) noexcept {
+std::uint64_t percentile_ticks(const Timings& figures, std::uint64_t percent) noexcept {
   std::uint64_t calls = 0;
   for (const BucketRecord& bucket : figures.histogram) calls += bucket.calls;
   const std::uint64_t rank =

@@ -11,6 +11,8 @@ namespace detail {
 struct Whole {
   std::uint64_t total_ns = 0;
   Cost cost;
+  std::uint64_t device_ns = 0;
+  std::uint64_t warp_ns = 0;
 };
 
 struct Line {
@@ -24,6 +26,8 @@ struct Line {
   bool has_times = false;  // of single calls
   bool has_first = false;
   bool has_percentiles = false;
+  bool has_device_p99 = false;
+  DeviceSums device;
   bool has_start = false;
   bool is_folded = false;
   bool is_apart = false;
@@ -75,6 +79,28 @@ void fill_times(Line& line, const OwnFigures& own, const ClockData& clock) {
 }
 
 LAYERPROF_LAZY
+void fill_device_times(Line& line, const Figures& figures, const ClockData& clock) {
+  const Timings& own = figures.own.device;
+  Row& row = line.row;
+  line.device = figures.inclusive.device;
+  row.has_device_time = line.device.is_measured();
+  row.device_calls = own.times.calls;
+  row.device_total_ns = line.device.total_ns;
+  row.device_self_ns = own.self_ns;
+  row.warp_calls = figures.own.warps.calls;
+  row.warp_total_ns = row.warp_calls == 0 ? 0 : line.device.warp_ns;
+  // A layer of a replayed graph, like a scope in a kernel, never runs on the host.
+  const bool is_only_on_device = (row.has_device_time || row.warp_calls != 0) && row.calls == 0 &&
+                                 row.total_ns == 0 && !row.is_open;
+  line.has_total = line.has_self = !is_only_on_device;
+  if (row.device_calls == 0) return;
+  row.device_mean_ns = clock.to_ns(own.times.total_ticks) / row.device_calls;
+  line.has_device_p99 =
+      LAYERPROF_PERCENTILES && (own.has_histogram || own.times.min_ticks == own.times.max_ticks);
+  if (line.has_device_p99) row.device_p99_ns = clock.to_ns(percentile_ticks(own, 99));
+}
+
+LAYERPROF_LAZY
 void fill_sources(Line& line, const OwnFigures& own) {
   Row& row = line.row;
   if (own.track != nullptr && !own.tracks_vary) row.thread = name_of(*own.track);
@@ -107,6 +133,7 @@ Line line_of(const Group& group, const Figures& figures, const ClockData& clock)
   row.cost = figures.inclusive.cost;
   row.counted_ns = figures.inclusive.counted_ns;
   fill_times(line, figures.own, clock);
+  fill_device_times(line, figures, clock);
   fill_sources(line, figures.own);
 
   line.steps = group.steps;

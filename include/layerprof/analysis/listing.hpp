@@ -25,7 +25,8 @@ class Lister {
       : forest_(std::move(forest)),
         clock_(profile.clock),
         options_(options),
-        order_(choose_sort(options)),
+        has_device_time_(whole.device_ns != 0),
+        order_(choose_sort(options, has_device_time_)),
         lines_(forest_.size()),
         sort_keys_(forest_.size()),
         is_shown_(forest_.size()) {
@@ -35,6 +36,12 @@ class Lister {
       Line& line = lines_[id] = line_of(group, group, clock_);
       place_under(line, group.parent);
       line.whole = group.is_apart ? whole_apart : whole;
+      if (line.row.warp_calls != 0 && group.parent != top_group) {
+        // Warps are compared within the scope that launched their kernel.
+        const Line& parent = lines_[group.parent];
+        line.whole.warp_ns =
+            parent.row.warp_calls != 0 ? parent.whole.warp_ns : parent.device.warp_ns;
+      }
       line.has_start = options.view == View::events;
       if (line.has_start) line.row.start_ns = clock_.to_ns(group.own.order_ticks - origin_ticks);
     }
@@ -63,6 +70,7 @@ class Lister {
   struct Deeper {
     std::uint64_t rows = 0;
     std::uint64_t self_ns = 0;
+    std::uint64_t device_self_ns = 0;
     Whole whole;
   };
 
@@ -108,8 +116,14 @@ class Lister {
 
   bool is_large_enough(const Line& line) const noexcept {
     const bool goes_by_self = options_.view == View::flat || options_.view == View::op;
-    const auto time_ns = static_cast<double>(goes_by_self ? line.row.self_ns : line.row.total_ns);
-    return !(time_ns * 100 < options_.min_percent * static_cast<double>(line.whole.total_ns));
+    const auto reaches = [this](std::uint64_t ns, std::uint64_t whole_ns) {
+      return !(static_cast<double>(ns) * 100 <
+               options_.min_percent * static_cast<double>(whole_ns));
+    };
+    const Row& row = line.row;
+    return reaches(goes_by_self ? row.self_ns : row.total_ns, line.whole.total_ns) ||
+           (row.has_device_time &&
+            reaches(goes_by_self ? row.device_self_ns : row.device_total_ns, line.whole.device_ns));
   }
 
   // A match brings what is inside it, and a shown row brings the rows around it.
@@ -129,8 +143,8 @@ class Lister {
     }
     if (options_.top != 0 && wanted.size() > options_.top) {
       const bool is_in_call_order = order_.cell == nullptr && options_.view == View::events;
-      if (!is_in_call_order)
-        sort(wanted, order_.cell != nullptr ? order_ : parse_sort(text_of("total")));
+      const SortOrder by_time = parse_sort(text_of(has_device_time_ ? "device_total" : "total"));
+      if (!is_in_call_order) sort(wanted, order_.cell != nullptr ? order_ : by_time);
       wanted.truncate(options_.top);
     }
     is_shown_[top_group] = true;
@@ -163,8 +177,10 @@ class Lister {
     if (!has_shown_child) {
       Deeper& deeper = deeper_[group.is_apart ? 1 : 0];
       deeper.rows += rows_under(id);
-      if (!group.children.empty())
+      if (!group.children.empty()) {
         deeper.self_ns += lines_[id].row.total_ns - lines_[id].row.self_ns;
+        deeper.device_self_ns += lines_[id].device.summed_ns - lines_[id].row.device_self_ns;
+      }
       deeper.whole = lines_[id].whole;
       return;
     }
@@ -179,7 +195,7 @@ class Lister {
 
   void restate(Line line, Row::Kind kind, std::uint32_t parent) {
     line.row.kind = kind;
-    line.row.self_ns = 0;
+    line.row.self_ns = line.row.device_self_ns = 0;
     line.has_self = false;
     line.row.thread = lines_[parent].row.thread;
     line.whole = lines_[parent].whole;
@@ -204,7 +220,11 @@ class Lister {
       rows += 1 + rows_under(id);
       // The rows of a flat view can lie inside one another, so only their self times add up.
       sum.row.total_ns += is_nested(options_.view) ? line.row.total_ns : line.row.self_ns;
+      sum.row.device_self_ns +=
+          is_nested(options_.view) ? line.device.summed_ns : line.row.device_self_ns;
+      sum.row.has_device_time |= line.row.has_device_time;
       if (is_nested(options_.view)) {
+        sum.device.add(line.device);
         sum.row.cost += line.row.cost;
         sum.row.counted_ns += line.row.counted_ns;
       }
@@ -216,6 +236,7 @@ class Lister {
     sum.row.name = '(' + counted(rows, "row") + " hidden)";
     sum.row.kind = Row::Kind::hidden;
     sum.row.self_ns = sum.row.total_ns;
+    sum.row.device_total_ns = sum.row.device_self_ns;
     sum.is_apart = is_apart;
     place_under(sum, parent);
     listed_.push_back(std::move(sum));
@@ -229,6 +250,7 @@ class Lister {
     sum.row.name = sum.row.path = '(' + counted(deeper.rows, "deeper row") + " hidden)";
     sum.row.kind = Row::Kind::hidden;
     sum.row.self_ns = deeper.self_ns;
+    sum.row.device_self_ns = deeper.device_self_ns;
     sum.has_total = false;
     sum.whole = deeper.whole;
     sum.is_apart = is_apart;
@@ -243,6 +265,7 @@ class Lister {
   BasicForest<Lazy> forest_;
   const ClockData& clock_;
   const TableOptions& options_;
+  const bool has_device_time_;
   const SortOrder order_;
   List<Line> lines_;  // by group
   List<Cell> sort_keys_;

@@ -81,6 +81,41 @@ List<HeldStep> held_steps(const ProfileData& profile, Text name, Times& recorded
   return steps;
 }
 
+// What the step launched on a device's track, whose paths begin as the thread's do.
+LAYERPROF_LAZY
+TrackData launched_by(const HeldStep& step, const TrackData& source) {
+  const TrackData& thread = *step.track;
+  const Event& call = step.call();
+  const auto repeats_step = [&](std::uint32_t path, const TrackData& track) {
+    std::uint32_t original = call.path;
+    while (path != none && original != none &&
+           track.paths[path].name == thread.paths[original].name &&
+           track.paths[path].index == thread.paths[original].index) {
+      path = track.paths[path].parent;
+      original = thread.paths[original].parent;
+    }
+    return path == none && original == none;
+  };
+
+  TrackData track{source, source.paths, {}};
+  List<bool> is_in_step(source.paths.size());
+  for (std::uint32_t i = 0; i < count_of(source.paths); ++i) {
+    const std::uint32_t parent = source.paths[i].parent;
+    if (repeats_step(i, source)) track.paths[i].parent = none;
+    is_in_step[i] = repeats_step(i, source) || (parent != none && is_in_step[parent]);
+  }
+  for (const Event& event : source.events) {
+    const Origin& origin = event.origin;
+    if (is_in_step[event.path] && origin.track == thread.id && origin.ticks >= call.begin_ticks &&
+        origin.ticks < call.end_ticks()) {
+      track.events.push_back(event);
+    }
+  }
+  recount_from_events(track);
+  drop_unused_paths(track);
+  return track;
+}
+
 LAYERPROF_LAZY
 ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
   const TrackData& source = *step.track;
@@ -99,6 +134,9 @@ ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
   ProfileData part;
   part.clock = whole.clock;
   part.tracks.push_back(std::move(track));
+  for (const TrackData& other : whole.tracks) {
+    if (other.kind != TrackKind::thread) part.tracks.push_back(launched_by(step, other));
+  }
   return part;
 }
 

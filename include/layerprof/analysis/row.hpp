@@ -49,6 +49,18 @@ struct Row {
   std::uint64_t first_ns = 0;
   std::uint64_t start_ns = 0;  // in View::events: since the start of the trace
 
+  // Measured by CUDA scopes. A row that is none has the sum of those inside it, and no calls.
+  bool has_device_time = false;
+  std::uint64_t device_calls = 0;
+  std::uint64_t device_total_ns = 0;
+  std::uint64_t device_self_ns = 0;
+  std::uint64_t device_mean_ns = 0;
+  std::uint64_t device_p99_ns = 0;
+
+  // Of a scope inside a kernel: each warp's pass through it is a call.
+  std::uint64_t warp_calls = 0;
+  std::uint64_t warp_total_ns = 0;
+
   Cost cost;                     // over all calls; params once
   std::uint64_t counted_ns = 0;  // the part of total_ns whose arithmetic is in the cost
 

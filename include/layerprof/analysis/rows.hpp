@@ -26,7 +26,7 @@ InclusiveFigures sum_of_roots(const Forest& forest, Roots which) {
 LAYERPROF_LAZY
 Whole whole_of(const Forest& forest, Roots which) {
   const InclusiveFigures sum = sum_of_roots(forest, which);
-  return {sum.total_ns, sum.cost};
+  return {sum.total_ns, sum.cost, sum.device.summed_ns, sum.device.warp_ns};
 }
 
 LAYERPROF_LAZY
@@ -84,6 +84,17 @@ std::vector<Row> rows(const Profile& profile, TableOptions options) {
 LAYERPROF_LAZY
 std::vector<Row> rows(const Profile& profile, View view = View::tree) {
   return rows(profile, TableOptions{view});
+}
+
+// The GPUs that were timed, in order of index.
+LAYERPROF_LAZY
+std::vector<DeviceRow> device_rows(const Profile& profile) {
+  const detail::ProfileData& data = detail::ProfileAccess::data(profile);
+  std::vector<DeviceRow> result;
+  for (const detail::DeviceData& device : data.devices) {
+    if (device.scopes != 0) result.push_back(detail::row_of(device, data));
+  }
+  return result;
 }
 
 LAYERPROF_NAMESPACE_END

@@ -1,7 +1,7 @@
-// Merges the threads' paths into one call tree, from which the other views derive.
+// Merges the paths of all tracks into one call tree, from which the other views derive.
 #pragma once
 
-#include "layerprof/analysis/forest.hpp"
+#include "layerprof/analysis/device_time.hpp"
 #include "layerprof/analysis/options.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -10,6 +10,10 @@ namespace detail {
 constexpr Row::Kind row_kind(PathKind kind) noexcept {
   if (kind == PathKind::step) return Row::Kind::step;
   return kind == PathKind::other ? Row::Kind::other : Row::Kind::scope;
+}
+
+inline std::uint32_t thread_of(const TrackData& track) noexcept {
+  return track.kind == TrackKind::thread ? track.id : track.launcher;
 }
 
 // A path's inclusive figures, still in ticks. A total is the self time plus the children's totals,
@@ -79,9 +83,27 @@ void add_shape(Group& group, const OwnFigures& own, const PathSums& sums, const 
     inclusive.counted_ns = smaller(clock.to_ns(sums.counted_ticks), inclusive.total_ns);
   }
 
+  if (own.path->kind == PathKind::launch) inclusive.device.launches = own.times.calls;
+
   Figures& sum = figures_for_shape(group.shapes, shape);
   add(sum.own, shape.own);
   add(sum.inclusive, inclusive, Layers::same);
+}
+
+LAYERPROF_LAZY
+void add_device_shape(Group& group, const OwnFigures& source, const ClockData& clock) {
+  const VariantData& variant = *source.variant;
+  Figures shape{source, params_of(variant)};
+  shape.own.times = {};
+  shape.own.device.times = variant.times;
+  shape.own.device.has_histogram = source.path->variants.size() == 1;
+  if (shape.own.device.has_histogram) shape.own.device.histogram = source.path->histogram;
+  finish_device_time(shape, {variant.total_cost, {}, 0}, {}, clock);
+
+  Figures& sum = figures_for_shape(group.shapes, shape);
+  if (sum.own.path != nullptr) shape.own.path = nullptr;  // the host's names stand
+  add(sum.own, shape.own);
+  add(sum.inclusive, shape.inclusive, Layers::same);
 }
 
 template <class Lazy = void>
@@ -104,6 +126,9 @@ class TreeBuilder {
  private:
   struct Extra {
     PathSums sums;
+    DeviceInputs device;
+    Cost replayed_cost;  // of layers in graphs, which no host path counts
+    bool is_on_host = false;
     bool is_primary = false;  // ran on the main thread, or has a step in it
   };
 
@@ -114,9 +139,15 @@ class TreeBuilder {
       const PathData& path = track.paths[i];
       if (path.kind == PathKind::counter) continue;
       const std::uint32_t parent = path.parent == none ? top_group : group_of[path.parent];
-      const GroupKey key{text_of(path.name), path.index, options_.by_thread ? track.id : 0};
+      const GroupKey key{text_of(path.name), path.index, options_.by_thread ? thread_of(track) : 0};
       const std::uint32_t id = group_of[i] = tree_.find_or_add(parent, key, row_kind(path.kind));
       extras_.resize(tree_.size());
+      if (track.kind != TrackKind::thread) {
+        add_device_path(id, track, path);
+        continue;
+      }
+      add_launches(extras_[id].device, path);
+      extras_[id].is_on_host = true;
       extras_[id].sums.add(sums[i]);
       extras_[id].is_primary |= track.is_main || path.kind == PathKind::step;
       add_path(tree_[id], track, path, sums[i]);
@@ -139,6 +170,49 @@ class TreeBuilder {
     group.own.is_open |= path.is_open;
   }
 
+  static void add_launches(DeviceInputs& inputs, const PathData& path) noexcept {
+    for (const VariantData& variant : path.variants) {
+      if (variant.times.calls != 0) inputs.host_declared_cost += variant.total_cost;
+      if (path.kind == PathKind::launch) inputs.launches += variant.times.calls;
+    }
+  }
+
+  // Threads come first among the tracks, so by now it is known whether the host ran this path.
+  void add_device_path(std::uint32_t id, const TrackData& track, const PathData& path) {
+    Group& group = tree_[id];
+    Extra& extra = extras_[id];
+    if (!extra.is_on_host) add_sources(group.own, figures_of(track, path, nullptr));
+    for (const VariantData& variant : path.variants) {
+      if (variant.times.calls == 0) continue;
+      const OwnFigures source = figures_of(track, path, &variant);
+      if (!extra.is_on_host) {
+        add_sources(group.own, source);
+        add(group.inclusive, params_of(variant), Layers::same);
+        group.own.order_ticks = smaller(group.own.order_ticks, source.order_ticks);
+      }
+      if (track.kind == TrackKind::warps) {
+        add_times(group.own.warps, variant.times);
+        continue;
+      }
+      add_times(group.own.device.times, variant.times);
+      extra.device.timed_cost += variant.total_cost;
+      if (options_.by_shape) add_device_shape(group, source, clock_);
+    }
+    if (track.kind == TrackKind::stream) add_histogram(group.own.device.histogram, path.histogram);
+  }
+
+  // What the group adds to the cost that the host's paths have.
+  Cost replayed_cost(std::uint32_t id) {
+    Extra& extra = extras_[id];
+    Cost children;
+    for (const std::uint32_t child : tree_[id].children) children += extras_[child].replayed_cost;
+    const Cost& declared = extra.device.host_declared_cost;
+    extra.replayed_cost =
+        extra.is_on_host ? only_known(children, static_cast<std::uint8_t>(~known_fields(declared)))
+                         : declared_or(extra.device.timed_cost, children);
+    return extra.replayed_cost;
+  }
+
   void finish_from_children(std::uint32_t id) {
     Group& group = tree_[id];
     InclusiveFigures children;
@@ -150,12 +224,13 @@ class TreeBuilder {
     const PathSums& sums = extras_[id].sums;
     InclusiveFigures& with_params =
         group.inclusive.cost.params.has_value() ? group.inclusive : children;
-    Cost cost = sums.cost;
+    Cost cost = sums.cost + replayed_cost(id);
     cost.params = with_params.cost.params;
     group.inclusive = {clock_.to_ns(sums.total_ticks), clock_.to_ns(sums.counted_ticks),
                        sums.scopes, cost, std::move(with_params.weights)};
     // Not converted from ticks, so that rounding does not stop the rows from adding up.
     group.own.self_ns = group.inclusive.total_ns - children.total_ns;
+    finish_device_time(group, extras_[id].device, children.device, clock_);
   }
 
   void finish_from_parents() {

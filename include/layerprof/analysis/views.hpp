@@ -8,7 +8,7 @@ namespace detail {
 
 LAYERPROF_LAZY
 std::uint64_t thread_split(const OwnFigures& own, const TableOptions& options) noexcept {
-  return options.by_thread && own.track != nullptr ? own.track->id : 0;
+  return options.by_thread && own.track != nullptr ? thread_of(*own.track) : 0;
 }
 
 LAYERPROF_LAZY
@@ -191,10 +191,15 @@ Forest flat_by_op(const Forest& tree, const TableOptions& options) {
       op_around[id] = flat.add(group, {op}, Row::Kind::group);
     } else if (op_around[id] != none) {
       flat[op_around[id]].own.self_ns += group.own.self_ns;
+      flat[op_around[id]].own.device.self_ns += group.own.device.self_ns;
     } else {
       Group& rest = flat[flat.find_or_add(group, text_of("(no op)"))];
       rest.own.self_ns += group.own.self_ns;
       rest.inclusive.total_ns += group.own.self_ns;
+      const Timings& device = group.own.device;
+      rest.own.device.self_ns += device.self_ns;
+      rest.inclusive.device.add(
+          {device.self_ns, device.self_ns, 0, 0, device.times.calls, device.times.calls});
       if (options.by_thread) rest.own.track = group.own.track;
       rest.steps = tree[top_group].steps;
     }

@@ -100,11 +100,24 @@ void take_extremes_from_events(TrackData& track) {
   }
 }
 
+inline void subtract(DeviceActivity& device, const DeviceActivity& earlier,
+                     std::uint64_t since_ticks) noexcept {
+  device.scopes = minus(device.scopes, earlier.scopes);
+  device.host_ticks = minus(device.host_ticks, earlier.host_ticks);
+  device.busy_ticks = minus(device.busy_ticks, earlier.busy_ticks);
+  device.first_launch_ticks = larger(device.first_launch_ticks, since_ticks);
+}
+
 // Neither is tidied yet, so a path has the same position in both.
 LAYERPROF_LAZY
 void subtract(ProfileData& profile, const ProfileData& earlier) {
   for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
     profile.incidents[kind] = minus(profile.incidents[kind], earlier.incidents[kind]);
+  }
+  for (DeviceData& device : profile.devices) {
+    for (const DeviceData& before : earlier.devices) {
+      if (before.index == device.index) subtract(device, before, earlier.clock.taken_ticks);
+    }
   }
   for (TrackData& track : profile.tracks) {
     for (const TrackData& before : earlier.tracks) {
@@ -137,6 +150,8 @@ class Capture {
     detail::Reading end = detail::read_registry(*registry_, start_.marks, detail::WithEvents::yes);
     detail::Reading next_start{{}, end.epoch, end.marks, 0};
     std::memcpy(next_start.profile.incidents, end.profile.incidents, sizeof end.profile.incidents);
+    next_start.profile.devices = end.profile.devices;
+    next_start.profile.clock = end.profile.clock;
     for (const detail::TrackData& track : end.profile.tracks) {
       next_start.profile.tracks.push_back({track, track.paths, {}});
     }

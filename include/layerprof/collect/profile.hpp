@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "layerprof/collect/records.hpp"
+#include "layerprof/record/device_figures.hpp"
+#include "layerprof/record/origin.hpp"
 #include "layerprof/text/display.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -33,6 +35,7 @@ struct Event {
   std::uint32_t path = 0;     // positions in the track and in the path
   std::uint16_t variant = 0;
   bool is_open = false;
+  Origin origin{};
 
   std::uint64_t ticks() const noexcept { return payload; }
   std::uint64_t end_ticks() const noexcept { return begin_ticks + payload; }
@@ -64,6 +67,10 @@ struct Fact {
   std::string value;
 };
 
+struct DeviceData : DeviceProperties, DeviceActivity {
+  std::string name;
+};
+
 struct ProfileData {
   bool is_enabled = true;  // false if it comes from code built with profiling off
   std::string program;
@@ -73,7 +80,9 @@ struct ProfileData {
   Schedule schedule;
   std::uint64_t incidents[incident_kinds] = {};
   std::uint64_t dropped_events = 0;
-  List<TrackData> tracks;  // in order of id
+  List<TrackData> tracks;  // threads first, and then in order of id
+  List<DeviceData> devices;
+  std::string device_problem;  // the latest error
 };
 
 struct ProfileAccess;
@@ -103,6 +112,14 @@ struct ProfileAccess {
 
 inline bool is_call(const TrackData& track, const Event& event) noexcept {
   return track.paths[event.path].kind != PathKind::counter;
+}
+
+// Threads come first, as a trace viewer needs a call before the arrows that leave it.
+LAYERPROF_LAZY
+void sort_tracks(List<TrackData>& tracks) {
+  stable_sort(tracks, [](const TrackData& a, const TrackData& b) {
+    return a.kind != b.kind ? a.kind < b.kind : a.id < b.id;
+  });
 }
 
 inline Times times_of(const Event& event, std::uint64_t self_ticks) noexcept {

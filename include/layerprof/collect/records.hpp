@@ -1,19 +1,16 @@
 // What a reader finds in a recorder. String is Text during a walk, and std::string in a Profile.
 #pragma once
 
-#include "layerprof/record/node.hpp"
+#include "layerprof/record/call_tree.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 // A line of the timeline.
 template <class String>
-struct TrackRecord {
+struct TrackRecord : TrackSpec {
   std::uint32_t id = 0;  // unique in the process, from 1
-  std::uint32_t system_id = 0;
-  bool is_main = false;
-  bool is_shared = false;  // by threads that ran one after another
-  String name{};           // empty if the thread has none
+  String name{};         // empty if the thread has none
   std::int64_t name_index = no_index;
 };
 

@@ -1,6 +1,7 @@
 // Copies the live recorders into a Profile.
 #pragma once
 
+#include "layerprof/collect/devices.hpp"
 #include "layerprof/collect/scope_cost.hpp"
 #include "layerprof/collect/tidy.hpp"
 #include "layerprof/collect/walk.hpp"
@@ -10,17 +11,14 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-// The walk's visitor for one recorder.
+// The walk's visitor for one store.
 template <class Lazy = void>
 class TrackCopier {
  public:
   explicit TrackCopier(List<TrackData>& tracks) noexcept : tracks_(tracks) {}
 
   void add(const TrackRecord<Text>& track) {
-    tracks_.push_back({{track.id, track.system_id, track.is_main, track.is_shared,
-                        string_of(track.name), track.name_index},
-                       {},
-                       {}});
+    tracks_.push_back({{track, track.id, string_of(track.name), track.name_index}, {}, {}});
   }
 
   void add(const PathRecord<Text>& path) {
@@ -57,10 +55,14 @@ class TrackCopier {
   // After the walk. False if the event's path was cleared in the meantime.
   bool add(const RawEvent& event) {
     const std::uint32_t id = event.tag.source_id;
+    const Origin origin =
+        std::exchange(origin_, id == origin_source_id ? origin_in(event) : Origin{});
+    if (id == origin_source_id) return true;
     if (id >= places_.size() || places_[id].variant == none) return false;
     const Place place = places_[id];
-    tracks_[place.track].events.push_back(
-        {event.ticks, event.payload, place.path, static_cast<std::uint16_t>(place.variant), false});
+    tracks_[place.track].events.push_back({event.ticks, event.payload, place.path,
+                                           static_cast<std::uint16_t>(place.variant), false,
+                                           origin});
     return true;
   }
 
@@ -78,11 +80,12 @@ class TrackCopier {
 
   List<TrackData>& tracks_;
   List<Place> places_;  // by id
+  Origin origin_;       // of the next event
 };
 
-// How far each recorder's ring has been read.
+// How far each store's ring has been read.
 struct TraceMark {
-  const Recorder* recorder;
+  const Store* store;
   std::uint64_t position;
 };
 using TraceMarks = List<TraceMark>;
@@ -98,17 +101,16 @@ struct Reading {
 enum class WithEvents : bool { no, yes };
 
 LAYERPROF_LAZY
-void read_recorder(const Recorder& recorder, const TraceMarks& since, WithEvents with_events,
-                   Reading& reading) {
-  const EventRing* ring = recorder.ring();
+void read_store(const Store& store, const TraceMarks& since, WithEvents with_events,
+                Reading& reading) {
+  const EventRing* ring = store.ring();
   if (ring == nullptr) return;
   std::uint64_t mark = 0;
   for (const TraceMark& earlier : since) {
-    if (earlier.recorder == &recorder) mark = earlier.position;
+    if (earlier.store == &store) mark = earlier.position;
   }
-  const std::uint64_t to = ring->head();
-  const std::uint64_t from = smaller(to, larger(mark, recorder.trace_start()));
-  reading.marks.push_back({&recorder, to});
+  std::uint64_t to = ring->head();
+  const std::uint64_t from = smaller(to, larger(mark, store.trace_start()));
 
   // Events first, so that the walk meets every path that they refer to.
   List<RawEvent> events;
@@ -117,9 +119,13 @@ void read_recorder(const Recorder& recorder, const TraceMarks& since, WithEvents
     ring->read(from, to, [&events](const RawEvent& event) { events.push_back(event); });
     reading.profile.dropped_events += to - from - events.size();
     reading.forgotten_events += from - mark;
+    // Its call is being written, and the next reading needs the two together.
+    if (!events.empty() && events.back().tag.source_id == origin_source_id) --to;
   }
+  reading.marks.push_back({&store, to});
+
   TrackCopier<Lazy> copier(reading.profile.tracks);
-  walk(recorder, reading.epoch, copier);
+  walk(store, reading.epoch, copier);
   for (const RawEvent& event : events) {
     if (event.tag.epoch != reading.epoch || !copier.add(event)) ++reading.forgotten_events;
   }
@@ -130,6 +136,7 @@ void describe_run(Registry& registry, ProfileData& profile) {
   profile.program = program_name();
   profile.process_id = process_id();
   profile.environment = {{"system", system_name()}, {"architecture", architecture_name()}};
+  add_device_facts(profile);
   profile.schedule = registry.schedule();
 
   Clock& clock = registry.clock();
@@ -143,15 +150,18 @@ void describe_run(Registry& registry, ProfileData& profile) {
   profile.clock.scope_cost_milliticks = scope_cost_milliticks(registry);
 }
 
-// Never waits for a writer.
+// Never waits for a thread that records.
 LAYERPROF_LAZY
-Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents with_events) {
+Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents with_events,
+                      DeviceWait wait = DeviceWait::yes) {
   const ErrnoGuard errno_guard;
+  flush_devices(registry, wait);
   Reading reading;
   for (int attempt = 0; attempt < 3; ++attempt) {
     reading.epoch = registry.epoch();
-    registry.for_each_recorder(
-        [&](const Recorder& recorder) { read_recorder(recorder, since, with_events, reading); });
+    registry.for_each_store(
+        [&](const Store& store) { read_store(store, since, with_events, reading); });
+    read_devices(registry, reading.epoch, reading.profile);
     for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
       reading.profile.incidents[kind] = registry.incidents(static_cast<Incident>(kind));
     }
@@ -193,6 +203,7 @@ Profile empty_profile() {
 inline namespace LAYERPROF_MODE {
 
 // All that has been recorded since the last reset. Any thread can call it, and recording goes on.
+// It waits for the device work of the CUDA scopes that have ended.
 LAYERPROF_LAZY
 Profile snapshot() {
   detail::Registry* registry = detail::registry_if<LAYERPROF_ENABLED>();

@@ -102,7 +102,7 @@ void tidy(ProfileData& profile) {
     order_by_begin(track);
     if (!track.paths.empty()) used.push_back(std::move(track));
   }
-  stable_sort(used, [](const TrackData& a, const TrackData& b) { return a.id < b.id; });
+  sort_tracks(used);
   profile.tracks = std::move(used);
 }
 

@@ -1,8 +1,8 @@
-// Reads a live recorder from any thread, without its help and with no heap.
+// Reads a live store from any thread, without its help and with no heap.
 #pragma once
 
 #include "layerprof/collect/records.hpp"
-#include "layerprof/record/recorder.hpp"
+#include "layerprof/record/store.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -80,12 +80,11 @@ void walk_node(const Node& node, std::uint32_t epoch, Visitor& visitor) {
 // Calls visitor.add() with each track, each of its paths (parents first), and each path's variants
 // and histogram buckets. The figures hold only if the epoch is still `epoch` afterwards.
 template <class Visitor>
-void walk(const Recorder& recorder, std::uint32_t epoch, Visitor& visitor) {
-  for (const Track* track = recorder.first_track(); track != nullptr;
+void walk(const Store& store, std::uint32_t epoch, Visitor& visitor) {
+  for (const Track* track = store.first_track(); track != nullptr;
        track = track->next.load_acquire()) {
     const Text name = text_of(track->name.load_acquire());
-    visitor.add(TrackRecord<Text>{track->number, track->system_id, track->is_main, track->is_shared,
-                                  name, track->name_index.load_relaxed()});
+    visitor.add(TrackRecord<Text>{*track, track->number, name, track->name_index.load_relaxed()});
     for (const Node* node = track->root.next_in_track.load_acquire(); node != nullptr;
          node = node->next_in_track.load_acquire()) {
       walk_node(*node, epoch, visitor);

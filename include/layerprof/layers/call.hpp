@@ -107,17 +107,32 @@ LAYERPROF_INLINE auto with_inputs(const Layer& layer, const Arguments&... argume
 
 namespace detail {
 
+// A site can open its own kind of scope, as one on a CUDA stream does.
+template <class AnySite, class AnyRequest>
+LAYERPROF_INLINE auto open_at(Preferred /*rank*/, const AnySite& site,
+                              const AnyRequest& request) noexcept -> decltype(site.open(request)) {
+  return site.open(request);
+}
+template <class AnySite, class AnyRequest>
+LAYERPROF_INLINE Scope open_at(Fallback /*rank*/, const AnySite& /*site*/,
+                               const AnyRequest& request) noexcept {
+  return Scope(request);
+}
+
+template <class AnySite>
+using ScopeAt = decltype(open_at(Preferred{}, std::declval<AnySite>(), request(Site<0>{}, "")));
+
 // Reads no shape unless it will record.
 template <class AnySite, class Name, class Layer, class... Arguments>
-LAYERPROF_INLINE Scope scope_for(AnySite site, const Name& name, const Layer& layer,
-                                 const Arguments&... arguments) noexcept {
+LAYERPROF_INLINE ScopeAt<AnySite> scope_for(AnySite site, const Name& name, const Layer& layer,
+                                            const Arguments&... arguments) noexcept {
   if (!may_record(this_thread_recorder)) return {};
   if constexpr (has_inputs<Layer>) {
-    return Scope(layer.request_as(site, name));
+    return open_at(Preferred{}, site, layer.request_as(site, name));
   } else if constexpr (std::is_function_v<Layer>) {
     return scope_for(site, name, &layer, arguments...);
   } else {
-    return Scope(with_inputs(layer, arguments...).request_as(site, name));
+    return open_at(Preferred{}, site, with_inputs(layer, arguments...).request_as(site, name));
   }
 }
 
@@ -193,6 +208,13 @@ LAYERPROF_INLINE auto kept_name(const Name& name) noexcept {
   }
 }
 
+template <bool Enabled, class AnySite, class Name, class Layer>
+LAYERPROF_INLINE auto wrap_at(AnySite site, const Name& name, Layer&& layer) {
+  const auto kept = kept_name<Enabled>(name);
+  return Profiled<AnySite, std::decay_t<decltype(kept)>, Layer, Enabled>{
+      site, kept, static_cast<Layer&&>(layer)};
+}
+
 }  // namespace detail
 
 inline namespace LAYERPROF_MODE {
@@ -202,10 +224,8 @@ template <class Name, class Layer>
 LAYERPROF_INLINE auto wrap(const Name& name, Layer&& layer,
                            detail::SourceLine caller = {
                                __builtin_FILE(), static_cast<std::size_t>(__builtin_LINE())}) {
-  const auto kept = detail::kept_name<LAYERPROF_ENABLED>(name);
-  using Wrapped =
-      detail::Profiled<detail::Site<0>, std::decay_t<decltype(kept)>, Layer, LAYERPROF_ENABLED>;
-  return Wrapped{{caller}, kept, static_cast<Layer&&>(layer)};
+  return detail::wrap_at<LAYERPROF_ENABLED>(detail::Site<0>{caller}, name,
+                                            static_cast<Layer&&>(layer));
 }
 
 }  // namespace LAYERPROF_MODE

@@ -42,6 +42,7 @@ class UserClock {
   }
   LAYERPROF_INLINE std::uint64_t now_without_fallback() noexcept { return now(); }
   std::uint64_t ticks_per_second() noexcept { return Source::ticks_per_second(); }
+  std::uint64_t ticks_per_second_so_far() noexcept { return ticks_per_second(); }
   const char* name() const noexcept { return "user"; }
   bool is_fallback() const noexcept { return false; }
 
@@ -82,10 +83,14 @@ class SystemClock {
 
     Reading end = read_both();
     while (end.ns - start_.ns < least_baseline_ns) end = read_both();
-    const double ticks_per_ns =
-        static_cast<double>(end.ticks - start_.ticks) / static_cast<double>(end.ns - start_.ns);
-    const auto measured = static_cast<std::uint64_t>(ticks_per_ns * 1e9);
+    const std::uint64_t measured = rate_until(end);
     return ticks_per_second_.compare_exchange(rate, measured) ? measured : rate;
+  }
+
+  // For recording, which can neither wait nor settle the rate this early.
+  std::uint64_t ticks_per_second_so_far() noexcept {
+    const std::uint64_t rate = ticks_per_second_.load_relaxed();
+    return rate != 0 ? rate : rate_until(read_both());
   }
 
   const char* name() const noexcept { return uses_counter_ ? Counter::name() : "monotonic"; }
@@ -114,6 +119,13 @@ class SystemClock {
       }
     }
     return best;
+  }
+
+  std::uint64_t rate_until(const Reading& end) const noexcept {
+    if (end.ns == start_.ns) return ns_per_second;
+    const double ticks_per_ns =
+        static_cast<double>(end.ticks - start_.ticks) / static_cast<double>(end.ns - start_.ns);
+    return static_cast<std::uint64_t>(ticks_per_ns * 1e9);
   }
 
   bool uses_counter_;

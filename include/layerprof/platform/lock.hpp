@@ -1,4 +1,4 @@
-// A lock for work on files. Recording never takes one.
+// A lock for work on files and for setting up devices. Past its first use, recording never waits.
 #pragma once
 
 #include "layerprof/platform/atomic.hpp"
@@ -23,6 +23,25 @@ class Locked {
 
  private:
   Atomic<bool>& flag_;
+};
+
+// False if another thread has the lock.
+class LockedIfFree {
+ public:
+  explicit LockedIfFree(Atomic<bool>& flag) noexcept {
+    bool was_locked = false;
+    if (flag.compare_exchange(was_locked, true)) flag_ = &flag;
+  }
+  ~LockedIfFree() {
+    if (flag_ != nullptr) flag_->store_release(false);  // pairs with either exchange
+  }
+  LockedIfFree(const LockedIfFree&) = delete;
+  LockedIfFree& operator=(const LockedIfFree&) = delete;
+
+  explicit operator bool() const noexcept { return flag_ != nullptr; }
+
+ private:
+  Atomic<bool>* flag_ = nullptr;
 };
 
 }  // namespace detail

@@ -1,4 +1,4 @@
-// Finds and creates the nodes of one recorder, within the limits.
+// Finds and creates the nodes of one writer, within the limits.
 #pragma once
 
 #include "layerprof/platform/thread.hpp"
@@ -23,13 +23,25 @@ struct NodeSpec {
   std::size_t argument_words = 0;  // 0 if nothing is declared
 };
 
-// One thread's tree. It outlives the thread.
-struct Track {
-  Node root;  // heads the list of the track's nodes, parents before children
-  std::uint32_t number = 0;
+enum class TrackKind : std::uint8_t {
+  thread,
+  stream,  // of a device
+  warps,   // all of a device's
+};
+
+struct TrackSpec {
+  TrackKind kind = TrackKind::thread;
   std::uint32_t system_id = 0;
   bool is_main = false;
   bool is_shared = false;  // by threads that ran one after another
+  std::uint32_t device = 0;
+  std::uint32_t launcher = 0;  // the track of the thread that its first call came from
+};
+
+// The tree of one thread or stream, which it outlives.
+struct Track : TrackSpec {
+  Node root;  // heads the list of the track's nodes, parents before children
+  std::uint32_t number = 0;
   Atomic<const Name*> name{nullptr};
   Atomic<std::int64_t> name_index{no_index};
   Atomic<Track*> next{nullptr};
@@ -54,9 +66,9 @@ class CallTree {
   LAYERPROF_LAZY
   LAYERPROF_COLD bool start_track(const ThreadIdentity& thread) noexcept {
     if (track_count_ < max_own_tracks) {
-      track_ = add_track(thread.thread_id, thread.is_main(), false);
+      track_ = add_track({TrackKind::thread, thread.thread_id, thread.is_main()});
     } else {
-      if (shared_track_ == nullptr) shared_track_ = add_track(0, false, true);
+      if (shared_track_ == nullptr) shared_track_ = add_track({TrackKind::thread, 0, false, true});
       track_ = shared_track_;
     }
     return track_ != nullptr;
@@ -72,7 +84,7 @@ class CallTree {
              (named->name.load_own() != name || named->name_index.load_own() != index)) {
         named = named->next.load_own();
       }
-      if (named == nullptr && track_count_ < max_tracks) named = add_track(0, false, false);
+      if (named == nullptr && track_count_ < max_tracks) named = add_track({});
       if (named == nullptr) return;
       track_ = named;
     }
@@ -82,6 +94,7 @@ class CallTree {
 
   LAYERPROF_INLINE SharedState& shared() const noexcept { return shared_; }
   Track& track() const noexcept { return *track_; }
+  void select_track(Track& track) noexcept { track_ = &track; }
   const Track* first_track() const noexcept { return first_track_.load_acquire(); }
 
   // The child of `parent` that fits, ready for this epoch. Past a limit it is the (other) child,
@@ -108,21 +121,20 @@ class CallTree {
     return node;
   }
 
- private:
+  // Null if memory has run out.
   LAYERPROF_LAZY
-  Track* add_track(std::uint32_t system_id, bool is_main, bool is_shared) noexcept {
+  Track* add_track(const TrackSpec& spec) noexcept {
     Track* track = buckets_ == nullptr ? nullptr : shared_.memory().create<Track>();
     if (track == nullptr) return nullptr;
-    track->number = shared_.next_thread_number();
-    track->system_id = system_id;
-    track->is_main = is_main;
-    track->is_shared = is_shared;
+    static_cast<TrackSpec&>(*track) = spec;
+    track->number = shared_.next_track_number();
     ++track_count_;
     // Pairs with the walk's loads, as does each store that lengthens a list.
     (last_track_ == nullptr ? first_track_ : last_track_->next).store_release(track);
     return last_track_ = track;
   }
 
+ private:
   LAYERPROF_LAZY
   LAYERPROF_COLD Node* add_child(Node& parent, const NodeSpec& spec, Node*& bucket) noexcept {
     const Limits limits = shared_.limits();
@@ -206,7 +218,7 @@ class CallTree {
   Atomic<Track*> first_track_{nullptr};
   Track* last_track_ = nullptr;
   Track* shared_track_ = nullptr;
-  Track* track_ = nullptr;  // of the thread that has the recorder now
+  Track* track_ = nullptr;  // the one being written
   std::uint32_t track_count_ = 0;
   std::uint32_t next_id_ = 1;                 // roots are 0
   Incident overflow_ = Incident::path_limit;  // why the latest (other) call began

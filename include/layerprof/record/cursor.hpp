@@ -1,15 +1,15 @@
 // Where a thread stands in its call tree, and the bookkeeping of each step in and out.
 #pragma once
 
-#include "layerprof/record/call_tree.hpp"
 #include "layerprof/record/names.hpp"
+#include "layerprof/record/store.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 class Cursor {
  public:
-  explicit Cursor(SharedState& shared) noexcept : tree_(shared) {}
+  explicit Cursor(SharedState& shared) noexcept : store_(shared) {}
 
   LAYERPROF_INLINE Node& current() const noexcept { return *current_; }
   LAYERPROF_INLINE Node& predicted() const noexcept { return **prediction_; }
@@ -47,7 +47,7 @@ class Cursor {
     node.begin_ticks.store_relaxed(not_open);
     if constexpr (LAYERPROF_PERCENTILES) node.histogram->add(ticks);
     variant.statistics.add(begin_ticks, ticks, self_ticks);
-    ring_.load_own()->push(begin_ticks, ticks, variant.tag);
+    store_.own_ring().push(begin_ticks, ticks, variant.tag);
   }
 
   LAYERPROF_INLINE void step_out_of(Node& node) noexcept {
@@ -65,7 +65,7 @@ class Cursor {
     }
     NodeSpec spec = spec_of<Kind>(name, source, declared);
     if constexpr (is_numbered<Form>) spec.key.index = next_position();
-    node = tree_.find(*current_, spec);
+    node = store_.tree().find(*current_, spec);
     if (node == nullptr || node->kind == PathKind::other) return node;
     node->select_variant(declared, shared());
     return *prediction_ = node;
@@ -87,11 +87,11 @@ class Cursor {
   template <class Form>
   void sample(Form name, SourceLine source, Real value) noexcept {
     const NodeSpec spec = spec_of<PathKind::counter>(name, source, NoDeclaration{});
-    Node* node = tree_.find(tree_.track().root, spec);
+    Node* node = store_.tree().find(store_.tree().track().root, spec);
     if (node == nullptr) return;
     const std::uint64_t now_ticks = shared().clock().now();
     node->counter->add(now_ticks, value);
-    ring_.load_own()->push(now_ticks, bit_cast<std::uint64_t>(value), node->variant->tag);
+    store_.own_ring().push(now_ticks, bit_cast<std::uint64_t>(value), node->variant->tag);
   }
 
   // False if memory has run out.
@@ -101,7 +101,7 @@ class Cursor {
     for (; current_ != nullptr; current_ = current_->parent) {
       current_->begin_ticks.store_relaxed(not_open);
     }
-    if (!resize_ring() || !tree_.start_track(thread)) return false;
+    if (!store_.resize_ring() || !store_.tree().start_track(thread)) return false;
     stand_at_root();
     return true;
   }
@@ -109,21 +109,19 @@ class Cursor {
   LAYERPROF_LAZY
   void name_track(const Name* name, std::int64_t index) noexcept {
     const bool is_at_root = current_->kind == PathKind::root;
-    tree_.name_track(name, index, is_at_root);
+    store_.tree().name_track(name, index, is_at_root);
     if (is_at_root) stand_at_root();
   }
 
   LAYERPROF_LAZY
   void prepare_ring() noexcept {
-    if (resize_ring()) ring_.load_own()->touch();
+    if (store_.resize_ring()) store_.own_ring().touch();
   }
 
-  LAYERPROF_INLINE const CallTree& tree() const noexcept { return tree_; }
-  const EventRing* ring() const noexcept { return ring_.load_acquire(); }
+  LAYERPROF_INLINE SharedState& shared() const noexcept { return store_.shared(); }
+  Store& store() noexcept { return store_; }
 
  private:
-  LAYERPROF_INLINE SharedState& shared() const noexcept { return tree_.shared(); }
-
   template <PathKind Kind, class Form, class Declared>
   static constexpr std::uint64_t signature =
       type_hash<std::integral_constant<PathKind, Kind>,
@@ -148,7 +146,7 @@ class Cursor {
   }
 
   void stand_at_root() noexcept {
-    current_ = &tree_.track().root;
+    current_ = &store_.tree().track().root;
     prediction_ = &current_->predicted_child;
   }
 
@@ -159,30 +157,9 @@ class Cursor {
     return no_index;
   }
 
-  // False if there is no ring at all.
-  LAYERPROF_LAZY
-  bool resize_ring() noexcept {
-    const std::uint32_t capacity = shared().limits().trace_events;
-    const EventRing* present = ring_.load_own();
-    if (present != nullptr && present->capacity() == capacity) return true;
-    const std::uint64_t start = present == nullptr ? 0 : present->oldest_position();
-    EventRing* ring = EventRing::create(shared().memory(), capacity, start);
-    if (ring == nullptr) shared().count(Incident::out_of_memory);
-    if (ring == nullptr && present == nullptr)
-      ring = EventRing::create(shared().memory(), 0, start);
-    if (ring != nullptr && present != nullptr) {
-      present->read(start, present->head(), [ring](const RawEvent& event) {
-        ring->push(event.ticks, event.payload, event.tag);
-      });
-    }
-    if (ring != nullptr) ring_.store_release(ring);  // pairs with ring()
-    return ring != nullptr || present != nullptr;
-  }
-
   Node* current_ = nullptr;
   Node** prediction_ = nullptr;  // where the guess at the next scope is kept
-  Atomic<EventRing*> ring_{nullptr};
-  CallTree tree_;
+  Store store_;
 };
 
 }  // namespace detail

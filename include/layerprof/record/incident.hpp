@@ -17,9 +17,19 @@ enum class Incident : std::uint8_t {
   clock_stepped_back,
   numbered_at_root,
   counter_not_finite,
+  device_absent,
+  device_failed,
+  device_reset,
+  device_forked,
+  device_foreign_context,
+  device_pool_full,
+  device_stream_limit,
+  device_captured,
+  warp_buffer_full,
+  warp_outside_scope,
 };
 
-constexpr std::size_t incident_kinds = static_cast<std::size_t>(Incident::counter_not_finite) + 1;
+constexpr std::size_t incident_kinds = static_cast<std::size_t>(Incident::warp_outside_scope) + 1;
 
 struct IncidentText {
   const char* key;      // in saved profiles, so it never changes
@@ -51,6 +61,33 @@ constexpr IncidentText describe(Incident incident) noexcept {
       return {"numbered_at_root", "used numbered() outside any scope, and got no index"};
     case Incident::counter_not_finite:
       return {"counter_not_finite", "gave a counter NaN or infinity, which is left out"};
+    case Incident::device_absent:
+      return {"device_absent", "got no device time, as there is no CUDA driver or device"};
+    case Incident::device_failed:
+      return {"device_failed", "got no device time, as a CUDA call failed"};
+    case Incident::device_reset:
+      return {"device_reset",
+              "got no device time, as the device was reset; PROFILE_CUDA_FLUSH() first keeps it"};
+    case Incident::device_forked:
+      return {"device_forked", "got no device time, as CUDA does not outlast a fork"};
+    case Incident::device_foreign_context:
+      return {"device_foreign_context",
+              "got no device time, as the stream is not in its device's primary context"};
+    case Incident::device_pool_full:
+      return {"device_pool_full",
+              "got no device time, as all event pairs were in use; see LAYERPROF_CUDA_PAIRS"};
+    case Incident::device_stream_limit:
+      return {"device_stream_limit", "got no device time, as too many streams were busy at once"};
+    case Incident::device_captured:
+      return {"device_captured",
+              "got no device time, as a graph was being captured; see PROFILE_CUDA_CAPTURE"};
+    case Incident::warp_buffer_full:
+      return {"warp_buffer_full",
+              "in kernels found the buffer full; see PROFILE_CUDA_FLUSH and "
+              "LAYERPROF_WARP_RECORDS"};
+    case Incident::warp_outside_scope:
+      return {"warp_outside_scope",
+              "in kernels went unrecorded, as no timed PROFILE_CUDA_SCOPE lay around the kernel"};
   }
   return {"", ""};
 }

@@ -111,7 +111,7 @@ template <class T>
 constexpr CStringName name_form(Fallback /*rank*/, const T& pointer) noexcept {
   static_assert(std::is_convertible_v<const T&, const char*>,
                 "A name is a string, a layerprof::Label, indexed(name, i) or numbered(name).");
-  return {pointer};
+  return CStringName{pointer};  // nvcc 13 drops bare braces here
 }
 
 template <class T>

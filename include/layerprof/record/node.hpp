@@ -7,7 +7,8 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-enum class PathKind : std::uint8_t { root, scope, step, other, counter };
+// A launch is a scope whose work runs on a device.
+enum class PathKind : std::uint8_t { root, scope, step, launch, other, counter };
 
 constexpr std::int64_t no_index = INT64_MIN;
 constexpr std::uint64_t not_open = UINT64_MAX;
@@ -73,6 +74,10 @@ struct Node {
   Declarations* declarations = nullptr;
   CounterStatistics* counter = nullptr;
   Atomic<std::uint64_t> nested_calls{0};  // of (other): those that began inside one of its own
+
+  // These belong to cuda/.
+  Atomic<void*> open_launch{nullptr};
+  std::uintptr_t nvtx_name = UINTPTR_MAX;  // until it is registered, which can give null
 
   Node* other_child = nullptr;
   Node* next_in_bucket = nullptr;

@@ -10,7 +10,7 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-// Only its thread calls it, apart from the functions marked for readers.
+// Only its thread calls it. Readers go to its store.
 class Recorder {
  public:
   template <PathKind Kind, class Form, class Declared>
@@ -101,6 +101,14 @@ class Recorder {
   void mute() noexcept { gate_.store_relaxed(&shared().never_recording()); }
   void unmute() noexcept { gate_.store_relaxed(&shared().recording()); }
 
+  // Records whatever the switch and the schedule say, until restore_gate() with the result.
+  const Atomic<bool>* force_gate() noexcept {
+    const Atomic<bool>* before = gate_.load_relaxed();
+    gate_.store_relaxed(&shared().always_recording());
+    return before;
+  }
+  void restore_gate(const Atomic<bool>* gate) noexcept { gate_.store_relaxed(gate); }
+
   // Counts a step that is about to begin, and says whether it is recorded.
   template <class Form>
   bool admits_step(Form name) noexcept {
@@ -142,20 +150,17 @@ class Recorder {
   LAYERPROF_COLD bool start_thread(const ThreadIdentity& thread) noexcept {
     static_cast<void>(state_.load_acquire());  // pairs with the last owner's leave
     if (!cursor_.start_track(thread)) return false;
+    graph_capture = nullptr;
     unmute();
     leave();
     return true;
   }
 
-  // For readers. Null until a thread has started.
-  const Track* first_track() const noexcept { return cursor_.tree().first_track(); }
-  const EventRing* ring() const noexcept { return cursor_.ring(); }
+  Store& store() noexcept { return cursor_.store(); }
+  LAYERPROF_INLINE SharedState& shared() const noexcept { return cursor_.shared(); }
 
-  // For any thread: the position in the ring at the last reset.
-  std::uint64_t trace_start() const noexcept { return trace_start_.load_relaxed(); }
-  void restart_trace() noexcept {
-    if (const EventRing* events = ring()) trace_start_.store_relaxed(events->head());
-  }
+  // Belongs to cuda/: what this thread's graph capture adds its layers to.
+  void* graph_capture = nullptr;
 
  private:
   // A signal or interrupt handler must not find the tree half-changed, so its scopes are skipped
@@ -187,13 +192,10 @@ class Recorder {
     state_.store_release(shared().clock().is_fallback() ? State::on_fallback_clock : State::quick);
   }
 
-  LAYERPROF_INLINE SharedState& shared() const noexcept { return cursor_.tree().shared(); }
-
   // A pointer, so that one test at the call site covers both the switch and the schedule.
   Atomic<const Atomic<bool>*> gate_{nullptr};
   Atomic<State> state_{State::quick};
   Cursor cursor_;
-  Atomic<std::uint64_t> trace_start_{0};
 };
 
 }  // namespace detail

@@ -1,4 +1,4 @@
-// The recorders of all threads, in a lock-free list that only grows.
+// The recorders of all threads and the stores of all writers, in lock-free lists that only grow.
 #pragma once
 
 #include "layerprof/record/recorder.hpp"
@@ -11,6 +11,29 @@ struct SessionSlot {
   Atomic<std::uint32_t> process_id{0};  // of the process that began it; 0 if there is none
   Atomic<bool> is_locked{false};
   void (*flush)() = nullptr;  // guarded by the lock
+};
+
+class Registry;
+struct DeviceFigures;
+
+// How modules that know nothing of CUDA reach those that do.
+struct DeviceSlot {
+  // Takes what has finished. False while any of the first `awaited` launches has not.
+  using Collect = bool (*)(Registry& registry, std::uint64_t awaited);
+
+  Atomic<std::uint32_t> process_id{0};  // of the process that began to use a device
+  Atomic<bool> is_locked{false};        // keeps the module that `collect` is in from unloading
+  Atomic<Collect> collect{nullptr};
+  Atomic<void*> state{nullptr};
+  Atomic<std::uint64_t> launches{0};
+  Atomic<const DeviceFigures*> first_device{nullptr};
+  Atomic<const Name*> problem{nullptr};  // the latest error
+
+  // For each device, as it is first used.
+  Atomic<std::uint32_t> max_launches{default_max_launches};
+  Atomic<std::uint32_t> max_warp_records{default_max_warp_records};
+  static constexpr std::uint32_t default_max_launches = 4096;
+  static constexpr std::uint32_t default_max_warp_records = 262'144;
 };
 
 class Registry : public SharedState {
@@ -39,18 +62,23 @@ class Registry : public SharedState {
     return &entry->recorder;
   }
 
+  void add_store(Store& store) noexcept {
+    store.next = first_store_.load_acquire();
+    while (!first_store_.compare_exchange(store.next, &store)) {
+    }
+  }
+
   template <class Visit>
-  void for_each_recorder(Visit visit) const {
-    for (const Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
-      visit(entry->recorder);
+  void for_each_store(Visit visit) const {
+    // Pairs with add_store.
+    for (Store* store = first_store_.load_acquire(); store != nullptr; store = store->next) {
+      visit(*store);
     }
   }
 
   LAYERPROF_LAZY
   void reset() noexcept {
-    for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
-      entry->recorder.restart_trace();
-    }
+    for_each_store([](Store& store) { store.restart_trace(); });
     start_epoch();
   }
 
@@ -58,6 +86,7 @@ class Registry : public SharedState {
   Atomic<std::uint64_t>& scope_cost_milliticks() noexcept { return scope_cost_milliticks_; }
 
   SessionSlot& session() noexcept { return session_; }
+  DeviceSlot& devices() noexcept { return devices_; }
 
  private:
   struct Entry {
@@ -99,6 +128,7 @@ class Registry : public SharedState {
   Entry* add_entry(const ThreadIdentity& thread) noexcept {
     auto* entry = memory().create<Entry>(*this, thread);
     if (entry == nullptr) return nullptr;
+    add_store(entry->recorder.store());
     entry->next = first_entry();
     while (!first_.compare_exchange(entry->next, entry)) {
     }
@@ -106,8 +136,10 @@ class Registry : public SharedState {
   }
 
   Atomic<Entry*> first_{nullptr};
+  Atomic<Store*> first_store_{nullptr};
   Atomic<std::uint64_t> scope_cost_milliticks_{0};
   SessionSlot session_;
+  DeviceSlot devices_;
 };
 
 }  // namespace detail

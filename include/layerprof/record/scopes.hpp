@@ -74,8 +74,16 @@ LAYERPROF_NOINLINE Node* next_scope(Node* last, Form name, SourceLine source,
   return next_slowly(last, name, source, declared);
 }
 
+// Shows each scope to another tool too, as a range.
+struct NoRanges {
+  LAYERPROF_INLINE static void push(Node* /*node*/) noexcept {}
+  LAYERPROF_INLINE static void pop(Node* /*node*/) noexcept {}
+};
+struct NvtxRanges;
+using DefaultRanges = std::conditional_t<LAYERPROF_NVTX, NvtxRanges, NoRanges>;
+
 // Ends its scope, if it has one, when it is destroyed.
-template <class Lazy = void>
+template <class Ranges = DefaultRanges>
 class BasicScope {
  public:
   BasicScope() = default;
@@ -86,13 +94,15 @@ class BasicScope {
     if (may_record(recorder)) {
       node_ = begin_scope<PathKind::scope>(recorder, request.name(), request.source(),
                                            request.declared());
+      Ranges::push(node_);
     }
     // Or the compiler makes a second copy of the scope's body for when recording is off.
     forget_value(node_);
   }
 
   LAYERPROF_INLINE ~BasicScope() {
-    if (node_ != nullptr) end_scope<Lazy>(*node_);
+    Ranges::pop(node_);
+    if (node_ != nullptr) end_scope(*node_);
   }
 
   BasicScope(const BasicScope&) = delete;
@@ -101,7 +111,9 @@ class BasicScope {
   template <class AnyRequest>
   LAYERPROF_INLINE void next(const AnyRequest& request) noexcept {
     if (node_ == nullptr && !may_record(this_thread_recorder)) return;
+    Ranges::pop(node_);
     node_ = next_scope(node_, request.name(), request.source(), request.declared());
+    Ranges::push(node_);
   }
 
  private:
@@ -126,7 +138,7 @@ template <class Sequence>
 constexpr bool is_kept = !std::is_same_v<std::decay_t<Sequence>, NoScope>;
 
 // A scope that the schedule may leave out, along with everything inside it.
-template <class Lazy = void>
+template <class Ranges = DefaultRanges>
 class BasicStep {
  public:
   template <class AnyRequest>
@@ -136,7 +148,8 @@ class BasicStep {
   }
 
   LAYERPROF_INLINE ~BasicStep() {
-    if (node_ != nullptr) end_scope<Lazy>(*node_);
+    Ranges::pop(node_);
+    if (node_ != nullptr) end_scope(*node_);
     if (muted_ != nullptr) muted_->unmute();
   }
 
@@ -151,6 +164,7 @@ class BasicStep {
     if (recorder == nullptr) return;
     if (recorder->admits_step(name)) {
       node_ = begin_scope<PathKind::step>(recorder, name, source, declared);
+      Ranges::push(node_);
     } else {
       recorder->mute();
       muted_ = recorder;

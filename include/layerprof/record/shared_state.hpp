@@ -44,6 +44,7 @@ class SharedState {
 
   const Atomic<bool>& recording() const noexcept { return recording_; }
   const Atomic<bool>& never_recording() const noexcept { return never_recording_; }
+  const Atomic<bool>& always_recording() const noexcept { return always_recording_; }
   void set_recording(bool on) noexcept { recording_.store_relaxed(on); }
 
   // A reset only starts a new epoch. Readers pass over figures of older ones, and each thread
@@ -85,15 +86,15 @@ class SharedState {
     return c_string == nullptr ? nullptr : intern(hashed(text_of(c_string)));
   }
 
-  LAYERPROF_INLINE void count(Incident incident) noexcept {
-    incidents_[static_cast<std::size_t>(incident)].fetch_add(1);
+  LAYERPROF_INLINE void count(Incident incident, std::uint64_t times = 1) noexcept {
+    incidents_[static_cast<std::size_t>(incident)].fetch_add(times);
   }
   std::uint64_t incidents(Incident incident) const noexcept {
     return incidents_[static_cast<std::size_t>(incident)].load_relaxed();
   }
 
-  // Numbers threads from 1, in the order of their first scope.
-  std::uint32_t next_thread_number() noexcept { return threads_seen_.fetch_add(1) + 1; }
+  // Numbers tracks from 1, in the order of their first call.
+  std::uint32_t next_track_number() noexcept { return tracks_seen_.fetch_add(1) + 1; }
 
  private:
   static constexpr std::size_t spare_names = 1024;  // for Labels and threads
@@ -101,6 +102,7 @@ class SharedState {
   // Read by every scope, and on a cache line that is seldom written.
   Atomic<bool> recording_{true};
   const Atomic<bool> never_recording_{false};
+  const Atomic<bool> always_recording_{true};
   Atomic<std::uint32_t> epoch_{1};
   Atomic<std::uint32_t> warmup_steps_{0};
   Atomic<std::uint32_t> sample_every_{1};
@@ -111,7 +113,7 @@ class SharedState {
   Atomic<std::uint32_t> trace_events_{0};
   MemorySource memory_;
   NameTable names_;
-  Atomic<std::uint32_t> threads_seen_{0};
+  Atomic<std::uint32_t> tracks_seen_{0};
   Atomic<std::uint64_t> incidents_[incident_kinds] = {};
 };
 

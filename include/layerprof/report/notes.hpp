@@ -51,11 +51,15 @@ Sentences step_headlines(const Forest& tree, const ClockData& clock) {
 
 // Empty if the clock could not measure it.
 LAYERPROF_LAZY
-std::string overhead_headline(const InclusiveFigures& all, const ClockData& clock) {
+std::string overhead_headline(const InclusiveFigures& all, const ProfileData& profile) {
+  const ClockData& clock = profile.clock;
   if (clock.scope_cost_milliticks == 0) return {};
   std::string text = "profiler: " + duration_text(rounded(overhead_ns(1, clock))) + " a scope";
   if (all.total_ns == 0) return text;
-  const double percent = 100 * overhead_ns(all.scopes, clock) / static_cast<double>(all.total_ns);
+  double all_ns = overhead_ns(all.scopes, clock);
+  for (const DeviceData& device : profile.devices)
+    all_ns += static_cast<double>(clock.to_ns(device.host_ticks));
+  const double percent = 100 * all_ns / static_cast<double>(all.total_ns);
   return text + ", " + (percent < 0.05 ? "under 0.1" : decimal_text(smaller(percent, 100.0))) +
          " % of the time";
 }
@@ -85,12 +89,15 @@ void note_costs(Sentences& notes, const Forest& tree, View view) {
             (is_per_step ? " a step" : " in all");
   }
   if (!text.empty()) text += ". ";
-  if (cost.flops().has_value() && all.total_ns != 0) {
-    const double percent =
-        100 * static_cast<double>(all.counted_ns) / static_cast<double>(all.total_ns);
+  const bool is_on_device = all.device.cost.flops().has_value();
+  const std::uint64_t counted_ns = is_on_device ? all.device.counted_ns : all.counted_ns;
+  const std::uint64_t total_ns = is_on_device ? all.device.summed_ns : all.total_ns;
+  if (cost.flops().has_value() && total_ns != 0) {
+    const double percent = 100 * static_cast<double>(counted_ns) / static_cast<double>(total_ns);
     // Never rounded up to all of it.
-    const double shown = all.counted_ns < all.total_ns ? smaller(percent, 99.9) : 100;
-    text += "The operation counts cover " + decimal_text(shown) + " % of the time. ";
+    const double shown = counted_ns < total_ns ? smaller(percent, 99.9) : 100;
+    text += "The operation counts cover " + decimal_text(shown) +
+            (is_on_device ? " % of the GPU time. " : " % of the time. ");
   }
   if (!text.empty()) notes.push_back(text.substr(0, text.size() - 1));
   if (may_repeat_params && (view == View::flat || view == View::op)) {
@@ -225,8 +232,12 @@ void note_recording(Sentences& notes, const ProfileData& profile) {
   }
   for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
     if (profile.incidents[kind] == 0) continue;
-    notes.push_back(counted(profile.incidents[kind], "call") + ' ' +
-                    describe(static_cast<Incident>(kind)).meaning + '.');
+    const auto incident = static_cast<Incident>(kind);
+    const bool has_error =
+        (incident == Incident::device_absent || incident == Incident::device_failed) &&
+        !profile.device_problem.empty();
+    notes.push_back(counted(profile.incidents[kind], "call") + ' ' + describe(incident).meaning +
+                    (has_error ? " (" + printable(profile.device_problem) + ")." : "."));
   }
 }
 
@@ -247,6 +258,7 @@ LAYERPROF_LAZY
 void note_merged_calls(Sentences& notes, const ProfileData& profile) {
   std::uint64_t calls = 0;
   for (const TrackData& track : profile.tracks) {
+    if (track.kind != TrackKind::thread) continue;
     for (const Event& event : track.events) {
       if (!event.is_open && track.paths[event.path].variants[event.variant].is_merged) ++calls;
     }

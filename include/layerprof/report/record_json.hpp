@@ -13,9 +13,18 @@ constexpr std::uint64_t file_format_version = 1;
 constexpr const char* kind_name(PathKind kind) noexcept {
   switch (kind) {
     case PathKind::step: return "step";
+    case PathKind::launch: return "launch";
     case PathKind::other: return "other";
     case PathKind::counter: return "counter";
     default: return "scope";
+  }
+}
+
+constexpr const char* kind_name(TrackKind kind) noexcept {
+  switch (kind) {
+    case TrackKind::stream: return "stream";
+    case TrackKind::warps: return "warps";
+    default: return "thread";
   }
 }
 
@@ -57,9 +66,13 @@ void write_shape(Json& json, const char* key, const Shape& shape) {
 template <class Json, class String>
 void write_members(Json& json, const TrackRecord<String>& track) {
   json.number("id", track.id);
-  json.string("kind", text_of("thread"));
+  json.string("kind", text_of(kind_name(track.kind)));
   json.string_if_any("name", text_of(track.name));
   if (track.name_index != no_index) json.next("index").put_signed(track.name_index);
+  if (track.kind != TrackKind::thread) {
+    json.number("device", track.device);
+    return json.number("launcher", track.launcher);
+  }
   json.number("system_id", track.system_id);
   json.flag("main", track.is_main);
   json.flag("shared", track.is_shared);

@@ -3,6 +3,7 @@
 
 #include "layerprof/platform/file.hpp"
 #include "layerprof/report/csv.hpp"
+#include "layerprof/report/device_notes.hpp"
 #include "layerprof/report/markdown.hpp"
 #include "layerprof/report/notes.hpp"
 #include "layerprof/report/text_table.hpp"
@@ -26,10 +27,11 @@ Report report_of(const ProfileData& profile, const TableOptions& options,
   const Forest tree = build_tree(profile, options);
   const InclusiveFigures all = sum_of_roots(tree, Roots::all);
   Report report{step_headlines(tree, profile.clock),
-                overhead_headline(all, profile.clock),
+                overhead_headline(all, profile),
                 lines_of(tree, profile, options),
                 {}};
 
+  add_device_headlines(report.headlines, profile);
   Sentences& notes = report.notes;
   if (!title.empty()) notes.push_back(title);
   if (profile.tracks.empty()) notes.push_back(advice_for_empty(profile));
@@ -38,6 +40,7 @@ Report report_of(const ProfileData& profile, const TableOptions& options,
   note_problems(notes, profile);
   note_lines(notes, report.lines, options);
   note_counters(notes, profile);
+  note_device_overhead(notes, profile);
   note_recording(notes, profile);
   note_time_left_out(notes, tree, profile.schedule);
   if (options.view == View::events && profile.dropped_events != 0) {

@@ -37,7 +37,8 @@ class TextTable {
       const Line& line = lines_[i];
       if (line.is_apart && (i == 0 || !lines_[i - 1].is_apart))
         out += std::string("\n") + apart_heading + '\n';
-      const bool is_faint = line.row.kind == Row::Kind::hidden || !line.has_self;
+      const bool is_faint =
+          line.row.kind == Row::Kind::hidden || (line.has_total && !line.has_self);
       append_line(out, is_faint ? "2" : nullptr,
                   [&](const GridColumn& column) { return text_at(column, i); });
     }
@@ -48,6 +49,13 @@ class TextTable {
   static constexpr std::size_t widest_bar = 12;
   static constexpr std::size_t narrowest_text = 20;
   static constexpr std::size_t narrowest_name = 24;  // not counting its indent
+
+  static constexpr const char* first_to_go =
+      "output,cumulative_percent,p99,gb_per_s,total_bar,self_bar,params,op,attributes,"
+      "macs_per_call,gflop_per_s,mean";
+  static constexpr const char* first_to_go_with_device_time =
+      "total_bar,self_bar,cumulative_percent,output,p99,mean,params,macs_per_call,total_percent,"
+      "self_percent,device_bar,attributes,warp_mean,device_p99,op,gb_per_s,gflop_per_s,device_mean";
 
   std::size_t gap_before(const GridColumn& column) const noexcept {
     if (&column == grid_.begin()) return 0;
@@ -85,15 +93,16 @@ class TextTable {
   void fit() {
     narrow_text(narrowest_name, narrowest_text);
     const std::size_t columns_before = grid_.size();
-    for (const char* key :
-         {"output", "cumulative_percent", "p99", "gb_per_s", "total_bar", "self_bar", "params",
-          "op", "attributes", "macs_per_call", "gflop_per_s", "mean"}) {
-      if (width() <= options_.width) break;
+    bool has_device_time = false;
+    for (const Line& line : lines_) has_device_time |= line.row.has_device_time;
+    const char* keys = has_device_time ? first_to_go_with_device_time : first_to_go;
+    for_each_part(text_of(keys), ',', [this](Text key) {
+      if (width() <= options_.width) return;
       const auto can_go = [key](const GridColumn& column) {
-        return column.is(key) && !column.is_asked_for;
+        return text_of(column.key) == key && !column.is_asked_for;
       };
       grid_.remove_if(can_go);
-    }
+    });
     if (grid_.size() != columns_before) {
       for (GridColumn& column : grid_) measure(column);
       narrow_text(narrowest_name, narrowest_text);

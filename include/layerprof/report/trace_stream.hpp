@@ -2,6 +2,7 @@
 #pragma once
 
 #include "layerprof/collect/snapshot.hpp"
+#include "layerprof/platform/completes.hpp"
 #include "layerprof/platform/lock.hpp"
 #include "layerprof/report/save.hpp"
 
@@ -16,7 +17,7 @@ class BasicTraceStream {
       : registry_(registry),
         path_(path),
         file_(path, WriteMode::in_place),
-        last_(read()),
+        last_(read({}, DeviceWait::no)),
         writer_(file_, earliest_ticks(last_.profile)) {
     last_.forgotten_events = 0;  // that reset came before the stream
     writer_.write_head(last_.profile);
@@ -25,14 +26,14 @@ class BasicTraceStream {
 
   SaveResult flush() {
     return while_open([this] {
-      advance();
+      advance(DeviceWait::no);
       write_finished_events();
     });
   }
 
   SaveResult close() {
     return while_open([this] {
-      advance();
+      advance(DeviceWait::yes);
       take_loss_and_held_events();
       ProfileData& profile = last_.profile;
       tidy(profile);
@@ -68,13 +69,14 @@ class BasicTraceStream {
     return result_of(file_.error(), path_);
   }
 
-  Reading read(const TraceMarks& since = {}) const {
-    return registry_ == nullptr ? Reading{} : read_registry(*registry_, since, WithEvents::yes);
+  Reading read(const TraceMarks& since, DeviceWait wait) const {
+    if (registry_ == nullptr) return {};
+    return read_registry(*registry_, since, WithEvents::yes, wait);
   }
 
-  void advance() {
+  void advance(DeviceWait wait) {
     const std::uint32_t epoch = last_.epoch;
-    last_ = read(last_.marks);
+    last_ = read(last_.marks, wait);
     if (last_.epoch == epoch) return;
     for (TrackState& state : tracks_) {
       last_.forgotten_events += state.held.size();
@@ -119,6 +121,7 @@ class BasicTraceStream {
 
   void write_finished_events() {
     take_loss_and_held_events();
+    sort_tracks(last_.profile.tracks);
     for (TrackData& track : last_.profile.tracks) {
       hold_back_events(track);
       order_by_begin(track);
@@ -151,22 +154,6 @@ class BasicTraceStream {
   Atomic<bool> is_locked_{false};
   bool is_closed_ = false;
 };
-
-// Runs work() where a host must not see an exception, as in a destructor. False if it threw, which
-// only running out of memory makes it do.
-template <class Work>
-bool completes(Work work) noexcept {
-#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
-  try {
-    work();
-  } catch (...) {
-    return false;
-  }
-#else
-  work();
-#endif
-  return true;
-}
 
 }  // namespace detail
 

@@ -29,9 +29,8 @@ class TraceWriter {
   }
 
   void write_track_name(const ProfileData& profile, const TrackData& track) {
-    sink_.put(",\n{\"ph\":\"M\",\"name\":\"thread_name\"");
-    put_ids(sink_, profile, track);
-    sink_.put(R"(,"args":{"name":")");
+    if (track.kind == TrackKind::warps) return;  // each warp is named as it is met
+    begin_line_name(profile, track.id);
     put_track_name(sink_, track, [](auto& sink, Text name) { put_escaped(sink, name); });
     sink_.put("\"}}");
   }
@@ -40,6 +39,7 @@ class TraceWriter {
     if (track.events.empty()) return;
     for (Tail& tail : tails_) tail.id = none;
     for (const Event& event : track.events) {
+      if (track.kind == TrackKind::warps) name_warp(profile, track, event.origin);
       // Both ends are rounded, not the duration, or slices that touch could come to overlap.
       const std::uint64_t begin_ns = since_origin_ns(profile, event.begin_ticks);
       sink_.put(",\n{\"ts\":");
@@ -48,7 +48,9 @@ class TraceWriter {
         sink_.put(",\"dur\":");
         sink_.put_thousandths(since_origin_ns(profile, event.end_ticks()) - begin_ns);
       }
+      if (event.origin.track != 0) put_origin(profile, track, event.origin);
       put_cached_tail(profile, track, event);
+      if (has_arrow(event.origin)) write_arrow(profile, track, event);
       if (!is_call(track, event)) {
         sink_.put_real(bit_cast<Real>(event.payload));
         sink_.put("}}");
@@ -59,6 +61,7 @@ class TraceWriter {
   // A mark in the timeline, for those who only look at that.
   void write_loss(const ProfileData& profile, std::uint64_t dropped_events, std::uint64_t ticks) {
     if (dropped_events == 0) return;
+    note_missing_calls(profile);
     sink_.put(",\n{\"ph\":\"i\",\"s\":\"p\",\"name\":\"layerprof: ");
     sink_.put_unsigned(dropped_events);
     sink_.put(R"( earlier events were dropped","pid":)");
@@ -74,6 +77,7 @@ class TraceWriter {
     Json json(sink_);
     json.object("layerprof", [&] {
       write_run(json, profile);
+      write_devices(json, profile);
       json.array("tracks", [&] {
         for (const TrackData& track : profile.tracks) write_track(json, track);
       });
@@ -100,11 +104,79 @@ class TraceWriter {
   }
 
   template <class AnySink>
-  static void put_ids(AnySink& sink, const ProfileData& profile, const TrackData& track) {
+  static void put_ids(AnySink& sink, const ProfileData& profile, std::uint32_t line) {
     sink.put(",\"pid\":");
     sink.put_unsigned(profile.process_id);
     sink.put(",\"tid\":");
-    sink.put_unsigned(track.id);
+    sink.put_unsigned(line);
+  }
+
+  void begin_line_name(const ProfileData& profile, std::uint32_t line) {
+    sink_.put(",\n{\"ph\":\"M\",\"name\":\"thread_name\"");
+    put_ids(sink_, profile, line);
+    sink_.put(R"(,"args":{"name":")");
+  }
+
+  // The warps of a multiprocessor overlap, so each has a line of the timeline to itself.
+  static std::uint32_t line_of_warp(const TrackData& track, const Origin& origin) noexcept {
+    return (track.device + 1) << 24 | std::uint32_t{origin.multiprocessor} << 8 | origin.warp;
+  }
+
+  // A warp's events stand together, so this seldom repeats itself.
+  void name_warp(const ProfileData& profile, const TrackData& track, const Origin& origin) {
+    const std::uint32_t line = line_of_warp(track, origin);
+    if (std::exchange(last_warp_line_, line) == line) return;
+    begin_line_name(profile, line);
+    put_escaped(sink_, text_of(track.name));
+    sink_.put(" SM ");
+    sink_.put_unsigned(origin.multiprocessor);
+    sink_.put(" warp ");
+    sink_.put_unsigned(origin.warp);
+    sink_.put("\"}}");
+  }
+
+  void put_origin(const ProfileData& profile, const TrackData& track, const Origin& origin) {
+    sink_.put(",\"from\":[");
+    sink_.put_unsigned(origin.track);
+    sink_.put(",");
+    sink_.put_thousandths(since_origin_ns(profile, origin.ticks));
+    sink_.put("]");
+    if (track.kind == TrackKind::warps) put_ids(sink_, profile, line_of_warp(track, origin));
+  }
+
+  // Viewers reject an arrow that leaves no slice. A ring loses calls in the order that they ended,
+  // so it holds every call that began after its oldest one ended.
+  void note_missing_calls(const ProfileData& profile) {
+    for (const TrackData& track : profile.tracks) {
+      std::uint64_t first_end_ticks = profile.clock.taken_ticks;
+      for (const Event& event : track.events) {
+        if (is_call(track, event)) first_end_ticks = smaller(first_end_ticks, event.end_ticks());
+      }
+      if (track.id >= whole_since_ticks_.size()) whole_since_ticks_.resize(track.id + 1);
+      whole_since_ticks_[track.id] = first_end_ticks;
+    }
+  }
+
+  bool has_arrow(const Origin& origin) const noexcept {
+    if (!origin.has_arrow || origin.ticks < origin_ticks_) return false;
+    return origin.track >= whole_since_ticks_.size() ||
+           origin.ticks >= whole_since_ticks_[origin.track];
+  }
+
+  void write_arrow(const ProfileData& profile, const TrackData& track, const Event& event) {
+    const auto write_end = [&](const char* phase, std::uint32_t line, std::uint64_t ticks) {
+      sink_.put(",\n{\"name\":\"launch\",\"cat\":\"launch\",");
+      sink_.put(phase);
+      sink_.put(",\"id\":");
+      sink_.put_unsigned(arrows_);
+      put_ids(sink_, profile, line);
+      sink_.put(",\"ts\":");
+      sink_.put_thousandths(since_origin_ns(profile, ticks));
+      sink_.put("}");
+    };
+    ++arrows_;
+    write_end(R"("ph":"s")", event.origin.track, event.origin.ticks);
+    write_end(R"("ph":"f","bp":"e")", track.id, event.begin_ticks);
   }
 
   template <class AnySink>
@@ -115,7 +187,7 @@ class TraceWriter {
     put_escaped(sink, text_of(path.name));
     put_index(sink, path.index);
     sink.put(path.kind == PathKind::step ? R"(","cat":"step")" : "\"");
-    put_ids(sink, profile, track);
+    if (track.kind != TrackKind::warps) put_ids(sink, profile, track.id);
     sink.put(",\"v\":");
     sink.put_unsigned(event.is_open ? path.id : path.variants[event.variant].id);
     if (!is_call(track, event)) return sink.put(R"(,"args":{"value":)");
@@ -179,6 +251,24 @@ class TraceWriter {
     });
   }
 
+  static void write_devices(Json& json, const ProfileData& profile) {
+    json.string_if_any("device_problem", text_of(profile.device_problem));
+    if (profile.devices.empty()) return;
+    json.array("devices", [&] {
+      for (const DeviceData& device : profile.devices) {
+        json.object(nullptr, [&] {
+          json.number("index", device.index);
+          json.number("scopes", device.scopes);
+          json.number("host_ticks", device.host_ticks);
+          json.number("busy_ticks", device.busy_ticks);
+          json.number("first_launch_ticks", device.first_launch_ticks);
+          json.number("last_end_ticks", device.last_end_ticks);
+          json.number("empty_pair_ticks", device.empty_pair_ticks);
+        });
+      }
+    });
+  }
+
   void write_track(Json& json, const TrackData& track) {
     json.object(nullptr, [&] {
       write_members(json, track);
@@ -213,6 +303,9 @@ class TraceWriter {
   Sink<Output> sink_;
   List<Tail> tails_;
   const std::uint64_t origin_ticks_;
+  List<std::uint64_t> whole_since_ticks_;  // by track id
+  std::uint64_t arrows_ = 0;
+  std::uint32_t last_warp_line_ = 0;
 };
 
 }  // namespace detail

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/analysis/options.hpp"
-#include "layerprof/record/shared_state.hpp"
+#include "layerprof/record/registry.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 
@@ -22,6 +22,10 @@ struct SessionOptions {
   std::uint32_t trace_events = detail::Limits{}.trace_events;
   std::uint32_t max_paths = detail::Limits{}.max_paths;
   std::uint32_t max_depth = detail::Limits{}.max_depth;
+
+  // For each GPU that has not been used yet.
+  std::uint32_t cuda_pairs = detail::DeviceSlot::default_max_launches;
+  std::uint32_t warp_records = detail::DeviceSlot::default_max_warp_records;
 };
 
 LAYERPROF_NAMESPACE_END

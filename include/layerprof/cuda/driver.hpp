@@ -1,0 +1,174 @@
+// The CUDA functions that layerprof calls.
+//
+// They are the driver's, reached through the runtime, so there is no -lcuda. A runtime call that
+// fails overwrites the thread's last error, and nothing can put the user's back. A driver call
+// leaves it alone, and serves all modules alike where each has a static runtime of its own.
+#pragma once
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#include "layerprof/record/registry.hpp"
+
+#if CUDART_VERSION < 12000
+#error "layerprof needs CUDA 12 or later. LAYERPROF_CUDA=0 times only the host."
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// In place of an Incident, where nothing went wrong.
+constexpr auto no_incident = static_cast<Incident>(incident_kinds);
+
+// For the few calls that only the runtime has. It makes none while an error waits for the user.
+template <class Call>
+cudaError_t call_runtime(Call call) noexcept {
+  const cudaError_t waiting = cudaPeekAtLastError();
+  if (waiting != cudaSuccess) return waiting;
+  const cudaError_t status = call();
+  if (status != cudaSuccess) static_cast<void>(cudaGetLastError());
+  return status;
+}
+
+class Driver {
+ public:
+  explicit Driver(Registry& shared) noexcept : registry(shared) {}
+
+  // Says why it cannot be used, if so.
+  Incident load() noexcept {
+    const cudaError_t status = find_lookup();
+    if (status != cudaSuccess) {
+      note_problem(cudaGetErrorName(status));
+      const bool is_absent = status == cudaErrorInsufficientDriver ||
+                             status == cudaErrorStubLibrary || status == cudaErrorNoDevice;
+      return is_absent ? Incident::device_absent : Incident::device_failed;
+    }
+    if (!find_functions()) return Incident::device_failed;
+    const CUresult result = init(0);
+    if (succeeds(result)) return no_incident;
+    return result == CUDA_ERROR_NO_DEVICE ? Incident::device_absent : Incident::device_failed;
+  }
+
+  // Keeps an error's name for the report.
+  bool succeeds(CUresult result) const noexcept {
+    if (result == CUDA_SUCCESS) return true;
+    const char* name = nullptr;
+    note_problem(error_name(result, &name) == CUDA_SUCCESS ? name : "an unknown error");
+    return false;
+  }
+  void note_problem(const char* name) const noexcept {
+    registry.devices().problem.store_release(registry.intern(name));
+  }
+
+  template <class... Arguments>
+  using Function = CUresult(CUDAAPI*)(Arguments...);
+
+  Registry& registry;
+
+  Function<unsigned> init = nullptr;
+  Function<int*> driver_version = nullptr;
+  Function<CUresult, const char**> error_name = nullptr;
+  Function<int*, CUdevice_attribute, CUdevice> device_attribute = nullptr;
+  Function<char*, int, CUdevice> device_name = nullptr;
+  Function<std::size_t*, CUdevice> device_memory = nullptr;
+
+  Function<CUcontext*> current_context = nullptr;
+  Function<CUcontext> set_current_context = nullptr;
+  Function<CUdevice*> current_device = nullptr;
+  Function<CUcontext, unsigned long long*> context_id = nullptr;
+  Function<CUdevice, unsigned*, int*> primary_state = nullptr;
+  Function<CUcontext*, CUdevice> retain_primary = nullptr;
+  Function<CUdevice> release_primary = nullptr;
+
+  Function<CUstream*, unsigned> create_stream = nullptr;
+  Function<CUstream> synchronize_stream = nullptr;
+  Function<CUstream, CUcontext*> stream_context = nullptr;
+  Function<CUstream, unsigned long long*> stream_id = nullptr;
+
+  Function<CUevent*, unsigned> create_event = nullptr;
+  Function<CUevent, CUstream, unsigned> record_event = nullptr;
+  Function<CUevent> query_event = nullptr;
+  Function<float*, CUevent, CUevent> elapsed_ms = nullptr;
+
+  Function<CUstream, CUstreamCaptureStatus*> capture_status = nullptr;
+  Function<CUstream, CUstreamCaptureStatus*, cuuint64_t*, CUgraph*, const CUgraphNode**,
+           std::size_t*>
+      capture_info = nullptr;
+  Function<CUstreamCaptureMode*> exchange_capture_mode = nullptr;
+  Function<CUgraphExec, CUgraphNode, CUevent> set_node_event = nullptr;
+
+  Function<CUdeviceptr*, std::size_t> allocate = nullptr;
+  Function<void**, std::size_t, unsigned> allocate_pinned = nullptr;
+  Function<CUdeviceptr, const void*, std::size_t, CUstream> copy_to_device = nullptr;
+  Function<void*, CUdeviceptr, std::size_t, CUstream> copy_to_host = nullptr;
+  Function<unsigned, CUpointer_attribute*, void**, CUdeviceptr> pointer_attributes = nullptr;
+
+ private:
+  // The signatures above are those of this version, which later drivers still offer.
+  static constexpr int interface_version = 12000;
+
+  // This one runtime call is made even if an error waits: it fails only where all calls do.
+  cudaError_t find_lookup() noexcept {
+    const bool had_error = cudaPeekAtLastError() != cudaSuccess;
+    void* found = nullptr;
+#if CUDART_VERSION >= 12050
+    const cudaError_t status = cudaGetDriverEntryPointByVersion(
+        "cuGetProcAddress", &found, interface_version, cudaEnableLegacyStream, nullptr);
+#else
+    const cudaError_t status =
+        cudaGetDriverEntryPoint("cuGetProcAddress", &found, cudaEnableLegacyStream, nullptr);
+#endif
+    if (status != cudaSuccess && !had_error) static_cast<void>(cudaGetLastError());
+    lookup_ = bit_cast<decltype(lookup_)>(found);
+    return status == cudaSuccess && found == nullptr ? cudaErrorInsufficientDriver : status;
+  }
+
+  template <class AnyFunction>
+  void find(AnyFunction& function, const char* symbol) noexcept {
+    void* found = nullptr;
+    lookup_(symbol, &found, interface_version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+    function = bit_cast<AnyFunction>(found);
+    if (found == nullptr) missing_symbol_ = symbol;
+  }
+
+  bool find_functions() noexcept {
+    find(init, "cuInit");
+    find(driver_version, "cuDriverGetVersion");
+    find(error_name, "cuGetErrorName");
+    find(device_attribute, "cuDeviceGetAttribute");
+    find(device_name, "cuDeviceGetName");
+    find(device_memory, "cuDeviceTotalMem");
+    find(current_context, "cuCtxGetCurrent");
+    find(set_current_context, "cuCtxSetCurrent");
+    find(current_device, "cuCtxGetDevice");
+    find(context_id, "cuCtxGetId");
+    find(primary_state, "cuDevicePrimaryCtxGetState");
+    find(retain_primary, "cuDevicePrimaryCtxRetain");
+    find(release_primary, "cuDevicePrimaryCtxRelease");
+    find(create_stream, "cuStreamCreate");
+    find(synchronize_stream, "cuStreamSynchronize");
+    find(stream_context, "cuStreamGetCtx");
+    find(stream_id, "cuStreamGetId");
+    find(create_event, "cuEventCreate");
+    find(record_event, "cuEventRecordWithFlags");
+    find(query_event, "cuEventQuery");
+    find(elapsed_ms, "cuEventElapsedTime");
+    find(capture_status, "cuStreamIsCapturing");
+    find(capture_info, "cuStreamGetCaptureInfo");
+    find(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
+    find(set_node_event, "cuGraphExecEventRecordNodeSetEvent");
+    find(allocate, "cuMemAlloc");
+    find(allocate_pinned, "cuMemHostAlloc");
+    find(copy_to_device, "cuMemcpyHtoDAsync");
+    find(copy_to_host, "cuMemcpyDtoHAsync");
+    find(pointer_attributes, "cuPointerGetAttributes");
+    if (missing_symbol_ != nullptr) note_problem(missing_symbol_);
+    return missing_symbol_ == nullptr;
+  }
+
+  Function<const char*, void**, int, cuuint64_t, CUdriverProcAddressQueryResult*> lookup_ = nullptr;
+  const char* missing_symbol_ = nullptr;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,65 @@
+// Shows each recorded scope to NVIDIA's tools, as a range in the "layerprof" domain.
+#pragma once
+
+#include <nvtx3/nvToolsExt.h>
+
+#include "layerprof/record/scopes.hpp"
+#include "layerprof/text/sink.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct LAYERPROF_PER_MODULE NvtxRanges {
+  LAYERPROF_INLINE static void push(Node* node) noexcept {
+    if (node != nullptr) push_range(*node);
+  }
+  LAYERPROF_INLINE static void pop(Node* node) noexcept {
+    if (node != nullptr) pop_range();
+  }
+
+ private:
+  // With no tool the handles are null, so null cannot mean that there is none yet.
+  static constexpr std::uintptr_t no_handle = UINTPTR_MAX;
+
+  // Threads that race here each get the same domain.
+  static nvtxDomainHandle_t domain() noexcept {
+    if (domain_.load_acquire() == no_handle) {
+      const ErrnoGuard errno_guard;
+      domain_.store_release(bit_cast<std::uintptr_t>(nvtxDomainCreateA("layerprof")));
+    }
+    return bit_cast<nvtxDomainHandle_t>(domain_.load_acquire());
+  }
+
+  LAYERPROF_COLD static void register_name(Node& node) noexcept {
+    const ErrnoGuard errno_guard;
+    FixedText<max_name_bytes + max_number_bytes> name;
+    char buffer[max_number_bytes];
+    Sink<decltype(name)> sink(name, buffer, sizeof buffer);
+    sink.put(node.kind == PathKind::other ? text_of("(other)") : node.name->text());
+    if (node.key.index != no_index) {
+      sink.put("[");
+      sink.put_signed(node.key.index);
+      sink.put("]");
+    }
+    sink.put(Text{"", 1});
+    sink.flush();
+    node.nvtx_name = bit_cast<std::uintptr_t>(nvtxDomainRegisterStringA(domain(), name.bytes));
+  }
+
+  LAYERPROF_NOINLINE static void push_range(Node& node) noexcept {
+    if (LAYERPROF_UNLIKELY(node.nvtx_name == no_handle)) register_name(node);
+    nvtxEventAttributes_t range{};
+    range.version = NVTX_VERSION;
+    range.size = sizeof range;
+    range.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
+    range.message.registered = bit_cast<nvtxStringHandle_t>(node.nvtx_name);
+    nvtxDomainRangePushEx(domain(), &range);
+  }
+
+  LAYERPROF_NOINLINE static void pop_range() noexcept { nvtxDomainRangePop(domain()); }
+
+  static inline Atomic<std::uintptr_t> domain_{no_handle};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,136 @@
+// The objects and functions behind the CUDA macros.
+#pragma once
+
+#include "layerprof/cuda/event_pair.hpp"
+#include "layerprof/layers/call.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Stream 0 means one thing or another by a file's flags, so each call site says which.
+inline cudaStream_t stream_or(cudaStream_t stream, cudaStream_t default_stream) noexcept {
+  return stream != nullptr ? stream : default_stream;
+}
+
+// A scope on the host, and an event pair inside it.
+template <class Ranges = DefaultRanges>
+class BasicStreamScope {
+ public:
+  BasicStreamScope() = default;
+
+  template <class AnyRequest>
+  LAYERPROF_INLINE BasicStreamScope(cudaStream_t stream, const AnyRequest& request) noexcept {
+    if (may_record(this_thread_recorder))
+      begin(stream, request.name(), request.source(), request.declared());
+  }
+
+  LAYERPROF_INLINE ~BasicStreamScope() {
+    if (node_ != nullptr) end();
+  }
+
+  BasicStreamScope(const BasicStreamScope&) = delete;
+  BasicStreamScope& operator=(const BasicStreamScope&) = delete;
+
+  EventPair& pair() noexcept { return pair_; }
+
+ private:
+  template <class Form, class Declared>
+  LAYERPROF_NOINLINE void begin(cudaStream_t stream, Form name, SourceLine source,
+                                const Declared& declared) noexcept {
+    node_ = begin_scope<PathKind::launch>(this_thread_recorder, name, source, declared);
+    if (node_ == nullptr) return;
+    Ranges::push(node_);
+    Recorder& recorder = *this_thread_recorder;
+    pair_.begin(recorder, *node_, stream, CallDetails(declared, recorder.shared()));
+    if (pair_.has_used_cuda()) ModuleCollector<>::offer(static_cast<Registry&>(recorder.shared()));
+  }
+
+  LAYERPROF_NOINLINE void end() noexcept {
+    pair_.end();
+    Ranges::pop(node_);
+    end_scope(*node_);
+    pair_.collect();
+  }
+
+  Node* node_ = nullptr;
+  EventPair pair_;
+};
+
+using StreamScope = BasicStreamScope<>;
+
+// Has CALL and wrap open their scope on a stream.
+template <class AnySite>
+struct StreamSite : AnySite {
+  template <class AnyRequest>
+  LAYERPROF_INLINE StreamScope open(const AnyRequest& request) const noexcept {
+    return {stream, request};
+  }
+
+  cudaStream_t stream;
+};
+
+template <class AnySite>
+LAYERPROF_INLINE StreamSite<AnySite> on_stream(cudaStream_t stream, AnySite site) noexcept {
+  return {site, stream};
+}
+
+// While it lives, this thread's CUDA scopes put event nodes into the graph that is being captured.
+// A capture is often part of the warm-up, so its scopes are recorded whatever the schedule says.
+template <class Ranges = DefaultRanges>
+class GraphCapture {
+ public:
+  GraphCapture(cudaStream_t stream, GraphLayers& layers, SourceLine source) noexcept
+      : recorder_(attach_this_thread()) {
+    if (recorder_ == nullptr) return;
+    gate_ = recorder_->force_gate();
+    outer_capture_ = recorder_->graph_capture;
+    // No work is done here, whatever the scopes inside declare.
+    node_ = begin_scope<PathKind::scope>(recorder_, CStringName{"(graph capture)"}, source,
+                                         declare(IndicesBelow<0>{}, Cost{0, 0, 0, 0}));
+    Ranges::push(node_);
+    CapturedLayers& captured = GraphLayersAccess::of(layers);
+    captured.start(stream, node_ == nullptr ? 0 : node_->depth);
+    recorder_->graph_capture = &captured;
+  }
+
+  ~GraphCapture() {
+    if (recorder_ == nullptr) return;
+    Ranges::pop(node_);
+    if (node_ != nullptr) end_scope(*node_);
+    recorder_->graph_capture = outer_capture_;
+    recorder_->restore_gate(gate_);
+  }
+
+  GraphCapture(const GraphCapture&) = delete;
+  GraphCapture& operator=(const GraphCapture&) = delete;
+
+ private:
+  Recorder* const recorder_;
+  const Atomic<bool>* gate_ = nullptr;
+  void* outer_capture_ = nullptr;
+  Node* node_ = nullptr;
+};
+
+template <class AnySite, class Name>
+cudaError_t launch_graph(cudaStream_t stream, AnySite site, const Name& name, cudaGraphExec_t graph,
+                         const GraphLayers& layers = {}) {
+  StreamScope scope(stream, request(site, name));
+  return scope.pair().replay(graph, GraphLayersAccess::of(layers),
+                             [&] { return cudaGraphLaunch(graph, stream); });
+}
+
+}  // namespace detail
+
+inline namespace LAYERPROF_MODE {
+
+// Waits for the device work of all CUDA scopes that have ended, and takes in their times.
+LAYERPROF_LAZY
+void cuda_flush() noexcept {
+  if constexpr (LAYERPROF_ENABLED) {
+    if (detail::Registry* registry = detail::process_registry())
+      flush_devices(*registry, detail::DeviceWait::yes);
+  }
+}
+
+}  // namespace LAYERPROF_MODE
+LAYERPROF_NAMESPACE_END

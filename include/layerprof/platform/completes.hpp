@@ -1,0 +1,26 @@
+// Keeps exceptions from reaching the host.
+#pragma once
+
+#include "layerprof/config.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Runs work() where a host must not see an exception, as in a destructor. False if it threw, which
+// only running out of memory makes it do.
+template <class Work>
+bool completes(Work work) noexcept {
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+  try {
+    work();
+  } catch (...) {
+    return false;
+  }
+#else
+  work();
+#endif
+  return true;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

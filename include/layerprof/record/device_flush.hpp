@@ -1,0 +1,30 @@
+// Asks for the times of calls that ran on an accelerator. Any module can, even one built without
+// CUDA.
+#pragma once
+
+#include "layerprof/platform/lock.hpp"
+#include "layerprof/record/registry.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+enum class DeviceWait : bool {
+  no,   // takes those that have finished
+  yes,  // for all whose scopes have ended
+};
+
+inline void flush_devices(Registry& registry, DeviceWait wait) noexcept {
+  DeviceSlot& slot = registry.devices();
+  // A forked child may use none of its parent's handles, and perhaps has a lock that stays taken.
+  if (slot.process_id.load_acquire() != process_id()) return;
+  const ErrnoGuard errno_guard;
+  const std::uint64_t awaited = wait == DeviceWait::yes ? slot.launches.load_acquire() : 0;
+  for (;; pause_briefly()) {
+    const Locked locked(slot.is_locked);
+    const DeviceSlot::Collect collect = slot.collect.load_acquire();
+    if (collect == nullptr || collect(registry, awaited)) return;
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
