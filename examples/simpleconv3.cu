@@ -192,7 +192,8 @@ int main() {
       check(PROFILE_CUDA_COPY(stream, "download", scores, result, sizeof scores));
       check(cudaStreamSynchronize(stream));
       const float error = std::abs(scores[0] - expected[0]) + std::abs(scores[1] - expected[1]);
-      if (!(error <= worst_error)) worst_error = error;
+      worst_error = std::isnan(error) ? INFINITY : std::max(worst_error, error);
+      PROFILE_CUDA_FLUSH();  // only scopes in kernels need this, to empty their buffer
     }
   };
   infer("eager", [&] { return net.on_gpu(stream, x, y); });

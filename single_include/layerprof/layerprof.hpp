@@ -197,7 +197,7 @@ template <class To, class From>
 LAYERPROF_INLINE To bit_cast(const From& from) noexcept {
   static_assert(sizeof(To) == sizeof(From));  // NOLINT(bugprone-sizeof-expression): pointers too
   To to;
-  std::memcpy(static_cast<void*>(&to), &from, sizeof(To));
+  std::memcpy(static_cast<void*>(&to), &from, sizeof to);  // NOLINT(bugprone-sizeof-expression)
   return to;
 }
 
@@ -3555,6 +3555,8 @@ enum class Incident : std::uint8_t {
   device_pool_full,
   device_stream_limit,
   device_captured,
+  device_changed,
+  device_unfinished,
   warp_buffer_full,
   warp_outside_scope,
 };
@@ -3611,6 +3613,12 @@ constexpr IncidentText describe(Incident incident) noexcept {
     case Incident::device_captured:
       return {"device_captured",
               "got no device time, as a graph was being captured; see PROFILE_CUDA_CAPTURE"};
+    case Incident::device_changed:
+      return {"device_changed",
+              "got no device time, as the device behind stream 0 changed inside the scope"};
+    case Incident::device_unfinished:
+      return {"device_unfinished",
+              "got no device time, as the work outlasted the program, or a plugin"};
     case Incident::warp_buffer_full:
       return {"warp_buffer_full",
               "in kernels found the buffer full; see PROFILE_CUDA_FLUSH and "
@@ -5580,6 +5588,7 @@ struct DeviceSlot {
   Atomic<Collect> collect{nullptr};
   Atomic<void*> state{nullptr};
   Atomic<std::uint64_t> launches{0};
+  Atomic<std::uint64_t> collected_launches{0};
   Atomic<const DeviceFigures*> first_device{nullptr};
   Atomic<const Name*> problem{nullptr};  // the latest error
 
@@ -6915,7 +6924,7 @@ LAYERPROF_NAMESPACE_END
 #include <string>
 
 // ---- layerprof/platform/list.hpp
-// A growable array and a sort, for the report code.
+// A growable array, a sort and a search, for the report code.
 //
 // Each std::vector<T> that a header merely names costs every including file 2 ms, and <algorithm>
 // costs 40. Together they would take a quarter of layerprof.hpp's compile-time budget.
@@ -7026,6 +7035,21 @@ class List {
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
 };
+
+// How many items pass the test, where all that pass come before all that do not.
+template <class T, class Test>
+std::size_t count_leading(const List<T>& items, Test passes) {
+  std::size_t low = 0;
+  for (std::size_t high = items.size(); low < high;) {
+    const std::size_t middle = low + (high - low) / 2;
+    if (passes(items[middle])) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
 
 // Merges runs of 1, 2, 4 and so on. Equal items keep their order.
 template <class T, class Less>
@@ -7522,9 +7546,10 @@ LAYERPROF_NAMESPACE_END
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-enum class DeviceWait : bool {
-  no,   // takes those that have finished
-  yes,  // for all whose scopes have ended
+enum class DeviceWait {
+  no,       // takes those that have finished
+  yes,      // for all whose scopes have ended
+  briefly,  // the same for a few seconds at most, so that a stuck kernel cannot hold up an exit
 };
 
 inline void flush_devices(Registry& registry, DeviceWait wait) noexcept {
@@ -7532,8 +7557,9 @@ inline void flush_devices(Registry& registry, DeviceWait wait) noexcept {
   // A forked child may use none of its parent's handles, and perhaps has a lock that stays taken.
   if (slot.process_id.load_acquire() != process_id()) return;
   const ErrnoGuard errno_guard;
-  const std::uint64_t awaited = wait == DeviceWait::yes ? slot.launches.load_acquire() : 0;
-  for (;; pause_briefly()) {
+  const std::uint64_t awaited = wait == DeviceWait::no ? 0 : slot.launches.load_acquire();
+  const std::uint64_t deadline_ns = monotonic_ns() + 3 * ns_per_second;
+  for (; wait != DeviceWait::briefly || monotonic_ns() < deadline_ns; pause_briefly()) {
     const Locked locked(slot.is_locked);
     const DeviceSlot::Collect collect = slot.collect.load_acquire();
     if (collect == nullptr || collect(registry, awaited)) return;
@@ -7549,6 +7575,11 @@ namespace detail {
 LAYERPROF_LAZY
 void read_devices(Registry& registry, std::uint32_t epoch, ProfileData& profile) {
   const DeviceSlot& slot = registry.devices();
+  if (slot.collect.load_acquire() == nullptr) {
+    const std::uint64_t collected = slot.collected_launches.load_acquire();
+    profile.incidents[static_cast<std::size_t>(Incident::device_unfinished)] =
+        slot.launches.load_acquire() - collected;
+  }
   profile.device_problem = string_of(text_of(slot.problem.load_acquire()));
   for (const DeviceFigures* device = slot.first_device.load_acquire(); device != nullptr;
        device = device->next) {
@@ -7987,10 +8018,10 @@ Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents wi
     reading.epoch = registry.epoch();
     registry.for_each_store(
         [&](const Store& store) { read_store(store, since, with_events, reading); });
-    read_devices(registry, reading.epoch, reading.profile);
     for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
       reading.profile.incidents[kind] = registry.incidents(static_cast<Incident>(kind));
     }
+    read_devices(registry, reading.epoch, reading.profile);
     if (registry.epoch() == reading.epoch) break;
     // A reset crossed the copy. If they keep coming, an empty profile is the true one.
     reading = {{}, registry.epoch(), since, 0};
@@ -9750,15 +9781,9 @@ List<Nesting> nesting_of(const TrackData& track) {
 // The call on a thread that launched `event`. None if the trace lacks it, or a graph replayed it.
 LAYERPROF_LAZY
 std::uint32_t launch_of(const Event& event, const PathData& path, const TrackData& thread) {
-  std::uint32_t low = 0;
-  for (std::uint32_t high = count_of(thread.events); low < high;) {
-    const std::uint32_t middle = low + (high - low) / 2;
-    if (thread.events[middle].begin_ticks < event.origin.ticks) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
+  auto low = static_cast<std::uint32_t>(count_leading(thread.events, [&event](const Event& call) {
+    return call.begin_ticks < event.origin.ticks;
+  }));
   for (; low < count_of(thread.events) && thread.events[low].begin_ticks == event.origin.ticks;
        ++low) {
     const PathData& host = thread.paths[thread.events[low].path];
@@ -9791,6 +9816,23 @@ void add_device_calls(Forest& forest, const List<std::uint32_t>& group_of, const
   }
 }
 
+LAYERPROF_LAZY
+void sum_calls(Forest& forest, const ProfileData& profile) {
+  for (std::uint32_t id = forest.size(); id-- > 1;) {
+    Group& group = forest[id];
+    InclusiveFigures children;
+    for (const std::uint32_t child : group.children) add(children, forest[child].inclusive);
+    const Cost declared = group.own.variant == nullptr ? Cost{} : group.own.variant->call_cost;
+    const std::uint64_t total_ns = larger(group.inclusive.total_ns, children.total_ns);
+    group.inclusive = {total_ns, declared.flops().has_value() ? total_ns : children.counted_ns,
+                       children.scopes + 1, declared_or(declared, children.cost)};
+    group.inclusive.cost.params = declared.params;  // a child called twice would count twice
+    group.own.self_ns = total_ns - children.total_ns;
+    const bool is_launch = group.own.path->kind == PathKind::launch;
+    finish_device_time(group, {{}, declared, is_launch ? 1U : 0U}, children.device, profile.clock);
+  }
+}
+
 // A group for each call that a thread made in the trace, nested as the calls were.
 LAYERPROF_LAZY
 Forest forest_of_calls(const ProfileData& profile) {
@@ -9817,19 +9859,7 @@ Forest forest_of_calls(const ProfileData& profile) {
     add_device_calls(forest, group_of, track, profile);
   }
 
-  for (std::uint32_t id = forest.size(); id-- > 1;) {
-    Group& group = forest[id];
-    InclusiveFigures children;
-    for (const std::uint32_t child : group.children) add(children, forest[child].inclusive);
-    const Cost declared = group.own.variant == nullptr ? Cost{} : group.own.variant->call_cost;
-    const std::uint64_t total_ns = larger(group.inclusive.total_ns, children.total_ns);
-    group.inclusive = {total_ns, declared.flops().has_value() ? total_ns : children.counted_ns,
-                       children.scopes + 1, declared_or(declared, children.cost)};
-    group.inclusive.cost.params = declared.params;  // a child called twice would count twice
-    group.own.self_ns = total_ns - children.total_ns;
-    const bool is_launch = group.own.path->kind == PathKind::launch;
-    finish_device_time(group, {{}, declared, is_launch ? 1U : 0U}, children.device, profile.clock);
-  }
+  sum_calls(forest, profile);
   return forest;
 }
 
@@ -11126,6 +11156,19 @@ std::string overhead_headline(const InclusiveFigures& all, const ProfileData& pr
 }
 
 LAYERPROF_LAZY
+std::string coverage_text(const InclusiveFigures& all) {
+  const bool is_on_device = all.device.cost.flops().has_value();
+  const std::uint64_t counted_ns = is_on_device ? all.device.counted_ns : all.counted_ns;
+  const std::uint64_t total_ns = is_on_device ? all.device.summed_ns : all.total_ns;
+  if (!all.cost.flops().has_value() || total_ns == 0) return {};
+  const double percent = 100 * static_cast<double>(counted_ns) / static_cast<double>(total_ns);
+  // Never rounded up to all of it.
+  const double shown = counted_ns < total_ns ? smaller(percent, 99.9) : 100;
+  return "The operation counts cover " + decimal_text(shown) +
+         (is_on_device ? " % of the GPU time. " : " % of the time. ");
+}
+
+LAYERPROF_LAZY
 void note_costs(Sentences& notes, const Forest& tree, View view) {
   const InclusiveFigures all = sum_of_roots(tree, Roots::all);
   const Cost& cost = all.cost;
@@ -11150,16 +11193,7 @@ void note_costs(Sentences& notes, const Forest& tree, View view) {
             (is_per_step ? " a step" : " in all");
   }
   if (!text.empty()) text += ". ";
-  const bool is_on_device = all.device.cost.flops().has_value();
-  const std::uint64_t counted_ns = is_on_device ? all.device.counted_ns : all.counted_ns;
-  const std::uint64_t total_ns = is_on_device ? all.device.summed_ns : all.total_ns;
-  if (cost.flops().has_value() && total_ns != 0) {
-    const double percent = 100 * static_cast<double>(counted_ns) / static_cast<double>(total_ns);
-    // Never rounded up to all of it.
-    const double shown = counted_ns < total_ns ? smaller(percent, 99.9) : 100;
-    text += "The operation counts cover " + decimal_text(shown) +
-            (is_on_device ? " % of the GPU time. " : " % of the time. ");
-  }
+  text += coverage_text(all);
   if (!text.empty()) notes.push_back(text.substr(0, text.size() - 1));
   if (may_repeat_params && (view == View::flat || view == View::op)) {
     notes.push_back(
@@ -13527,11 +13561,11 @@ struct LAYERPROF_PER_MODULE NvtxRanges {
 
   // Threads that race here each get the same domain.
   static nvtxDomainHandle_t domain() noexcept {
-    if (domain_.load_acquire() == no_handle) {
+    if (domain_handle.load_acquire() == no_handle) {
       const ErrnoGuard errno_guard;
-      domain_.store_release(bit_cast<std::uintptr_t>(nvtxDomainCreateA("layerprof")));
+      domain_handle.store_release(bit_cast<std::uintptr_t>(nvtxDomainCreateA("layerprof")));
     }
-    return bit_cast<nvtxDomainHandle_t>(domain_.load_acquire());
+    return bit_cast<nvtxDomainHandle_t>(domain_handle.load_acquire());
   }
 
   LAYERPROF_COLD static void register_name(Node& node) noexcept {
@@ -13562,7 +13596,7 @@ struct LAYERPROF_PER_MODULE NvtxRanges {
 
   LAYERPROF_NOINLINE static void pop_range() noexcept { nvtxDomainRangePop(domain()); }
 
-  static inline Atomic<std::uintptr_t> domain_{no_handle};
+  static inline Atomic<std::uintptr_t> domain_handle{no_handle};
 };
 
 }  // namespace detail
@@ -13867,8 +13901,8 @@ class DeviceClock {
     return driver_.record_event(next_.event, stream_, CU_EVENT_RECORD_DEFAULT) == CUDA_SUCCESS;
   }
 
-  // A busy device can reach the anchor late. Then only the start of its bracket is known, which is
-  // still better than an anchor that is stale.
+  // A stream can share its hardware queue with the user's, and reach the anchor late. Such a one
+  // only replaces a stale one, and goes on from it as far as its own bracket allows.
   void consider_next() noexcept {
     const std::uint64_t now_ticks = host().now();
     next_.is_narrow = is_still_narrow();
@@ -13882,6 +13916,8 @@ class DeviceClock {
       due_ticks_.store_relaxed(now_ticks + ticks_of(renewal_ms));
     } else if (latest_.is_set && next_.ticks - latest_.ticks < ticks_of(stale_ms)) {
       return;
+    } else {
+      next_.ticks = smaller(larger(ticks_at(next_.event), next_.ticks), now_ticks);
     }
     next_.is_set = true;
     next_ = std::exchange(earlier_, std::exchange(latest_, next_));
@@ -14155,6 +14191,12 @@ inline Generation generation_of(const Driver& driver, CUcontext context) noexcep
   return driver.context_id(context, &id) == CUDA_SUCCESS ? id : no_generation;
 }
 
+inline bool is_active(const Driver& driver, CUdevice device) noexcept {
+  unsigned flags = 0;
+  int active = 0;
+  return driver.primary_state(device, &flags, &active) == CUDA_SUCCESS && active != 0;
+}
+
 struct PrimaryContext {
   CUcontext handle = nullptr;
   Generation generation = no_generation;
@@ -14163,11 +14205,8 @@ struct PrimaryContext {
 
 // Never creates one.
 inline PrimaryContext primary_context(const Driver& driver, CUdevice device) noexcept {
-  unsigned flags = 0;
-  int is_active = 0;
   PrimaryContext primary;
-  primary.has_failed = !driver.succeeds(driver.primary_state(device, &flags, &is_active));
-  if (primary.has_failed || is_active == 0) return primary;
+  if (!is_active(driver, device)) return primary;
   primary.has_failed = !driver.succeeds(driver.retain_primary(&primary.handle, device));
   if (primary.has_failed) return primary;
   unsigned long long id = 0;
@@ -14186,7 +14225,8 @@ class ContextGuard {
 
   ContextGuard(const Driver& driver, CUdevice device, Generation generation) noexcept
       : driver_(driver) {
-    if (generation_of(driver, nullptr) == generation) return;
+    // A context stays current after its reset, and what its id is then is not documented.
+    if (is_active(driver, device) && generation_of(driver, nullptr) == generation) return;
     const PrimaryContext primary = primary_context(driver, device);
     if (primary.generation == generation) {
       enter(primary.handle);
@@ -14203,6 +14243,7 @@ class ContextGuard {
 
   // Why none of the context's handles may be used, if so.
   Incident loss() const noexcept { return loss_; }
+  bool has_switched() const noexcept { return has_switched_; }
 
  private:
   void enter(CUcontext context) noexcept {
@@ -14313,22 +14354,15 @@ class LaunchPool {
 
   // The one given back last, so that few events are ever created. Null if all are in use.
   Launch* take() noexcept {
-    std::uint64_t top = free_.load_acquire();  // pairs with give_back
-    while (index_in(top) != no_launch) {
-      Launch& launch = launches_[index_in(top)];
-      if (free_.compare_exchange(top, after(top, launch.next_free.load_relaxed()))) return &launch;
-    }
-    std::uint32_t index = created_.load_relaxed();
-    do {
-      if (index == capacity_) return nullptr;
-    } while (!created_.compare_exchange(index, index + 1));
-    auto* launch = new (launches_ + index) Launch;
-    launch->index = index;
+    Launch* launch = take_free();
+    if (launch != nullptr) in_use_.fetch_add(1);
     return launch;
   }
+  bool is_idle() const noexcept { return in_use_.load_acquire() == 0; }
 
   void give_back(Launch& launch) noexcept {
     launch.children = {};
+    in_use_.fetch_add(-1);
     launch.use.store_relaxed(launch.use.load_relaxed() + 1);
     std::uint64_t top = free_.load_acquire();
     do {
@@ -14369,9 +14403,25 @@ class LaunchPool {
     return ((top >> 32) + 1) << 32 | index;
   }
 
+  Launch* take_free() noexcept {
+    std::uint64_t top = free_.load_acquire();  // pairs with give_back
+    while (index_in(top) != no_launch) {
+      Launch& launch = launches_[index_in(top)];
+      if (free_.compare_exchange(top, after(top, launch.next_free.load_relaxed()))) return &launch;
+    }
+    std::uint32_t index = created_.load_relaxed();
+    do {
+      if (index == capacity_) return nullptr;
+    } while (!created_.compare_exchange(index, index + 1));
+    auto* launch = new (launches_ + index) Launch;
+    launch->index = index;
+    return launch;
+  }
+
   Launch* const launches_;
   const std::uint32_t capacity_;
   Atomic<std::uint32_t> created_{0};
+  Atomic<std::int32_t> in_use_{0};
   Atomic<std::uint64_t> free_{no_launch};
   Atomic<Launch*> handed_in_{nullptr};
 };
@@ -14448,7 +14498,7 @@ class StreamTracks {
   }
 
   // For a launch with no time of its own. Its children become its parent's.
-  void skip(Launch& launch) noexcept {
+  static void skip(Launch& launch) noexcept {
     if (launch.children.lane != nullptr) hand_up(launch, launch.children);
   }
 
@@ -14539,7 +14589,7 @@ LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 struct WarpPlace {
-  std::uint32_t grid = 0;  // differs between launches
+  std::uint32_t grid = 0;  // differs between launches, but not between replays of a graph
   std::uint16_t multiprocessor = 0;
   std::uint16_t warp = 0;  // its seat on the multiprocessor
 };
@@ -14629,6 +14679,7 @@ namespace detail {
 
 // A source file with scopes in its kernels. Without -rdc each has its own pointer to the buffer.
 struct KernelFile {
+  // cudaErrorNotReady while an error waits for the user in that file's runtime.
   cudaError_t (*locate_pointer)(void** device_address) = nullptr;
   KernelFile* next = nullptr;
 };
@@ -14657,14 +14708,16 @@ class WarpMemory {
       driver_.registry.count(Incident::device_failed);
       return true;
     }
-    if (cudaPeekAtLastError() != cudaSuccess) return false;
+    bool is_done = true;
     for (; files != nullptr; files = files->next) {
       void* pointer = nullptr;
-      // It fails for a file that has no code for this device, and so no kernel that could run.
-      if (call_runtime([&] { return files->locate_pointer(&pointer); }) != cudaSuccess) continue;
-      write(reinterpret_cast<CUdeviceptr>(pointer), address_);
+      // Otherwise it fails for a file with no code for this device, and so no kernel that could
+      // run.
+      const cudaError_t status = files->locate_pointer(&pointer);
+      if (status == cudaSuccess) write(reinterpret_cast<CUdeviceptr>(pointer), address_);
+      is_done = is_done && status != cudaErrorNotReady;
     }
-    return true;
+    return is_done;
   }
 
   // Copies in the order of the stream, so the counts bracket the kernels between them.
@@ -14678,8 +14731,11 @@ class WarpMemory {
   }
   SlotRange range_of(const Launch& launch) const noexcept { return ranges_[launch.index]; }
 
-  // The finished records since the last time. It makes room for as many again.
-  List<WarpRecord> drain() {
+  std::uint64_t first_slot() const noexcept { return first_slot_; }
+
+  // The finished records since the last time. It makes room for as many again. While kernels may be
+  // running, it stops at the first record that a warp has yet to finish.
+  List<WarpRecord> drain(bool may_be_running) {
     WarpBuffer now;
     if (!read(&now, address_, sizeof now) || now.next_slot == first_slot_) return {};
     const std::uint64_t held = smaller(now.next_slot - first_slot_, capacity_);
@@ -14690,13 +14746,16 @@ class WarpMemory {
         !read_records(records.begin() + before_wrap, 0, held - before_wrap)) {
       return {};
     }
-    std::uint64_t slot = first_slot_;
-    records.remove_if([&slot](const WarpRecord& record) {
-      return record.slot != slot++ || record.end_slot <= record.slot;
+    std::uint64_t end_slot = now.next_slot;
+    std::uint64_t next_slot = first_slot_;
+    records.remove_if([&](const WarpRecord& record) {
+      const std::uint64_t slot = next_slot++;
+      const bool is_running = record.slot == slot && record.end_slot <= slot;
+      if (is_running && may_be_running) end_slot = smaller(end_slot, slot);
+      return record.slot != slot || is_running || slot >= end_slot;
     });
-    driver_.registry.count(Incident::warp_buffer_full, now.next_slot - first_slot_ - held);
-    driver_.registry.count(Incident::warp_outside_scope, held - records.size());
-    first_slot_ = now.next_slot;
+    driver_.registry.count(Incident::warp_buffer_full, end_slot - first_slot_ - records.size());
+    first_slot_ = end_slot;
     write(address_ + offsetof(WarpBuffer, limit_slot), first_slot_ + capacity_);
     return records;
   }
@@ -14777,37 +14836,49 @@ class WarpTrack {
       : registry_(registry), timeline_(registry), device_(device) {}
 
   void add_launch(const LaunchCall& call, SlotRange slots, Interval slice) noexcept {
-    if (slots.end <= slots.first || launch_count_ == max_launches) return;
+    if (slots.end <= slots.first) return;
+    if (launch_count_ == max_launches) {
+      has_overflowed_ = true;
+      return;
+    }
     launches_[launch_count_++] = {slots,      call.path,   call.stream.stream_id,
                                   call.epoch, call.origin, slice};
   }
-  void forget_launches() noexcept { launch_count_ = 0; }
 
-  // It allocates, so it is only for a flush.
-  void drain(WarpMemory& memory, const DeviceClock& clock) {
-    List<WarpRecord> records = memory.drain();
-    List<Call> calls;
-    calls.reserve(records.size());
-    stable_sort(records, [](const WarpRecord& a, const WarpRecord& b) {
-      return a.place.grid < b.place.grid;
-    });
-    List<KnownName> names;
-    for (const WarpRecord *first = records.begin(), *end = first; first != records.end();
-         first = end) {
-      while (end != records.end() && end->place.grid == first->place.grid) ++end;
-      add_grid(first, end, clock, calls);
+  void forget() noexcept {
+    launch_count_ = 0;
+    unmatched_.clear();
+  }
+
+  // It allocates, so it is only for a flush. Records wait for their launch if any is still to come.
+  void drain(WarpMemory& memory, const DeviceClock& clock, bool are_launches_to_come) {
+    List<WarpRecord> records = std::exchange(unmatched_, {});
+    records.append(memory.drain(are_launches_to_come));
+    List<Call> calls = match_grids(records, clock);
+    if (has_overflowed_ || unmatched_.size() > max_unmatched || !are_launches_to_come) {
+      const bool is_overfull = std::exchange(has_overflowed_, false) || are_launches_to_come;
+      registry_.count(is_overfull ? Incident::warp_buffer_full : Incident::warp_outside_scope,
+                      unmatched_.size());
+      unmatched_ = {};
     }
+
+    List<KnownName> names;
     stable_sort(calls, [](const Call& a, const Call& b) {
       return seat_of(*a.record) != seat_of(*b.record) ? seat_of(*a.record) < seat_of(*b.record)
                                                       : a.record->slot < b.record->slot;
     });
     for (Call& call : calls) call.name = name_of(call.record->name, memory, names);
     if (!calls.empty() && has_track(calls[0].launch->origin.track)) record(calls);
-    forget_launches();
+
+    const std::size_t count = std::exchange(launch_count_, 0);
+    for (std::size_t i = 0; i < count; ++i) {
+      if (launches_[i].slots.end > memory.first_slot()) launches_[launch_count_++] = launches_[i];
+    }
   }
 
  private:
   static constexpr std::size_t max_launches = 16'384;
+  static constexpr std::size_t max_unmatched = 1 << 20;
   static constexpr std::size_t seats = std::size_t{256} * 64;
 
   struct Call {
@@ -14857,11 +14928,45 @@ class WarpTrack {
     return best;
   }
 
+  // The replays of a graph's kernel share one grid id. They lie apart in time, with the begin or
+  // end of a launch between them.
+  List<Call> match_grids(List<WarpRecord>& records, const DeviceClock& clock) {
+    stable_sort(records, [](const WarpRecord& a, const WarpRecord& b) {
+      return a.place.grid < b.place.grid;
+    });
+    List<std::uint64_t> boundaries;
+    for (std::size_t i = 0; i < launch_count_; ++i) {
+      boundaries.push_back(launches_[i].slots.first);
+      boundaries.push_back(launches_[i].slots.end);
+    }
+    stable_sort(boundaries, [](std::uint64_t a, std::uint64_t b) { return a < b; });
+    const auto boundaries_through = [&boundaries](const WarpRecord& record) {
+      return count_leading(boundaries,
+                           [&record](std::uint64_t slot) { return slot <= record.slot; });
+    };
+
+    List<Call> calls;
+    calls.reserve(records.size());
+    for (const WarpRecord *first = records.begin(), *end = first; first != records.end();
+         first = end) {
+      std::uint64_t end_ns = first->end_ns;
+      for (++end; end != records.end() && end->place.grid == first->place.grid; ++end) {
+        if (end->begin_ns >= end_ns && boundaries_through(*end) != boundaries_through(*(end - 1)))
+          break;
+        end_ns = larger(end_ns, end->end_ns);
+      }
+      add_grid(first, end, clock, calls);
+    }
+    return calls;
+  }
+
   void add_grid(const WarpRecord* first, const WarpRecord* end, const DeviceClock& clock,
                 List<Call>& calls) {
     WarpLaunch* launch = launch_around({first->slot, (end - 1)->slot + 1});
-    if (launch == nullptr)
-      return registry_.count(Incident::warp_outside_scope, static_cast<std::uint64_t>(end - first));
+    if (launch == nullptr) {
+      for (; first != end; ++first) unmatched_.push_back(*first);
+      return;
+    }
     ++launch->grids;
     if (launch->epoch != registry_.epoch()) return;
 
@@ -14951,6 +15056,8 @@ class WarpTrack {
   WarpLaunch
       launches_[max_launches];  // since the last drain, in the order that they were collected
   std::size_t launch_count_ = 0;
+  bool has_overflowed_ = false;
+  List<WarpRecord> unmatched_;
   std::uint64_t seat_end_ticks_[seats] = {};
   std::uint64_t last_grid_ns_ = 0;
   std::uint64_t last_grid_ticks_ = 0;
@@ -14983,7 +15090,7 @@ class Collector {
       return false;
     }
     warp_memory.start(own_stream);
-    if (warp_track_ != nullptr) warp_track_->forget_launches();
+    if (warp_track_ != nullptr) warp_track_->forget();
     generation_ = generation;
     return true;
   }
@@ -15031,7 +15138,7 @@ class Collector {
     const ContextGuard context(driver_, device_, generation_);
     if (context.loss() != no_incident) return;
     const CaptureRelaxed relaxed(driver_);
-    warp_track_->drain(warp_memory, clock);
+    warp_track_->drain(warp_memory, clock, !pool_.is_idle());
   }
 
   DeviceClock clock;
@@ -15068,6 +15175,7 @@ class Collector {
         queue.first = launch.next;
         finish(launch);
         pool_.give_back(launch);
+        registry().devices().collected_launches.fetch_add(1);
       }
     }
   }
@@ -15091,7 +15199,7 @@ class Collector {
     if (call.loss == no_incident && call.counts_warp_slots) {
       warp_track_->add_launch(call, warp_memory.range_of(launch), slice);
     }
-    if (call.loss != no_incident || !is_wanted) streams_.skip(launch);
+    if (call.loss != no_incident || !is_wanted) StreamTracks::skip(launch);
     if (call.loss != no_incident && is_wanted) registry().count(call.loss);
   }
 
@@ -15333,10 +15441,14 @@ class Gpus {
 
   // Why this process cannot use the driver, if so.
   Incident load() noexcept {
-    if (slot().process_id.load_acquire() == 0) {
+    if (!is_loaded_.load_acquire()) {
+      // Before the lock, which a child forked in the meantime would find taken for good.
+      std::uint32_t nobody = 0;
+      slot().process_id.compare_exchange(nobody, process_id());
+      if (is_forked()) return Incident::device_forked;
       const Locked locked(slot().is_locked);
-      if (slot().process_id.load_acquire() == 0) load_failure_ = driver_.load();
-      slot().process_id.store_release(process_id());
+      if (!is_loaded_.load_acquire()) load_failure_ = driver_.load();
+      is_loaded_.store_release(true);  // pairs with the load above
     }
     return load_failure_ == no_incident && is_forked() ? Incident::device_forked : load_failure_;
   }
@@ -15417,7 +15529,7 @@ class Gpus {
 
   // The runtime does this at a thread's first call, and the first after a reset. The scope has come
   // just before that call.
-  void enter_runtime_context() const noexcept {
+  static void enter_runtime_context() noexcept {
     call_runtime([] {
       int device = 0;
       const cudaError_t status = cudaGetDevice(&device);
@@ -15449,6 +15561,7 @@ class Gpus {
   }
 
   Driver driver_;
+  Atomic<bool> is_loaded_{false};
   Incident load_failure_ = no_incident;
   Atomic<Device*> devices_[max_devices] = {};
   Atomic<std::size_t> device_count_{0};
@@ -15479,7 +15592,7 @@ struct LAYERPROF_PER_MODULE ModuleCollector {
     Registry& registry = *process_registry();
     if (Gpus::of(registry)->is_forked()) return;
     const bool has_session = registry.session().process_id.load_acquire() != 0;
-    flush_devices(registry, has_session ? DeviceWait::yes : DeviceWait::no);
+    flush_devices(registry, has_session ? DeviceWait::briefly : DeviceWait::no);
     has_withdrawn.store_relaxed(true);
     const Locked locked(registry.devices().is_locked);
     DeviceSlot::Collect ours = collect;
@@ -15670,19 +15783,26 @@ LAYERPROF_NAMESPACE_END
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
+// A graph that is launched inside a pair, and its layers.
+struct Replay {
+  CUgraphExec graph = nullptr;
+  const CapturedLayers* layers = nullptr;
+};
+
 // None of this waits, for the device or for another thread, past a device's first use. Whatever
 // goes wrong is counted, and costs only this scope's device time.
 class EventPair {
  public:
   // `path` is the host's scope, which has just begun.
   LAYERPROF_NOINLINE void begin(Recorder& recorder, Node& path, CUstream stream,
-                                const CallDetails& details) noexcept {
+                                const CallDetails& details, Replay replay) noexcept {
     const ErrnoGuard errno_guard;
     auto& registry = static_cast<Registry&>(recorder.shared());
     gpus_ = usable_gpus(registry);
     if (gpus_ == nullptr) return;
     stream_ = stream;
     path_ = &path;
+    replay_ = replay;
 
     Incident loss = gpus_->check_stream(stream);
     if (loss == Incident::device_captured && recorder.graph_capture != nullptr) {
@@ -15694,18 +15814,11 @@ class EventPair {
     if (loss != no_incident) registry.count(loss);
   }
 
-  // Around launch(), which launches the graph that these layers were captured in.
-  template <class LaunchGraph>
-  cudaError_t replay(CUgraphExec graph, const CapturedLayers& layers, LaunchGraph launch) {
-    if (launch_ == nullptr || launch_->call.loss != no_incident) return launch();
-    in_context([&] { replayed_ = layers.arm(*device_, graph, *launch_); });
-    const cudaError_t status = launch();
-    in_context([&] { layers.disarm(*device_, graph); });
-    if (status != cudaSuccess) {
-      driver().note_problem(cudaGetErrorName(status));
-      launch_->call.loss = Incident::device_failed;
-    }
-    return status;
+  // The work was never put on the stream.
+  void fail(cudaError_t status) noexcept {
+    if (launch_ == nullptr) return;
+    driver().note_problem(cudaGetErrorName(status));
+    launch_->call.loss = Incident::device_failed;
   }
 
   LAYERPROF_NOINLINE void end() noexcept {
@@ -15719,7 +15832,7 @@ class EventPair {
 
     LaunchCall& call = launch_->call;
     path_->open_launch.store_relaxed(nullptr);
-    if (call.loss == no_incident) in_context([&] { call.loss = record_end(); });
+    end_launch();
     while (replayed_ != nullptr) {
       Launch& layer = *std::exchange(replayed_, replayed_->next);
       // Its events still hold their last use until the graph reaches them.
@@ -15732,7 +15845,7 @@ class EventPair {
 
   bool has_used_cuda() const noexcept { return gpus_ != nullptr; }
 
-  // After the host's scope, so that this is in none of the row's times.
+  // After the host's scope, to keep most collecting out of the row's times.
   void collect() const noexcept {
     if (device_ == nullptr) return;
     const ErrnoGuard errno_guard;
@@ -15751,17 +15864,17 @@ class EventPair {
   }
 
   // Since the begin, the thread may have changed its device, or reset it.
-  template <class Work>
-  void in_context(Work work) noexcept {
-    const ErrnoGuard errno_guard;
+  void end_launch() noexcept {
     LaunchCall& call = launch_->call;
     const std::uint64_t start_ticks = now();
     const ContextGuard context(driver(), call.device, call.generation);
-    if (context.loss() == no_incident) {
-      work();
-    } else {
-      call.loss = context.loss();
-    }
+    if (call.loss == no_incident) call.loss = context.loss();
+    const bool is_default = stream_ == CU_STREAM_LEGACY || stream_ == CU_STREAM_PER_THREAD;
+    if (call.loss == no_incident && is_default && context.has_switched())
+      call.loss = Incident::device_changed;
+    if (call.loss == no_incident) call.loss = record_end();
+    if (replayed_ != nullptr && context.loss() == no_incident)
+      replay_.layers->disarm(*device_, replay_.graph);
     call.host_ticks += now() - start_ticks;
   }
 
@@ -15786,6 +15899,9 @@ class EventPair {
     const std::uint64_t start_ticks = now();
     describe(launch_->call, {stream_id, 0, thread}, details);
     path_->open_launch.store_relaxed(launch_);
+    // Outside the pair, or an idle stream would count it as the graph's own time.
+    if (replay_.layers != nullptr)
+      replayed_ = replay_.layers->arm(*device_, replay_.graph, *launch_);
     if (launch_->call.loss == no_incident) launch_->call.loss = record_begin();
     // The first scope's look-up loads the driver, which is no cost of each scope.
     const bool is_first = driver().registry.devices().launches.load_relaxed() == 0;
@@ -15831,6 +15947,7 @@ class EventPair {
   Node* path_ = nullptr;
   Device* device_ = nullptr;
   Launch* launch_ = nullptr;
+  Replay replay_;
   Launch* replayed_ = nullptr;
 
   // In place of a launch, while a graph's layers are captured.
@@ -15856,9 +15973,10 @@ class BasicStreamScope {
   BasicStreamScope() = default;
 
   template <class AnyRequest>
-  LAYERPROF_INLINE BasicStreamScope(cudaStream_t stream, const AnyRequest& request) noexcept {
+  LAYERPROF_INLINE BasicStreamScope(cudaStream_t stream, const AnyRequest& request,
+                                    Replay replay = {}) noexcept {
     if (may_record(this_thread_recorder))
-      begin(stream, request.name(), request.source(), request.declared());
+      begin(stream, request.name(), request.source(), request.declared(), replay);
   }
 
   LAYERPROF_INLINE ~BasicStreamScope() {
@@ -15873,12 +15991,12 @@ class BasicStreamScope {
  private:
   template <class Form, class Declared>
   LAYERPROF_NOINLINE void begin(cudaStream_t stream, Form name, SourceLine source,
-                                const Declared& declared) noexcept {
+                                const Declared& declared, Replay replay) noexcept {
     node_ = begin_scope<PathKind::launch>(this_thread_recorder, name, source, declared);
     if (node_ == nullptr) return;
     Ranges::push(node_);
     Recorder& recorder = *this_thread_recorder;
-    pair_.begin(recorder, *node_, stream, CallDetails(declared, recorder.shared()));
+    pair_.begin(recorder, *node_, stream, CallDetails(declared, recorder.shared()), replay);
     if (pair_.has_used_cuda()) ModuleCollector<>::offer(static_cast<Registry&>(recorder.shared()));
   }
 
@@ -15951,9 +16069,10 @@ class GraphCapture {
 template <class AnySite, class Name>
 cudaError_t launch_graph(cudaStream_t stream, AnySite site, const Name& name, cudaGraphExec_t graph,
                          const GraphLayers& layers = {}) {
-  StreamScope scope(stream, request(site, name));
-  return scope.pair().replay(graph, GraphLayersAccess::of(layers),
-                             [&] { return cudaGraphLaunch(graph, stream); });
+  StreamScope scope(stream, request(site, name), {graph, &GraphLayersAccess::of(layers)});
+  const cudaError_t status = cudaGraphLaunch(graph, stream);
+  if (status != cudaSuccess) scope.pair().fail(status);
+  return status;
 }
 
 }  // namespace detail
@@ -15964,8 +16083,10 @@ inline namespace LAYERPROF_MODE {
 LAYERPROF_LAZY
 void cuda_flush() noexcept {
   if constexpr (LAYERPROF_ENABLED) {
-    if (detail::Registry* registry = detail::process_registry())
-      flush_devices(*registry, detail::DeviceWait::yes);
+    detail::Registry* registry = detail::process_registry();
+    if (registry == nullptr || registry->devices().launches.load_relaxed() == 0) return;
+    detail::ModuleCollector<>::offer(*registry);  // the last one to offer may have been unloaded
+    flush_devices(*registry, detail::DeviceWait::yes);
   }
 }
 
@@ -16066,7 +16187,9 @@ class KernelFileEntry {
     if (gpus_ != nullptr) gpus_->add_kernel_file(file_);
   }
   ~KernelFileEntry() {
-    if (gpus_ != nullptr) gpus_->remove_kernel_file(file_);
+    if (gpus_ == nullptr) return;
+    flush_devices(gpus_->driver().registry, DeviceWait::briefly);  // while its names can be read
+    gpus_->remove_kernel_file(file_);
   }
   KernelFileEntry(const KernelFileEntry&) = delete;
   KernelFileEntry& operator=(const KernelFileEntry&) = delete;
@@ -16077,7 +16200,8 @@ class KernelFileEntry {
 };
 
 static cudaError_t locate_this_files_pointer(void** address) {
-  return cudaGetSymbolAddress(address, this_files_warp_buffer);
+  if (cudaPeekAtLastError() != cudaSuccess) return cudaErrorNotReady;
+  return call_runtime([address] { return cudaGetSymbolAddress(address, this_files_warp_buffer); });
 }
 static const KernelFileEntry this_kernel_file(locate_this_files_pointer);
 

@@ -175,3 +175,12 @@ CUDA_TEST("the children of a scope that failed still count in the scope around i
   CHECK(cells_now("device_total,device_self") ==
         "outer,21000,1000 failed,20000, inner,20000,20000");
 }
+
+CUDA_TEST("work that outlasts the module which would collect it is counted") {
+  launch(sim::create_stream(), "kernel", 5 * ms);
+  registry().devices().collect.store_relaxed(nullptr);  // as its unloading does
+  CHECK_SAYS(table_now(), "1 call got no device time, as the work outlasted");
+  PROFILE_CUDA_FLUSH();
+  CHECK(row_now("kernel").device_total_ns == 5 * ms);
+  CHECK_SILENT_ON(table_now(), "no device time");
+}

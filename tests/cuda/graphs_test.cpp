@@ -141,3 +141,12 @@ CUDA_TEST("a capture that begins inside a scope is left untouched too") {
   CHECK(sim::node_count(sim::end_capture()) == 0);
   CHECK_FALSE(row_now("around").has_device_time);
 }
+
+CUDA_TEST("updating the event nodes is not counted as the graph's time") {
+  cudaStream_t stream = sim::create_stream();
+  lp::GraphLayers layers;
+  cudaGraphExec_t graph = capture_with_layers(stream, layers);
+  sim::settings().node_update_ns = 20 * us;
+  PROFILE_CUDA_GRAPH_LAUNCH(stream, "replay", graph, layers);
+  CHECK(row_now("replay").device_total_ns == 42 * us);
+}

@@ -116,6 +116,17 @@ CUDA_TEST("G6: no slice starts before its launch, even if every anchor is late")
   for (const Arrow& arrow : trace.arrows) CHECK(arrow.to_ns >= arrow.from_ns);
 }
 
+CUDA_TEST("a saturated stream is busy throughout, even if anchors wait behind its work") {
+  cudaStream_t stream = sim::create_stream();
+  launch(stream, "kernel", 50 * ms);
+  sim::settings().shares_queues = true;
+  while (ManualClock::ticks < 40 * second) {
+    launch(stream, "kernel", 10 * ms);
+    spend(10 * ms - 1 * us);
+  }
+  CHECK(lp::device_rows(lp::snapshot()).at(0).utilization() > 0.9999);
+}
+
 CUDA_TEST("self time subtracts only the children on the same stream") {
   cudaStream_t main = sim::create_stream();
   cudaStream_t side = sim::create_stream();
@@ -288,11 +299,13 @@ CUDA_TEST("the thread's device is left alone, and may change inside a scope") {
   });
   CHECK(sim::log().contexts_created == 1);
   {
-    PROFILE_CUDA_SCOPE(cudaStreamLegacy, "moving");
-    sim::run_kernel(cudaStreamLegacy, 3 * us);
+    PROFILE_CUDA_SCOPE(stream, "moving");
+    PROFILE_CUDA_SCOPE(cudaStreamLegacy, "ambiguous");
+    sim::run_kernel(stream, 3 * us);
     cudaSetDevice(0);
   }
-  CHECK(row_now("moving").device_total_ns == 3 * us);
+  CHECK(cells_now("device_total") == "moving,3000 ambiguous, elsewhere,0");
+  CHECK_SAYS(table_now(), "the device behind stream 0 changed");
   int device = -1;
   cudaGetDevice(&device);
   CHECK(device == 0);

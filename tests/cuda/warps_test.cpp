@@ -178,3 +178,34 @@ WARP_TEST("a name whose module has gone is marked") {
   }
   CHECK(paths_of(rows_now()) == "gemm gemm/(unreadable name)");
 }
+
+WARP_TEST("the replays of a graph share a grid id, and still go to a scope each") {
+  for (int i = 0; i < 3; ++i) {
+    PROFILE_CUDA_SCOPE(stream, lp::indexed("replay", i));
+    HostWarp::seat.grid = 0;
+    run_grid(stream);
+  }
+  for (const char* path : {"replay[0]/tile", "replay[1]/tile", "replay[2]/tile"})
+    CHECK(row_now(path).warp_calls == 4);
+}
+
+WARP_TEST("a flush loses nothing of a scope that is open, or of a warp that is running") {
+  launch(stream, "first", 1 * us);
+  {
+    PROFILE_CUDA_SCOPE(stream, "gemm");
+    run_grid(stream);
+    HostWarp::lane = 0;
+    ++HostWarp::seat.grid;
+    const WarpScope running(names.load);
+    {
+      cudaStream_t side = sim::create_stream();
+      PROFILE_CUDA_SCOPE(side, "side");
+      run_grid(side);
+    }
+    PROFILE_CUDA_FLUSH();
+  }
+  CHECK(row_now("gemm/tile").warp_calls == 4);
+  CHECK(row_now("gemm/load").warp_calls == 1);
+  CHECK(row_now("gemm/side/tile").warp_calls == 4);
+  CHECK_SILENT_ON(table_now(), "in kernels");
+}

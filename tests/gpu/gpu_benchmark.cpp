@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <vector>
 
@@ -25,9 +26,15 @@ double wall_ns(Work work) {
   return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
 }
 
+// Met if either holds.
+struct Target {
+  double most_ratio = 0;  // 0 if there is none
+  double most_difference_us = 0;
+};
+
 // The two take turns.
 template <class Ours, class Theirs>
-void compare(const char* title, const char* target, Ours ours, Theirs theirs) {
+void compare(const char* title, Target target, Ours ours, Theirs theirs) {
   std::vector<double> ours_ns;
   std::vector<double> theirs_ns;
   for (int round = 0; round < rounds; ++round) {
@@ -36,8 +43,13 @@ void compare(const char* title, const char* target, Ours ours, Theirs theirs) {
   }
   const double a = median(ours_ns) / 1000;
   const double b = median(theirs_ns) / 1000;
-  std::printf("%-46s %10.2f us against %10.2f us  %6.3f times  (target: %s)\n", title, a, b, a / b,
-              target);
+  std::printf("%-46s %10.2f us against %10.2f us  %6.3f times", title, a, b, a / b);
+  const bool is_reading = target.most_difference_us > 0;
+  const double ratio = is_reading ? std::max(a / b, b / a) : a / b;
+  const bool is_met =
+      ratio <= target.most_ratio || (is_reading && std::abs(a - b) <= target.most_difference_us);
+  if (target.most_ratio > 0) std::printf("  %.2f %s", target.most_ratio, is_met ? "met" : "MISSED");
+  std::printf("\n");
 }
 
 // Behind other work, so that neither reading has the launch in it.
@@ -57,7 +69,7 @@ void compare_readings(cudaStream_t stream, const char* title, std::uint64_t kern
     pair.around(stream, [&] { gpu::spin(stream, kernel_ns); });
     return pair.elapsed_ns();
   };
-  compare(title, "within 2 % or 2 us", with_scope, by_hand);
+  compare(title, {1.02, 2}, with_scope, by_hand);
 }
 
 void compare_host_costs(cudaStream_t stream) {
@@ -74,7 +86,7 @@ void compare_host_costs(cudaStream_t stream) {
     for (const gpu::HandPair& pair : pairs) pair.elapsed_ns();
   };
   compare(
-      "Host cost, against a pair that is read", "1.15",
+      "Host cost, against a pair that is read", {1.15},
       [&] { return wall_ns(with_scopes) / count; }, [&] { return wall_ns(by_hand) / count; });
 }
 
@@ -99,7 +111,7 @@ void compare_steps(cudaStream_t stream) {
     return finished_ns(stream, [stream] { step(stream); });
   };
   compare(
-      "A step of 50 kernels of 100 us", "1.03", [&] { return step_ns(true); },
+      "A step of 50 kernels of 100 us", {1.03}, [&] { return step_ns(true); },
       [&] { return step_ns(false); });
   layerprof::set_recording(true);
 }
@@ -123,7 +135,7 @@ void compare_replays(cudaStream_t stream) {
     step(stream);
   });
   compare(
-      "The same as a graph, with each layer timed", "none",
+      "The same as a graph, with each layer timed", {},
       [&] {
         return finished_ns(stream,
                            [&] { PROFILE_CUDA_GRAPH_LAUNCH(stream, "graph", timed, layers); });

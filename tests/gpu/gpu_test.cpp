@@ -90,13 +90,23 @@ int probe(const std::string& which) {
     { PROFILE_CUDA_SCOPE(nullptr, "scope"); }
     return is_expected && report_says("no CUDA driver or device") ? 0 : 1;
   }
+  if (which == "sticky-error") {
+    {
+      PROFILE_CUDA_SCOPE(nullptr, "scope");
+      gpu::crash();
+    }
+    const cudaError_t error = cudaDeviceSynchronize();
+    return report_says("a CUDA call failed") && error != cudaSuccess && cudaGetLastError() == error
+               ? 0
+               : 1;
+  }
+  lp::detail::Driver driver(*lp::detail::process_registry());
+  const bool was_idle =
+      driver.load() == lp::detail::no_incident && !lp::detail::is_active(driver, 0);
+  if (which == "load") return was_idle ? 0 : 1;
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
   cudaThreadExchangeStreamCaptureMode(&mode);
-  lp::detail::Driver driver(*lp::detail::process_registry());
-  return driver.load() == lp::detail::no_incident &&
-                 lp::detail::primary_context(driver, 0).handle == nullptr
-             ? 0
-             : 1;
+  return lp::detail::is_active(driver, 0) ? 1 : 0;
 }
 
 bool probe_passes(const std::string& variables, const std::string& which) {
@@ -237,7 +247,9 @@ GPU_TEST("the user's last error stands") {
   CHECK(cudaGetLastError() == cudaErrorInvalidDevice);
 }
 
-GPU_TEST("a driver without devices, and a forked child") {
+GPU_TEST("a driver without devices, a sticky error, and a forked child") {
+  CHECK(probe_passes("", "load"));
+  CHECK(probe_passes("", "sticky-error"));
   CHECK(probe_passes("CUDA_VISIBLE_DEVICES=", "hidden-devices"));
   const pid_t child = ::fork();
   if (child == 0) {
@@ -252,6 +264,7 @@ GPU_TEST("a driver without devices, and a forked child") {
 
 GPU_TEST("warps record in both files of a late plugin, on each device") {
   MESSAGE("the warps' timer steps by ", gpu::timer_step_ns(), " ns");
+  MESSAGE("warps that changed their multiprocessor: ", gpu::count_migrations());
   int devices = 0;
   cudaGetDeviceCount(&devices);
   for (int device = devices - 1; device >= 0; --device) {
@@ -267,6 +280,15 @@ GPU_TEST("warps record in both files of a late plugin, on each device") {
   }
 }
 
+GPU_TEST("warps record on every replay of a graph") {
+  launch_from_plugin("launch_phases", stream, 5, us);
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  launch_from_plugin("launch_phases", stream, 5, 10 * us);
+  cudaGraphExec_t graph = end_capture(stream);
+  for (int i = 0; i < 3; ++i) PROFILE_CUDA_GRAPH_LAUNCH(stream, lp::indexed("replay", i), graph);
+  CHECK(row("replay[1]/tile").warp_calls == 10);
+}
+
 GPU_TEST("a full buffer counts what it drops") {
   launch_from_plugin("launch_phases", stream, 50'000, 0);
   CHECK(report_says("37,856 calls in kernels found the buffer full"));
@@ -275,6 +297,7 @@ GPU_TEST("a full buffer counts what it drops") {
 GPU_TEST("a device reset costs only what was not yet collected") {
   kernel(stream, "before", us);
   cudaDeviceReset();
+  CHECK(row("before").calls == 1);  // with no new context yet
   kernel(cudaStreamLegacy, "after", 1 * ms);
   launch_from_plugin("launch_phases", cudaStreamLegacy, 5, us);
   CHECK(row("after").device_calls == 1);

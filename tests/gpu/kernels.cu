@@ -18,7 +18,32 @@ __global__ void find_timer_step() {
   }
 }
 
+__device__ unsigned migrations;
+
+__device__ unsigned multiprocessor() {
+  unsigned id = 0;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(id));
+  return id;
+}
+
+__global__ void watch_multiprocessor() {
+  const unsigned before = multiprocessor();
+  spin_for(20'000'000);
+  if (multiprocessor() != before) atomicAdd(&migrations, 1);
+}
+
+__global__ void write_through(int* pointer) { *pointer = 1; }
+
 }  // namespace
+
+unsigned count_migrations() {
+  watch_multiprocessor<<<1000, 1>>>();
+  unsigned count = 0;
+  cudaMemcpyFromSymbol(&count, migrations, sizeof count);
+  return count;
+}
+
+void crash() { write_through<<<1, 1>>>(nullptr); }
 
 void spin(cudaStream_t stream, std::uint64_t duration_ns) {
   spin_kernel<<<1, 32, 0, stream>>>(duration_ns);

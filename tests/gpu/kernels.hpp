@@ -12,6 +12,12 @@ void spin(cudaStream_t stream, std::uint64_t duration_ns);
 // The least that %globaltimer moves by.
 std::uint64_t timer_step_ns();
 
+// Of many warps that each run for some milliseconds.
+unsigned count_migrations();
+
+// Leaves a sticky error.
+void crash();
+
 inline bool has_device() {
   int devices = 0;
   return cudaGetDeviceCount(&devices) == cudaSuccess && devices != 0;

@@ -35,15 +35,9 @@ List<Nesting> nesting_of(const TrackData& track) {
 // The call on a thread that launched `event`. None if the trace lacks it, or a graph replayed it.
 LAYERPROF_LAZY
 std::uint32_t launch_of(const Event& event, const PathData& path, const TrackData& thread) {
-  std::uint32_t low = 0;
-  for (std::uint32_t high = count_of(thread.events); low < high;) {
-    const std::uint32_t middle = low + (high - low) / 2;
-    if (thread.events[middle].begin_ticks < event.origin.ticks) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
+  auto low = static_cast<std::uint32_t>(count_leading(thread.events, [&event](const Event& call) {
+    return call.begin_ticks < event.origin.ticks;
+  }));
   for (; low < count_of(thread.events) && thread.events[low].begin_ticks == event.origin.ticks;
        ++low) {
     const PathData& host = thread.paths[thread.events[low].path];
@@ -76,6 +70,23 @@ void add_device_calls(Forest& forest, const List<std::uint32_t>& group_of, const
   }
 }
 
+LAYERPROF_LAZY
+void sum_calls(Forest& forest, const ProfileData& profile) {
+  for (std::uint32_t id = forest.size(); id-- > 1;) {
+    Group& group = forest[id];
+    InclusiveFigures children;
+    for (const std::uint32_t child : group.children) add(children, forest[child].inclusive);
+    const Cost declared = group.own.variant == nullptr ? Cost{} : group.own.variant->call_cost;
+    const std::uint64_t total_ns = larger(group.inclusive.total_ns, children.total_ns);
+    group.inclusive = {total_ns, declared.flops().has_value() ? total_ns : children.counted_ns,
+                       children.scopes + 1, declared_or(declared, children.cost)};
+    group.inclusive.cost.params = declared.params;  // a child called twice would count twice
+    group.own.self_ns = total_ns - children.total_ns;
+    const bool is_launch = group.own.path->kind == PathKind::launch;
+    finish_device_time(group, {{}, declared, is_launch ? 1U : 0U}, children.device, profile.clock);
+  }
+}
+
 // A group for each call that a thread made in the trace, nested as the calls were.
 LAYERPROF_LAZY
 Forest forest_of_calls(const ProfileData& profile) {
@@ -102,19 +113,7 @@ Forest forest_of_calls(const ProfileData& profile) {
     add_device_calls(forest, group_of, track, profile);
   }
 
-  for (std::uint32_t id = forest.size(); id-- > 1;) {
-    Group& group = forest[id];
-    InclusiveFigures children;
-    for (const std::uint32_t child : group.children) add(children, forest[child].inclusive);
-    const Cost declared = group.own.variant == nullptr ? Cost{} : group.own.variant->call_cost;
-    const std::uint64_t total_ns = larger(group.inclusive.total_ns, children.total_ns);
-    group.inclusive = {total_ns, declared.flops().has_value() ? total_ns : children.counted_ns,
-                       children.scopes + 1, declared_or(declared, children.cost)};
-    group.inclusive.cost.params = declared.params;  // a child called twice would count twice
-    group.own.self_ns = total_ns - children.total_ns;
-    const bool is_launch = group.own.path->kind == PathKind::launch;
-    finish_device_time(group, {{}, declared, is_launch ? 1U : 0U}, children.device, profile.clock);
-  }
+  sum_calls(forest, profile);
   return forest;
 }
 

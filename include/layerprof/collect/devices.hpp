@@ -10,6 +10,11 @@ namespace detail {
 LAYERPROF_LAZY
 void read_devices(Registry& registry, std::uint32_t epoch, ProfileData& profile) {
   const DeviceSlot& slot = registry.devices();
+  if (slot.collect.load_acquire() == nullptr) {
+    const std::uint64_t collected = slot.collected_launches.load_acquire();
+    profile.incidents[static_cast<std::size_t>(Incident::device_unfinished)] =
+        slot.launches.load_acquire() - collected;
+  }
   profile.device_problem = string_of(text_of(slot.problem.load_acquire()));
   for (const DeviceFigures* device = slot.first_device.load_acquire(); device != nullptr;
        device = device->next) {

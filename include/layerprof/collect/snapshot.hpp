@@ -161,10 +161,10 @@ Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents wi
     reading.epoch = registry.epoch();
     registry.for_each_store(
         [&](const Store& store) { read_store(store, since, with_events, reading); });
-    read_devices(registry, reading.epoch, reading.profile);
     for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
       reading.profile.incidents[kind] = registry.incidents(static_cast<Incident>(kind));
     }
+    read_devices(registry, reading.epoch, reading.profile);
     if (registry.epoch() == reading.epoch) break;
     // A reset crossed the copy. If they keep coming, an empty profile is the true one.
     reading = {{}, registry.epoch(), since, 0};

@@ -28,7 +28,7 @@ class Collector {
       return false;
     }
     warp_memory.start(own_stream);
-    if (warp_track_ != nullptr) warp_track_->forget_launches();
+    if (warp_track_ != nullptr) warp_track_->forget();
     generation_ = generation;
     return true;
   }
@@ -76,7 +76,7 @@ class Collector {
     const ContextGuard context(driver_, device_, generation_);
     if (context.loss() != no_incident) return;
     const CaptureRelaxed relaxed(driver_);
-    warp_track_->drain(warp_memory, clock);
+    warp_track_->drain(warp_memory, clock, !pool_.is_idle());
   }
 
   DeviceClock clock;
@@ -113,6 +113,7 @@ class Collector {
         queue.first = launch.next;
         finish(launch);
         pool_.give_back(launch);
+        registry().devices().collected_launches.fetch_add(1);
       }
     }
   }
@@ -136,7 +137,7 @@ class Collector {
     if (call.loss == no_incident && call.counts_warp_slots) {
       warp_track_->add_launch(call, warp_memory.range_of(launch), slice);
     }
-    if (call.loss != no_incident || !is_wanted) streams_.skip(launch);
+    if (call.loss != no_incident || !is_wanted) StreamTracks::skip(launch);
     if (call.loss != no_incident && is_wanted) registry().count(call.loss);
   }
 

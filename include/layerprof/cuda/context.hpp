@@ -17,6 +17,12 @@ inline Generation generation_of(const Driver& driver, CUcontext context) noexcep
   return driver.context_id(context, &id) == CUDA_SUCCESS ? id : no_generation;
 }
 
+inline bool is_active(const Driver& driver, CUdevice device) noexcept {
+  unsigned flags = 0;
+  int active = 0;
+  return driver.primary_state(device, &flags, &active) == CUDA_SUCCESS && active != 0;
+}
+
 struct PrimaryContext {
   CUcontext handle = nullptr;
   Generation generation = no_generation;
@@ -25,11 +31,8 @@ struct PrimaryContext {
 
 // Never creates one.
 inline PrimaryContext primary_context(const Driver& driver, CUdevice device) noexcept {
-  unsigned flags = 0;
-  int is_active = 0;
   PrimaryContext primary;
-  primary.has_failed = !driver.succeeds(driver.primary_state(device, &flags, &is_active));
-  if (primary.has_failed || is_active == 0) return primary;
+  if (!is_active(driver, device)) return primary;
   primary.has_failed = !driver.succeeds(driver.retain_primary(&primary.handle, device));
   if (primary.has_failed) return primary;
   unsigned long long id = 0;
@@ -48,7 +51,8 @@ class ContextGuard {
 
   ContextGuard(const Driver& driver, CUdevice device, Generation generation) noexcept
       : driver_(driver) {
-    if (generation_of(driver, nullptr) == generation) return;
+    // A context stays current after its reset, and what its id is then is not documented.
+    if (is_active(driver, device) && generation_of(driver, nullptr) == generation) return;
     const PrimaryContext primary = primary_context(driver, device);
     if (primary.generation == generation) {
       enter(primary.handle);
@@ -65,6 +69,7 @@ class ContextGuard {
 
   // Why none of the context's handles may be used, if so.
   Incident loss() const noexcept { return loss_; }
+  bool has_switched() const noexcept { return has_switched_; }
 
  private:
   void enter(CUcontext context) noexcept {

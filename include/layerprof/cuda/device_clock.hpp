@@ -99,8 +99,8 @@ class DeviceClock {
     return driver_.record_event(next_.event, stream_, CU_EVENT_RECORD_DEFAULT) == CUDA_SUCCESS;
   }
 
-  // A busy device can reach the anchor late. Then only the start of its bracket is known, which is
-  // still better than an anchor that is stale.
+  // A stream can share its hardware queue with the user's, and reach the anchor late. Such a one
+  // only replaces a stale one, and goes on from it as far as its own bracket allows.
   void consider_next() noexcept {
     const std::uint64_t now_ticks = host().now();
     next_.is_narrow = is_still_narrow();
@@ -114,6 +114,8 @@ class DeviceClock {
       due_ticks_.store_relaxed(now_ticks + ticks_of(renewal_ms));
     } else if (latest_.is_set && next_.ticks - latest_.ticks < ticks_of(stale_ms)) {
       return;
+    } else {
+      next_.ticks = smaller(larger(ticks_at(next_.event), next_.ticks), now_ticks);
     }
     next_.is_set = true;
     next_ = std::exchange(earlier_, std::exchange(latest_, next_));

@@ -6,19 +6,26 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
+// A graph that is launched inside a pair, and its layers.
+struct Replay {
+  CUgraphExec graph = nullptr;
+  const CapturedLayers* layers = nullptr;
+};
+
 // None of this waits, for the device or for another thread, past a device's first use. Whatever
 // goes wrong is counted, and costs only this scope's device time.
 class EventPair {
  public:
   // `path` is the host's scope, which has just begun.
   LAYERPROF_NOINLINE void begin(Recorder& recorder, Node& path, CUstream stream,
-                                const CallDetails& details) noexcept {
+                                const CallDetails& details, Replay replay) noexcept {
     const ErrnoGuard errno_guard;
     auto& registry = static_cast<Registry&>(recorder.shared());
     gpus_ = usable_gpus(registry);
     if (gpus_ == nullptr) return;
     stream_ = stream;
     path_ = &path;
+    replay_ = replay;
 
     Incident loss = gpus_->check_stream(stream);
     if (loss == Incident::device_captured && recorder.graph_capture != nullptr) {
@@ -30,18 +37,11 @@ class EventPair {
     if (loss != no_incident) registry.count(loss);
   }
 
-  // Around launch(), which launches the graph that these layers were captured in.
-  template <class LaunchGraph>
-  cudaError_t replay(CUgraphExec graph, const CapturedLayers& layers, LaunchGraph launch) {
-    if (launch_ == nullptr || launch_->call.loss != no_incident) return launch();
-    in_context([&] { replayed_ = layers.arm(*device_, graph, *launch_); });
-    const cudaError_t status = launch();
-    in_context([&] { layers.disarm(*device_, graph); });
-    if (status != cudaSuccess) {
-      driver().note_problem(cudaGetErrorName(status));
-      launch_->call.loss = Incident::device_failed;
-    }
-    return status;
+  // The work was never put on the stream.
+  void fail(cudaError_t status) noexcept {
+    if (launch_ == nullptr) return;
+    driver().note_problem(cudaGetErrorName(status));
+    launch_->call.loss = Incident::device_failed;
   }
 
   LAYERPROF_NOINLINE void end() noexcept {
@@ -55,7 +55,7 @@ class EventPair {
 
     LaunchCall& call = launch_->call;
     path_->open_launch.store_relaxed(nullptr);
-    if (call.loss == no_incident) in_context([&] { call.loss = record_end(); });
+    end_launch();
     while (replayed_ != nullptr) {
       Launch& layer = *std::exchange(replayed_, replayed_->next);
       // Its events still hold their last use until the graph reaches them.
@@ -68,7 +68,7 @@ class EventPair {
 
   bool has_used_cuda() const noexcept { return gpus_ != nullptr; }
 
-  // After the host's scope, so that this is in none of the row's times.
+  // After the host's scope, to keep most collecting out of the row's times.
   void collect() const noexcept {
     if (device_ == nullptr) return;
     const ErrnoGuard errno_guard;
@@ -87,17 +87,17 @@ class EventPair {
   }
 
   // Since the begin, the thread may have changed its device, or reset it.
-  template <class Work>
-  void in_context(Work work) noexcept {
-    const ErrnoGuard errno_guard;
+  void end_launch() noexcept {
     LaunchCall& call = launch_->call;
     const std::uint64_t start_ticks = now();
     const ContextGuard context(driver(), call.device, call.generation);
-    if (context.loss() == no_incident) {
-      work();
-    } else {
-      call.loss = context.loss();
-    }
+    if (call.loss == no_incident) call.loss = context.loss();
+    const bool is_default = stream_ == CU_STREAM_LEGACY || stream_ == CU_STREAM_PER_THREAD;
+    if (call.loss == no_incident && is_default && context.has_switched())
+      call.loss = Incident::device_changed;
+    if (call.loss == no_incident) call.loss = record_end();
+    if (replayed_ != nullptr && context.loss() == no_incident)
+      replay_.layers->disarm(*device_, replay_.graph);
     call.host_ticks += now() - start_ticks;
   }
 
@@ -122,6 +122,9 @@ class EventPair {
     const std::uint64_t start_ticks = now();
     describe(launch_->call, {stream_id, 0, thread}, details);
     path_->open_launch.store_relaxed(launch_);
+    // Outside the pair, or an idle stream would count it as the graph's own time.
+    if (replay_.layers != nullptr)
+      replayed_ = replay_.layers->arm(*device_, replay_.graph, *launch_);
     if (launch_->call.loss == no_incident) launch_->call.loss = record_begin();
     // The first scope's look-up loads the driver, which is no cost of each scope.
     const bool is_first = driver().registry.devices().launches.load_relaxed() == 0;
@@ -167,6 +170,7 @@ class EventPair {
   Node* path_ = nullptr;
   Device* device_ = nullptr;
   Launch* launch_ = nullptr;
+  Replay replay_;
   Launch* replayed_ = nullptr;
 
   // In place of a launch, while a graph's layers are captured.

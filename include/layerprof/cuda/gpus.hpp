@@ -29,10 +29,14 @@ class Gpus {
 
   // Why this process cannot use the driver, if so.
   Incident load() noexcept {
-    if (slot().process_id.load_acquire() == 0) {
+    if (!is_loaded_.load_acquire()) {
+      // Before the lock, which a child forked in the meantime would find taken for good.
+      std::uint32_t nobody = 0;
+      slot().process_id.compare_exchange(nobody, process_id());
+      if (is_forked()) return Incident::device_forked;
       const Locked locked(slot().is_locked);
-      if (slot().process_id.load_acquire() == 0) load_failure_ = driver_.load();
-      slot().process_id.store_release(process_id());
+      if (!is_loaded_.load_acquire()) load_failure_ = driver_.load();
+      is_loaded_.store_release(true);  // pairs with the load above
     }
     return load_failure_ == no_incident && is_forked() ? Incident::device_forked : load_failure_;
   }
@@ -113,7 +117,7 @@ class Gpus {
 
   // The runtime does this at a thread's first call, and the first after a reset. The scope has come
   // just before that call.
-  void enter_runtime_context() const noexcept {
+  static void enter_runtime_context() noexcept {
     call_runtime([] {
       int device = 0;
       const cudaError_t status = cudaGetDevice(&device);
@@ -145,6 +149,7 @@ class Gpus {
   }
 
   Driver driver_;
+  Atomic<bool> is_loaded_{false};
   Incident load_failure_ = no_incident;
   Atomic<Device*> devices_[max_devices] = {};
   Atomic<std::size_t> device_count_{0};
@@ -175,7 +180,7 @@ struct LAYERPROF_PER_MODULE ModuleCollector {
     Registry& registry = *process_registry();
     if (Gpus::of(registry)->is_forked()) return;
     const bool has_session = registry.session().process_id.load_acquire() != 0;
-    flush_devices(registry, has_session ? DeviceWait::yes : DeviceWait::no);
+    flush_devices(registry, has_session ? DeviceWait::briefly : DeviceWait::no);
     has_withdrawn.store_relaxed(true);
     const Locked locked(registry.devices().is_locked);
     DeviceSlot::Collect ours = collect;

@@ -19,7 +19,9 @@ class KernelFileEntry {
     if (gpus_ != nullptr) gpus_->add_kernel_file(file_);
   }
   ~KernelFileEntry() {
-    if (gpus_ != nullptr) gpus_->remove_kernel_file(file_);
+    if (gpus_ == nullptr) return;
+    flush_devices(gpus_->driver().registry, DeviceWait::briefly);  // while its names can be read
+    gpus_->remove_kernel_file(file_);
   }
   KernelFileEntry(const KernelFileEntry&) = delete;
   KernelFileEntry& operator=(const KernelFileEntry&) = delete;
@@ -30,7 +32,8 @@ class KernelFileEntry {
 };
 
 static cudaError_t locate_this_files_pointer(void** address) {
-  return cudaGetSymbolAddress(address, this_files_warp_buffer);
+  if (cudaPeekAtLastError() != cudaSuccess) return cudaErrorNotReady;
+  return call_runtime([address] { return cudaGetSymbolAddress(address, this_files_warp_buffer); });
 }
 static const KernelFileEntry this_kernel_file(locate_this_files_pointer);
 

@@ -78,22 +78,15 @@ class LaunchPool {
 
   // The one given back last, so that few events are ever created. Null if all are in use.
   Launch* take() noexcept {
-    std::uint64_t top = free_.load_acquire();  // pairs with give_back
-    while (index_in(top) != no_launch) {
-      Launch& launch = launches_[index_in(top)];
-      if (free_.compare_exchange(top, after(top, launch.next_free.load_relaxed()))) return &launch;
-    }
-    std::uint32_t index = created_.load_relaxed();
-    do {
-      if (index == capacity_) return nullptr;
-    } while (!created_.compare_exchange(index, index + 1));
-    auto* launch = new (launches_ + index) Launch;
-    launch->index = index;
+    Launch* launch = take_free();
+    if (launch != nullptr) in_use_.fetch_add(1);
     return launch;
   }
+  bool is_idle() const noexcept { return in_use_.load_acquire() == 0; }
 
   void give_back(Launch& launch) noexcept {
     launch.children = {};
+    in_use_.fetch_add(-1);
     launch.use.store_relaxed(launch.use.load_relaxed() + 1);
     std::uint64_t top = free_.load_acquire();
     do {
@@ -134,9 +127,25 @@ class LaunchPool {
     return ((top >> 32) + 1) << 32 | index;
   }
 
+  Launch* take_free() noexcept {
+    std::uint64_t top = free_.load_acquire();  // pairs with give_back
+    while (index_in(top) != no_launch) {
+      Launch& launch = launches_[index_in(top)];
+      if (free_.compare_exchange(top, after(top, launch.next_free.load_relaxed()))) return &launch;
+    }
+    std::uint32_t index = created_.load_relaxed();
+    do {
+      if (index == capacity_) return nullptr;
+    } while (!created_.compare_exchange(index, index + 1));
+    auto* launch = new (launches_ + index) Launch;
+    launch->index = index;
+    return launch;
+  }
+
   Launch* const launches_;
   const std::uint32_t capacity_;
   Atomic<std::uint32_t> created_{0};
+  Atomic<std::int32_t> in_use_{0};
   Atomic<std::uint64_t> free_{no_launch};
   Atomic<Launch*> handed_in_{nullptr};
 };

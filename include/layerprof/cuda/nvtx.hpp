@@ -23,11 +23,11 @@ struct LAYERPROF_PER_MODULE NvtxRanges {
 
   // Threads that race here each get the same domain.
   static nvtxDomainHandle_t domain() noexcept {
-    if (domain_.load_acquire() == no_handle) {
+    if (domain_handle.load_acquire() == no_handle) {
       const ErrnoGuard errno_guard;
-      domain_.store_release(bit_cast<std::uintptr_t>(nvtxDomainCreateA("layerprof")));
+      domain_handle.store_release(bit_cast<std::uintptr_t>(nvtxDomainCreateA("layerprof")));
     }
-    return bit_cast<nvtxDomainHandle_t>(domain_.load_acquire());
+    return bit_cast<nvtxDomainHandle_t>(domain_handle.load_acquire());
   }
 
   LAYERPROF_COLD static void register_name(Node& node) noexcept {
@@ -58,7 +58,7 @@ struct LAYERPROF_PER_MODULE NvtxRanges {
 
   LAYERPROF_NOINLINE static void pop_range() noexcept { nvtxDomainRangePop(domain()); }
 
-  static inline Atomic<std::uintptr_t> domain_{no_handle};
+  static inline Atomic<std::uintptr_t> domain_handle{no_handle};
 };
 
 }  // namespace detail

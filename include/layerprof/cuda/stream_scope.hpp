@@ -19,9 +19,10 @@ class BasicStreamScope {
   BasicStreamScope() = default;
 
   template <class AnyRequest>
-  LAYERPROF_INLINE BasicStreamScope(cudaStream_t stream, const AnyRequest& request) noexcept {
+  LAYERPROF_INLINE BasicStreamScope(cudaStream_t stream, const AnyRequest& request,
+                                    Replay replay = {}) noexcept {
     if (may_record(this_thread_recorder))
-      begin(stream, request.name(), request.source(), request.declared());
+      begin(stream, request.name(), request.source(), request.declared(), replay);
   }
 
   LAYERPROF_INLINE ~BasicStreamScope() {
@@ -36,12 +37,12 @@ class BasicStreamScope {
  private:
   template <class Form, class Declared>
   LAYERPROF_NOINLINE void begin(cudaStream_t stream, Form name, SourceLine source,
-                                const Declared& declared) noexcept {
+                                const Declared& declared, Replay replay) noexcept {
     node_ = begin_scope<PathKind::launch>(this_thread_recorder, name, source, declared);
     if (node_ == nullptr) return;
     Ranges::push(node_);
     Recorder& recorder = *this_thread_recorder;
-    pair_.begin(recorder, *node_, stream, CallDetails(declared, recorder.shared()));
+    pair_.begin(recorder, *node_, stream, CallDetails(declared, recorder.shared()), replay);
     if (pair_.has_used_cuda()) ModuleCollector<>::offer(static_cast<Registry&>(recorder.shared()));
   }
 
@@ -114,9 +115,10 @@ class GraphCapture {
 template <class AnySite, class Name>
 cudaError_t launch_graph(cudaStream_t stream, AnySite site, const Name& name, cudaGraphExec_t graph,
                          const GraphLayers& layers = {}) {
-  StreamScope scope(stream, request(site, name));
-  return scope.pair().replay(graph, GraphLayersAccess::of(layers),
-                             [&] { return cudaGraphLaunch(graph, stream); });
+  StreamScope scope(stream, request(site, name), {graph, &GraphLayersAccess::of(layers)});
+  const cudaError_t status = cudaGraphLaunch(graph, stream);
+  if (status != cudaSuccess) scope.pair().fail(status);
+  return status;
 }
 
 }  // namespace detail
@@ -127,8 +129,10 @@ inline namespace LAYERPROF_MODE {
 LAYERPROF_LAZY
 void cuda_flush() noexcept {
   if constexpr (LAYERPROF_ENABLED) {
-    if (detail::Registry* registry = detail::process_registry())
-      flush_devices(*registry, detail::DeviceWait::yes);
+    detail::Registry* registry = detail::process_registry();
+    if (registry == nullptr || registry->devices().launches.load_relaxed() == 0) return;
+    detail::ModuleCollector<>::offer(*registry);  // the last one to offer may have been unloaded
+    flush_devices(*registry, detail::DeviceWait::yes);
   }
 }
 

@@ -74,7 +74,7 @@ class StreamTracks {
   }
 
   // For a launch with no time of its own. Its children become its parent's.
-  void skip(Launch& launch) noexcept {
+  static void skip(Launch& launch) noexcept {
     if (launch.children.lane != nullptr) hand_up(launch, launch.children);
   }
 

@@ -10,6 +10,7 @@ namespace detail {
 
 // A source file with scopes in its kernels. Without -rdc each has its own pointer to the buffer.
 struct KernelFile {
+  // cudaErrorNotReady while an error waits for the user in that file's runtime.
   cudaError_t (*locate_pointer)(void** device_address) = nullptr;
   KernelFile* next = nullptr;
 };
@@ -38,14 +39,16 @@ class WarpMemory {
       driver_.registry.count(Incident::device_failed);
       return true;
     }
-    if (cudaPeekAtLastError() != cudaSuccess) return false;
+    bool is_done = true;
     for (; files != nullptr; files = files->next) {
       void* pointer = nullptr;
-      // It fails for a file that has no code for this device, and so no kernel that could run.
-      if (call_runtime([&] { return files->locate_pointer(&pointer); }) != cudaSuccess) continue;
-      write(reinterpret_cast<CUdeviceptr>(pointer), address_);
+      // Otherwise it fails for a file with no code for this device, and so no kernel that could
+      // run.
+      const cudaError_t status = files->locate_pointer(&pointer);
+      if (status == cudaSuccess) write(reinterpret_cast<CUdeviceptr>(pointer), address_);
+      is_done = is_done && status != cudaErrorNotReady;
     }
-    return true;
+    return is_done;
   }
 
   // Copies in the order of the stream, so the counts bracket the kernels between them.
@@ -59,8 +62,11 @@ class WarpMemory {
   }
   SlotRange range_of(const Launch& launch) const noexcept { return ranges_[launch.index]; }
 
-  // The finished records since the last time. It makes room for as many again.
-  List<WarpRecord> drain() {
+  std::uint64_t first_slot() const noexcept { return first_slot_; }
+
+  // The finished records since the last time. It makes room for as many again. While kernels may be
+  // running, it stops at the first record that a warp has yet to finish.
+  List<WarpRecord> drain(bool may_be_running) {
     WarpBuffer now;
     if (!read(&now, address_, sizeof now) || now.next_slot == first_slot_) return {};
     const std::uint64_t held = smaller(now.next_slot - first_slot_, capacity_);
@@ -71,13 +77,16 @@ class WarpMemory {
         !read_records(records.begin() + before_wrap, 0, held - before_wrap)) {
       return {};
     }
-    std::uint64_t slot = first_slot_;
-    records.remove_if([&slot](const WarpRecord& record) {
-      return record.slot != slot++ || record.end_slot <= record.slot;
+    std::uint64_t end_slot = now.next_slot;
+    std::uint64_t next_slot = first_slot_;
+    records.remove_if([&](const WarpRecord& record) {
+      const std::uint64_t slot = next_slot++;
+      const bool is_running = record.slot == slot && record.end_slot <= slot;
+      if (is_running && may_be_running) end_slot = smaller(end_slot, slot);
+      return record.slot != slot || is_running || slot >= end_slot;
     });
-    driver_.registry.count(Incident::warp_buffer_full, now.next_slot - first_slot_ - held);
-    driver_.registry.count(Incident::warp_outside_scope, held - records.size());
-    first_slot_ = now.next_slot;
+    driver_.registry.count(Incident::warp_buffer_full, end_slot - first_slot_ - records.size());
+    first_slot_ = end_slot;
     write(address_ + offsetof(WarpBuffer, limit_slot), first_slot_ + capacity_);
     return records;
   }

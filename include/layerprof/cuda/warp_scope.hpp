@@ -14,7 +14,7 @@ LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 struct WarpPlace {
-  std::uint32_t grid = 0;  // differs between launches
+  std::uint32_t grid = 0;  // differs between launches, but not between replays of a graph
   std::uint16_t multiprocessor = 0;
   std::uint16_t warp = 0;  // its seat on the multiprocessor
 };

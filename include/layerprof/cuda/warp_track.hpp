@@ -26,37 +26,49 @@ class WarpTrack {
       : registry_(registry), timeline_(registry), device_(device) {}
 
   void add_launch(const LaunchCall& call, SlotRange slots, Interval slice) noexcept {
-    if (slots.end <= slots.first || launch_count_ == max_launches) return;
+    if (slots.end <= slots.first) return;
+    if (launch_count_ == max_launches) {
+      has_overflowed_ = true;
+      return;
+    }
     launches_[launch_count_++] = {slots,      call.path,   call.stream.stream_id,
                                   call.epoch, call.origin, slice};
   }
-  void forget_launches() noexcept { launch_count_ = 0; }
 
-  // It allocates, so it is only for a flush.
-  void drain(WarpMemory& memory, const DeviceClock& clock) {
-    List<WarpRecord> records = memory.drain();
-    List<Call> calls;
-    calls.reserve(records.size());
-    stable_sort(records, [](const WarpRecord& a, const WarpRecord& b) {
-      return a.place.grid < b.place.grid;
-    });
-    List<KnownName> names;
-    for (const WarpRecord *first = records.begin(), *end = first; first != records.end();
-         first = end) {
-      while (end != records.end() && end->place.grid == first->place.grid) ++end;
-      add_grid(first, end, clock, calls);
+  void forget() noexcept {
+    launch_count_ = 0;
+    unmatched_.clear();
+  }
+
+  // It allocates, so it is only for a flush. Records wait for their launch if any is still to come.
+  void drain(WarpMemory& memory, const DeviceClock& clock, bool are_launches_to_come) {
+    List<WarpRecord> records = std::exchange(unmatched_, {});
+    records.append(memory.drain(are_launches_to_come));
+    List<Call> calls = match_grids(records, clock);
+    if (has_overflowed_ || unmatched_.size() > max_unmatched || !are_launches_to_come) {
+      const bool is_overfull = std::exchange(has_overflowed_, false) || are_launches_to_come;
+      registry_.count(is_overfull ? Incident::warp_buffer_full : Incident::warp_outside_scope,
+                      unmatched_.size());
+      unmatched_ = {};
     }
+
+    List<KnownName> names;
     stable_sort(calls, [](const Call& a, const Call& b) {
       return seat_of(*a.record) != seat_of(*b.record) ? seat_of(*a.record) < seat_of(*b.record)
                                                       : a.record->slot < b.record->slot;
     });
     for (Call& call : calls) call.name = name_of(call.record->name, memory, names);
     if (!calls.empty() && has_track(calls[0].launch->origin.track)) record(calls);
-    forget_launches();
+
+    const std::size_t count = std::exchange(launch_count_, 0);
+    for (std::size_t i = 0; i < count; ++i) {
+      if (launches_[i].slots.end > memory.first_slot()) launches_[launch_count_++] = launches_[i];
+    }
   }
 
  private:
   static constexpr std::size_t max_launches = 16'384;
+  static constexpr std::size_t max_unmatched = 1 << 20;
   static constexpr std::size_t seats = std::size_t{256} * 64;
 
   struct Call {
@@ -106,11 +118,45 @@ class WarpTrack {
     return best;
   }
 
+  // The replays of a graph's kernel share one grid id. They lie apart in time, with the begin or
+  // end of a launch between them.
+  List<Call> match_grids(List<WarpRecord>& records, const DeviceClock& clock) {
+    stable_sort(records, [](const WarpRecord& a, const WarpRecord& b) {
+      return a.place.grid < b.place.grid;
+    });
+    List<std::uint64_t> boundaries;
+    for (std::size_t i = 0; i < launch_count_; ++i) {
+      boundaries.push_back(launches_[i].slots.first);
+      boundaries.push_back(launches_[i].slots.end);
+    }
+    stable_sort(boundaries, [](std::uint64_t a, std::uint64_t b) { return a < b; });
+    const auto boundaries_through = [&boundaries](const WarpRecord& record) {
+      return count_leading(boundaries,
+                           [&record](std::uint64_t slot) { return slot <= record.slot; });
+    };
+
+    List<Call> calls;
+    calls.reserve(records.size());
+    for (const WarpRecord *first = records.begin(), *end = first; first != records.end();
+         first = end) {
+      std::uint64_t end_ns = first->end_ns;
+      for (++end; end != records.end() && end->place.grid == first->place.grid; ++end) {
+        if (end->begin_ns >= end_ns && boundaries_through(*end) != boundaries_through(*(end - 1)))
+          break;
+        end_ns = larger(end_ns, end->end_ns);
+      }
+      add_grid(first, end, clock, calls);
+    }
+    return calls;
+  }
+
   void add_grid(const WarpRecord* first, const WarpRecord* end, const DeviceClock& clock,
                 List<Call>& calls) {
     WarpLaunch* launch = launch_around({first->slot, (end - 1)->slot + 1});
-    if (launch == nullptr)
-      return registry_.count(Incident::warp_outside_scope, static_cast<std::uint64_t>(end - first));
+    if (launch == nullptr) {
+      for (; first != end; ++first) unmatched_.push_back(*first);
+      return;
+    }
     ++launch->grids;
     if (launch->epoch != registry_.epoch()) return;
 
@@ -200,6 +246,8 @@ class WarpTrack {
   WarpLaunch
       launches_[max_launches];  // since the last drain, in the order that they were collected
   std::size_t launch_count_ = 0;
+  bool has_overflowed_ = false;
+  List<WarpRecord> unmatched_;
   std::uint64_t seat_end_ticks_[seats] = {};
   std::uint64_t last_grid_ns_ = 0;
   std::uint64_t last_grid_ticks_ = 0;

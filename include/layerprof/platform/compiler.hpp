@@ -45,7 +45,7 @@ template <class To, class From>
 LAYERPROF_INLINE To bit_cast(const From& from) noexcept {
   static_assert(sizeof(To) == sizeof(From));  // NOLINT(bugprone-sizeof-expression): pointers too
   To to;
-  std::memcpy(static_cast<void*>(&to), &from, sizeof(To));
+  std::memcpy(static_cast<void*>(&to), &from, sizeof to);  // NOLINT(bugprone-sizeof-expression)
   return to;
 }
 

@@ -1,4 +1,4 @@
-// A growable array and a sort, for the report code.
+// A growable array, a sort and a search, for the report code.
 //
 // Each std::vector<T> that a header merely names costs every including file 2 ms, and <algorithm>
 // costs 40. Together they would take a quarter of layerprof.hpp's compile-time budget.
@@ -112,6 +112,21 @@ class List {
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
 };
+
+// How many items pass the test, where all that pass come before all that do not.
+template <class T, class Test>
+std::size_t count_leading(const List<T>& items, Test passes) {
+  std::size_t low = 0;
+  for (std::size_t high = items.size(); low < high;) {
+    const std::size_t middle = low + (high - low) / 2;
+    if (passes(items[middle])) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
 
 // Merges runs of 1, 2, 4 and so on. Equal items keep their order.
 template <class T, class Less>

@@ -8,9 +8,10 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-enum class DeviceWait : bool {
-  no,   // takes those that have finished
-  yes,  // for all whose scopes have ended
+enum class DeviceWait {
+  no,       // takes those that have finished
+  yes,      // for all whose scopes have ended
+  briefly,  // the same for a few seconds at most, so that a stuck kernel cannot hold up an exit
 };
 
 inline void flush_devices(Registry& registry, DeviceWait wait) noexcept {
@@ -18,8 +19,9 @@ inline void flush_devices(Registry& registry, DeviceWait wait) noexcept {
   // A forked child may use none of its parent's handles, and perhaps has a lock that stays taken.
   if (slot.process_id.load_acquire() != process_id()) return;
   const ErrnoGuard errno_guard;
-  const std::uint64_t awaited = wait == DeviceWait::yes ? slot.launches.load_acquire() : 0;
-  for (;; pause_briefly()) {
+  const std::uint64_t awaited = wait == DeviceWait::no ? 0 : slot.launches.load_acquire();
+  const std::uint64_t deadline_ns = monotonic_ns() + 3 * ns_per_second;
+  for (; wait != DeviceWait::briefly || monotonic_ns() < deadline_ns; pause_briefly()) {
     const Locked locked(slot.is_locked);
     const DeviceSlot::Collect collect = slot.collect.load_acquire();
     if (collect == nullptr || collect(registry, awaited)) return;

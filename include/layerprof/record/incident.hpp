@@ -25,6 +25,8 @@ enum class Incident : std::uint8_t {
   device_pool_full,
   device_stream_limit,
   device_captured,
+  device_changed,
+  device_unfinished,
   warp_buffer_full,
   warp_outside_scope,
 };
@@ -81,6 +83,12 @@ constexpr IncidentText describe(Incident incident) noexcept {
     case Incident::device_captured:
       return {"device_captured",
               "got no device time, as a graph was being captured; see PROFILE_CUDA_CAPTURE"};
+    case Incident::device_changed:
+      return {"device_changed",
+              "got no device time, as the device behind stream 0 changed inside the scope"};
+    case Incident::device_unfinished:
+      return {"device_unfinished",
+              "got no device time, as the work outlasted the program, or a plugin"};
     case Incident::warp_buffer_full:
       return {"warp_buffer_full",
               "in kernels found the buffer full; see PROFILE_CUDA_FLUSH and "

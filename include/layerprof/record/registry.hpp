@@ -26,6 +26,7 @@ struct DeviceSlot {
   Atomic<Collect> collect{nullptr};
   Atomic<void*> state{nullptr};
   Atomic<std::uint64_t> launches{0};
+  Atomic<std::uint64_t> collected_launches{0};
   Atomic<const DeviceFigures*> first_device{nullptr};
   Atomic<const Name*> problem{nullptr};  // the latest error
 

@@ -65,6 +65,19 @@ std::string overhead_headline(const InclusiveFigures& all, const ProfileData& pr
 }
 
 LAYERPROF_LAZY
+std::string coverage_text(const InclusiveFigures& all) {
+  const bool is_on_device = all.device.cost.flops().has_value();
+  const std::uint64_t counted_ns = is_on_device ? all.device.counted_ns : all.counted_ns;
+  const std::uint64_t total_ns = is_on_device ? all.device.summed_ns : all.total_ns;
+  if (!all.cost.flops().has_value() || total_ns == 0) return {};
+  const double percent = 100 * static_cast<double>(counted_ns) / static_cast<double>(total_ns);
+  // Never rounded up to all of it.
+  const double shown = counted_ns < total_ns ? smaller(percent, 99.9) : 100;
+  return "The operation counts cover " + decimal_text(shown) +
+         (is_on_device ? " % of the GPU time. " : " % of the time. ");
+}
+
+LAYERPROF_LAZY
 void note_costs(Sentences& notes, const Forest& tree, View view) {
   const InclusiveFigures all = sum_of_roots(tree, Roots::all);
   const Cost& cost = all.cost;
@@ -89,16 +102,7 @@ void note_costs(Sentences& notes, const Forest& tree, View view) {
             (is_per_step ? " a step" : " in all");
   }
   if (!text.empty()) text += ". ";
-  const bool is_on_device = all.device.cost.flops().has_value();
-  const std::uint64_t counted_ns = is_on_device ? all.device.counted_ns : all.counted_ns;
-  const std::uint64_t total_ns = is_on_device ? all.device.summed_ns : all.total_ns;
-  if (cost.flops().has_value() && total_ns != 0) {
-    const double percent = 100 * static_cast<double>(counted_ns) / static_cast<double>(total_ns);
-    // Never rounded up to all of it.
-    const double shown = counted_ns < total_ns ? smaller(percent, 99.9) : 100;
-    text += "The operation counts cover " + decimal_text(shown) +
-            (is_on_device ? " % of the GPU time. " : " % of the time. ");
-  }
+  text += coverage_text(all);
   if (!text.empty()) notes.push_back(text.substr(0, text.size() - 1));
   if (may_repeat_params && (view == View::flat || view == View::op)) {
     notes.push_back(

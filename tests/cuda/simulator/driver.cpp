@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cuda/simulator/machine.hpp"
+#include "support/manual_clock.hpp"
 
 namespace sim {
 namespace {
@@ -100,9 +101,9 @@ CUresult context_device(CUdevice* device) {
 CUresult context_id(CUcontext context, unsigned long long* id) {
   const Call call("cuCtxGetId");
   if (context == nullptr) context = this_thread().context;
-  const CUresult error = context_error(context);
-  if (error == CUDA_SUCCESS) *id = context->id;
-  return error == CUDA_SUCCESS ? call.error() : error;
+  if (context == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+  *id = context->id;  // even after a reset, which no document rules out
+  return call.error();
 }
 
 CUresult primary_state(CUdevice device, unsigned* /*flags*/, int* is_active) {
@@ -237,6 +238,7 @@ CUresult exchange_capture_mode(CUstreamCaptureMode* mode) {
 CUresult set_node_event(CUgraphExec graph, CUgraphNode node, CUevent event) {
   const Call call("cuGraphExecEventRecordNodeSetEvent");
   call.require_alive(event->context, event->context_id);
+  ManualClock::ticks += settings().node_update_ns;
   for (CUgraphNode_st& own : graph->nodes) {
     if (&own != node || own.event == nullptr) continue;
     own.event = event;

@@ -90,6 +90,10 @@ CUstream resolve(CUstream stream) {
 }
 
 std::uint64_t enqueue(CUstream stream, std::uint64_t duration_ns) {
+  if (settings().shares_queues && !stream->is_users) {
+    for (const CUstream_st& other : machine().streams)
+      stream->free_at_ns = std::max(stream->free_at_ns, other.free_at_ns);
+  }
   const std::uint64_t start_ns =
       std::max({stream->free_at_ns, now_ns(), settings().other_process_until_ns});
   return stream->free_at_ns = start_ns + duration_ns;

@@ -21,6 +21,8 @@ struct Settings {
   CUresult sticky_error = CUDA_SUCCESS;           // until a reset
   double drift_ppm[2] = {};                       // of each device's clock
   std::uint64_t event_ns = 0;                     // that a stream spends on an event
+  std::uint64_t node_update_ns = 0;               // that the host spends on one
+  bool shares_queues = false;                     // layerprof's own stream waits behind the user's
   std::uint64_t resolution_ns = 1;
   std::uint64_t other_process_until_ns = 0;  // no stream runs before then
 };
