@@ -2,6 +2,7 @@ layerprof_add_program(simpleconv3 simpleconv3.cpp)
 layerprof_add_program(transformer transformer.cpp)
 layerprof_add_program(quick_start quick_start.cpp)
 layerprof_add_program(train_mlp train_mlp.cpp)
+layerprof_add_program(mlp_in_c c/mlp.c c/layerprof.cpp)
 
 if(TARGET layerprof_pfr)
   layerprof_add_program(reflected reflected.cpp)

@@ -8,6 +8,8 @@ layerprof_require_headers(layerprof_pfr boost/pfr/core_name.hpp
 layerprof_require_headers(layerprof_eigen Eigen/Core SUFFIX eigen3
   CONDA eigen=3.4.0 GIT https://gitlab.com/libeigen/eigen.git TAG 3.4.0)
 
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
 add_library(test_support STATIC support/main.cpp support/process.cpp support/reports.cpp support/trace.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC
@@ -45,6 +47,7 @@ layerprof_add_tests(unit_tests
   analysis/pytorch_test.cpp
   analysis/rows_test.cpp
   analysis/views_test.cpp
+  c/interface_test.cpp
   collect/capture_test.cpp
   collect/threads_test.cpp
   cost/cost_test.cpp
@@ -53,13 +56,17 @@ layerprof_add_tests(unit_tests
   layers/summary_test.cpp
   modules/modules_test.cpp
   platform/platform_test.cpp
+  record/adoption_test.cpp
   record/limits_test.cpp
+  record/memory_test.cpp
   record/names_test.cpp
   record/scopes_test.cpp
+  record/spans_test.cpp
   report/formats_test.cpp
   report/save_test.cpp
   report/stream_test.cpp
   report/table_test.cpp
+  session/recipes_test.cpp
   session/session_test.cpp
   text/text_test.cpp
   THREADED
@@ -67,9 +74,12 @@ layerprof_add_tests(unit_tests
   collect/threads_test.cpp
   modules/modules_test.cpp
   platform/platform_test.cpp
+  record/adoption_test.cpp
+  record/memory_test.cpp
+  record/spans_test.cpp
   report/stream_test.cpp)
 target_sources(unit_tests PRIVATE modules/compiled_out.cpp)
-target_link_libraries(unit_tests PRIVATE layerprof_eigen)
+target_link_libraries(unit_tests PRIVATE layerprof_eigen OpenMP::OpenMP_CXX)
 target_compile_definitions(unit_tests PRIVATE
   DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data"
   PROGRAM_DIR="${CMAKE_CURRENT_BINARY_DIR}"
@@ -84,11 +94,15 @@ endforeach()
 set_target_properties(first_plugin PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_link_options(first_plugin PRIVATE LINKER:--gc-sections)
 
+add_dependencies(unit_tests first_plugin second_plugin)
+
 add_subdirectory(cuda)
 
 if(LAYERPROF_SANITIZE STREQUAL thread)
   return()
 endif()
+
+target_sources(unit_tests PRIVATE c/engine.c)
 
 # Programs that the suite runs, for what takes a process of its own or the real clock.
 layerprof_add_program(host_program session/host_program.cpp)
@@ -102,10 +116,12 @@ target_compile_features(reflect_with_names PRIVATE cxx_std_20)
 target_link_libraries(reflect_with_names PRIVATE test_support layerprof_pfr)
 target_link_libraries(reflect_tests PRIVATE reflect_with_names layerprof_pfr)
 
-# The rest gains little from sanitizers.
+# The rest gains little from sanitizers, which also have a new and a delete of their own.
 if(LAYERPROF_SANITIZE)
   return()
 endif()
+
+layerprof_add_tests(global_new_tests record/global_new_test.cpp)
 
 layerprof_add_program(reference_counts cost/reference_counts.cpp)
 target_link_libraries(reference_counts PRIVATE nlohmann_json::nlohmann_json)
@@ -120,6 +136,8 @@ foreach(compiler g++ clang++)
     add_build_test(${script}/${compiler} ${script} ${compiler} ${layerprof_pfr_include_dir})
   endforeach()
 endforeach()
+add_build_test(c/gcc c gcc)
+add_build_test(c/clang c clang)
 add_build_test(headers headers ${CMAKE_CXX_COMPILER} ${layerprof_pfr_include_dir} ${cuda_include_dirs})
 add_build_test(single_header single_header ${CMAKE_CXX_COMPILER} ${layerprof_pfr_include_dir})
 add_build_test(subdirectory subdirectory ${CMAKE_CXX_COMPILER} ${CMAKE_COMMAND})

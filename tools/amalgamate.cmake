@@ -1,11 +1,10 @@
-# Joins the headers into single_include/layerprof/layerprof.hpp.
+# Joins the headers into single_include/layerprof: layerprof.hpp, and layerprof.h for C.
 #
 #   cmake -P tools/amalgamate.cmake             writes it
 #   cmake -DCHECK=ON -P tools/amalgamate.cmake  fails if it is stale
 cmake_minimum_required(VERSION 3.21)
 
 get_filename_component(root "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
-set(target "${root}/single_include/layerprof/layerprof.hpp")
 
 # Sets `expanded` to the header's text, with each of ours in place of its first #include.
 function(expand header)
@@ -32,6 +31,22 @@ function(expand header)
   set(expanded "${text}${rest}" PARENT_SCOPE)
 endfunction()
 
+function(write_header name text)
+  set(target "${root}/single_include/layerprof/${name}")
+  string(REGEX REPLACE "\n\n\n+" "\n\n" text "${text}")
+  file(READ "${root}/LICENSE" licence)
+  set(result "// Generated from include/ by `cmake -P tools/amalgamate.cmake`. Do not edit.\n")
+  string(APPEND result "/*\n${licence}*/\n#pragma once\n\n${text}")
+  if(NOT CHECK)
+    file(WRITE "${target}" "${result}")
+    return()
+  endif()
+  file(READ "${target}" present)
+  if(NOT present STREQUAL result)
+    message(FATAL_ERROR "The single ${name} is stale. Run: cmake -P tools/amalgamate.cmake")
+  endif()
+endfunction()
+
 # A header stands only once, so none that others need may first be met inside an #if. Those that
 # scope.hpp includes by a switch go last for that reason, and the sink, which they need on bare
 # metal too, goes first.
@@ -55,17 +70,8 @@ foreach(extra IN LISTS extras)
   expand(${CMAKE_MATCH_2})
   string(APPEND joined "\n${condition}${expanded}#endif\n")
 endforeach()
-set(expanded "${joined}")
-string(REGEX REPLACE "\n\n\n+" "\n\n" expanded "${expanded}")
-file(READ "${root}/LICENSE" licence)
-set(result "// Generated from include/ by `cmake -P tools/amalgamate.cmake`. Do not edit.\n")
-string(APPEND result "/*\n${licence}*/\n#pragma once\n\n${expanded}")
+write_header(layerprof.hpp "${joined}")
 
-if(NOT CHECK)
-  file(WRITE "${target}" "${result}")
-  return()
-endif()
-file(READ "${target}" present)
-if(NOT present STREQUAL result)
-  message(FATAL_ERROR "The single header is stale. Run: cmake -P tools/amalgamate.cmake")
-endif()
+set_property(GLOBAL PROPERTY done_layerprof/short_macros.h FALSE)
+expand(layerprof/layerprof.h)
+write_header(layerprof.h "${expanded}")

@@ -41,6 +41,10 @@
 
 #define LAYERPROF_CUDA_FLUSH() ::layerprof::cuda_flush()
 
+// Expressions: cudaMalloc and cudaFree, recorded in the pool "device".
+#define LAYERPROF_CUDA_MALLOC(address, size_bytes) ::layerprof::detail::allocate_on_device(address, size_bytes)
+#define LAYERPROF_CUDA_FREE(address) ::layerprof::detail::free_on_device(address)
+
 #else
 
 // Without CUDA these time the host, so that one source builds either way.
@@ -60,6 +64,8 @@
   (LAYERPROF_DISCARD(name, __VA_ARGS__), cudaGraphLaunch(LAYERPROF_FIRST(__VA_ARGS__), stream))
 #define LAYERPROF_CUDA_CAPTURE(stream, layers) LAYERPROF_DISCARD(stream, layers)
 #define LAYERPROF_CUDA_FLUSH() static_cast<void>(0)
+#define LAYERPROF_CUDA_MALLOC(address, size_bytes) cudaMalloc(reinterpret_cast<void**>(address), size_bytes)
+#define LAYERPROF_CUDA_FREE(address) cudaFree(address)
 
 #endif
 

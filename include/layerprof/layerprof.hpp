@@ -6,6 +6,7 @@
 #include "layerprof/scope.hpp"
 
 #if !LAYERPROF_BARE_METAL
+#include "layerprof/allocators.hpp"
 #include "layerprof/collect/capture.hpp"
 #include "layerprof/report/summary_table.hpp"
 #include "layerprof/session.hpp"

@@ -3,6 +3,9 @@
 
 #include "layerprof/cost/ops.hpp"
 #include "layerprof/layers/call.hpp"
+#include "layerprof/record/adoption.hpp"
+#include "layerprof/record/allocations.hpp"
+#include "layerprof/record/elsewhere.hpp"
 
 #if LAYERPROF_REFLECT
 #include "layerprof/layers/reflect.hpp"
@@ -11,7 +14,7 @@
 #include "layerprof/cuda/nvtx.hpp"
 #endif
 #if LAYERPROF_CUDA
-#include "layerprof/cuda/copy.hpp"
+#include "layerprof/cuda/memory.hpp"
 #endif
 #if LAYERPROF_CUDA && LAYERPROF_CUDA_KERNEL_SCOPES && LAYERPROF_ENABLED
 #include "layerprof/cuda/kernel_scope.hpp"
@@ -95,6 +98,14 @@
 #define LAYERPROF_THREAD_NAME(...) ::layerprof::set_thread_name(__VA_ARGS__)
 #define LAYERPROF_SET_RECORDING(...) ::layerprof::set_recording(__VA_ARGS__)
 #define LAYERPROF_RESET() ::layerprof::reset()
+#define LAYERPROF_BEGIN(kind, ...) \
+  ::layerprof::detail::begin_any_span<::layerprof::detail::PathKind::kind>(LAYERPROF_REQUEST(__VA_ARGS__))
+#define LAYERPROF_IF_ENABLED(call) call
+
+// CONTEXT declares `id` as the current scope. ADOPT records the rest of the block under it, or under
+// an async span.
+#define LAYERPROF_CONTEXT(id) const ::layerprof::Context id = ::layerprof::current_context()
+#define LAYERPROF_ADOPT(...) const ::layerprof::detail::Adoption LAYERPROF_UNIQUE{__VA_ARGS__}
 
 #else
 
@@ -114,8 +125,25 @@
 #define LAYERPROF_THREAD_NAME(...) LAYERPROF_DISCARD(__VA_ARGS__)
 #define LAYERPROF_SET_RECORDING(...) LAYERPROF_DISCARD(__VA_ARGS__)
 #define LAYERPROF_RESET() static_cast<void>(0)
+#define LAYERPROF_BEGIN(kind, ...) (LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__)), ::std::uint32_t{0})
+#define LAYERPROF_IF_ENABLED(call) (false ? (call) : static_cast<void>(0))
+
+#define LAYERPROF_CONTEXT(id) [[maybe_unused]] constexpr ::layerprof::Context id
+#define LAYERPROF_ADOPT(...) LAYERPROF_DISCARD(__VA_ARGS__)
 
 #endif
+
+#define LAYERPROF_BEGIN_SPAN(...) LAYERPROF_BEGIN(scope, __VA_ARGS__)
+#define LAYERPROF_BEGIN_STEP(...) LAYERPROF_BEGIN(step, __VA_ARGS__)
+#define LAYERPROF_BEGIN_ASYNC(...) LAYERPROF_BEGIN(async, __VA_ARGS__)
+#define LAYERPROF_BEGIN_ASYNC_STEP(...) LAYERPROF_BEGIN(async_step, __VA_ARGS__)
+#define LAYERPROF_END_SPAN(...) LAYERPROF_IF_ENABLED(::layerprof::end_span(__VA_ARGS__))
+#define LAYERPROF_DESCRIBE(...) LAYERPROF_IF_ENABLED(::layerprof::describe(__VA_ARGS__))
+#define LAYERPROF_ITEMS(...) LAYERPROF_DESCRIBE(::layerprof::Details().items(__VA_ARGS__))
+#define LAYERPROF_RECORD_DURATION(...) LAYERPROF_IF_ENABLED(::layerprof::record_duration(__VA_ARGS__))
+#define LAYERPROF_RECORD_INTERVAL(...) LAYERPROF_IF_ENABLED(::layerprof::record_interval(__VA_ARGS__))
+#define LAYERPROF_RECORD_ALLOCATION(...) LAYERPROF_IF_ENABLED(::layerprof::record_allocation(__VA_ARGS__))
+#define LAYERPROF_RECORD_FREE(...) LAYERPROF_IF_ENABLED(::layerprof::record_free(__VA_ARGS__))
 
 // The _AT forms are compiled only up to LAYERPROF_LEVEL.
 #define LAYERPROF_SCOPE_AT(level, ...) \
@@ -142,4 +170,4 @@
 // clang-format on
 
 #include "layerprof/cuda_macros.hpp"
-#include "layerprof/short_macros.hpp"
+#include "layerprof/short_macros.h"

@@ -104,6 +104,7 @@ struct LAYERPROF_PER_MODULE ModuleSession {
     SessionSlot& slot = process_registry()->session();
     if (slot.process_id.load_acquire() != process_id()) return;  // a forked child stays silent
     const ErrnoGuard errno_guard;
+    const auto hidden = own_memory();
     const Locked locked(slot.is_locked);
     if (run == nullptr) return;
     if (!completes([] { run->finish(); })) {
@@ -118,19 +119,25 @@ struct LAYERPROF_PER_MODULE ModuleSession {
   static inline SessionRun<Lazy>* run = nullptr;  // guarded by the slot's lock
 };
 
+// False if there is one already.
+LAYERPROF_LAZY
+bool begin_session(const SessionOptions& options) noexcept {
+  const ErrnoGuard errno_guard;
+  Registry* registry = process_registry();
+  std::uint32_t nobody = 0;
+  if (registry == nullptr || !registry->session().process_id.compare_exchange(nobody, process_id()))
+    return false;
+  const auto hidden = own_memory();
+  const bool has_begun = completes([&] { ModuleSession<Lazy>::start(*registry, options); });
+  if (!has_begun) registry->session().process_id.store_release(0);
+  return has_begun;
+}
+
 template <class Lazy = void>
 class Session {
  public:
-  explicit Session(const SessionOptions& options) noexcept {
-    const ErrnoGuard errno_guard;
-    Registry* registry = process_registry();
-    std::uint32_t nobody = 0;
-    if (registry == nullptr ||
-        !registry->session().process_id.compare_exchange(nobody, process_id()))
-      return;
-    is_outermost_ = completes([&] { ModuleSession<Lazy>::start(*registry, options); });
-    if (!is_outermost_) registry->session().process_id.store_release(0);
-  }
+  explicit Session(const SessionOptions& options) noexcept
+      : is_outermost_(begin_session<Lazy>(options)) {}
   ~Session() {
     if (is_outermost_) ModuleSession<Lazy>::end();
   }
@@ -138,7 +145,7 @@ class Session {
   Session& operator=(const Session&) = delete;
 
  private:
-  bool is_outermost_ = false;
+  const bool is_outermost_;
 };
 
 LAYERPROF_LAZY

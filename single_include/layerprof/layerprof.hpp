@@ -243,12 +243,13 @@ using Real = std::int64_t;
 constexpr bool is_finite(Real /*value*/) noexcept { return true; }
 #else
 using Real = double;
+#endif
+
 // Reads the exponent, because -ffast-math folds std::isfinite to true.
-inline bool is_finite(Real value) noexcept {
+inline bool is_finite(double value) noexcept {
   constexpr std::uint64_t exponent_bits = std::uint64_t{0x7FF} << 52;
   return (bit_cast<std::uint64_t>(value) & exponent_bits) != exponent_bits;
 }
-#endif
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
@@ -3109,6 +3110,199 @@ LAYERPROF_NAMESPACE_END
 // ---- layerprof/record/registry.hpp
 // The recorders of all threads and the stores of all writers, in lock-free lists that only grow.
 
+// ---- layerprof/record/address_table.hpp
+// The sizes of live allocations, by address. Lock-free.
+
+// ---- layerprof/platform/memory.hpp
+// Where the recorder's memory comes from: a buffer that it is given, or pages from the system.
+// Never the host's heap, so an allocator can be profiled too.
+
+#include <new>
+
+#if !LAYERPROF_BARE_METAL && (defined(__unix__) || defined(__APPLE__))
+#include <sys/mman.h>
+#define LAYERPROF_HAS_MMAP 1
+#else
+#include <cstdlib>
+#define LAYERPROF_HAS_MMAP 0
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Allocations start on a cache line where there is a cache, so that threads share none.
+constexpr std::size_t allocation_alignment = LAYERPROF_BARE_METAL ? 8 : 64;
+
+// Null when the system has no more. The memory is never given back: any thread may still be
+// recording into it, or reading it, until the process ends.
+inline void* map_pages([[maybe_unused]] std::size_t size_bytes) noexcept {
+#if LAYERPROF_BARE_METAL
+  return nullptr;
+#elif LAYERPROF_HAS_MMAP
+  const ErrnoGuard errno_guard;
+  void* pages = ::mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  return pages == MAP_FAILED ? nullptr : pages;  // NOLINT(performance-no-int-to-ptr)
+#else
+  const ErrnoGuard errno_guard;
+  return ::operator new (size_bytes, std::align_val_t{allocation_alignment}, std::nothrow);
+#endif
+}
+
+// A lock-free bump allocator. Any thread may allocate; nothing is freed.
+class MemorySource {
+ public:
+  // Takes pages from the system as needed.
+  MemorySource() = default;
+
+  // Uses this buffer and nothing else. It may have any alignment.
+  MemorySource(void* buffer, std::size_t size_bytes) noexcept : can_grow_(false) {
+    const std::size_t skipped = padding_after(reinterpret_cast<std::uintptr_t>(buffer));
+    if (buffer == nullptr || size_bytes < skipped + header_bytes) return;
+    chunk_.store_relaxed(new (static_cast<char*>(buffer) + skipped) Chunk(size_bytes - skipped));
+  }
+
+  // Null when memory has run out.
+  LAYERPROF_COLD void* allocate(std::size_t size_bytes) noexcept {
+    size_bytes += padding_after(size_bytes);
+    void* memory = can_grow_ && size_bytes > chunk_bytes / 8 ? map_pages(size_bytes)
+                                                             : allocate_from_chunk(size_bytes);
+    if (memory != nullptr) allocated_bytes_.fetch_add(size_bytes);
+    return memory;
+  }
+
+  template <class T, class... Arguments>
+  T* create(Arguments&... arguments) noexcept {
+    void* memory = allocate(sizeof(T));
+    return memory == nullptr ? nullptr : new (memory) T{arguments...};
+  }
+
+  // Value-initialised, which also takes the page faults now instead of in the middle of a scope.
+  template <class T>
+  T* create_array(std::size_t count) noexcept {
+    auto* items = static_cast<T*>(allocate(sizeof(T[1]) * count));
+    for (std::size_t i = 0; items != nullptr && i < count; ++i) new (items + i) T();
+    return items;
+  }
+
+  std::size_t allocated_bytes() const noexcept { return allocated_bytes_.load_relaxed(); }
+
+ private:
+  struct Chunk {
+    explicit Chunk(std::size_t size) noexcept : size_bytes(size) {}
+    const std::size_t size_bytes;
+    Atomic<std::size_t> used_bytes{header_bytes};
+  };
+
+  static constexpr std::size_t header_bytes = allocation_alignment < 16 ? 16 : allocation_alignment;
+  static constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
+
+  static constexpr std::size_t padding_after(std::size_t offset) noexcept {
+    return (allocation_alignment - offset % allocation_alignment) % allocation_alignment;
+  }
+
+  static void* carve(Chunk& chunk, std::size_t size_bytes) noexcept {
+    std::size_t used = chunk.used_bytes.load_relaxed();
+    while (size_bytes <= chunk.size_bytes - used) {
+      if (chunk.used_bytes.compare_exchange(used, used + size_bytes)) {
+        return reinterpret_cast<char*>(&chunk) + used;
+      }
+    }
+    return nullptr;
+  }
+
+  void* allocate_from_chunk(std::size_t size_bytes) noexcept {
+    Chunk* current = chunk_.load_acquire();  // pairs with the store below
+    void* memory = current == nullptr ? nullptr : carve(*current, size_bytes);
+    if (memory != nullptr || !can_grow_) return memory;
+
+    void* pages = map_pages(chunk_bytes);
+    if (pages == nullptr) return nullptr;
+    auto* fresh = new (pages) Chunk(chunk_bytes);
+    memory = carve(*fresh, size_bytes);
+    // Of two threads that grow at once, the later one wins. The other's pages stay untouched.
+    chunk_.store_release(fresh);
+    return memory;
+  }
+
+  Atomic<Chunk*> chunk_{nullptr};
+  Atomic<std::size_t> allocated_bytes_{0};
+  bool can_grow_ = true;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// A key lies within a short window of its hash, in any free place, so removing it leaves no mark.
+// When a window is full the key goes to the next level, four times as large, and nothing ever
+// moves. The allocator that is being followed orders each removal after its insertion.
+class AddressTable {
+ public:
+  static constexpr std::uint64_t absent = UINT64_MAX;
+
+  // The key is not 0. False if there is no room.
+  LAYERPROF_LAZY
+  bool insert(std::uint64_t key, std::uint64_t size_bytes, MemorySource& memory) noexcept {
+    for (std::size_t level = 0; level < level_count; ++level) {
+      Entry* entries = levels_[level].load_acquire();  // pairs with add_level
+      if (entries == nullptr) entries = add_level(level, memory);
+      if (entries == nullptr) return false;
+      Entry* window = entries + start_of(key, level);
+      for (Entry* entry = window; entry != window + window_size; ++entry) {
+        std::uint64_t found = entry->key.load_relaxed();
+        if (found != 0 || !entry->key.compare_exchange(found, key)) continue;
+        entry->size_bytes.store_relaxed(size_bytes);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // Gives its size, or `absent`.
+  LAYERPROF_LAZY
+  std::uint64_t remove(std::uint64_t key) noexcept {
+    for (std::size_t level = 0; level < level_count; ++level) {
+      Entry* entries = levels_[level].load_acquire();
+      if (entries == nullptr) break;
+      Entry* window = entries + start_of(key, level);
+      for (Entry* entry = window; entry != window + window_size; ++entry) {
+        if (entry->key.load_relaxed() != key) continue;
+        const std::uint64_t size_bytes = entry->size_bytes.load_relaxed();
+        entry->key.store_release(0);  // pairs with the exchange above
+        return size_bytes;
+      }
+    }
+    return absent;
+  }
+
+ private:
+  struct Entry {
+    Atomic<std::uint64_t> key{0};
+    Atomic<std::uint64_t> size_bytes{0};
+  };
+
+  static constexpr std::size_t level_count = 7;
+  static constexpr std::size_t window_size = 16;
+
+  static constexpr std::size_t bits_of(std::size_t level) noexcept { return 12 + 2 * level; }
+  static std::size_t start_of(std::uint64_t key, std::size_t level) noexcept {
+    return static_cast<std::size_t>(mix(key) >> (64 - bits_of(level)));
+  }
+
+  LAYERPROF_LAZY
+  LAYERPROF_COLD Entry* add_level(std::size_t level, MemorySource& memory) noexcept {
+    auto* created = memory.create_array<Entry>((std::size_t{1} << bits_of(level)) + window_size);
+    Entry* present = nullptr;
+    return levels_[level].compare_exchange(present, created) ? created : present;
+  }
+
+  Atomic<Entry*> levels_[level_count] = {};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
 // ---- layerprof/record/recorder.hpp
 // One thread's recorder.
 //
@@ -3191,8 +3385,15 @@ class Histogram {
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/late_details.hpp
+// Details that a call is given after it has begun.
+
 // ---- layerprof/record/variants.hpp
 // The shape variants of one path: a few sets of arguments kept apart, and the rest merged.
+
+// ---- layerprof/record/call_details.hpp
+// What is known of a call besides its time, worked out and copied. Unlike a Declaration, it has one
+// type whatever the op, so it can be put together at run time, kept, and sent to another thread.
 
 // ---- layerprof/record/declaration.hpp
 // What a scope declares besides its name, as plain words that the recorder can compare.
@@ -3547,6 +3748,15 @@ enum class Incident : std::uint8_t {
   clock_stepped_back,
   numbered_at_root,
   counter_not_finite,
+  null_name,
+  stray_handle,
+  async_limit,
+  described_nothing,
+  bad_duration,
+  stray_free,
+  bad_size,
+  pool_limit,
+  allocation_limit,
   device_absent,
   device_failed,
   device_reset,
@@ -3569,7 +3779,7 @@ struct IncidentText {
 };
 
 LAYERPROF_LAZY
-constexpr IncidentText describe(Incident incident) noexcept {
+constexpr IncidentText text_for(Incident incident) noexcept {
   switch (incident) {
     case Incident::path_limit:
       return {"path_limit", "went past the limit on paths, into (other); see LAYERPROF_MAX_PATHS"};
@@ -3593,6 +3803,27 @@ constexpr IncidentText describe(Incident incident) noexcept {
       return {"numbered_at_root", "used numbered() outside any scope, and got no index"};
     case Incident::counter_not_finite:
       return {"counter_not_finite", "gave a counter NaN or infinity, which is left out"};
+    case Incident::null_name: return {"null_name", "had a null name, and went into (unnamed)"};
+    case Incident::stray_handle:
+      return {"stray_handle",
+              "used the handle of a span that was not open, or was another thread's (misuse)"};
+    case Incident::async_limit:
+      return {"async_limit",
+              "found 16,384 async spans open, and went unrecorded; is an end missing?"};
+    case Incident::described_nothing:
+      return {"described_nothing", "gave details or items outside any scope (misuse)"};
+    case Incident::bad_duration:
+      return {"bad_duration",
+              "gave a duration that is negative, not a number or years long, which is left out"};
+    case Incident::stray_free:
+      return {"stray_free", "freed memory that was never recorded as allocated, which is left out"};
+    case Incident::bad_size:
+      return {"bad_size", "gave a size that no memory has, which is left out"};
+    case Incident::pool_limit:
+      return {"pool_limit", "named a pool past the limit of 8, which is left out"};
+    case Incident::allocation_limit:
+      return {"allocation_limit",
+              "allocated past the limit on live allocations, which is left out"};
     case Incident::device_absent:
       return {"device_absent", "got no device time, as there is no CUDA driver or device"};
     case Incident::device_failed:
@@ -3634,125 +3865,6 @@ constexpr IncidentText describe(Incident incident) noexcept {
 LAYERPROF_NAMESPACE_END
 // ---- layerprof/record/name_table.hpp
 // The process's copy of every name, so that none depends on a string or a plugin staying alive.
-
-// ---- layerprof/platform/memory.hpp
-// Where the recorder's memory comes from: a buffer that it is given, or pages from the system.
-// Never the host's heap, so an allocator can be profiled too.
-
-#include <new>
-
-#if !LAYERPROF_BARE_METAL && (defined(__unix__) || defined(__APPLE__))
-#include <sys/mman.h>
-#define LAYERPROF_HAS_MMAP 1
-#else
-#include <cstdlib>
-#define LAYERPROF_HAS_MMAP 0
-#endif
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-// Allocations start on a cache line where there is a cache, so that threads share none.
-constexpr std::size_t allocation_alignment = LAYERPROF_BARE_METAL ? 8 : 64;
-
-// Null when the system has no more. The memory is never given back: any thread may still be
-// recording into it, or reading it, until the process ends.
-inline void* map_pages([[maybe_unused]] std::size_t size_bytes) noexcept {
-#if LAYERPROF_BARE_METAL
-  return nullptr;
-#elif LAYERPROF_HAS_MMAP
-  const ErrnoGuard errno_guard;
-  void* pages = ::mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
-  return pages == MAP_FAILED ? nullptr : pages;  // NOLINT(performance-no-int-to-ptr)
-#else
-  const ErrnoGuard errno_guard;
-  return ::operator new (size_bytes, std::align_val_t{allocation_alignment}, std::nothrow);
-#endif
-}
-
-// A lock-free bump allocator. Any thread may allocate; nothing is freed.
-class MemorySource {
- public:
-  // Takes pages from the system as needed.
-  MemorySource() = default;
-
-  // Uses this buffer and nothing else. It may have any alignment.
-  MemorySource(void* buffer, std::size_t size_bytes) noexcept : can_grow_(false) {
-    const std::size_t skipped = padding_after(reinterpret_cast<std::uintptr_t>(buffer));
-    if (buffer == nullptr || size_bytes < skipped + header_bytes) return;
-    chunk_.store_relaxed(new (static_cast<char*>(buffer) + skipped) Chunk(size_bytes - skipped));
-  }
-
-  // Null when memory has run out.
-  LAYERPROF_COLD void* allocate(std::size_t size_bytes) noexcept {
-    size_bytes += padding_after(size_bytes);
-    void* memory = can_grow_ && size_bytes > chunk_bytes / 8 ? map_pages(size_bytes)
-                                                             : allocate_from_chunk(size_bytes);
-    if (memory != nullptr) allocated_bytes_.fetch_add(size_bytes);
-    return memory;
-  }
-
-  template <class T, class... Arguments>
-  T* create(Arguments&... arguments) noexcept {
-    void* memory = allocate(sizeof(T));
-    return memory == nullptr ? nullptr : new (memory) T{arguments...};
-  }
-
-  // Value-initialised, which also takes the page faults now instead of in the middle of a scope.
-  template <class T>
-  T* create_array(std::size_t count) noexcept {
-    auto* items = static_cast<T*>(allocate(sizeof(T[1]) * count));
-    for (std::size_t i = 0; items != nullptr && i < count; ++i) new (items + i) T();
-    return items;
-  }
-
-  std::size_t allocated_bytes() const noexcept { return allocated_bytes_.load_relaxed(); }
-
- private:
-  struct Chunk {
-    explicit Chunk(std::size_t size) noexcept : size_bytes(size) {}
-    const std::size_t size_bytes;
-    Atomic<std::size_t> used_bytes{header_bytes};
-  };
-
-  static constexpr std::size_t header_bytes = allocation_alignment < 16 ? 16 : allocation_alignment;
-  static constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
-
-  static constexpr std::size_t padding_after(std::size_t offset) noexcept {
-    return (allocation_alignment - offset % allocation_alignment) % allocation_alignment;
-  }
-
-  static void* carve(Chunk& chunk, std::size_t size_bytes) noexcept {
-    std::size_t used = chunk.used_bytes.load_relaxed();
-    while (size_bytes <= chunk.size_bytes - used) {
-      if (chunk.used_bytes.compare_exchange(used, used + size_bytes)) {
-        return reinterpret_cast<char*>(&chunk) + used;
-      }
-    }
-    return nullptr;
-  }
-
-  void* allocate_from_chunk(std::size_t size_bytes) noexcept {
-    Chunk* current = chunk_.load_acquire();  // pairs with the store below
-    void* memory = current == nullptr ? nullptr : carve(*current, size_bytes);
-    if (memory != nullptr || !can_grow_) return memory;
-
-    void* pages = map_pages(chunk_bytes);
-    if (pages == nullptr) return nullptr;
-    auto* fresh = new (pages) Chunk(chunk_bytes);
-    memory = carve(*fresh, size_bytes);
-    // Of two threads that grow at once, the later one wins. The other's pages stay untouched.
-    chunk_.store_release(fresh);
-    return memory;
-  }
-
-  Atomic<Chunk*> chunk_{nullptr};
-  Atomic<std::size_t> allocated_bytes_{0};
-  bool can_grow_ = true;
-};
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -4137,6 +4249,116 @@ LAYERPROF_INLINE bool equals_words(const Declared& declared, const std::uint64_t
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Which fields of a cost are known.
+constexpr std::uint8_t known_fields(const Cost& cost) noexcept {
+  return static_cast<std::uint8_t>(
+      (cost.macs.has_value() ? 1 : 0) | (cost.other_ops.has_value() ? 2 : 0) |
+      (cost.bytes.has_value() ? 4 : 0) | (cost.params.has_value() ? 8 : 0));
+}
+
+LAYERPROF_LAZY
+constexpr Cost only_known(const Cost& cost, std::uint8_t fields) noexcept {
+  return {(fields & 1) != 0 ? cost.macs : Count{}, (fields & 2) != 0 ? cost.other_ops : Count{},
+          (fields & 4) != 0 ? cost.bytes : Count{}, (fields & 8) != 0 ? cost.params : Count{}};
+}
+
+// Promise: a declared cost covers everything inside its scope, field by field.
+LAYERPROF_LAZY
+constexpr Cost declared_or(const Cost& declared, const Cost& children) noexcept {
+  const auto pick = [](Count own, Count sum) { return own.has_value() ? own : sum; };
+  return {pick(declared.macs, children.macs), pick(declared.other_ops, children.other_ops),
+          pick(declared.bytes, children.bytes), pick(declared.params, children.params)};
+}
+
+// It has no padding, so that it can be compared as words.
+struct CallDetails {
+  Cost cost;
+  Count items;
+  Shape output = Shape::unknown();
+  Shape inputs[max_shown_inputs];
+  std::uint64_t input_count = 0;
+  std::uint64_t weights_identity = 0;
+  const Name* op = nullptr;
+  const Name* kernel = nullptr;
+  const Name* problem = nullptr;
+  const Name* attributes = nullptr;
+};
+
+// For a scope whose op is known only at run time.
+struct DeclaredDetails {
+  static constexpr std::size_t input_count = max_shown_inputs;
+  static constexpr std::size_t uncompared_words = 0;
+  static constexpr Text op_name() noexcept { return {}; }
+  Cost cost() const noexcept { return details.cost; }
+
+  CallDetails details;
+};
+
+template <class Declared>
+CallDetails details_of([[maybe_unused]] const Declared& declared,
+                       [[maybe_unused]] SharedState& shared) noexcept {
+  CallDetails details;
+  if constexpr (std::is_same_v<Declared, DeclaredDetails>) {
+    details = declared.details;
+  } else if constexpr (declares<Declared>) {
+    details.cost = declared.cost();
+    details.output = declared.output();
+    for (; details.input_count != Declared::input_count; ++details.input_count) {
+      details.inputs[details.input_count] =
+          declared.shown_input(static_cast<std::size_t>(details.input_count));
+    }
+    details.weights_identity = reinterpret_cast<std::uintptr_t>(declared.weights_identity());
+    if (Declared::op_name().size != 0) details.op = shared.intern(hashed(Declared::op_name()));
+    details.problem = shared.intern(declared.problem());
+    details.attributes = declared.attributes(shared);
+  }
+  return details;
+}
+
+inline bool is_empty(const CallDetails& details) noexcept {
+  const CallDetails nothing;
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): it has no padding
+  return std::memcmp(&details, &nothing, sizeof details) == 0;
+}
+
+// What `more` knows replaces what `details` did, apart from items, which add up.
+LAYERPROF_LAZY
+void add_details(CallDetails& details, const CallDetails& more) noexcept {
+  details.cost = declared_or(more.cost, details.cost);
+  details.items += more.items;
+  if (more.output.has_value()) details.output = more.output;
+  if (more.input_count != 0) {
+    std::memcpy(details.inputs, more.inputs, sizeof details.inputs);
+    details.input_count = more.input_count;
+  }
+  if (more.weights_identity != 0) details.weights_identity = more.weights_identity;
+  if (more.op != nullptr) details.op = more.op;
+  if (more.kernel != nullptr) details.kernel = more.kernel;
+  if (more.problem != nullptr) details.problem = more.problem;
+  if (more.attributes != nullptr) details.attributes = more.attributes;
+}
+
+// A Label keeps its details among the names, where equal ones are stored once.
+LAYERPROF_LAZY
+const Name* intern_details(const CallDetails& details, SharedState& shared) noexcept {
+  static_assert(sizeof details <= max_name_bytes);
+  return shared.intern(hashed({reinterpret_cast<const char*>(&details), sizeof details}));
+}
+
+LAYERPROF_LAZY
+CallDetails details_in(const Name* interned) noexcept {
+  CallDetails details;
+  if (interned != nullptr)
+    std::memcpy(static_cast<void*>(&details), interned->c_str(), sizeof details);
+  return details;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
 // ---- layerprof/record/event_ring.hpp
 // The trace of one thread: its latest events, in a fixed ring.
 
@@ -4441,6 +4663,13 @@ struct Variant {
   EventTag tag{};
 };
 
+inline void renew_variants(Variant* variants, std::uint32_t count, EventTag first) noexcept {
+  for (std::uint32_t i = 0; i < count; ++i) {
+    variants[i].statistics.clear();
+    variants[i].tag = {first.source_id + i, first.epoch};
+  }
+}
+
 // The cost of the calls that are merged, with 0 for the fields that their path leaves unknown.
 class CostSum {
  public:
@@ -4464,10 +4693,14 @@ class CostSum {
 // What the calls of a kept variant declared. Atomic because a reset frees it for other arguments.
 struct Description {
   AtomicWords<Cost> cost = {};
+  AtomicWords<Count> items = {};
   AtomicWords<Shape> output = {};
+  Atomic<std::uint64_t> input_count{0};
+  Atomic<std::uint64_t> weights_identity{0};
+  Atomic<const Name*> op{nullptr};
+  Atomic<const Name*> kernel{nullptr};
   Atomic<const Name*> problem{nullptr};
   Atomic<const Name*> attributes{nullptr};
-  Atomic<std::uintptr_t> weights_identity{0};
 };
 
 // Belongs to a path that declares an op or a cost. All its memory is taken at the path's first use.
@@ -4475,6 +4708,7 @@ class Declarations {
  public:
   static constexpr std::uint32_t max_kept = 4;
   static constexpr std::uint32_t merged = max_kept;  // the variant after the kept ones
+  static constexpr std::uint32_t variant_count = merged + 1;
 
   // Null if memory has run out.
   LAYERPROF_LAZY
@@ -4515,16 +4749,25 @@ class Declarations {
     std::memcpy(arguments<Declared>(variant), &declared,
                 word_count<Declared> * sizeof(std::uint64_t));
     digests_[variant] = digest_of(declared);
-    kept_[variant].cost.store_release(declared.cost());
-    kept_[variant].output.store_release(declared.output());
-    kept_[variant].problem.store_release(shared.intern(declared.problem()));
-    kept_[variant].attributes.store_release(declared.attributes(shared));
-    kept_[variant].weights_identity.store_release(
-        reinterpret_cast<std::uintptr_t>(declared.weights_identity()));
-    for (std::size_t position = 0; position < input_count_; ++position) {
-      inputs_[variant * input_count_ + position].store_release(declared.shown_input(position));
-    }
+    store(variant, details_of(declared, shared));
     kept_count_.store_release(variant + 1);  // pairs with kept_count()
+  }
+
+  // The variant for a call whose details were put together at run time, kept or merged.
+  LAYERPROF_LAZY
+  std::uint32_t select(const DeclaredDetails& declared, const Variant* variants,
+                       SharedState& shared) noexcept {
+    const std::uint32_t variant = find(declared);
+    if (variant != merged && !is_kept(variant)) keep(declared, shared);
+    if (variant != merged) return variant;
+
+    const CallDetails& details = declared.details;
+    const std::uint64_t calls = variants[merged].statistics.calls();
+    merged_fields_.store_release(merged_fields_.load_own() | known_fields(details.cost));
+    add_merged(details.cost, calls);
+    merged_items_[Latch::copy_after(calls + 1)].store_release(
+        merged_items(Latch::copy_after(calls)) + details.items);
+    return merged;
   }
 
   template <class Declared>
@@ -4542,24 +4785,78 @@ class Declarations {
   void clear() noexcept {
     kept_count_.store_release(0);
     merged_cost_[0].set_to_sum(CostSum{}, Cost{});
+    merged_fields_.store_release(0);
+    for (AtomicWords<Count>& items : merged_items_) items.store_release({});
   }
 
   // For any thread.
   const Name* op_name() const noexcept { return op_name_; }
   std::uint32_t kept_count() const noexcept { return kept_count_.load_acquire(); }
-  const Description& description(std::uint32_t variant) const noexcept { return kept_[variant]; }
   std::size_t input_count() const noexcept { return input_count_; }
-  LAYERPROF_LAZY
-  Shape input(std::uint32_t variant, std::size_t position) const noexcept {
-    return inputs_[variant * input_count_ + position].load_acquire();
-  }
   Cost merged_cost(std::size_t copy) const noexcept { return merged_cost_[copy].load(); }
+  Count merged_items(std::size_t copy) const noexcept { return merged_items_[copy].load_acquire(); }
+  // Besides those of its path's key.
+  std::uint8_t merged_fields() const noexcept { return merged_fields_.load_acquire(); }
+
+  LAYERPROF_LAZY
+  CallDetails details(std::uint32_t variant) const noexcept {
+    const Description& kept = kept_[variant];
+    CallDetails details;
+    details.cost = kept.cost.load_acquire();
+    details.items = kept.items.load_acquire();
+    details.output = kept.output.load_acquire();
+    details.input_count = kept.input_count.load_acquire();
+    for (std::size_t i = 0; i < details.input_count; ++i)
+      details.inputs[i] = inputs_[variant * input_count_ + i].load_acquire();
+    details.weights_identity = kept.weights_identity.load_acquire();
+    details.op = kept.op.load_acquire();
+    details.kernel = kept.kernel.load_acquire();
+    details.problem = kept.problem.load_acquire();
+    details.attributes = kept.attributes.load_acquire();
+    return details;
+  }
+
+  // For the writer: the cost of the merged call that has begun.
+  LAYERPROF_LAZY
+  CallDetails open_merged_details(std::uint64_t calls_before, std::uint8_t fields) const noexcept {
+    const Cost before = merged_cost(Latch::copy_after(calls_before));
+    const Cost after = merged_cost(Latch::copy_after(calls_before + 1));
+    const auto added = [](Count from, Count to) { return Count(to.value() - from.value()); };
+    CallDetails details;
+    details.cost =
+        only_known({added(before.macs, after.macs), added(before.other_ops, after.other_ops),
+                    added(before.bytes, after.bytes), after.params},
+                   fields);
+    const Count items = merged_items(Latch::copy_after(calls_before + 1));
+    if (items.has_value())
+      details.items = added(merged_items(Latch::copy_after(calls_before)), items);
+    return details;
+  }
 
  private:
+  LAYERPROF_LAZY
+  void store(std::uint32_t variant, const CallDetails& details) noexcept {
+    Description& kept = kept_[variant];
+    kept.cost.store_release(details.cost);
+    kept.items.store_release(details.items);
+    kept.output.store_release(details.output);
+    kept.input_count.store_release(details.input_count < input_count_ ? details.input_count
+                                                                      : input_count_);
+    for (std::size_t i = 0; i < input_count_; ++i)
+      inputs_[variant * input_count_ + i].store_release(details.inputs[i]);
+    kept.weights_identity.store_release(details.weights_identity);
+    kept.op.store_release(details.op);
+    kept.kernel.store_release(details.kernel);
+    kept.problem.store_release(details.problem);
+    kept.attributes.store_release(details.attributes);
+  }
+
   Atomic<std::uint32_t> kept_count_{0};
   std::uint64_t* arguments_ = nullptr;
   std::uint64_t digests_[max_kept] = {};
-  CostSum merged_cost_[2];  // latched by the merged variant's statistics
+  CostSum merged_cost_[2];                   // latched by the merged variant's statistics
+  AtomicWords<Count> merged_items_[2] = {};  // likewise
+  Atomic<std::uint8_t> merged_fields_{0};
   const Name* op_name_ = nullptr;
   std::size_t input_count_ = 0;
   AtomicWords<Shape>* inputs_ = nullptr;
@@ -4572,31 +4869,208 @@ LAYERPROF_NAMESPACE_END
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-// A launch is a scope whose work runs on a device.
-enum class PathKind : std::uint8_t { root, scope, step, launch, other, counter };
+// A path is fixed when its call begins, so such calls get a second set of variants on the same
+// path.
+struct LateVariants {
+  Declarations* declarations = nullptr;
+  std::uint32_t id = 0;  // of the first; the others follow
+  Variant variants[Declarations::variant_count];
+
+  // Of the open call.
+  bool is_pending = false;
+  CallDetails pending;
+
+  LAYERPROF_LAZY
+  void renew(std::uint32_t epoch) noexcept {
+    renew_variants(variants, Declarations::variant_count, {id, epoch});
+    declarations->clear();
+  }
+
+  LAYERPROF_LAZY
+  Variant& select(const CallDetails& details, SharedState& shared) noexcept {
+    return variants[declarations->select({details}, variants, shared)];
+  }
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/pools.hpp
+// The named pools of the host's memory, and what a path did in each.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr std::size_t max_pools = 8;
+
+// Shared by all threads. It follows every allocation, recorded or not, so that frees match.
+struct alignas(allocation_alignment) MemoryPool {
+  Atomic<const Name*> name{nullptr};  // null until the pool is first used
+  Atomic<const Name*> counter_name{nullptr};
+  Atomic<std::int64_t> used_bytes{0};
+  Atomic<std::int64_t> peak_bytes{0};
+};
+
+// One thread writes.
+struct PoolFigures {
+  Atomic<std::uint64_t> allocated_bytes{0};
+  Atomic<std::uint64_t> freed_bytes{0};
+  Atomic<std::uint64_t> allocations{0};
+  Atomic<std::uint64_t> peak_bytes{0};  // of the whole pool, after one of these allocations
+
+  // Release stores, for the reason given at Node::epoch.
+  void clear() noexcept {
+    allocated_bytes.store_release(0);
+    freed_bytes.store_release(0);
+    allocations.store_release(0);
+    peak_bytes.store_release(0);
+  }
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/team.hpp
+// How evenly the threads that adopted a scope shared its work.
+
+// ---- layerprof/record/origin.hpp
+// What ties a call on one track to the call on another track that started it.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct Origin {
+  std::uint64_t ticks = 0;  // when the call that started it began
+  std::uint32_t track = 0;  // of that call; 0 if there is none
+  // Where a warp ran.
+  std::uint16_t multiprocessor = 0;
+  std::uint8_t warp = 0;
+  bool has_arrow = false;
+};
+
+// In a ring it is an event of its own, just before the call that it belongs to. It takes the id of
+// the roots, which have no events.
+constexpr std::uint32_t origin_source_id = 0;
+
+inline void push_origin(EventRing& ring, const Origin& origin, std::uint32_t epoch) noexcept {
+  ring.push(origin.ticks, word_of(origin, 1), {origin_source_id, epoch});
+}
+
+inline Origin origin_in(const RawEvent& event) noexcept {
+  const std::uint64_t words[] = {event.ticks, event.payload};
+  return bit_cast<Origin>(words);
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Of one thread. A round is one call of the scope that was adopted.
+struct TeamFigures {
+  std::uint64_t rounds = 0;  // in which it was the first to finish some work
+  std::uint64_t joins = 0;   // in which it worked
+  std::uint64_t ticks = 0;
+  // By how much it lengthened the longest time that any thread had worked in a round. Over all
+  // threads, that adds up to the time of each round's slowest.
+  std::uint64_t critical_ticks = 0;
+};
+
+// Belongs to a path that others adopt, or to a thread's adoption of one, or both.
+class Team {
+ public:
+  // For the thread whose scope is shared. Gives the round.
+  std::uint64_t share() noexcept {
+    if (!is_shared_) {
+      is_shared_ = true;
+      slowest_ticks_.store_relaxed(0);
+      round_.store_release(round_.load_own() + 1);  // pairs with leave()
+    }
+    return round_.load_own();
+  }
+  void end_round() noexcept { is_shared_ = false; }
+
+  // For a thread that adopts. `shared` is null if its rounds cannot be told apart.
+  void join(Team* shared, std::uint64_t round, const Origin& from) noexcept {
+    joined_ = shared;
+    joined_round_ = round;
+    origin = from;
+  }
+
+  void leave(std::uint64_t ticks) noexcept {
+    if (joined_ == nullptr || joined_->round_.load_acquire() != joined_round_) return;
+    TeamFigures figures = figures_.load_acquire();
+    if (counted_round_ != joined_round_) {
+      counted_round_ = joined_round_;
+      round_ticks_ = 1;  // so that 0 can mean that nobody has finished
+      ++figures.joins;
+    }
+    round_ticks_ += ticks;
+    figures.ticks += ticks;
+    std::uint64_t slowest = joined_->slowest_ticks_.load_relaxed();
+    while (slowest < round_ticks_ &&
+           !joined_->slowest_ticks_.compare_exchange(slowest, round_ticks_)) {
+    }
+    if (slowest == 0) ++figures.rounds;
+    if (slowest < round_ticks_)
+      figures.critical_ticks += round_ticks_ - (slowest == 0 ? 1 : slowest);
+    figures_.store_release(figures);
+  }
+
+  void clear() noexcept { figures_.store_release({}); }
+
+  // For any thread.
+  TeamFigures figures() const noexcept { return figures_.load_acquire(); }
+
+  Origin origin;  // of the open adoption
+
+ private:
+  Atomic<std::uint64_t> round_{0};
+  Atomic<std::uint64_t> slowest_ticks_{0};
+  bool is_shared_ = false;
+
+  Team* joined_ = nullptr;
+  std::uint64_t joined_round_ = 0;
+  std::uint64_t counted_round_ = 0;
+  std::uint64_t round_ticks_ = 0;
+  AtomicWords<TeamFigures> figures_ = {};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+enum class PathKind : std::uint8_t {
+  root,
+  scope,
+  step,
+  launch,   // a scope whose work runs on a device
+  adopted,  // work for a scope that may be another thread's
+  other,
+  counter,
+  // These are on no thread's stack.
+  async,
+  async_step,
+  interval,
+  duration,
+};
+
+constexpr bool is_off_stack(PathKind kind) noexcept { return kind > PathKind::counter; }
+constexpr bool is_step(PathKind kind) noexcept {
+  return kind == PathKind::step || kind == PathKind::async_step;
+}
 
 constexpr std::int64_t no_index = INT64_MIN;
 constexpr std::uint64_t not_open = UINT64_MAX;
-
-// Which fields of a cost are known.
-constexpr std::uint8_t known_fields(const Cost& cost) noexcept {
-  return static_cast<std::uint8_t>(
-      (cost.macs.has_value() ? 1 : 0) | (cost.other_ops.has_value() ? 2 : 0) |
-      (cost.bytes.has_value() ? 4 : 0) | (cost.params.has_value() ? 8 : 0));
-}
-
-LAYERPROF_LAZY
-constexpr Cost only_known(const Cost& cost, std::uint8_t fields) noexcept {
-  return {(fields & 1) != 0 ? cost.macs : Count{}, (fields & 2) != 0 ? cost.other_ops : Count{},
-          (fields & 4) != 0 ? cost.bytes : Count{}, (fields & 8) != 0 ? cost.params : Count{}};
-}
 
 // What tells the children of a node apart. A row is only a name and an index, and reports merge by
 // those. The rest keeps calls that declare a cost apart from calls that leave it to their children.
 struct NodeKey {
   std::uint64_t name_hash = 0;
   std::int64_t index = no_index;
-  std::uint64_t signature = 0;  // the kind of scope, its op's type, and whether it has an index
+  std::uint64_t signature =
+      0;  // the kind of scope, its op's type, whether it has an index, and the like
   std::uint8_t known_fields = 0;
 
   friend bool operator==(const NodeKey& a, const NodeKey& b) noexcept {
@@ -4622,6 +5096,8 @@ struct Node {
   Atomic<std::uint64_t> begin_ticks{not_open};
   std::uint64_t child_ticks = 0;
   std::int64_t numbered_children = 0;
+  std::uint32_t span = 0;    // its handle, if it is one
+  bool ends_slowly = false;  // it has late details, or a team
 
   NodeKey key;
   const Name* name = nullptr;
@@ -4640,6 +5116,17 @@ struct Node {
   CounterStatistics* counter = nullptr;
   Atomic<std::uint64_t> nested_calls{0};  // of (other): those that began inside one of its own
 
+  // An adoption, or the end of an async span, stands for a path that may be on another track.
+  const Node* stands_for = nullptr;
+  const Name* track_name = nullptr;  // of an interval
+
+  Atomic<std::int32_t> open_async_spans{0};
+
+  // Each is created at its first use. Pair with the walk's loads.
+  Atomic<LateVariants*> late{nullptr};
+  Atomic<Team*> team{nullptr};
+  Atomic<PoolFigures*> pools{nullptr};
+
   // These belong to cuda/.
   Atomic<void*> open_launch{nullptr};
   std::uintptr_t nvtx_name = UINTPTR_MAX;  // until it is registered, which can give null
@@ -4649,7 +5136,18 @@ struct Node {
   Atomic<Node*> next_in_track{nullptr};
 
   std::uint32_t variant_count() const noexcept {
-    return declarations == nullptr ? 1 : Declarations::merged + 1;
+    return declarations == nullptr ? 1 : Declarations::variant_count;
+  }
+
+  HashedText hashed_name() const noexcept {
+    return name == nullptr ? hashed(text_of("(other)")) : HashedText{name->text(), name->hash};
+  }
+
+  // The node whose row this one's calls are in.
+  const Node& row() const noexcept {
+    const Node* node = this;
+    while (node->stands_for != nullptr) node = node->stands_for;
+    return *node;
   }
 
   template <class Declared>
@@ -4666,7 +5164,9 @@ struct Node {
   // or if their cost belongs to another node.
   template <class Declared>
   LAYERPROF_INLINE bool try_select_variant([[maybe_unused]] const Declared& declared) noexcept {
-    if constexpr (declares<Declared>) {
+    if constexpr (std::is_same_v<Declared, DeclaredDetails>) {
+      return false;
+    } else if constexpr (declares<Declared>) {
       const std::uint32_t number = declarations->find(declared);
       if (number == Declarations::merged) {
         const Cost cost = declared.cost();
@@ -4686,18 +5186,33 @@ struct Node {
   template <class Declared>
   void select_variant([[maybe_unused]] const Declared& declared,
                       [[maybe_unused]] SharedState& shared) noexcept {
-    if constexpr (declares<Declared>) {
+    if constexpr (std::is_same_v<Declared, DeclaredDetails>) {
+      const std::uint32_t number = declarations->select(declared, variants, shared);
+      variant = variants + number;
+      steady_arguments =
+          number == Declarations::merged ? nullptr : declarations->arguments<Declared>(number);
+    } else if constexpr (declares<Declared>) {
       while (!try_select_variant(declared)) declarations->keep(declared, shared);
     }
+  }
+
+  // What the open call declared as it began.
+  LAYERPROF_LAZY
+  CallDetails declared_details() const noexcept {
+    if (declarations == nullptr) return {};
+    const auto number = static_cast<std::uint32_t>(variant - variants);
+    if (number != Declarations::merged) return declarations->details(number);
+    return declarations->open_merged_details(variant->statistics.calls(), key.known_fields);
   }
 
   // Clears the figures of an earlier epoch.
   LAYERPROF_LAZY
   LAYERPROF_COLD void renew(std::uint32_t new_epoch) noexcept {
-    for (std::uint32_t i = 0; i < variant_count(); ++i) {
-      variants[i].statistics.clear();
-      variants[i].tag = {id + i, new_epoch};
-    }
+    renew_variants(variants, variant_count(), {id, new_epoch});
+    if (LateVariants* described = late.load_own()) described->renew(new_epoch);
+    if (team.load_own() != nullptr) team.load_own()->clear();
+    for (std::size_t i = 0; i < max_pools && pools.load_own() != nullptr; ++i)
+      pools.load_own()[i].clear();
     if (histogram != nullptr) histogram->clear();
     if (declarations != nullptr) declarations->clear();
     if (counter != nullptr) counter->clear();
@@ -4707,6 +5222,19 @@ struct Node {
     epoch.store_release(new_epoch);  // pairs with the walk's load
   }
 };
+
+// Calls visit(node) for each row from below `top`, or from the root, down to that of `path`.
+template <class Visit>
+void for_each_row_of(const Node& path, const Node* top, Visit visit) {
+  // Neither recursive nor with a list: depth has no fixed limit, and there may be no heap.
+  for (const Node* visited = top == nullptr ? nullptr : &top->row(); visited != &path.row();) {
+    const Node* node = &path.row();
+    while (node->parent->kind != PathKind::root && &node->parent->row() != visited)
+      node = &node->parent->row();
+    visit(*node);
+    visited = node;
+  }
+}
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
@@ -4747,6 +5275,7 @@ struct SizedName {
 
 struct InternedName {
   const Name* name;
+  const Name* details = nullptr;  // that its Label carries
 
   bool matches(const Node& node) const noexcept { return node.name == name; }
   HashedText spell() const noexcept {
@@ -4790,6 +5319,28 @@ constexpr std::int64_t index_of([[maybe_unused]] Form name) noexcept {
     return name.index;
   } else {
     return no_index;
+  }
+}
+
+template <class Form>
+constexpr const Name* fixed_details_of([[maybe_unused]] Form name) noexcept {
+  if constexpr (std::is_same_v<Form, InternedName>) {
+    return name.details;
+  } else if constexpr (is_indexed<Form> || is_numbered<Form>) {
+    return fixed_details_of(name.base);
+  } else {
+    return nullptr;
+  }
+}
+
+// What a scope declares for itself replaces all that its Label carries.
+template <class Form, class Declared>
+CallDetails details_of([[maybe_unused]] Form name, [[maybe_unused]] const Declared& declared,
+                       [[maybe_unused]] SharedState& shared) noexcept {
+  if constexpr (declares<Declared>) {
+    return details_of(declared, shared);
+  } else {
+    return details_in(fixed_details_of(name));
   }
 }
 
@@ -4950,6 +5501,8 @@ struct NodeSpec {
   Text op_name;
   std::size_t input_count = 0;
   std::size_t argument_words = 0;  // 0 if nothing is declared
+  const Node* stands_for = nullptr;
+  const Name* track_name = nullptr;
 };
 
 enum class TrackKind : std::uint8_t {
@@ -5050,6 +5603,32 @@ class CallTree {
     return node;
   }
 
+  // Null, and counted, if memory has run out.
+  LAYERPROF_LAZY
+  LateVariants* late_variants_of(Node& node) noexcept {
+    if (node.late.load_own() != nullptr) return node.late.load_own();
+    auto* late = create_part<LateVariants>(1);
+    if (late == nullptr) return nullptr;
+    late->declarations = Declarations::create(shared_, {}, DeclaredDetails::input_count,
+                                              word_count<DeclaredDetails>);
+    out_of_memory_ = late->declarations == nullptr;
+    if (out_of_memory_) return nullptr;
+    late->id = next_id_;
+    next_id_ += Declarations::variant_count;
+    late->renew(node.epoch.load_own());
+    node.late.store_release(late);
+    return late;
+  }
+
+  // Likewise.
+  template <class Part>
+  LAYERPROF_COLD Part* create_part(std::size_t count) noexcept {
+    Part* part = out_of_memory_ ? nullptr : shared_.memory().create_array<Part>(count);
+    out_of_memory_ = part == nullptr;
+    if (out_of_memory_) shared_.count(Incident::out_of_memory);
+    return part;
+  }
+
   // Null if memory has run out.
   LAYERPROF_LAZY
   Track* add_track(const TrackSpec& spec) noexcept {
@@ -5114,7 +5693,10 @@ class CallTree {
     next_id_ += node->variant_count();
     node->depth = parent.depth + 1;
     node->kind = spec.kind;
-    node->in_step = parent.in_step || spec.kind == PathKind::step;
+    node->stands_for = spec.stands_for;
+    node->track_name = spec.track_name;
+    node->in_step = is_step(spec.kind) ||
+                    (spec.stands_for != nullptr ? spec.stands_for->in_step : parent.in_step);
 
     track_->last_node->next_in_track.store_release(node);
     return track_->last_node = node;
@@ -5223,7 +5805,7 @@ class Cursor {
   // Whether a child of `parent` is the scope that begins now, and has been cleared for this epoch.
   template <PathKind Kind, class Declared, class Form>
   LAYERPROF_INLINE bool fits(const Node& node, Form name, const Node& parent) const noexcept {
-    return LAYERPROF_LIKELY(node.stamp == signature<Kind, Form, Declared> + shared().epoch()) &&
+    return LAYERPROF_LIKELY(node.stamp == signature_of<Kind, Declared>(name) + shared().epoch()) &&
            LAYERPROF_LIKELY(name.matches(node)) &&
            (!is_numbered<Form> || node.key.index == parent.numbered_children);
   }
@@ -5271,10 +5853,92 @@ class Cursor {
     }
     NodeSpec spec = spec_of<Kind>(name, source, declared);
     if constexpr (is_numbered<Form>) spec.key.index = next_position();
-    node = store_.tree().find(*current_, spec);
-    if (node == nullptr || node->kind == PathKind::other) return node;
-    node->select_variant(declared, shared());
-    return *prediction_ = node;
+    if (!declares<Declared> && fixed_details_of(name) != nullptr) {
+      const DeclaredDetails fixed{details_in(fixed_details_of(name))};
+      add_declaration(spec, fixed);
+      return find_and_predict(spec, fixed);
+    }
+    return find_and_predict(spec, declared);
+  }
+
+  // Under the current scope, for a call that is not on the stack.
+  template <PathKind Kind, class Form>
+  Node* find_off_stack(Form name, SourceLine source, const Name* track_name = nullptr) noexcept {
+    NodeSpec spec = spec_of<Kind>(name, source, NoDeclaration{});
+    if constexpr (is_numbered<Form>) {
+      spec.key.index = next_position();
+      ++current_->numbered_children;
+    }
+    spec.key.signature += reinterpret_cast<std::uintptr_t>(track_name);
+    spec.track_name = track_name;
+    return store_.tree().find(*current_, spec);
+  }
+
+  LAYERPROF_LAZY
+  Node* find_stand_in(Node& parent, const Node& path, PathKind kind) noexcept {
+    NodeSpec spec;
+    spec.key = {path.hashed_name().hash, path.key.index,
+                mix(reinterpret_cast<std::uintptr_t>(&path)) + static_cast<std::uint64_t>(kind)};
+    spec.name = path.hashed_name().text;
+    spec.kind = kind;
+    spec.stands_for = &path;
+    return store_.tree().find(parent, spec);
+  }
+
+  LAYERPROF_LAZY
+  void record_off_stack(Node* node, std::uint64_t begin_ticks, std::uint64_t ticks,
+                        const CallDetails& details) noexcept {
+    if (node == nullptr) return;
+    // An (other) call is part of its parent's time, which this one may well outlast.
+    if (node->kind == PathKind::other)
+      return node->nested_calls.store_release(node->nested_calls.load_own() + 1);
+    LateVariants* late = is_empty(details) ? nullptr : store_.tree().late_variants_of(*node);
+    Variant& variant = late == nullptr ? *node->variant : late->select(details, shared());
+    if constexpr (LAYERPROF_PERCENTILES) node->histogram->add(ticks);
+    variant.statistics.add(begin_ticks, ticks, ticks);
+    store_.own_ring().push(begin_ticks, ticks, variant.tag);
+  }
+
+  // A duration has no begin, so those of a call are laid end to end from its begin.
+  LAYERPROF_LAZY
+  std::uint64_t place_duration(std::uint64_t ticks) noexcept {
+    const std::uint64_t now_ticks = shared().clock().now();
+    if (current_->kind == PathKind::root) return now_ticks > ticks ? now_ticks - ticks : 0;
+    const std::uint64_t since_ticks = current_->begin_ticks.load_own();
+    if (since_ticks != durations_since_ticks_)
+      durations_since_ticks_ = durations_end_ticks_ = since_ticks;
+    durations_end_ticks_ += ticks;
+    return durations_end_ticks_ - ticks;
+  }
+
+  // `node` is open.
+  LAYERPROF_LAZY
+  void describe(Node& node, const CallDetails& more) noexcept {
+    if (node.kind == PathKind::root) return shared().count(Incident::described_nothing);
+    LateVariants* late =
+        node.kind == PathKind::other ? nullptr : store_.tree().late_variants_of(node);
+    if (late == nullptr) return;
+    if (!late->is_pending) late->pending = node.declared_details();
+    add_details(late->pending, more);
+    node.ends_slowly = late->is_pending = true;
+  }
+
+  // `node` is open, or about to be. Null if memory has run out.
+  LAYERPROF_LAZY
+  Team* team_of(Node& node) noexcept {
+    if (node.team.load_own() == nullptr)
+      node.team.store_release(store_.tree().create_part<Team>(1));
+    node.ends_slowly = true;
+    return node.team.load_own();
+  }
+
+  // The current scope's, for each pool. Null if memory has run out.
+  LAYERPROF_LAZY
+  LAYERPROF_INLINE PoolFigures* pool_figures() noexcept {
+    if (LAYERPROF_UNLIKELY(current_->pools.load_own() == nullptr)) {
+      current_->pools.store_release(store_.tree().create_part<PoolFigures>(max_pools));
+    }
+    return current_->pools.load_own();
   }
 
   // Closes `node` and steps out of it, after any scopes that are still open inside it.
@@ -5285,7 +5949,7 @@ class Cursor {
     if (enclosing == nullptr) return shared().count(Incident::stray_end);
     while (current_ != node.parent) {
       if (current_ != &node) shared().count(Incident::ended_early);
-      close(*current_, now_ticks);
+      close_slowly(*current_, now_ticks);
       step_out_of(*current_);
     }
   }
@@ -5306,6 +5970,7 @@ class Cursor {
     // pthread_exit and longjmp can leave the last thread's scopes open for good.
     for (; current_ != nullptr; current_ = current_->parent) {
       current_->begin_ticks.store_relaxed(not_open);
+      forget_call(*current_);
     }
     if (!store_.resize_ring() || !store_.tree().start_track(thread)) return false;
     stand_at_root();
@@ -5333,22 +5998,66 @@ class Cursor {
       type_hash<std::integral_constant<PathKind, Kind>,
                 std::bool_constant<is_indexed<Form> || is_numbered<Form>>, Declared>();
 
+  // Labels that carry different details get a node each.
+  template <PathKind Kind, class Declared, class Form>
+  LAYERPROF_INLINE static std::uint64_t signature_of(Form name) noexcept {
+    const Name* details = declares<Declared> ? nullptr : fixed_details_of(name);
+    return signature<Kind, Form, Declared> +
+           reinterpret_cast<std::uintptr_t>(details) * 0x9E3779B97F4A7C15;
+  }
+
   template <PathKind Kind, class Form, class Declared>
-  static NodeSpec spec_of(Form name, SourceLine source,
-                          [[maybe_unused]] const Declared& declared) noexcept {
+  NodeSpec spec_of(Form name, SourceLine source,
+                   [[maybe_unused]] const Declared& declared) noexcept {
     const HashedText spelled = name.spell();
+    constexpr std::uint64_t unnamed_hash = unnamed().hash;
+    if (spelled.hash == unnamed_hash) shared().count(Incident::null_name);
     NodeSpec spec;
-    spec.key = {spelled.hash, index_of(name), signature<Kind, Form, Declared>};
+    spec.key = {spelled.hash, index_of(name), signature_of<Kind, Declared>(name)};
     spec.name = spelled.text;
     spec.kind = Kind;
     spec.source = source;
-    if constexpr (declares<Declared>) {
-      spec.key.known_fields = known_fields(declared.cost());
-      spec.op_name = Declared::op_name();
-      spec.input_count = Declared::input_count;
-      spec.argument_words = word_count<Declared>;
-    }
+    if constexpr (declares<Declared>) add_declaration(spec, declared);
     return spec;
+  }
+
+  template <class Declared>
+  static void add_declaration(NodeSpec& spec, const Declared& declared) noexcept {
+    spec.key.known_fields = known_fields(declared.cost());
+    spec.op_name = Declared::op_name();
+    spec.input_count = Declared::input_count;
+    spec.argument_words = word_count<Declared>;
+  }
+
+  template <class Declared>
+  Node* find_and_predict(const NodeSpec& spec, const Declared& declared) noexcept {
+    Node* node = store_.tree().find(*current_, spec);
+    if (node == nullptr || node->kind == PathKind::other) return node;
+    node->select_variant(declared, shared());
+    return *prediction_ = node;
+  }
+
+  LAYERPROF_LAZY
+  void close_slowly(Node& node, std::uint64_t now_ticks) noexcept {
+    Variant* const declared = node.variant;
+    LateVariants* late = node.late.load_own();
+    if (late != nullptr && late->is_pending) node.variant = &late->select(late->pending, shared());
+    if (Team* team = node.kind == PathKind::adopted ? node.team.load_own() : nullptr) {
+      const std::uint64_t begin_ticks = node.begin_ticks.load_own();
+      team->leave(now_ticks > begin_ticks ? now_ticks - begin_ticks : 0);
+      if (team->origin.track != 0)
+        push_origin(store_.own_ring(), team->origin, node.epoch.load_own());
+    }
+    close(node, now_ticks);
+    node.variant = declared;
+    forget_call(node);
+  }
+
+  static void forget_call(Node& node) noexcept {
+    node.span = 0;
+    node.ends_slowly = false;
+    if (node.late.load_own() != nullptr) node.late.load_own()->is_pending = false;
+    if (node.team.load_own() != nullptr) node.team.load_own()->end_round();
   }
 
   void stand_at_root() noexcept {
@@ -5366,6 +6075,8 @@ class Cursor {
   Node* current_ = nullptr;
   Node** prediction_ = nullptr;  // where the guess at the next scope is kept
   Store store_;
+  std::uint64_t durations_since_ticks_ = not_open;
+  std::uint64_t durations_end_ticks_ = 0;
 };
 
 }  // namespace detail
@@ -5390,7 +6101,8 @@ class Recorder {
   }
 
   LAYERPROF_INLINE bool try_end(Node& node) noexcept {
-    if (LAYERPROF_UNLIKELY(&cursor_.current() != &node || !try_enter_quickly())) return false;
+    if (LAYERPROF_UNLIKELY(&cursor_.current() != &node || node.ends_slowly || !try_enter_quickly()))
+      return false;
     cursor_.close(node, shared().clock().now_without_fallback());
     cursor_.step_out_of(node);
     leave_quickly(nullptr);
@@ -5399,7 +6111,8 @@ class Recorder {
 
   template <class Form, class Declared>
   LAYERPROF_INLINE Node* try_next(Node* last, Form name, const Declared& declared) noexcept {
-    if (LAYERPROF_UNLIKELY(&cursor_.current() != last || !try_enter_quickly())) return nullptr;
+    if (LAYERPROF_UNLIKELY(&cursor_.current() != last || last->ends_slowly || !try_enter_quickly()))
+      return nullptr;
     Node& node = *last->predicted_sibling;
     if (LAYERPROF_UNLIKELY(!cursor_.fits<PathKind::scope, Declared>(node, name, *last->parent) ||
                            !node.has_steady(declared))) {
@@ -5465,13 +6178,32 @@ class Recorder {
   void mute() noexcept { gate_.store_relaxed(&shared().never_recording()); }
   void unmute() noexcept { gate_.store_relaxed(&shared().recording()); }
 
-  // Records whatever the switch and the schedule say, until restore_gate() with the result.
-  const Atomic<bool>* force_gate() noexcept {
-    const Atomic<bool>* before = gate_.load_relaxed();
-    gate_.store_relaxed(&shared().always_recording());
-    return before;
-  }
+  void record_regardless() noexcept { gate_.store_relaxed(&shared().always_recording()); }
+  const Atomic<bool>* gate() const noexcept { return gate_.load_relaxed(); }
   void restore_gate(const Atomic<bool>* gate) noexcept { gate_.store_relaxed(gate); }
+
+  // Never 0, and never an async span's. Threads start far apart, so that none knows another's.
+  LAYERPROF_INLINE std::uint32_t next_span_handle() noexcept {
+    return last_span_handle_ = (last_span_handle_ + 2) & INT32_MAX;
+  }
+
+  void end_left_out_step() noexcept {
+    left_out_step = {};
+    unmute();
+  }
+
+  // Skips the work if it has interrupted the recorder.
+  template <class Work>
+  LAYERPROF_INLINE void work_on_cursor(Work work) noexcept {
+    if (!try_enter()) return;
+    work(cursor_);
+    leave();
+  }
+
+  LAYERPROF_LAZY
+  void describe(Node& node, const CallDetails& details) noexcept {
+    work_on_cursor([&](Cursor& cursor) { cursor.describe(node, details); });
+  }
 
   // Counts a step that is about to begin, and says whether it is recorded.
   template <class Form>
@@ -5487,24 +6219,18 @@ class Recorder {
   template <class Form>
   void sample(Form name, SourceLine source, Real value) noexcept {
     if (!is_finite(value)) return shared().count(Incident::counter_not_finite);
-    if (!try_enter()) return;
-    cursor_.sample(name, source, value);
-    leave();
+    work_on_cursor([&](Cursor& cursor) { cursor.sample(name, source, value); });
   }
 
   LAYERPROF_LAZY
   void set_thread_name(const HashedText& name, std::int64_t index) noexcept {
-    if (!try_enter()) return;
-    cursor_.name_track(shared().intern(name), index);
-    leave();
+    work_on_cursor([&](Cursor& cursor) { cursor.name_track(shared().intern(name), index); });
   }
 
   // Brings the ring to the size now set, and takes its page faults.
   LAYERPROF_LAZY
   LAYERPROF_COLD void prepare() noexcept {
-    if (!try_enter()) return;
-    cursor_.prepare_ring();
-    leave();
+    work_on_cursor([](Cursor& cursor) { cursor.prepare_ring(); });
   }
 
   explicit Recorder(SharedState& shared) noexcept : cursor_(shared) {}
@@ -5515,13 +6241,25 @@ class Recorder {
     static_cast<void>(state_.load_acquire());  // pairs with the last owner's leave
     if (!cursor_.start_track(thread)) return false;
     graph_capture = nullptr;
-    unmute();
+    hidden_from_new_depth = 0;
+    last_span_handle_ =
+        static_cast<std::uint32_t>(mix(last_span_handle_ + store().tree().track().number)) | 1;
+    end_left_out_step();
     leave();
     return true;
   }
 
+  LAYERPROF_INLINE Node& current() const noexcept { return cursor_.current(); }
   Store& store() noexcept { return cursor_.store(); }
   LAYERPROF_INLINE SharedState& shared() const noexcept { return cursor_.shared(); }
+
+  // The span that has muted this thread, if one has.
+  struct LeftOutStep {
+    std::uint32_t handle = 0;
+    std::uint64_t name_hash = 0;
+  } left_out_step;
+
+  std::uint32_t hidden_from_new_depth = 0;  // above 0 while its allocations are not to be recorded
 
   // Belongs to cuda/: what this thread's graph capture adds its layers to.
   void* graph_capture = nullptr;
@@ -5559,6 +6297,7 @@ class Recorder {
   // A pointer, so that one test at the call site covers both the switch and the schedule.
   Atomic<const Atomic<bool>*> gate_{nullptr};
   Atomic<State> state_{State::quick};
+  std::uint32_t last_span_handle_ = 1;
   Cursor cursor_;
 };
 
@@ -5576,6 +6315,7 @@ struct SessionSlot {
 };
 
 class Registry;
+struct AsyncSpans;
 struct DeviceFigures;
 
 // How modules that know nothing of CUDA reach those that do.
@@ -5642,6 +6382,7 @@ class Registry : public SharedState {
   LAYERPROF_LAZY
   void reset() noexcept {
     for_each_store([](Store& store) { store.restart_trace(); });
+    for (MemoryPool& pool : pools_) pool.peak_bytes.store_relaxed(pool.used_bytes.load_relaxed());
     start_epoch();
   }
 
@@ -5650,6 +6391,10 @@ class Registry : public SharedState {
 
   SessionSlot& session() noexcept { return session_; }
   DeviceSlot& devices() noexcept { return devices_; }
+  Atomic<AsyncSpans*>& async_spans() noexcept { return async_spans_; }
+  MemoryPool* pools() noexcept { return pools_; }
+  AddressTable& addresses() noexcept { return addresses_; }
+  Atomic<bool>& follows_global_new() noexcept { return follows_global_new_; }
 
  private:
   struct Entry {
@@ -5703,6 +6448,10 @@ class Registry : public SharedState {
   Atomic<std::uint64_t> scope_cost_milliticks_{0};
   SessionSlot session_;
   DeviceSlot devices_;
+  Atomic<AsyncSpans*> async_spans_{nullptr};
+  Atomic<bool> follows_global_new_{false};
+  AddressTable addresses_;
+  MemoryPool pools_[max_pools];
 };
 
 }  // namespace detail
@@ -5769,10 +6518,95 @@ LAYERPROF_INLINE Recorder* attached(Recorder* recorder) noexcept {
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/request.hpp
+// Turns a macro's arguments into one value. It holds only constants and the arguments, and no
+// static data: a call site has nothing to register, and nothing that a plugin can take away.
 
 LAYERPROF_NAMESPACE_BEGIN
 
-// A run-time name that is copied and hashed once, for hot loops. One pointer, free to copy, and
+class Details;
+
+namespace detail {
+
+// LiteralHash is 0 unless the name is a true literal.
+template <std::uint64_t LiteralHash>
+struct Site {
+  SourceLine source;
+
+  template <class T>
+  LAYERPROF_INLINE static auto form_of(const T& name) noexcept {
+    if constexpr (LiteralHash != 0) {
+      return LiteralName{LiteralHash, name};
+    } else {
+      return name_form(Preferred{}, name);
+    }
+  }
+};
+
+// Lives only until the end of the macro's statement, as the name that it refers to may.
+template <class AnySite, class Name, class Declared>
+struct Request {
+  // Built anew on the branch that records. g++ would store ready-made ones before the test.
+  LAYERPROF_INLINE auto name() const noexcept { return AnySite::form_of(given_name); }
+  LAYERPROF_INLINE SourceLine source() const noexcept {
+    return {site.source.file, site.source.line};
+  }
+  LAYERPROF_INLINE Declared declared() const noexcept { return declaration; }
+
+  AnySite site;
+  const Name& given_name;
+  Declared declaration;
+};
+
+template <class AnySite, class Name, class Op, class... Inputs>
+LAYERPROF_INLINE auto request_op(AnySite site, const Name& name, const Op& op,
+                                 const Inputs&... inputs) {
+  if constexpr (std::is_same_v<Op, Details>) {
+    static_assert(sizeof...(Inputs) == 0, "Details has its shapes in it: Details().input(shape).");
+    return Request<AnySite, Name, DeclaredDetails>{site, name, {call_details(op)}};
+  } else {
+    auto declared = declare(IndicesBelow<sizeof...(Inputs)>{}, op, shape_of(inputs)...);
+    return Request<AnySite, Name, decltype(declared)>{site, name, declared};
+  }
+}
+
+// The defaults let a cost or a shape be written as a braced list, which a pack cannot deduce.
+template <class AnySite, class Name>
+LAYERPROF_INLINE auto request(AnySite site, const Name& name) noexcept {
+  return Request<AnySite, Name, NoDeclaration>{site, name, {}};
+}
+template <class AnySite, class Name, class Op = Cost>
+LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op) {
+  return request_op(site, name, op);
+}
+template <class AnySite, class Name, class Op = Cost, class A = Shape>
+LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a) {
+  return request_op(site, name, op, a);
+}
+template <class AnySite, class Name, class Op = Cost, class A = Shape, class B = Shape>
+LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a,
+                              const B& b) {
+  return request_op(site, name, op, a, b);
+}
+template <class AnySite, class Name, class Op = Cost, class A = Shape, class B = Shape,
+          class C = Shape, class... Rest>
+LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a, const B& b,
+                              const C& c, const Rest&... rest) {
+  return request_op(site, name, op, a, b, c, rest...);
+}
+
+// Takes the arguments of a macro that is switched off, in a branch that never runs.
+template <class... Arguments>
+constexpr bool discard(const Arguments&... /*arguments*/) noexcept {
+  return false;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// A run-time name that is copied and hashed once, for hot loops. Two pointers, free to copy, and
 // valid on any thread for as long as the profile is.
 class Label {
  public:
@@ -5785,20 +6619,48 @@ class Label {
                  std::bool_constant<Enabled> /*enabled*/ = {}) noexcept {
     if constexpr (std::is_same_v<Name, detail::InternedName>) {
       name_ = name.name;
+      details_ = name.details;
     } else if constexpr (Enabled) {
       detail::Registry* registry = detail::process_registry();
       if (registry != nullptr) name_ = registry->intern(detail::plain_name_form(name).spell());
     }
   }
 
+  // It also carries what is the same in every call: Details, or an op and its input shapes.
+  template <class Name, class Declared, class... Inputs, bool Enabled = LAYERPROF_ENABLED>
+  Label(const Name& name, [[maybe_unused]] const Declared& declared,
+        [[maybe_unused]] const Inputs&... inputs)
+      : Label(name, std::bool_constant<Enabled>{}) {
+    if constexpr (Enabled) {
+      detail::Registry* registry = detail::process_registry();
+      if (registry == nullptr) return;
+      const auto request = detail::request(detail::Site<0>{}, name, declared, inputs...);
+      details_ = intern_details(details_of(request.declared(), *registry), *registry);
+    }
+  }
+
  private:
   friend constexpr detail::InternedName name_form(detail::Preferred /*rank*/,
                                                   Label label) noexcept {
-    return {label.name_};
+    return {label.name_, label.details_};
   }
 
   const detail::Name* name_ = nullptr;
+  const detail::Name* details_ = nullptr;
 };
+
+namespace detail {
+
+template <bool Enabled, class Name>
+LAYERPROF_INLINE Label label_of(const Name& name) noexcept {
+  if constexpr (std::is_same_v<Name, Label>) {
+    return name;
+  } else {
+    return Label(name, std::bool_constant<Enabled>{});
+  }
+}
+
+}  // namespace detail
 
 inline namespace LAYERPROF_MODE {
 
@@ -5835,84 +6697,6 @@ LAYERPROF_NAMESPACE_END
 // ---- layerprof/record/scopes.hpp
 // The objects that the macros declare. Each tests inline whether to record, and does the rest in a
 // function that all call sites of its kind share.
-
-// ---- layerprof/record/request.hpp
-// Turns a macro's arguments into one value. It holds only constants and the arguments, and no
-// static data: a call site has nothing to register, and nothing that a plugin can take away.
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-// LiteralHash is 0 unless the name is a true literal.
-template <std::uint64_t LiteralHash>
-struct Site {
-  SourceLine source;
-
-  template <class T>
-  LAYERPROF_INLINE static auto form_of(const T& name) noexcept {
-    if constexpr (LiteralHash != 0) {
-      return LiteralName{LiteralHash, name};
-    } else {
-      return name_form(Preferred{}, name);
-    }
-  }
-};
-
-// Lives only until the end of the macro's statement, as the name that it refers to may.
-template <class AnySite, class Name, class Declared>
-struct Request {
-  // Built anew on the branch that records. g++ would store ready-made ones before the test.
-  LAYERPROF_INLINE auto name() const noexcept { return AnySite::form_of(given_name); }
-  LAYERPROF_INLINE SourceLine source() const noexcept {
-    return {site.source.file, site.source.line};
-  }
-  LAYERPROF_INLINE Declared declared() const noexcept { return declaration; }
-
-  AnySite site;
-  const Name& given_name;
-  Declared declaration;
-};
-
-template <class AnySite, class Name, class Op, class... Inputs>
-LAYERPROF_INLINE auto request_op(AnySite site, const Name& name, const Op& op,
-                                 const Inputs&... inputs) {
-  auto declared = declare(IndicesBelow<sizeof...(Inputs)>{}, op, shape_of(inputs)...);
-  return Request<AnySite, Name, decltype(declared)>{site, name, declared};
-}
-
-// The defaults let a cost or a shape be written as a braced list, which a pack cannot deduce.
-template <class AnySite, class Name>
-LAYERPROF_INLINE auto request(AnySite site, const Name& name) noexcept {
-  return Request<AnySite, Name, NoDeclaration>{site, name, {}};
-}
-template <class AnySite, class Name, class Op = Cost>
-LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op) {
-  return request_op(site, name, op);
-}
-template <class AnySite, class Name, class Op = Cost, class A = Shape>
-LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a) {
-  return request_op(site, name, op, a);
-}
-template <class AnySite, class Name, class Op = Cost, class A = Shape, class B = Shape>
-LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a,
-                              const B& b) {
-  return request_op(site, name, op, a, b);
-}
-template <class AnySite, class Name, class Op = Cost, class A = Shape, class B = Shape,
-          class C = Shape, class... Rest>
-LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a, const B& b,
-                              const C& c, const Rest&... rest) {
-  return request_op(site, name, op, a, b, c, rest...);
-}
-
-// Takes the arguments of a macro that is switched off, in a branch that never runs.
-template <class... Arguments>
-constexpr bool discard(const Arguments&... /*arguments*/) noexcept {
-  return false;
-}
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -5987,6 +6771,8 @@ LAYERPROF_NOINLINE Node* next_scope(Node* last, Form name, SourceLine source,
 struct NoRanges {
   LAYERPROF_INLINE static void push(Node* /*node*/) noexcept {}
   LAYERPROF_INLINE static void pop(Node* /*node*/) noexcept {}
+  static std::uint64_t start(Node& /*node*/) noexcept { return 0; }
+  static void end(std::uint64_t /*range*/) noexcept {}
 };
 struct NvtxRanges;
 using DefaultRanges = std::conditional_t<LAYERPROF_NVTX, NvtxRanges, NoRanges>;
@@ -6305,10 +7091,8 @@ LAYERPROF_INLINE auto kept_name(const Name& name) noexcept {
     return indexed(kept_name<Enabled>(name.base), name.index);
   } else if constexpr (is_numbered<Name>) {
     return numbered(kept_name<Enabled>(name.base));
-  } else if constexpr (std::is_same_v<Name, Label>) {
-    return name;
   } else {
-    return Label(name, std::bool_constant<Enabled>{});
+    return label_of<Enabled>(name);
   }
 }
 
@@ -6330,6 +7114,997 @@ LAYERPROF_INLINE auto wrap(const Name& name, Layer&& layer,
                                __builtin_FILE(), static_cast<std::size_t>(__builtin_LINE())}) {
   return detail::wrap_at<LAYERPROF_ENABLED>(detail::Site<0>{caller}, name,
                                             static_cast<Layer&&>(layer));
+}
+
+}  // namespace LAYERPROF_MODE
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/adoption.hpp
+// CONTEXT and ADOPT: one thread records under another's scope.
+
+// ---- layerprof/record/spans.hpp
+// Spans, for engines that call one hook before a layer and another after it.
+
+// ---- layerprof/record/async.hpp
+// Spans that are on no thread's stack.
+//
+// An open one is a slot in a table that all threads share. The thread that ends it records it, as a
+// node of its own that stands for the path where it began.
+
+// ---- layerprof/platform/slot_pool.hpp
+// A fixed number of objects that any thread can take and give back. Lock-free.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct PoolSlot {
+  std::uint32_t index = 0;
+  Atomic<std::uint32_t> next_free{0};
+};
+
+// Slot derives from PoolSlot. Each is constructed as it is first needed, and keeps its state after.
+template <class Slot>
+class SlotPool {
+ public:
+  SlotPool(MemorySource& memory, std::uint32_t capacity) noexcept
+      : slots_(static_cast<Slot*>(memory.allocate(sizeof(Slot) * capacity))),
+        capacity_(slots_ == nullptr ? 0 : capacity) {}
+
+  std::uint32_t capacity() const noexcept { return capacity_; }
+  std::uint32_t in_use() const noexcept {
+    return static_cast<std::uint32_t>(in_use_.load_acquire());
+  }
+
+  // Null if it has never been taken.
+  Slot* at(std::uint32_t index) const noexcept {
+    return index < created_.load_acquire() ? slots_ + index : nullptr;
+  }
+
+  // The one given back last, so that few are ever touched. Null if all are in use.
+  Slot* take() noexcept {
+    Slot* slot = take_free();
+    if (slot == nullptr) slot = create();
+    if (slot != nullptr) in_use_.fetch_add(1);
+    return slot;
+  }
+
+  void give_back(Slot& slot) noexcept {
+    in_use_.fetch_add(-1);
+    std::uint64_t top = free_.load_acquire();
+    do {
+      slot.next_free.store_relaxed(index_in(top));
+    } while (!free_.compare_exchange(top, after(top, slot.index)));
+  }
+
+ private:
+  static constexpr std::uint32_t no_slot = UINT32_MAX;
+
+  // The top of the free list is an index and a count of changes, so that an exchange fails if the
+  // same slot was taken and given back in the meantime.
+  static std::uint32_t index_in(std::uint64_t top) noexcept {
+    return static_cast<std::uint32_t>(top);
+  }
+  static std::uint64_t after(std::uint64_t top, std::uint32_t index) noexcept {
+    return ((top >> 32) + 1) << 32 | index;
+  }
+
+  Slot* take_free() noexcept {
+    std::uint64_t top = free_.load_acquire();  // pairs with give_back
+    while (index_in(top) != no_slot) {
+      Slot& slot = slots_[index_in(top)];
+      if (free_.compare_exchange(top, after(top, slot.next_free.load_relaxed()))) return &slot;
+    }
+    return nullptr;
+  }
+
+  Slot* create() noexcept {
+    std::uint32_t index = created_.load_relaxed();
+    do {
+      if (index == capacity_) return nullptr;
+    } while (!created_.compare_exchange(index, index + 1));
+    auto* slot = new (slots_ + index) Slot;
+    slot->index = index;
+    return slot;
+  }
+
+  Slot* const slots_;
+  const std::uint32_t capacity_;
+  Atomic<std::uint32_t> created_{0};
+  Atomic<std::int32_t> in_use_{0};
+  Atomic<std::uint64_t> free_{no_slot};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// An async handle has this bit, under it a count of its slot's uses, and under that the slot.
+constexpr std::uint32_t async_handle_bit = std::uint32_t{1} << 31;
+constexpr std::uint32_t max_async_spans = 16'384;
+
+struct AsyncSpan : PoolSlot {
+  Atomic<std::uint32_t> handle{0};  // 0 while it is free
+  std::uint32_t last_handle = 0;
+  Atomic<Node*> path{nullptr};
+  std::uint64_t begin_ticks = 0;
+  std::uint32_t epoch = 0;
+  std::uint64_t range = 0;
+
+  // Several threads may count items at once, but only one may set the rest.
+  Atomic<std::uint64_t> items{0};
+  Atomic<bool> has_items{false};
+  Atomic<bool> is_being_described{false};
+  CallDetails details;
+};
+
+struct AsyncSpans : SlotPool<AsyncSpan> {
+  explicit AsyncSpans(MemorySource& memory) noexcept : SlotPool(memory, max_async_spans) {}
+};
+
+// Null if memory has run out.
+LAYERPROF_LAZY
+AsyncSpans* async_spans_of(Registry& registry) noexcept {
+  AsyncSpans* present = registry.async_spans().load_acquire();  // pairs with the exchange
+  if (present != nullptr) return present;
+  auto* created = registry.memory().create<AsyncSpans>(registry.memory());
+  return registry.async_spans().compare_exchange(present, created) ? created : present;
+}
+
+// Null, and counted, if the handle is not that of an open one.
+LAYERPROF_LAZY
+AsyncSpan* find_async(Registry& registry, std::uint32_t handle) noexcept {
+  const AsyncSpans* spans = registry.async_spans().load_acquire();
+  AsyncSpan* span = spans == nullptr ? nullptr : spans->at(handle % max_async_spans);
+  if (span != nullptr && span->handle.load_acquire() == handle)
+    return span;  // pairs with the begin
+  registry.count(Incident::stray_handle);
+  return nullptr;
+}
+
+template <PathKind Kind, class Ranges, class Form, class Declared>
+LAYERPROF_NOINLINE std::uint32_t begin_async_at(Form name, SourceLine source,
+                                                const Declared& declared) noexcept {
+  Recorder* recorder = attached(this_thread_recorder);
+  if (recorder == nullptr || (Kind == PathKind::async_step && !recorder->admits_step(name)))
+    return 0;
+  Node* path = nullptr;
+  recorder->work_on_cursor(
+      [&](Cursor& cursor) { path = cursor.find_off_stack<Kind>(name, source); });
+  if (path == nullptr) return 0;
+
+  auto& registry = static_cast<Registry&>(recorder->shared());
+  AsyncSpans* spans = async_spans_of(registry);
+  AsyncSpan* span = spans == nullptr ? nullptr : spans->take();
+  if (span == nullptr) {
+    registry.count(Incident::async_limit);
+    return 0;
+  }
+  span->path.store_relaxed(path);
+  path->open_async_spans.fetch_add(1);
+  span->details = details_of(name, declared, registry);
+  span->items.store_relaxed(0);
+  span->has_items.store_relaxed(false);
+  span->is_being_described.store_relaxed(false);
+  span->epoch = registry.epoch();
+  span->range = Ranges::start(*path);
+  span->begin_ticks = registry.clock().now();
+  const std::uint32_t handle = span->last_handle =
+      async_handle_bit | (span->last_handle + max_async_spans) | span->index;
+  span->handle.store_release(handle);
+  return handle;
+}
+
+LAYERPROF_LAZY
+void describe_async(Registry& registry, std::uint32_t handle, const CallDetails& more) noexcept {
+  AsyncSpan* span = find_async(registry, handle);
+  if (span == nullptr) return;
+  if (more.items.has_value()) {
+    span->items.fetch_add(more.items.value());
+    span->has_items.store_relaxed(true);
+  }
+  CallDetails rest = more;
+  rest.items = {};
+  if (is_empty(rest)) return;
+
+  bool was_being_described = false;
+  if (!span->is_being_described.compare_exchange(was_being_described, true))
+    return registry.count(Incident::interrupted);
+  add_details(span->details, rest);
+  span->is_being_described.store_release(false);  // pairs with either exchange
+}
+
+template <class Ranges>
+LAYERPROF_NOINLINE void end_async(std::uint32_t handle) noexcept {
+  Recorder* recorder = attach_this_thread();
+  if (recorder == nullptr) return;
+  auto& registry = static_cast<Registry&>(recorder->shared());
+  const std::uint64_t end_ticks = registry.clock().now();
+  AsyncSpan* span = find_async(registry, handle);
+  if (span == nullptr) return;
+  if (!span->handle.compare_exchange(handle, 0)) return registry.count(Incident::stray_handle);
+  span->path.load_relaxed()->open_async_spans.fetch_add(-1);
+  Ranges::end(span->range);
+
+  // If a describe() is racing with the end, the slot is not safe to use again.
+  bool was_being_described = false;
+  if (!span->is_being_described.compare_exchange(was_being_described, true))
+    return registry.count(Incident::stray_handle);
+  if (span->has_items.load_relaxed()) span->details.items += span->items.load_relaxed();
+  if (span->epoch == registry.epoch()) {
+    const std::uint64_t ticks = end_ticks > span->begin_ticks ? end_ticks - span->begin_ticks : 0;
+    recorder->work_on_cursor([&](Cursor& cursor) {
+      const Node& path = *span->path.load_relaxed();
+      const PathKind kind = path.kind == PathKind::async_step ? path.kind : PathKind::async;
+      Node* stand_in = cursor.find_stand_in(cursor.store().tree().track().root, path, kind);
+      cursor.record_off_stack(stand_in, span->begin_ticks, ticks, span->details);
+    });
+  }
+  registry.async_spans().load_acquire()->give_back(*span);
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/details.hpp
+// Details: what an engine knows of a call only at run time.
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// Details().op("MUL_MAT").input(a).input(b).output(c).cost({macs}).kernel("avx2").items(tokens)
+//
+// It goes wherever an op does, into a Label, or to describe(). Names are copied.
+class Details {
+ public:
+  Details() = default;
+
+  // All that an op says of these inputs.
+  template <class Op, class... Inputs, bool Enabled = LAYERPROF_ENABLED>
+  explicit Details([[maybe_unused]] const Op& op, [[maybe_unused]] const Inputs&... inputs) {
+    if constexpr (Enabled) {
+      const auto declared = detail::declare(detail::IndicesBelow<sizeof...(Inputs)>{}, op,
+                                            detail::shape_of(inputs)...);
+      if (detail::Registry* registry = detail::process_registry())
+        details_ = detail::details_of(declared, *registry);
+    }
+  }
+
+  // The op's type, such as "Conv2d".
+  template <class Name, bool Enabled = LAYERPROF_ENABLED>
+  Details& op(const Name& name) noexcept {
+    details_.op = interned<Enabled>(name);
+    return *this;
+  }
+
+  // Which of its implementations ran, such as "winograd_avx2".
+  template <class Name, bool Enabled = LAYERPROF_ENABLED>
+  Details& kernel(const Name& name) noexcept {
+    details_.kernel = interned<Enabled>(name);
+    return *this;
+  }
+
+  // Adds one. The first four are shown.
+  template <class Tensor = Shape>
+  Details& input(const Tensor& tensor) noexcept {
+    if (details_.input_count < detail::max_shown_inputs)
+      details_.inputs[details_.input_count++] = detail::shape_of(tensor);
+    return *this;
+  }
+
+  template <class Tensor = Shape>
+  Details& output(const Tensor& tensor) noexcept {
+    details_.output = detail::shape_of(tensor);
+    return *this;
+  }
+
+  Details& cost(const Cost& declared) noexcept {
+    details_.cost = declared;
+    return *this;
+  }
+
+  // Tokens, frames or images, which tables turn into a rate.
+  Details& items(Count count) noexcept {
+    details_.items = count;
+    return *this;
+  }
+
+  // Calls with the same address count their parameters once.
+  Details& weights(const void* identity) noexcept {
+    details_.weights_identity = reinterpret_cast<std::uintptr_t>(identity);
+    return *this;
+  }
+
+ private:
+  friend const detail::CallDetails& call_details(const Details& details) noexcept {
+    return details.details_;
+  }
+
+  template <bool Enabled, class Name>
+  static const detail::Name* interned(const Name& name) noexcept {
+    if constexpr (std::is_pointer_v<Name>) {
+      if (name == nullptr) return nullptr;
+    }
+    return name_form(detail::Preferred{}, detail::label_of<Enabled>(name)).name;
+  }
+
+  detail::CallDetails details_;
+};
+
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <PathKind Kind, class Ranges, class Form, class Declared>
+LAYERPROF_INLINE std::uint32_t begin_span_at(Form name, SourceLine source,
+                                             const Declared& declared) noexcept {
+  Node* node = begin_scope<Kind>(this_thread_recorder, name, source, declared);
+  if (node == nullptr) return 0;
+  Ranges::push(node);
+  return node->span = this_thread_recorder->next_span_handle();
+}
+
+// One that is left out has a handle too, whose end lets the thread record again.
+template <class Ranges, class Form, class Declared>
+LAYERPROF_NOINLINE std::uint32_t begin_step_at(Form name, SourceLine source,
+                                               const Declared& declared) noexcept {
+  Recorder* recorder = attach_this_thread();
+  if (recorder == nullptr) return 0;
+  Recorder::LeftOutStep& left_out = recorder->left_out_step;
+  if (left_out.handle != 0 && left_out.name_hash == name.spell().hash) {
+    recorder->shared().count(Incident::ended_early);  // or a missing end would mute it for good
+    recorder->end_left_out_step();
+  }
+  if (!recorder->is_listening()) return 0;
+  if (recorder->admits_step(name))
+    return begin_span_at<PathKind::step, Ranges>(name, source, declared);
+  recorder->mute();
+  left_out = {recorder->next_span_handle(), name.spell().hash};
+  return left_out.handle;
+}
+
+template <PathKind Kind, class Ranges = DefaultRanges, class AnyRequest>
+LAYERPROF_INLINE std::uint32_t begin_any_span(const AnyRequest& request) noexcept {
+  if constexpr (Kind == PathKind::step) {
+    return begin_step_at<Ranges>(request.name(), request.source(), request.declared());
+  } else if constexpr (Kind == PathKind::scope) {
+    if (!may_record(this_thread_recorder)) return 0;
+    return begin_span_at<Kind, Ranges>(request.name(), request.source(), request.declared());
+  } else {
+    if (!may_record(this_thread_recorder)) return 0;
+    return begin_async_at<Kind, Ranges>(request.name(), request.source(), request.declared());
+  }
+}
+
+// Null, and counted, if it is not open on this thread.
+inline Node* find_span(Recorder& recorder, std::uint32_t handle) noexcept {
+  for (Node* node = &recorder.current(); node != nullptr; node = node->parent) {
+    if (node->span == handle) return node;
+  }
+  if (handle != recorder.left_out_step.handle) recorder.shared().count(Incident::stray_handle);
+  return nullptr;
+}
+
+template <class Ranges>
+LAYERPROF_NOINLINE void end_span_slowly(std::uint32_t handle) noexcept {
+  if ((handle & async_handle_bit) != 0) return end_async<Ranges>(handle);
+  Recorder* recorder = attach_this_thread();
+  if (recorder == nullptr) return;
+  if (handle == recorder->left_out_step.handle) return recorder->end_left_out_step();
+  Node* node = find_span(*recorder, handle);
+  if (node == nullptr) return;
+  for (Node* open = &recorder->current(); open != node->parent; open = open->parent) {
+    if (open->span != 0) Ranges::pop(open);
+  }
+  recorder->end(*node);
+}
+
+template <class Ranges = DefaultRanges>
+LAYERPROF_INLINE void end_any_span(std::uint32_t handle) noexcept {
+  if (handle == 0) return;
+  Recorder* recorder = this_thread_recorder;
+  if (LAYERPROF_UNLIKELY(recorder == nullptr || recorder->current().span != handle))
+    return end_span_slowly<Ranges>(handle);
+  Node& node = recorder->current();
+  node.span = 0;
+  Ranges::pop(&node);
+  end_scope(node);
+}
+
+// Ends one span and begins the next on one reading of the clock, as NEXT does.
+template <class Ranges = DefaultRanges, class AnyRequest>
+std::uint32_t next_span(std::uint32_t handle, const AnyRequest& request) noexcept {
+  Recorder* recorder = this_thread_recorder;
+  if (handle == 0 || recorder == nullptr || recorder->current().span != handle) {
+    end_any_span<Ranges>(handle);
+    return begin_any_span<PathKind::scope, Ranges>(request);
+  }
+  Node* node = &recorder->current();
+  node->span = 0;
+  Ranges::pop(node);
+  node = next_scope(node, request.name(), request.source(), request.declared());
+  Ranges::push(node);
+  return node == nullptr ? 0 : node->span = recorder->next_span_handle();
+}
+
+// For the functions, which have no call site.
+template <class Name, class... Declared>
+LAYERPROF_INLINE auto request_anywhere(const Name& name, const Declared&... declared) {
+  return request(Site<0>{}, name, declared...);
+}
+
+}  // namespace detail
+
+inline namespace LAYERPROF_MODE {
+
+// Each takes what a scope does, and gives a handle for end_span(), which is 0 if it is not
+// recorded. NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration
+#define LAYERPROF_DEFINE_BEGIN(function, kind)                                            \
+  template <class Name, class... Declared>                                                \
+  LAYERPROF_INLINE std::uint32_t function([[maybe_unused]] const Name& name,              \
+                                          [[maybe_unused]] const Declared&... declared) { \
+    if constexpr (LAYERPROF_ENABLED) {                                                    \
+      return detail::begin_any_span<detail::PathKind::kind>(                              \
+          detail::request_anywhere(name, declared...));                                   \
+    } else {                                                                              \
+      return 0;                                                                           \
+    }                                                                                     \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+// On this thread's stack, like a scope or a step.
+LAYERPROF_DEFINE_BEGIN(begin_span, scope)
+LAYERPROF_DEFINE_BEGIN(begin_step, step)
+// On no stack: it may overlap others, end on any thread, and be adopted.
+LAYERPROF_DEFINE_BEGIN(begin_async, async)
+LAYERPROF_DEFINE_BEGIN(begin_async_step, async_step)
+#undef LAYERPROF_DEFINE_BEGIN
+
+// Ends any kind. A handle that is not open is counted as misuse, and changes nothing.
+LAYERPROF_LAZY
+LAYERPROF_INLINE void end_span([[maybe_unused]] std::uint32_t handle) noexcept {
+  if constexpr (LAYERPROF_ENABLED) detail::end_any_span(handle);
+}
+
+// Adds to what is known of this thread's innermost scope or span. Items add up; the rest replaces.
+LAYERPROF_LAZY
+void describe([[maybe_unused]] const Details& details) noexcept {
+  if constexpr (LAYERPROF_ENABLED) {
+    detail::Recorder* recorder = detail::this_thread_recorder;
+    recorder = detail::may_record(recorder) ? detail::attached(recorder) : nullptr;
+    if (recorder != nullptr) recorder->describe(recorder->current(), call_details(details));
+  }
+}
+
+// The same for a span by its handle.
+LAYERPROF_LAZY
+void describe([[maybe_unused]] std::uint32_t handle,
+              [[maybe_unused]] const Details& details) noexcept {
+  if constexpr (LAYERPROF_ENABLED) {
+    detail::Recorder* recorder = handle == 0 ? nullptr : detail::attach_this_thread();
+    if (recorder == nullptr) return;
+    if ((handle & detail::async_handle_bit) != 0) {
+      describe_async(static_cast<detail::Registry&>(recorder->shared()), handle,
+                     call_details(details));
+    } else if (detail::Node* node = find_span(*recorder, handle)) {
+      recorder->describe(*node, call_details(details));
+    }
+  }
+}
+
+}  // namespace LAYERPROF_MODE
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+
+namespace detail {
+struct ContextAccess;
+}  // namespace detail
+
+// Where a thread stood. It can be copied and kept for any time. By default it changes nothing.
+class Context {
+ public:
+  constexpr Context() noexcept = default;
+
+ private:
+  friend struct detail::ContextAccess;
+
+  const detail::Node* path_ = nullptr;
+  detail::Team* team_ = nullptr;
+  std::uint64_t round_ = 0;
+  std::uint64_t ticks_ = 0;
+  std::uint32_t track_ = 0;
+  std::uint32_t epoch_ = 0;
+  bool is_left_out_ = false;
+};
+
+namespace detail {
+
+struct ContextAccess {
+  static Context left_out() noexcept {
+    Context context;
+    context.is_left_out_ = true;
+    return context;
+  }
+
+  LAYERPROF_LAZY
+  LAYERPROF_NOINLINE static Context of_this_thread() noexcept {
+    Recorder* recorder = this_thread_recorder;
+    recorder = may_record(recorder) ? attached(recorder) : nullptr;
+    return recorder == nullptr ? left_out() : of_scope(*recorder, recorder->current());
+  }
+
+  LAYERPROF_LAZY
+  LAYERPROF_NOINLINE static Context of_span(std::uint32_t handle) noexcept {
+    Recorder* recorder = handle == 0 ? nullptr : attach_this_thread();
+    if (recorder == nullptr || handle == recorder->left_out_step.handle) return left_out();
+    Context context;
+    if ((handle & async_handle_bit) == 0) {
+      if (Node* node = find_span(*recorder, handle)) context = of_scope(*recorder, *node);
+    } else if (const AsyncSpan* span =
+                   find_async(static_cast<Registry&>(recorder->shared()), handle)) {
+      context.path_ = span->path.load_relaxed();
+    }
+    return context;
+  }
+
+  static bool changes_nothing(const Context& context) noexcept {
+    return context.path_ == nullptr && !context.is_left_out_;
+  }
+
+  // Null if it is not recorded.
+  LAYERPROF_LAZY
+  static Node* adopt(Recorder& recorder, const Context& context) noexcept {
+    context.is_left_out_ ? recorder.mute() : recorder.unmute();
+    if (!recorder.is_listening()) return nullptr;
+    Node* node = nullptr;
+    recorder.work_on_cursor([&](Cursor& cursor) {
+      node = cursor.find_stand_in(cursor.current(), *context.path_, PathKind::adopted);
+      if (node == nullptr) return;
+      if (Team* team = node->kind == PathKind::adopted ? cursor.team_of(*node) : nullptr) {
+        const bool has_arrow = context.track_ != cursor.store().tree().track().number &&
+                               context.epoch_ == cursor.shared().epoch();
+        team->join(context.team_, context.round_,
+                   {context.ticks_, context.track_, 0, 0, has_arrow});
+      }
+      cursor.open<LiteralName>(*node, cursor.shared().clock().now());
+    });
+    return node;
+  }
+
+ private:
+  LAYERPROF_LAZY
+  static Context of_scope(Recorder& recorder, Node& scope) noexcept {
+    Context context;
+    if (scope.kind == PathKind::root) return context;
+    context.path_ = &scope;
+    context.epoch_ = scope.epoch.load_own();
+    recorder.work_on_cursor([&](Cursor& cursor) {
+      context.track_ = cursor.store().tree().track().number;
+      context.ticks_ = cursor.shared().clock().now();
+      context.team_ = cursor.team_of(scope);
+      if (context.team_ != nullptr) context.round_ = context.team_->share();
+    });
+    return context;
+  }
+};
+
+struct OpenAdoption {
+  Recorder* recorder = nullptr;
+  const Atomic<bool>* gate = nullptr;
+  Node* node = nullptr;
+};
+
+// Until its end, the thread records under the context's scope, or not at all if that was left out.
+template <class Ranges = DefaultRanges>
+LAYERPROF_NOINLINE OpenAdoption begin_adoption(const Context& context) noexcept {
+  if (ContextAccess::changes_nothing(context)) return {};
+  Recorder* recorder =
+      this_thread_recorder != nullptr ? this_thread_recorder : attach_this_thread();
+  if (recorder == nullptr) return {};
+  OpenAdoption adoption{recorder, recorder->gate()};
+  adoption.node = ContextAccess::adopt(*recorder, context);
+  Ranges::push(adoption.node);
+  return adoption;
+}
+
+template <class Ranges = DefaultRanges>
+LAYERPROF_NOINLINE void end_adoption(const OpenAdoption& adoption) noexcept {
+  Ranges::pop(adoption.node);
+  if (adoption.node != nullptr) end_scope(*adoption.node);
+  if (adoption.recorder != nullptr) adoption.recorder->restore_gate(adoption.gate);
+}
+
+template <class Ranges = DefaultRanges>
+class BasicAdoption {
+ public:
+  explicit BasicAdoption(const Context& context) noexcept
+      : open_(begin_adoption<Ranges>(context)) {}
+  explicit BasicAdoption(std::uint32_t span) noexcept
+      : BasicAdoption(ContextAccess::of_span(span)) {}
+  ~BasicAdoption() { end_adoption<Ranges>(open_); }
+  BasicAdoption(const BasicAdoption&) = delete;
+  BasicAdoption& operator=(const BasicAdoption&) = delete;
+
+ private:
+  const OpenAdoption open_;
+};
+
+using Adoption = BasicAdoption<>;
+
+}  // namespace detail
+
+inline namespace LAYERPROF_MODE {
+
+// This thread's innermost scope, for others to adopt.
+LAYERPROF_LAZY
+Context current_context() noexcept {
+  if constexpr (LAYERPROF_ENABLED) {
+    return detail::ContextAccess::of_this_thread();
+  } else {
+    return {};
+  }
+}
+
+}  // namespace LAYERPROF_MODE
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/allocations.hpp
+// record_allocation() and record_free(): the host's memory, for each pool and each scope.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+LAYERPROF_LAZY
+LAYERPROF_COLD MemoryPool* add_pool(Registry& registry, const HashedText& wanted) noexcept {
+  const Name* name = registry.intern(wanted);
+  for (std::size_t i = 0; i < max_pools && name != nullptr; ++i) {
+    MemoryPool& pool = registry.pools()[i];
+    const Name* present = nullptr;
+    if (!pool.name.compare_exchange(present, name) && present != name) continue;
+
+    constexpr Text unit = text_of(" bytes");
+    char counter[64 + unit.size];
+    const Text start = utf8_prefix(name->text(), sizeof counter - unit.size);
+    std::memcpy(counter, start.data, start.size);
+    std::memcpy(counter + start.size, unit.data, unit.size);
+    pool.counter_name.store_release(registry.intern(hashed({counter, start.size + unit.size})));
+    return &pool;
+  }
+  registry.count(Incident::pool_limit);
+  return nullptr;
+}
+
+// One call's way into a pool. False if there is none.
+template <class Lazy = void>
+class PoolAccess {
+ public:
+  LAYERPROF_INLINE explicit PoolAccess(const HashedText& name) noexcept
+      : recorder_(this_thread_recorder) {
+    if (LAYERPROF_UNLIKELY(recorder_ == nullptr)) recorder_ = attach_this_thread();
+    if (LAYERPROF_UNLIKELY(recorder_ == nullptr)) return;
+    for (std::size_t i = 0; i < max_pools && pool_ == nullptr; ++i) {
+      const Name* present = registry().pools()[i].name.load_acquire();  // pairs with add_pool
+      if (present != nullptr && present->hash == name.hash) pool_ = &registry().pools()[i];
+    }
+    if (LAYERPROF_UNLIKELY(pool_ == nullptr)) pool_ = add_pool(registry(), name);
+  }
+
+  explicit operator bool() const noexcept { return pool_ != nullptr; }
+
+  bool wants_global_new() const noexcept { return recorder_->hidden_from_new_depth == 0; }
+
+  LAYERPROF_INLINE void allocate(std::uint64_t size_bytes) const noexcept {
+    if (!is_possible(size_bytes)) return;
+    const auto change = static_cast<std::int64_t>(size_bytes);
+    const std::int64_t used = pool_->used_bytes.fetch_add(change) + change;
+    std::int64_t peak = pool_->peak_bytes.load_relaxed();
+    while (LAYERPROF_UNLIKELY(used > peak) && !pool_->peak_bytes.compare_exchange(peak, used)) {
+    }
+    attribute(change, used);
+  }
+
+  LAYERPROF_INLINE void free(std::uint64_t size_bytes) const noexcept {
+    if (!is_possible(size_bytes)) return;
+    const auto change = -static_cast<std::int64_t>(size_bytes);
+    const std::int64_t used = pool_->used_bytes.fetch_add(change) + change;
+    if (LAYERPROF_UNLIKELY(used < 0)) {
+      pool_->used_bytes.fetch_add(-change);
+      return count_stray_free();
+    }
+    attribute(change, used);
+  }
+
+  LAYERPROF_INLINE void allocate(const void* address, std::uint64_t size_bytes) const noexcept {
+    if (address == nullptr || !is_possible(size_bytes)) return;
+    if (!registry().addresses().insert(key_of(address), size_bytes, registry().memory())) {
+      return registry().count(Incident::allocation_limit);
+    }
+    allocate(size_bytes);
+  }
+
+  // False if the address is not that of a recorded allocation.
+  LAYERPROF_INLINE bool free_at(const void* address) const noexcept {
+    if (address == nullptr) return true;
+    const std::uint64_t size_bytes = registry().addresses().remove(key_of(address));
+    if (size_bytes != AddressTable::absent) free(size_bytes);
+    return size_bytes != AddressTable::absent;
+  }
+
+  void count_stray_free() const noexcept { registry().count(Incident::stray_free); }
+
+ private:
+  Registry& registry() const noexcept { return static_cast<Registry&>(recorder_->shared()); }
+  std::size_t index() const noexcept {
+    return static_cast<std::size_t>(pool_ - registry().pools());
+  }
+
+  // An arena's first block has the address of the arena, which another pool allocated.
+  std::uint64_t key_of(const void* address) const noexcept {
+    return std::uint64_t{reinterpret_cast<std::uintptr_t>(address)} ^ std::uint64_t{index()} << 52;
+  }
+
+  // A larger one is a negative number that wrapped, and would spoil every sum.
+  bool is_possible(std::uint64_t size_bytes) const noexcept {
+    if (LAYERPROF_LIKELY(size_bytes < std::uint64_t{1} << 52)) return true;
+    registry().count(Incident::bad_size);
+    return false;
+  }
+
+  LAYERPROF_INLINE void attribute(std::int64_t change, std::int64_t used) const noexcept {
+    if (change == 0 || !recorder_->is_listening()) return;
+    recorder_->work_on_cursor([&](Cursor& cursor) {
+      if (PoolFigures* figures = cursor.pool_figures()) add_to(figures[index()], change, used);
+      if (cursor.store().own_ring().capacity() != 0) sample(cursor, used);
+    });
+  }
+
+  LAYERPROF_INLINE static void add_to(PoolFigures& figures, std::int64_t change,
+                                      std::int64_t used) noexcept {
+    const auto add = [](Atomic<std::uint64_t>& sum, std::int64_t more) {
+      sum.store_relaxed(sum.load_own() + static_cast<std::uint64_t>(more));
+    };
+    if (change < 0) return add(figures.freed_bytes, -change);
+    add(figures.allocated_bytes, change);
+    add(figures.allocations, 1);
+    if (used > static_cast<std::int64_t>(figures.peak_bytes.load_own())) {
+      figures.peak_bytes.store_relaxed(static_cast<std::uint64_t>(used));
+    }
+  }
+
+  LAYERPROF_NOINLINE void sample(Cursor& cursor, std::int64_t used) const noexcept {
+    const Name* name = pool_->counter_name.load_acquire();
+    if (name != nullptr) cursor.sample(InternedName{name}, {}, static_cast<Real>(used));
+  }
+
+  Recorder* recorder_;
+  MemoryPool* pool_ = nullptr;
+};
+
+template <class Name>
+LAYERPROF_INLINE PoolAccess<> pool_named(const Name& name) noexcept {
+  return PoolAccess<>(plain_name_form(name).spell());
+}
+
+}  // namespace detail
+
+inline namespace LAYERPROF_MODE {
+
+// A pool is any name, such as "host" or "arena"; a Label is the quickest. Call record_free() before
+// the memory is given back, as another thread may get the same address at once.
+
+template <class Name>
+void record_allocation([[maybe_unused]] const Name& pool, [[maybe_unused]] const void* address,
+                       [[maybe_unused]] std::size_t size_bytes) noexcept {
+  if constexpr (LAYERPROF_ENABLED) {
+    if (const auto access = detail::pool_named(pool)) access.allocate(address, size_bytes);
+  }
+}
+
+template <class Name>
+void record_free([[maybe_unused]] const Name& pool, [[maybe_unused]] const void* address) noexcept {
+  if constexpr (LAYERPROF_ENABLED) {
+    const auto access = detail::pool_named(pool);
+    if (access && !access.free_at(address)) access.count_stray_free();
+  }
+}
+
+// The same pair for an allocator that knows what it frees, such as an arena that is emptied at
+// once.
+
+template <class Name>
+void record_allocation([[maybe_unused]] const Name& pool,
+                       [[maybe_unused]] std::size_t size_bytes) noexcept {
+  if constexpr (LAYERPROF_ENABLED) {
+    if (const auto access = detail::pool_named(pool)) access.allocate(size_bytes);
+  }
+}
+
+template <class Name, class Size, detail::IfIntegers<Size> = 0>
+void record_free([[maybe_unused]] const Name& pool, [[maybe_unused]] Size size_bytes) noexcept {
+  if constexpr (LAYERPROF_ENABLED) {
+    if (const auto access = detail::pool_named(pool))
+      access.free(static_cast<std::uint64_t>(size_bytes));
+  }
+}
+
+}  // namespace LAYERPROF_MODE
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/elsewhere.hpp
+// Times that something else measured, recorded afterwards. Each carries its unit in its type.
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// One that is negative or not a number is counted as misuse when it is recorded.
+class Duration {
+ public:
+  // From any std::chrono::duration.
+  template <class Chrono, class Period = typename Chrono::period>
+  Duration(const Chrono& duration) noexcept
+      : Duration(of(duration.count(),
+                    1e9 * static_cast<double>(Period::num) / static_cast<double>(Period::den))) {}
+
+  template <class Number>
+  static Duration milliseconds(Number count) noexcept {
+    return of(count, 1e6);
+  }
+  template <class Number>
+  static Duration microseconds(Number count) noexcept {
+    return of(count, 1e3);
+  }
+  template <class Number>
+  static Duration nanoseconds(Number count) noexcept {
+    return of(count, 1);
+  }
+
+  // Of another clock, such as an accelerator's.
+  template <class Number, class Rate>
+  static Duration ticks(Number count, Rate ticks_per_second) noexcept {
+    return ticks_per_second > 0 ? of(count, 1e9 / static_cast<double>(ticks_per_second))
+                                : Duration();
+  }
+
+  // Unknown if it is not valid.
+  Count ns() const noexcept { return ns_; }
+
+ private:
+  Duration() = default;
+
+  template <class Number>
+  static Duration of(Number count, double ns_each) noexcept {
+    const double ns = static_cast<double>(count) * ns_each;
+    constexpr double most_ns = 1e17;  // three years: more is a difference that wrapped
+    Duration duration;
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and <cmath> is slow to compile
+    if (detail::is_finite(ns) && ns >= 0 && ns < most_ns)
+      duration.ns_ = static_cast<std::uint64_t>(ns + 0.5);
+    return duration;
+  }
+
+  Count ns_;
+};
+
+namespace detail {
+struct InstantAccess;
+}  // namespace detail
+
+// A reading of the profiler's clock. Another clock's time is one of these plus a Duration.
+class Instant {
+ public:
+  template <bool Enabled = LAYERPROF_ENABLED>
+  static Instant now() noexcept {
+    Instant instant;
+    if constexpr (Enabled) {
+      if (detail::Registry* registry = detail::process_registry())
+        instant.ticks_ = registry->clock().now();
+    }
+    return instant;
+  }
+
+  friend Instant operator+(Instant instant, Duration later) noexcept {
+    const bool is_valid = instant.later_ns_.has_value() && later.ns().has_value();
+    instant.later_ns_ = is_valid ? instant.later_ns_ + later.ns() : Count{};
+    return instant;
+  }
+
+ private:
+  friend struct detail::InstantAccess;
+  Instant() = default;
+
+  std::uint64_t ticks_ = 0;
+  Count later_ns_ = 0;
+};
+
+namespace detail {
+
+// Rounds up, so that converting back gives the same nanoseconds. It settles the clock's rate for
+// the same reason, which within the program's first 2 ms waits for the rest of them.
+LAYERPROF_LAZY
+Count ticks_in(Count ns, Clock& clock) noexcept {
+  const std::uint64_t rate = clock.ticks_per_second();
+  if (!ns.has_value() || rate == 0) return ns;
+  const std::uint64_t rest_ns = ns.value() % ns_per_second;
+  return Count(ns.value() / ns_per_second) * rate + Count(rest_ns) * (rate / ns_per_second) +
+         (rest_ns * (rate % ns_per_second) + ns_per_second - 1) / ns_per_second;
+}
+
+// Unknown if they are not valid.
+struct GivenTimes {
+  Count begin_ticks;
+  Count ticks;
+};
+
+struct InstantAccess {
+  LAYERPROF_LAZY
+  static GivenTimes between(const Instant& begin, const Instant& end, Clock& clock) noexcept {
+    if (!begin.later_ns_.has_value() || !end.later_ns_.has_value()) return {};
+    const std::uint64_t begin_ticks = begin.ticks_ + ticks_in(begin.later_ns_, clock).value();
+    const std::uint64_t end_ticks = end.ticks_ + ticks_in(end.later_ns_, clock).value();
+    return end_ticks < begin_ticks ? GivenTimes{}
+                                   : GivenTimes{begin_ticks, end_ticks - begin_ticks};
+  }
+
+  // Of any std::chrono clock.
+  template <class TimePoint, class Chrono = typename TimePoint::clock>
+  static GivenTimes between(const TimePoint& begin, const TimePoint& end, Clock& clock) noexcept {
+    const Count ticks = ticks_in(Duration(end - begin).ns(), clock);
+    const auto now = Chrono::now();
+    const std::uint64_t now_ticks = clock.now();
+    const std::uint64_t ago_ticks = ticks_in(Duration(now - begin).ns(), clock).value();
+    const std::uint64_t ahead_ticks = ticks_in(Duration(begin - now).ns(), clock).value();
+    return {now_ticks + ahead_ticks - (ago_ticks < now_ticks ? ago_ticks : now_ticks), ticks};
+  }
+};
+
+// times_by(cursor) gives its GivenTimes.
+template <PathKind Kind, class AnyRequest, class TimesBy>
+void record_elsewhere(const HashedText& track, const AnyRequest& request,
+                      TimesBy times_by) noexcept {
+  Recorder* recorder = this_thread_recorder;
+  recorder = may_record(recorder) ? attached(recorder) : nullptr;
+  if (recorder == nullptr) return;
+  recorder->work_on_cursor([&](Cursor& cursor) {
+    SharedState& shared = cursor.shared();
+    const auto [begin_ticks, ticks] = times_by(cursor);
+    if (!ticks.has_value()) return shared.count(Incident::bad_duration);
+    Node* node =
+        cursor.find_off_stack<Kind>(request.name(), request.source(), shared.intern(track));
+    cursor.record_off_stack(node, begin_ticks.value(), ticks.value(),
+                            details_of(request.name(), request.declared(), shared));
+  });
+}
+
+}  // namespace detail
+
+inline namespace LAYERPROF_MODE {
+
+// A child of the current scope. After the duration it takes what a scope does after its name.
+template <class Name, class... Declared>
+void record_duration([[maybe_unused]] const Name& name, [[maybe_unused]] Duration duration,
+                     [[maybe_unused]] const Declared&... declared) {
+  if constexpr (LAYERPROF_ENABLED) {
+    const auto times_by = [duration](detail::Cursor& cursor) {
+      const Count ticks = ticks_in(duration.ns(), cursor.shared().clock());
+      return detail::GivenTimes{cursor.place_duration(ticks.value()), ticks};
+    };
+    detail::record_elsewhere<detail::PathKind::duration>(
+        detail::hashed(detail::text_of("durations, end to end")),
+        detail::request_anywhere(name, declared...), times_by);
+  }
+}
+
+// The same for work that ran beside the current scope, shown on a track of that name. The times are
+// two Instants, or two time points of a std::chrono clock.
+template <class Track, class Name, class Time, class... Declared>
+void record_interval([[maybe_unused]] const Track& track, [[maybe_unused]] const Name& name,
+                     [[maybe_unused]] const Time& begin, [[maybe_unused]] const Time& end,
+                     [[maybe_unused]] const Declared&... declared) {
+  if constexpr (LAYERPROF_ENABLED) {
+    const auto times_by = [&](detail::Cursor& cursor) {
+      return detail::InstantAccess::between(begin, end, cursor.shared().clock());
+    };
+    detail::record_elsewhere<detail::PathKind::interval>(
+        detail::plain_name_form(track).spell(), detail::request_anywhere(name, declared...),
+        times_by);
+  }
 }
 
 }  // namespace LAYERPROF_MODE
@@ -6413,6 +8188,14 @@ LAYERPROF_NAMESPACE_END
 #define LAYERPROF_THREAD_NAME(...) ::layerprof::set_thread_name(__VA_ARGS__)
 #define LAYERPROF_SET_RECORDING(...) ::layerprof::set_recording(__VA_ARGS__)
 #define LAYERPROF_RESET() ::layerprof::reset()
+#define LAYERPROF_BEGIN(kind, ...) \
+  ::layerprof::detail::begin_any_span<::layerprof::detail::PathKind::kind>(LAYERPROF_REQUEST(__VA_ARGS__))
+#define LAYERPROF_IF_ENABLED(call) call
+
+// CONTEXT declares `id` as the current scope. ADOPT records the rest of the block under it, or under
+// an async span.
+#define LAYERPROF_CONTEXT(id) const ::layerprof::Context id = ::layerprof::current_context()
+#define LAYERPROF_ADOPT(...) const ::layerprof::detail::Adoption LAYERPROF_UNIQUE{__VA_ARGS__}
 
 #else
 
@@ -6432,8 +8215,25 @@ LAYERPROF_NAMESPACE_END
 #define LAYERPROF_THREAD_NAME(...) LAYERPROF_DISCARD(__VA_ARGS__)
 #define LAYERPROF_SET_RECORDING(...) LAYERPROF_DISCARD(__VA_ARGS__)
 #define LAYERPROF_RESET() static_cast<void>(0)
+#define LAYERPROF_BEGIN(kind, ...) (LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__)), ::std::uint32_t{0})
+#define LAYERPROF_IF_ENABLED(call) (false ? (call) : static_cast<void>(0))
+
+#define LAYERPROF_CONTEXT(id) [[maybe_unused]] constexpr ::layerprof::Context id
+#define LAYERPROF_ADOPT(...) LAYERPROF_DISCARD(__VA_ARGS__)
 
 #endif
+
+#define LAYERPROF_BEGIN_SPAN(...) LAYERPROF_BEGIN(scope, __VA_ARGS__)
+#define LAYERPROF_BEGIN_STEP(...) LAYERPROF_BEGIN(step, __VA_ARGS__)
+#define LAYERPROF_BEGIN_ASYNC(...) LAYERPROF_BEGIN(async, __VA_ARGS__)
+#define LAYERPROF_BEGIN_ASYNC_STEP(...) LAYERPROF_BEGIN(async_step, __VA_ARGS__)
+#define LAYERPROF_END_SPAN(...) LAYERPROF_IF_ENABLED(::layerprof::end_span(__VA_ARGS__))
+#define LAYERPROF_DESCRIBE(...) LAYERPROF_IF_ENABLED(::layerprof::describe(__VA_ARGS__))
+#define LAYERPROF_ITEMS(...) LAYERPROF_DESCRIBE(::layerprof::Details().items(__VA_ARGS__))
+#define LAYERPROF_RECORD_DURATION(...) LAYERPROF_IF_ENABLED(::layerprof::record_duration(__VA_ARGS__))
+#define LAYERPROF_RECORD_INTERVAL(...) LAYERPROF_IF_ENABLED(::layerprof::record_interval(__VA_ARGS__))
+#define LAYERPROF_RECORD_ALLOCATION(...) LAYERPROF_IF_ENABLED(::layerprof::record_allocation(__VA_ARGS__))
+#define LAYERPROF_RECORD_FREE(...) LAYERPROF_IF_ENABLED(::layerprof::record_free(__VA_ARGS__))
 
 // The _AT forms are compiled only up to LAYERPROF_LEVEL.
 #define LAYERPROF_SCOPE_AT(level, ...) \
@@ -6500,6 +8300,10 @@ LAYERPROF_NAMESPACE_END
 
 #define LAYERPROF_CUDA_FLUSH() ::layerprof::cuda_flush()
 
+// Expressions: cudaMalloc and cudaFree, recorded in the pool "device".
+#define LAYERPROF_CUDA_MALLOC(address, size_bytes) ::layerprof::detail::allocate_on_device(address, size_bytes)
+#define LAYERPROF_CUDA_FREE(address) ::layerprof::detail::free_on_device(address)
+
 #else
 
 // Without CUDA these time the host, so that one source builds either way.
@@ -6519,6 +8323,8 @@ LAYERPROF_NAMESPACE_END
   (LAYERPROF_DISCARD(name, __VA_ARGS__), cudaGraphLaunch(LAYERPROF_FIRST(__VA_ARGS__), stream))
 #define LAYERPROF_CUDA_CAPTURE(stream, layers) LAYERPROF_DISCARD(stream, layers)
 #define LAYERPROF_CUDA_FLUSH() static_cast<void>(0)
+#define LAYERPROF_CUDA_MALLOC(address, size_bytes) cudaMalloc(reinterpret_cast<void**>(address), size_bytes)
+#define LAYERPROF_CUDA_FREE(address) cudaFree(address)
 
 #endif
 
@@ -6570,8 +8376,9 @@ LAYERPROF_NAMESPACE_END
 #endif
 
 // clang-format on
-// ---- layerprof/short_macros.hpp
+// ---- layerprof/short_macros.h
 // PROFILE_X for each LAYERPROF_X. A name that the host has already defined is left alone.
+// C and C++ share this file.
 
 #if LAYERPROF_SHORT_MACROS
 
@@ -6695,6 +8502,102 @@ LAYERPROF_NAMESPACE_END
 #define PROFILE_SESSION LAYERPROF_SESSION
 #endif
 
+#ifdef PROFILE_BEGIN_SPAN
+#pragma message(LAYERPROF_TAKEN("BEGIN_SPAN"))
+#else
+#define PROFILE_BEGIN_SPAN LAYERPROF_BEGIN_SPAN
+#endif
+
+#ifdef PROFILE_BEGIN_STEP
+#pragma message(LAYERPROF_TAKEN("BEGIN_STEP"))
+#else
+#define PROFILE_BEGIN_STEP LAYERPROF_BEGIN_STEP
+#endif
+
+#ifdef PROFILE_BEGIN_ASYNC
+#pragma message(LAYERPROF_TAKEN("BEGIN_ASYNC"))
+#else
+#define PROFILE_BEGIN_ASYNC LAYERPROF_BEGIN_ASYNC
+#endif
+
+#ifdef PROFILE_BEGIN_ASYNC_STEP
+#pragma message(LAYERPROF_TAKEN("BEGIN_ASYNC_STEP"))
+#else
+#define PROFILE_BEGIN_ASYNC_STEP LAYERPROF_BEGIN_ASYNC_STEP
+#endif
+
+#ifdef PROFILE_END_SPAN
+#pragma message(LAYERPROF_TAKEN("END_SPAN"))
+#else
+#define PROFILE_END_SPAN LAYERPROF_END_SPAN
+#endif
+
+#ifdef PROFILE_DESCRIBE
+#pragma message(LAYERPROF_TAKEN("DESCRIBE"))
+#else
+#define PROFILE_DESCRIBE LAYERPROF_DESCRIBE
+#endif
+
+#ifdef PROFILE_ITEMS
+#pragma message(LAYERPROF_TAKEN("ITEMS"))
+#else
+#define PROFILE_ITEMS LAYERPROF_ITEMS
+#endif
+
+#ifdef PROFILE_RECORD_DURATION
+#pragma message(LAYERPROF_TAKEN("RECORD_DURATION"))
+#else
+#define PROFILE_RECORD_DURATION LAYERPROF_RECORD_DURATION
+#endif
+
+#ifdef PROFILE_RECORD_INTERVAL
+#pragma message(LAYERPROF_TAKEN("RECORD_INTERVAL"))
+#else
+#define PROFILE_RECORD_INTERVAL LAYERPROF_RECORD_INTERVAL
+#endif
+
+#ifdef PROFILE_CONTEXT
+#pragma message(LAYERPROF_TAKEN("CONTEXT"))
+#else
+#define PROFILE_CONTEXT LAYERPROF_CONTEXT
+#endif
+
+#ifdef PROFILE_ADOPT
+#pragma message(LAYERPROF_TAKEN("ADOPT"))
+#else
+#define PROFILE_ADOPT LAYERPROF_ADOPT
+#endif
+
+#ifdef PROFILE_RECORD_ALLOCATION
+#pragma message(LAYERPROF_TAKEN("RECORD_ALLOCATION"))
+#else
+#define PROFILE_RECORD_ALLOCATION LAYERPROF_RECORD_ALLOCATION
+#endif
+
+#ifdef PROFILE_RECORD_FREE
+#pragma message(LAYERPROF_TAKEN("RECORD_FREE"))
+#else
+#define PROFILE_RECORD_FREE LAYERPROF_RECORD_FREE
+#endif
+
+#ifdef PROFILE_GLOBAL_NEW
+#pragma message(LAYERPROF_TAKEN("GLOBAL_NEW"))
+#else
+#define PROFILE_GLOBAL_NEW LAYERPROF_GLOBAL_NEW
+#endif
+
+#ifdef PROFILE_CUDA_MALLOC
+#pragma message(LAYERPROF_TAKEN("CUDA_MALLOC"))
+#else
+#define PROFILE_CUDA_MALLOC LAYERPROF_CUDA_MALLOC
+#endif
+
+#ifdef PROFILE_CUDA_FREE
+#pragma message(LAYERPROF_TAKEN("CUDA_FREE"))
+#else
+#define PROFILE_CUDA_FREE LAYERPROF_CUDA_FREE
+#endif
+
 #ifdef PROFILE_CUDA_SCOPE
 #pragma message(LAYERPROF_TAKEN("CUDA_SCOPE"))
 #else
@@ -6743,9 +8646,273 @@ LAYERPROF_NAMESPACE_END
 #define PROFILE_KEEP LAYERPROF_KEEP
 #endif
 
+#ifndef __cplusplus
+
+#ifdef PROFILE_SCOPE_INDEXED
+#pragma message(LAYERPROF_TAKEN("SCOPE_INDEXED"))
+#else
+#define PROFILE_SCOPE_INDEXED LAYERPROF_SCOPE_INDEXED
+#endif
+
+#ifdef PROFILE_BEGIN_SPAN_INDEXED
+#pragma message(LAYERPROF_TAKEN("BEGIN_SPAN_INDEXED"))
+#else
+#define PROFILE_BEGIN_SPAN_INDEXED LAYERPROF_BEGIN_SPAN_INDEXED
+#endif
+
+#ifdef PROFILE_NEXT_INDEXED
+#pragma message(LAYERPROF_TAKEN("NEXT_INDEXED"))
+#else
+#define PROFILE_NEXT_INDEXED LAYERPROF_NEXT_INDEXED
+#endif
+
+#ifdef PROFILE_RECORD_DURATION_NS
+#pragma message(LAYERPROF_TAKEN("RECORD_DURATION_NS"))
+#else
+#define PROFILE_RECORD_DURATION_NS LAYERPROF_RECORD_DURATION_NS
+#endif
+
+#ifdef PROFILE_SPAN_CONTEXT
+#pragma message(LAYERPROF_TAKEN("SPAN_CONTEXT"))
+#else
+#define PROFILE_SPAN_CONTEXT LAYERPROF_SPAN_CONTEXT
+#endif
+
+#ifdef PROFILE_BEGIN_ADOPT
+#pragma message(LAYERPROF_TAKEN("BEGIN_ADOPT"))
+#else
+#define PROFILE_BEGIN_ADOPT LAYERPROF_BEGIN_ADOPT
+#endif
+
+#ifdef PROFILE_END_ADOPT
+#pragma message(LAYERPROF_TAKEN("END_ADOPT"))
+#else
+#define PROFILE_END_ADOPT LAYERPROF_END_ADOPT
+#endif
+
+#ifdef PROFILE_END_SESSION
+#pragma message(LAYERPROF_TAKEN("END_SESSION"))
+#else
+#define PROFILE_END_SESSION LAYERPROF_END_SESSION
+#endif
+
+#endif
+
 #endif
 
 #if !LAYERPROF_BARE_METAL
+// ---- layerprof/allocators.hpp
+// Ready sources for the memory columns: an allocator for containers, and the global new and delete.
+
+#include <cstdlib>
+#include <new>
+#include <vector>  // for std::allocator_traits, at a fraction of the compile time of <memory>
+
+// ---- layerprof/platform/completes.hpp
+// Exceptions, in builds with and without them.
+
+#include <cstdlib>
+#include <new>
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Runs work() where a host must not see an exception, as in a destructor. False if it threw, which
+// only running out of memory makes it do.
+template <class Work>
+bool completes(Work work) noexcept {
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+  try {
+    work();
+  } catch (...) {
+    return false;
+  }
+#else
+  work();
+#endif
+  return true;
+}
+
+[[noreturn]] inline void throw_bad_alloc() {
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+  throw std::bad_alloc();
+#else
+  std::abort();
+#endif
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/record/own_memory.hpp
+// Keeps what reports allocate out of the profile, where the global new is recorded.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+class HiddenFromGlobalNew {
+ public:
+  explicit HiddenFromGlobalNew(Recorder* recorder) noexcept : recorder_(recorder) {
+    if (recorder_ != nullptr) ++recorder_->hidden_from_new_depth;
+  }
+  ~HiddenFromGlobalNew() {
+    if (recorder_ != nullptr) --recorder_->hidden_from_new_depth;
+  }
+  HiddenFromGlobalNew(const HiddenFromGlobalNew&) = delete;
+  HiddenFromGlobalNew& operator=(const HiddenFromGlobalNew&) = delete;
+
+ private:
+  Recorder* const recorder_;
+};
+
+// For the length of a report. It creates no registry, so it suits files with profiling off too.
+LAYERPROF_LAZY
+HiddenFromGlobalNew own_memory() noexcept {
+  auto* registry = static_cast<Registry*>(find_process_pointer());
+  const bool is_needed = registry != nullptr && registry->follows_global_new().load_relaxed();
+  return HiddenFromGlobalNew(is_needed ? registry->recorder_for(this_thread_identity()) : nullptr);
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// Records what another allocator hands out: std::vector<float, Allocator<float>>
+// x(Allocator<float>("kv")). By default the pool is "host".
+template <class T, class Base = std::allocator<T>>
+class Allocator {
+  using Traits = std::allocator_traits<Base>;
+
+ public:
+  // NOLINTBEGIN(readability-identifier-naming): the standard's names
+  using value_type = T;
+  using pointer = typename Traits::pointer;
+  using propagate_on_container_move_assignment =
+      typename Traits::propagate_on_container_move_assignment;
+  using propagate_on_container_swap = std::true_type;
+  template <class Other>
+  struct rebind {
+    using other = Allocator<Other, typename Traits::template rebind_alloc<Other>>;
+  };
+  // NOLINTEND(readability-identifier-naming)
+
+  template <bool Enabled = LAYERPROF_ENABLED>
+  Allocator() : pool_(detail::label_of<Enabled>("host")) {}
+
+  template <class Name, bool Enabled = LAYERPROF_ENABLED,
+            class = std::enable_if_t<!std::is_base_of_v<Allocator, Name>>>
+  explicit Allocator(const Name& pool, const Base& base = Base())
+      : base_(base), pool_(detail::label_of<Enabled>(pool)) {}
+
+  template <class Other, class OtherBase>
+  Allocator(const Allocator<Other, OtherBase>& other) noexcept
+      : base_(other.base_), pool_(other.pool_) {}
+
+  pointer allocate(std::size_t count) {
+    if (!is_recorded()) return Traits::allocate(base_, count);
+    const detail::HiddenFromGlobalNew counted_once(detail::attach_this_thread());
+    pointer memory = Traits::allocate(base_, count);
+    if (const auto pool = detail::pool_named(pool_)) pool.allocate(count * sizeof(T));
+    return memory;
+  }
+
+  void deallocate(pointer memory, std::size_t count) noexcept {
+    if (is_recorded()) {
+      if (const auto pool = detail::pool_named(pool_)) pool.free(count * sizeof(T));
+    }
+    Traits::deallocate(base_, memory, count);
+  }
+
+  // Memory has to go back to the pool that it came from.
+  template <class Other, class OtherBase>
+  bool operator==(const Allocator<Other, OtherBase>& other) const noexcept {
+    return base_ == other.base_ && name() == other.name();
+  }
+  template <class Other, class OtherBase>
+  bool operator!=(const Allocator<Other, OtherBase>& other) const noexcept {
+    return !(*this == other);
+  }
+
+ private:
+  template <class Other, class OtherBase>
+  friend class Allocator;
+
+  const detail::Name* name() const noexcept { return name_form(detail::Preferred{}, pool_).name; }
+  // Not if it was made in a file with profiling off.
+  bool is_recorded() const noexcept { return name() != nullptr; }
+
+  Base base_;
+  Label pool_;
+};
+
+namespace detail {
+
+LAYERPROF_LAZY
+void* try_allocate(std::size_t size_bytes, std::size_t alignment) noexcept {
+  if (size_bytes == 0) size_bytes = 1;
+  if (alignment == 0) return std::malloc(size_bytes);
+  const std::size_t padded_bytes = (size_bytes + alignment - 1) / alignment * alignment;
+  return padded_bytes < size_bytes ? nullptr : std::aligned_alloc(alignment, padded_bytes);
+}
+
+constexpr HashedText host_pool() noexcept { return hashed(text_of("host")); }
+
+// Tells reports to hide their own memory.
+LAYERPROF_LAZY
+bool follow_global_new() noexcept {
+  Registry* registry = process_registry();
+  if (registry != nullptr) registry->follows_global_new().store_relaxed(true);
+  return registry != nullptr;
+}
+
+// As the standard library's does. An alignment of 0 is the default one.
+LAYERPROF_LAZY
+LAYERPROF_NOINLINE void* global_new(std::size_t size_bytes, std::size_t alignment) {
+  void* memory = try_allocate(size_bytes, alignment);
+  for (; memory == nullptr; memory = try_allocate(size_bytes, alignment)) {
+    const std::new_handler handler = std::get_new_handler();
+    if (handler == nullptr) throw_bad_alloc();
+    handler();
+  }
+  constexpr HashedText host = host_pool();
+  const PoolAccess<Lazy> pool(host);
+  if (pool && pool.wants_global_new()) pool.allocate(memory, size_bytes);
+  return memory;
+}
+
+// What it does not know is the profiler's own, or an Allocator's.
+LAYERPROF_LAZY
+LAYERPROF_NOINLINE void global_delete(void* memory) noexcept {
+  constexpr HashedText host = host_pool();
+  if (const PoolAccess<Lazy> pool(host); pool) pool.free_at(memory);
+  std::free(memory);
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+// clang-format off
+
+// In one source file of the program, at global scope: records new and delete in the pool "host".
+// The standard has its array and nothrow forms call these.
+#if LAYERPROF_ENABLED
+#define LAYERPROF_GLOBAL_NEW()                                                                    \
+  void* operator new(std::size_t size) { return ::layerprof::detail::global_new(size, 0); }       \
+  void* operator new(std::size_t size, std::align_val_t alignment) {                              \
+    return ::layerprof::detail::global_new(size, static_cast<std::size_t>(alignment));            \
+  }                                                                                               \
+  LAYERPROF_DELETE(void* memory)                                                                  \
+  LAYERPROF_DELETE(void* memory, std::size_t)                                                     \
+  LAYERPROF_DELETE(void* memory, std::align_val_t)                                                \
+  LAYERPROF_DELETE(void* memory, std::size_t, std::align_val_t)                                   \
+  static const bool layerprof_follows_new = ::layerprof::detail::follow_global_new()
+#define LAYERPROF_DELETE(...) \
+  void operator delete(__VA_ARGS__) noexcept { ::layerprof::detail::global_delete(memory); }
+#else
+#define LAYERPROF_GLOBAL_NEW() static_assert(true, "This takes the semicolon.")
+#endif
+
+// clang-format on
 // ---- layerprof/collect/capture.hpp
 // Capture: the figures and trace of one interval, as the difference of two readings.
 
@@ -6789,6 +8956,24 @@ struct PathRecord {
   std::uint64_t open_since_ticks = not_open;  // stays not_open if a reset forgot the open call
   std::uint64_t nested_calls = 0;
   CounterValues counter;
+  String track{};  // of an interval
+  TeamFigures team{};
+};
+
+// One step down to the row that a path stands for.
+template <class String>
+struct PlaceRecord {
+  String name{};
+  std::int64_t index = no_index;
+  PathKind kind = PathKind::scope;
+};
+
+struct PoolRecord {
+  std::uint32_t pool = 0;  // its position among the profile's
+  std::uint64_t allocated_bytes = 0;
+  std::uint64_t freed_bytes = 0;
+  std::uint64_t allocations = 0;
+  std::uint64_t peak_bytes = 0;
 };
 
 template <class String>
@@ -6801,6 +8986,10 @@ struct VariantRecord {
   Shape output = Shape::unknown();
   Shape inputs[max_shown_inputs];
   std::size_t input_count = 0;
+  Count call_items;  // unknown if merged
+  Count total_items;
+  String op{};
+  String kernel{};
   String problem{};
   String attributes{};
   std::uint64_t weights_identity = 0;  // 0 if there is none
@@ -6885,36 +9074,6 @@ struct DeviceFigures {
   Latch latch;
   AtomicWords<DeviceActivity> copies[2] = {};
 };
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
-// ---- layerprof/record/origin.hpp
-// What ties a call on one track to the call on another track that started it.
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-struct Origin {
-  std::uint64_t ticks = 0;  // when the call that started it began
-  std::uint32_t track = 0;  // of that call; 0 if there is none
-  // Where a warp ran.
-  std::uint16_t multiprocessor = 0;
-  std::uint8_t warp = 0;
-  bool has_arrow = false;
-};
-
-// In a ring it is an event of its own, just before the call that it belongs to. It takes the id of
-// the roots, which have no events.
-constexpr std::uint32_t origin_source_id = 0;
-
-inline void push_origin(EventRing& ring, const Origin& origin, std::uint32_t epoch) noexcept {
-  ring.push(origin.ticks, word_of(origin, 1), {origin_source_id, epoch});
-}
-
-inline Origin origin_in(const RawEvent& event) noexcept {
-  const std::uint64_t words[] = {event.ticks, event.payload};
-  return bit_cast<Origin>(words);
-}
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
@@ -7263,10 +9422,23 @@ std::string quantity_text(std::uint64_t count) {
   return formatted<std::uint64_t>(write_quantity, count);
 }
 
+// 1.61 MB
+LAYERPROF_LAZY
+std::string bytes_text(std::uint64_t bytes) {
+  return quantity_text(bytes) + (bytes < 1000 ? " B" : "B");
+}
+
 // With one decimal.
 LAYERPROF_LAZY
 std::string decimal_text(double value) {
   return formatted<std::uint64_t>(write_fixed<1>, rounded(value * 10));
+}
+
+// 0.25, 11.5, 1.61 M
+LAYERPROF_LAZY
+std::string rate_text(double rate) {
+  if (rate < 0.995) return formatted<std::uint64_t>(write_fixed<2>, rounded(rate * 100));
+  return rate < 1e5 ? decimal_text(rate) : quantity_text(rounded(rate));
 }
 
 // 1,608,722
@@ -7302,7 +9474,9 @@ using VariantData = VariantRecord<std::string>;
 struct PathData : PathRecord<std::string> {
   std::uint32_t parent = none;  // its position in the track, always before this one
   List<VariantData> variants;
-  List<BucketRecord> histogram;  // in order of bucket
+  List<BucketRecord> histogram;            // in order of bucket
+  List<PlaceRecord<std::string>> place{};  // from the top, if it stands for another path
+  List<PoolRecord> pools{};
 };
 
 // One call, or one sample of a counter.
@@ -7320,7 +9494,8 @@ struct Event {
 
 struct TrackData : TrackRecord<std::string> {
   List<PathData> paths;
-  List<Event> events;  // in the order that they began, parents first
+  List<Event> events;              // in the order that they began, parents first
+  List<Event> off_stack_events{};  // these can overlap
 };
 
 struct ClockData {
@@ -7348,6 +9523,13 @@ struct DeviceData : DeviceProperties, DeviceActivity {
   std::string name;
 };
 
+struct PoolData {
+  std::string name;
+  std::string counter_name;
+  std::uint64_t used_bytes = 0;
+  std::uint64_t peak_bytes = 0;
+};
+
 struct ProfileData {
   bool is_enabled = true;  // false if it comes from code built with profiling off
   std::string program;
@@ -7358,6 +9540,7 @@ struct ProfileData {
   std::uint64_t incidents[incident_kinds] = {};
   std::uint64_t dropped_events = 0;
   List<TrackData> tracks;  // threads first, and then in order of id
+  List<PoolData> pools;
   List<DeviceData> devices;
   std::string device_problem;  // the latest error
 };
@@ -7391,12 +9574,10 @@ inline bool is_call(const TrackData& track, const Event& event) noexcept {
   return track.paths[event.path].kind != PathKind::counter;
 }
 
-// Threads come first, as a trace viewer needs a call before the arrows that leave it.
-LAYERPROF_LAZY
-void sort_tracks(List<TrackData>& tracks) {
-  stable_sort(tracks, [](const TrackData& a, const TrackData& b) {
-    return a.kind != b.kind ? a.kind < b.kind : a.id < b.id;
-  });
+template <class AnyTrack, class Visit>
+void for_each_event(AnyTrack& track, Visit visit) {
+  for (auto& event : track.events) visit(event);
+  for (auto& event : track.off_stack_events) visit(event);
 }
 
 inline Times times_of(const Event& event, std::uint64_t self_ticks) noexcept {
@@ -7413,9 +9594,8 @@ std::uint64_t earliest_ticks(const ProfileData& profile) noexcept {
     for (const PathData& path : track.paths) {
       if (path.open_since_ticks < earliest) earliest = path.open_since_ticks;
     }
-    for (const Event& event : track.events) {
-      if (event.begin_ticks < earliest) earliest = event.begin_ticks;
-    }
+    for_each_event(track,
+                   [&](const Event& event) { earliest = smaller(earliest, event.begin_ticks); });
   }
   return earliest;
 }
@@ -7552,11 +9732,13 @@ enum class DeviceWait {
   briefly,  // the same for a few seconds at most, so that a stuck kernel cannot hold up an exit
 };
 
-inline void flush_devices(Registry& registry, DeviceWait wait) noexcept {
+LAYERPROF_LAZY
+void flush_devices(Registry& registry, DeviceWait wait) noexcept {
   DeviceSlot& slot = registry.devices();
   // A forked child may use none of its parent's handles, and perhaps has a lock that stays taken.
   if (slot.process_id.load_acquire() != process_id()) return;
   const ErrnoGuard errno_guard;
+  const auto hidden = own_memory();
   const std::uint64_t awaited = wait == DeviceWait::no ? 0 : slot.launches.load_acquire();
   const std::uint64_t deadline_ns = monotonic_ns() + 3 * ns_per_second;
   for (; wait != DeviceWait::briefly || monotonic_ns() < deadline_ns; pause_briefly()) {
@@ -7671,7 +9853,8 @@ namespace detail {
 
 LAYERPROF_LAZY
 bool has_figures(const PathData& path) noexcept {
-  bool has_calls = path.nested_calls != 0 || path.counter.samples != 0;
+  bool has_calls = path.nested_calls != 0 || path.counter.samples != 0 || !path.pools.empty() ||
+                   (path.is_open && is_off_stack(path.kind));
   for (const VariantData& variant : path.variants) has_calls |= variant.times.calls != 0;
   return has_calls || path.open_since_ticks != not_open;
 }
@@ -7680,7 +9863,7 @@ bool has_figures(const PathData& path) noexcept {
 LAYERPROF_LAZY
 void drop_unused_paths(TrackData& track) {
   List<std::uint32_t> moved_to(track.paths.size(), none);
-  for (const Event& event : track.events) moved_to[event.path] = 0;
+  for_each_event(track, [&](const Event& event) { moved_to[event.path] = 0; });
   for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
     const PathData& path = track.paths[i];
     if (has_figures(path)) moved_to[i] = 0;
@@ -7696,7 +9879,7 @@ void drop_unused_paths(TrackData& track) {
     moved_to[i] = kept++;
   }
   track.paths.truncate(kept);
-  for (Event& event : track.events) event.path = moved_to[event.path];
+  for_each_event(track, [&](Event& event) { event.path = moved_to[event.path]; });
 }
 
 // Adds a slice for each open scope, as if they all ended now, innermost first.
@@ -7765,7 +9948,9 @@ void tidy(ProfileData& profile) {
     order_by_begin(track);
     if (!track.paths.empty()) used.push_back(std::move(track));
   }
-  sort_tracks(used);
+  stable_sort(used, [](const TrackData& a, const TrackData& b) {
+    return a.kind != b.kind ? a.kind < b.kind : a.id < b.id;
+  });
   profile.tracks = std::move(used);
 }
 
@@ -7777,51 +9962,78 @@ LAYERPROF_NAMESPACE_END
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
+// A path has one of these, or two if calls were given details after they began.
+struct VariantSet {
+  const Variant* variants;
+  const Declarations* declarations;
+  std::uint32_t first_id;
+};
+
 LAYERPROF_LAZY
-VariantRecord<Text> read_variant(const Node& node, std::uint32_t number) noexcept {
-  const Declarations* declarations = node.declarations;
+VariantRecord<Text> read_variant(const Node& node, const VariantSet& set,
+                                 std::uint32_t number) noexcept {
+  const Declarations* declarations = set.declarations;
   VariantRecord<Text> record;
-  record.id = node.id + number;
+  record.id = set.first_id + number;
   record.is_merged = number == Declarations::merged;
-  record.times = node.variants[number].statistics.read([&](std::size_t copy) {
-    if (record.is_merged) record.total_cost = declarations->merged_cost(copy);
+  record.times = set.variants[number].statistics.read([&](std::size_t copy) {
+    if (!record.is_merged) return;
+    record.total_cost = declarations->merged_cost(copy);
+    record.total_items = declarations->merged_items(copy);
   });
   if (record.is_merged) {
-    record.total_cost = only_known(record.total_cost, node.key.known_fields);
+    record.total_cost =
+        only_known(record.total_cost, node.key.known_fields | declarations->merged_fields());
   } else if (declarations != nullptr) {
-    const Description& description = declarations->description(number);
-    record.call_cost = description.cost.load_acquire();
-    record.total_cost = cost_of_calls(record.call_cost, record.times.calls);
-    record.output = description.output.load_acquire();
-    record.problem = text_of(description.problem.load_acquire());
-    record.attributes = text_of(description.attributes.load_acquire());
-    record.weights_identity = description.weights_identity.load_acquire();
-    record.input_count = declarations->input_count();
-    for (std::size_t i = 0; i < record.input_count; ++i) {
-      record.inputs[i] = declarations->input(number, i);
+    const CallDetails details = declarations->details(number);
+    record.call_cost = details.cost;
+    record.total_cost = cost_of_calls(details.cost, record.times.calls);
+    record.call_items = details.items;
+    record.total_items = details.items * record.times.calls;
+    record.output = details.output;
+    for (; record.input_count < details.input_count; ++record.input_count) {
+      record.inputs[record.input_count] = details.inputs[record.input_count];
     }
+    record.op = text_of(details.op);
+    record.kernel = text_of(details.kernel);
+    record.problem = text_of(details.problem);
+    record.attributes = text_of(details.attributes);
+    record.weights_identity = details.weights_identity;
   }
   return record;
 }
 
 template <class Visitor>
-void walk_figures(const Node& node, Visitor& visitor) {
-  const std::uint32_t kept = node.declarations == nullptr ? 1 : node.declarations->kept_count();
+void walk_variants(const Node& node, const VariantSet& set, Times& all, Visitor& visitor) {
+  const std::uint32_t kept = set.declarations == nullptr ? 1 : set.declarations->kept_count();
   const std::uint32_t in_use = kept == Declarations::max_kept ? kept + 1 : kept;
-  std::uint64_t min_ticks = UINT64_MAX;
-  std::uint64_t max_ticks = 0;
   for (std::uint32_t number = 0; number < in_use; ++number) {
-    const VariantRecord<Text> variant = read_variant(node, number);
+    const VariantRecord<Text> variant = read_variant(node, set, number);
     if (variant.is_merged && variant.times.calls == 0) continue;
     visitor.add(variant);
-    if (variant.times.calls == 0) continue;
-    if (variant.times.min_ticks < min_ticks) min_ticks = variant.times.min_ticks;
-    if (variant.times.max_ticks > max_ticks) max_ticks = variant.times.max_ticks;
+    add_times(all, variant.times);
   }
-  if (!LAYERPROF_PERCENTILES || node.histogram == nullptr || min_ticks > max_ticks) return;
-  node.histogram->read(min_ticks, max_ticks, [&](std::uint32_t bucket, std::uint64_t calls) {
-    visitor.add(BucketRecord{bucket, calls});
-  });
+}
+
+template <class Visitor>
+void walk_figures(const Node& node, Visitor& visitor) {
+  Times all;
+  walk_variants(node, {node.variants, node.declarations, node.id}, all, visitor);
+  if (const LateVariants* late = node.late.load_acquire()) {
+    walk_variants(node, {late->variants, late->declarations, late->id}, all, visitor);
+  }
+  const PoolFigures* pools = node.pools.load_acquire();
+  for (std::uint32_t i = 0; i < max_pools && pools != nullptr; ++i) {
+    const PoolRecord record{
+        i, pools[i].allocated_bytes.load_acquire(), pools[i].freed_bytes.load_acquire(),
+        pools[i].allocations.load_acquire(), pools[i].peak_bytes.load_acquire()};
+    if (record.allocated_bytes != 0 || record.freed_bytes != 0) visitor.add(record);
+  }
+  if (!LAYERPROF_PERCENTILES || node.histogram == nullptr || all.calls == 0) return;
+  node.histogram->read(all.min_ticks, all.max_ticks,
+                       [&](std::uint32_t bucket, std::uint64_t calls) {
+                         visitor.add(BucketRecord{bucket, calls});
+                       });
 }
 
 template <class Visitor>
@@ -7831,24 +10043,33 @@ void walk_node(const Node& node, std::uint32_t epoch, Visitor& visitor) {
   path.id = node.id;
   path.parent_id = node.parent->id;
   path.kind = node.kind;
-  path.name = node.kind == PathKind::other ? text_of("(other)") : text_of(node.name);
+  path.name = node.hashed_name().text;
   path.index = node.key.index;
   if (node.declarations != nullptr) path.op = text_of(node.declarations->op_name());
   path.file = text_of(node.file);
   path.line = node.line;
   const std::uint64_t begin_ticks = node.begin_ticks.load_acquire();
-  path.is_open = begin_ticks != not_open;
+  path.track = text_of(node.track_name);
+  path.is_open = begin_ticks != not_open || node.open_async_spans.load_relaxed() > 0;
   if (is_current) {
     path.open_since_ticks = begin_ticks;
     path.nested_calls = node.nested_calls.load_acquire();
     if (node.counter != nullptr) path.counter = node.counter->read();
+    if (const Team* team = node.team.load_acquire()) path.team = team->figures();
   }
   visitor.add(path);
+  // A thread that adopts its own scope is already there.
+  if (node.stands_for != nullptr && node.stands_for != node.parent) {
+    for_each_row_of(node, nullptr, [&visitor](const Node& row) {
+      visitor.add(PlaceRecord<Text>{row.hashed_name().text, row.key.index, row.kind});
+    });
+  }
   if (is_current) walk_figures(node, visitor);
 }
 
-// Calls visitor.add() with each track, each of its paths (parents first), and each path's variants
-// and histogram buckets. The figures hold only if the epoch is still `epoch` afterwards.
+// Calls visitor.add() with each track, each of its paths (parents first), and each path's places,
+// variants, pools and histogram buckets. The figures hold only if the epoch is still `epoch`
+// afterwards.
 template <class Visitor>
 void walk(const Store& store, std::uint32_t epoch, Visitor& visitor) {
   for (const Track* track = store.first_track(); track != nullptr;
@@ -7881,12 +10102,13 @@ class TrackCopier {
   void add(const PathRecord<Text>& path) {
     List<PathData>& paths = tracks_.back().paths;
     const std::uint32_t parent = path.parent_id == 0 ? none : places_[path.parent_id].path;
-    paths.push_back({{path.id, path.parent_id, path.kind, string_of(path.name), path.index,
-                      string_of(path.op), string_of(path.file), path.line, path.is_open,
-                      path.open_since_ticks, path.nested_calls, path.counter},
-                     parent,
-                     {},
-                     {}});
+    paths.push_back(
+        {{path.id, path.parent_id, path.kind, string_of(path.name), path.index, string_of(path.op),
+          string_of(path.file), path.line, path.is_open, path.open_since_ticks, path.nested_calls,
+          path.counter, string_of(path.track), path.team},
+         parent,
+         {},
+         {}});
     remember(path.id, none);
   }
 
@@ -7902,11 +10124,19 @@ class TrackCopier {
     copy.output = variant.output;
     for (std::size_t i = 0; i < variant.input_count; ++i) copy.inputs[i] = variant.inputs[i];
     copy.input_count = variant.input_count;
+    copy.call_items = variant.call_items;
+    copy.total_items = variant.total_items;
+    copy.op = string_of(variant.op);
+    copy.kernel = string_of(variant.kernel);
     copy.attributes = string_of(variant.attributes);
     copy.weights_identity = variant.weights_identity;
     copy.problem = string_of(variant.problem);
   }
 
+  void add(const PlaceRecord<Text>& place) {
+    tracks_.back().paths.back().place.push_back({string_of(place.name), place.index, place.kind});
+  }
+  void add(const PoolRecord& pool) { tracks_.back().paths.back().pools.push_back(pool); }
   void add(const BucketRecord& bucket) { tracks_.back().paths.back().histogram.push_back(bucket); }
 
   // After the walk. False if the event's path was cleared in the meantime.
@@ -7917,9 +10147,10 @@ class TrackCopier {
     if (id == origin_source_id) return true;
     if (id >= places_.size() || places_[id].variant == none) return false;
     const Place place = places_[id];
-    tracks_[place.track].events.push_back({event.ticks, event.payload, place.path,
-                                           static_cast<std::uint16_t>(place.variant), false,
-                                           origin});
+    TrackData& track = tracks_[place.track];
+    (is_off_stack(track.paths[place.path].kind) ? track.off_stack_events : track.events)
+        .push_back({event.ticks, event.payload, place.path,
+                    static_cast<std::uint16_t>(place.variant), false, origin});
     return true;
   }
 
@@ -7988,6 +10219,23 @@ void read_store(const Store& store, const TraceMarks& since, WithEvents with_eve
   }
 }
 
+// After the paths, so that every pool they name is there.
+LAYERPROF_LAZY
+void read_pools(Registry& registry, ProfileData& profile) {
+  for (std::size_t i = 0; i < max_pools; ++i) {
+    const MemoryPool& pool = registry.pools()[i];
+    const Name* name = pool.name.load_acquire();
+    if (name == nullptr) return;
+    const auto used =
+        static_cast<std::uint64_t>(larger<std::int64_t>(pool.used_bytes.load_relaxed(), 0));
+    const auto peak =
+        static_cast<std::uint64_t>(larger<std::int64_t>(pool.peak_bytes.load_relaxed(), 0));
+    profile.pools.push_back({string_of(name->text()),
+                             string_of(text_of(pool.counter_name.load_acquire())), used,
+                             larger(used, peak)});
+  }
+}
+
 LAYERPROF_LAZY
 void describe_run(Registry& registry, ProfileData& profile) {
   profile.program = program_name();
@@ -8026,6 +10274,7 @@ Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents wi
     // A reset crossed the copy. If they keep coming, an empty profile is the true one.
     reading = {{}, registry.epoch(), since, 0};
   }
+  read_pools(registry, reading.profile);
   describe_run(registry, reading.profile);
   return reading;
 }
@@ -8063,6 +10312,7 @@ inline namespace LAYERPROF_MODE {
 // It waits for the device work of the CUDA scopes that have ended.
 LAYERPROF_LAZY
 Profile snapshot() {
+  const auto hidden = detail::own_memory();
   detail::Registry* registry = detail::registry_if<LAYERPROF_ENABLED>();
   if (registry == nullptr) return detail::empty_profile<LAYERPROF_ENABLED>();
   return detail::to_profile(detail::read_registry(*registry, {}, detail::WithEvents::yes).profile);
@@ -8126,36 +10376,62 @@ Times minus(const Times& later, const Times& earlier,
 }
 
 LAYERPROF_LAZY
+void subtract(VariantData& variant, const VariantData& earlier,
+              const List<BucketRecord>& histogram) {
+  variant.times = minus(variant.times, earlier.times, histogram);
+  variant.total_items = minus(variant.total_items, earlier.total_items);
+  Cost& cost = variant.total_cost;
+  cost = {minus(cost.macs, earlier.total_cost.macs),
+          minus(cost.other_ops, earlier.total_cost.other_ops),
+          minus(cost.bytes, earlier.total_cost.bytes), cost.params};
+}
+
+// A peak cannot be subtracted, so it stays that of the whole run.
+inline void subtract(PoolRecord& pool, const PoolRecord& earlier) noexcept {
+  pool.allocated_bytes = minus(pool.allocated_bytes, earlier.allocated_bytes);
+  pool.freed_bytes = minus(pool.freed_bytes, earlier.freed_bytes);
+  pool.allocations = minus(pool.allocations, earlier.allocations);
+  if (pool.allocations == 0) pool.peak_bytes = 0;
+}
+
+LAYERPROF_LAZY
 void subtract(PathData& path, const PathData& earlier) {
   path.nested_calls = minus(path.nested_calls, earlier.nested_calls);
   path.counter.samples = minus(path.counter.samples, earlier.counter.samples);
   path.counter.sum -= earlier.counter.sum;
   subtract(path.histogram, earlier.histogram);
-  for (std::size_t i = 0; i < path.variants.size() && i < earlier.variants.size(); ++i) {
-    VariantData& variant = path.variants[i];
-    const VariantData& before = earlier.variants[i];
-    variant.times = minus(variant.times, before.times, path.histogram);
-    Cost& cost = variant.total_cost;
-    cost = {minus(cost.macs, before.total_cost.macs),
-            minus(cost.other_ops, before.total_cost.other_ops),
-            minus(cost.bytes, before.total_cost.bytes), cost.params};
+  for (VariantData& variant : path.variants) {
+    for (const VariantData& before : earlier.variants) {
+      if (before.id == variant.id) subtract(variant, before, path.histogram);
+    }
   }
+  for (PoolRecord& pool : path.pools) {
+    for (const PoolRecord& before : earlier.pools) {
+      if (before.pool == pool.pool) subtract(pool, before);
+    }
+  }
+  path.pools.remove_if(
+      [](const PoolRecord& pool) { return pool.allocated_bytes == 0 && pool.freed_bytes == 0; });
+  const TeamFigures& team = earlier.team;
+  path.team = {minus(path.team.rounds, team.rounds), minus(path.team.joins, team.joins),
+               minus(path.team.ticks, team.ticks),
+               minus(path.team.critical_ticks, team.critical_ticks)};
 }
 
 // Where the trace holds all of the interval's calls or samples, it has their exact extremes.
 LAYERPROF_LAZY
 void take_extremes_from_events(TrackData& track) {
-  constexpr std::size_t slots = Declarations::merged + 1;
+  constexpr std::size_t slots = 2 * std::size_t{Declarations::variant_count};
   List<Times> traced(track.paths.size() * slots);
   List<CounterValues> sampled(track.paths.size());
-  for (const Event& event : track.events) {
+  for_each_event(track, [&](const Event& event) {
     if (is_call(track, event)) {
       add_times(traced[event.path * slots + event.variant], times_of(event, 0));
     } else {
       sampled[event.path] =
           with_sample(sampled[event.path], event.begin_ticks, bit_cast<Real>(event.payload));
     }
-  }
+  });
   for (std::size_t i = 0; i < track.paths.size(); ++i) {
     PathData& path = track.paths[i];
     if (sampled[i].samples == path.counter.samples) path.counter = sampled[i];
@@ -8206,6 +10482,7 @@ class Capture {
   // Enabled is part of the symbol, so files built with profiling on and off each get their own.
   template <bool Enabled = LAYERPROF_ENABLED>
   Capture() : registry_(detail::registry_if<Enabled>()) {
+    const auto hidden = detail::own_memory();
     if (registry_ != nullptr)
       start_ = detail::read_registry(*registry_, {}, detail::WithEvents::no);
   }
@@ -8214,6 +10491,7 @@ class Capture {
   // loses no call. After a reset(), the interval begins there.
   LAYERPROF_LAZY
   Profile finish() {
+    const auto hidden = detail::own_memory();
     if (registry_ == nullptr) return detail::empty_profile<false>();
     detail::Reading end = detail::read_registry(*registry_, start_.marks, detail::WithEvents::yes);
     detail::Reading next_start{{}, end.epoch, end.marks, 0};
@@ -8450,6 +10728,145 @@ LAYERPROF_NAMESPACE_END
 // ---- layerprof/analysis/figures.hpp
 // The figures of a set of calls, and how two sets add up.
 
+// ---- layerprof/analysis/memory.hpp
+// What a set of calls did in each memory pool, and how that adds up.
+
+// ---- layerprof/analysis/row.hpp
+// Row: one line of a table, as data.
+
+#include <string>
+#include <vector>
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// In every view, the rows' self_ns sum to the time recorded.
+struct Row {
+  enum class Kind {
+    scope,
+    step,
+    other,         // calls past the limit on paths or depth
+    group,         // a name prefix, or an op type
+    hidden,        // the sum of what the filters hid
+    unattributed,  // its step's self time, restated as a total
+    shape,         // one input shape of the row above, restated
+  };
+
+  // In one pool.
+  struct Memory {
+    std::string pool;
+    std::uint64_t allocated_bytes = 0;
+    std::uint64_t freed_bytes = 0;
+    std::uint64_t self_allocated_bytes = 0;
+    std::uint64_t self_freed_bytes = 0;
+    std::uint64_t allocations = 0;
+    std::uint64_t peak_bytes = 0;  // the most that the whole pool held after one of them
+  };
+
+  std::string name;  // with its index: "block[3]"
+  std::string path;  // "infer/block[3]/fc"; in a flat view, the name
+  Kind kind = Kind::scope;
+  std::size_t depth = 0;
+  bool has_index = false;
+  std::int64_t index = 0;  // the first one, in a folded row
+  std::string op;          // empty if there is none, or more than one
+  std::string thread;      // empty if there is more than one
+  std::string file;
+  std::uint32_t line = 0;
+
+  // A call that is still open adds only its finished children to the total, and nothing else.
+  bool is_open = false;
+  std::uint64_t calls = 0;
+  std::uint64_t total_ns = 0;
+  std::uint64_t self_ns = 0;
+  // The part of the total that ran beside its parent, and so is no part of the parent's total.
+  std::uint64_t concurrent_ns = 0;
+
+  // Of a scope that threads adopted.
+  std::uint64_t thread_sum_ns = 0;
+  double threads = 0;    // in a call, on average
+  double imbalance = 0;  // the slowest thread's time over the mean, less 1
+
+  // Of single calls. The percentiles are within 5 %, and 0 with LAYERPROF_PERCENTILES=0.
+  std::uint64_t mean_ns = 0;
+  std::uint64_t min_ns = 0;
+  std::uint64_t max_ns = 0;
+  std::uint64_t stddev_ns = 0;
+  std::uint64_t p50_ns = 0;
+  std::uint64_t p90_ns = 0;
+  std::uint64_t p99_ns = 0;
+  std::uint64_t first_ns = 0;
+  std::uint64_t start_ns = 0;  // in View::events: since the start of the trace
+
+  // Measured by CUDA scopes. A row that is none has the sum of those inside it, and no calls.
+  bool has_device_time = false;
+  std::uint64_t device_calls = 0;
+  std::uint64_t device_total_ns = 0;
+  std::uint64_t device_self_ns = 0;
+  std::uint64_t device_mean_ns = 0;
+  std::uint64_t device_p99_ns = 0;
+
+  // Of a scope inside a kernel: each warp's pass through it is a call.
+  std::uint64_t warp_calls = 0;
+  std::uint64_t warp_total_ns = 0;
+
+  Cost cost;                     // over all calls; params once
+  std::uint64_t counted_ns = 0;  // the part of total_ns whose arithmetic is in the cost
+
+  Count items;  // that its own calls counted
+  std::vector<Memory> memory;
+
+  // Of the most frequent set of arguments that was kept.
+  std::string kernel;
+  std::string attributes;  // the fields of a user's op, with LAYERPROF_REFLECT
+  std::vector<Shape> inputs;
+  Shape output = Shape::unknown();
+  bool shapes_vary = false;
+};
+
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct PoolUse : PoolRecord {
+  const std::string* name = nullptr;  // in the profile
+};
+
+LAYERPROF_LAZY
+void add_pool_use(List<PoolUse>& sum, const PoolUse& more) {
+  for (PoolUse& use : sum) {
+    if (use.pool != more.pool) continue;
+    use.allocated_bytes += more.allocated_bytes;
+    use.freed_bytes += more.freed_bytes;
+    use.allocations += more.allocations;
+    use.peak_bytes = larger(use.peak_bytes, more.peak_bytes);
+    return;
+  }
+  sum.push_back(more);
+}
+
+LAYERPROF_LAZY
+void add_memory(List<PoolUse>& sum, const List<PoolUse>& more) {
+  for (const PoolUse& use : more) add_pool_use(sum, use);
+}
+
+LAYERPROF_LAZY
+void fill_memory(Row& row, const List<PoolUse>& own, const List<PoolUse>& inclusive) {
+  for (const PoolUse& use : inclusive) {
+    Row::Memory memory{*use.name, use.allocated_bytes, use.freed_bytes, 0,
+                       0,         use.allocations,     use.peak_bytes};
+    for (const PoolUse& self : own) {
+      if (self.pool != use.pool) continue;
+      memory.self_allocated_bytes = self.allocated_bytes;
+      memory.self_freed_bytes = self.freed_bytes;
+    }
+    row.memory.push_back(std::move(memory));
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
@@ -8467,16 +10884,10 @@ void add_histogram(List<BucketRecord>& sum, const List<BucketRecord>& more) {
   sum = std::move(merged);
 }
 
-// Promise: a declared cost covers everything inside its scope, field by field.
-constexpr Cost declared_or(const Cost& declared, const Cost& children) noexcept {
-  const auto pick = [](Count own, Count sum) { return own.has_value() ? own : sum; };
-  return {pick(declared.macs, children.macs), pick(declared.other_ops, children.other_ops),
-          pick(declared.bytes, children.bytes), pick(declared.params, children.params)};
-}
-
 LAYERPROF_LAZY
 bool have_same_shapes(const VariantData& a, const VariantData& b) noexcept {
-  bool same = a.is_merged == b.is_merged && a.input_count == b.input_count && a.output == b.output;
+  bool same = a.is_merged == b.is_merged && a.input_count == b.input_count &&
+              a.output == b.output && a.kernel == b.kernel;
   for (std::size_t i = 0; same && i < a.input_count; ++i) same = a.inputs[i] == b.inputs[i];
   return same;
 }
@@ -8493,6 +10904,10 @@ struct Timings {
 struct OwnFigures : Timings {
   Timings device;
   Times warps;
+  Count items;
+  TeamFigures team;
+  std::uint64_t thread_sum_ticks = 0;
+  List<PoolUse> memory;
   std::uint64_t untimed_calls = 0;
   bool is_open = false;
   std::uint64_t order_ticks = UINT64_MAX;  // when it was first met
@@ -8501,6 +10916,7 @@ struct OwnFigures : Timings {
   const TrackData* track = nullptr;
   const PathData* path = nullptr;
   const VariantData* variant = nullptr;  // the most frequent one
+  const std::string* op = nullptr;
   bool tracks_vary = false;
   bool ops_vary = false;
   bool shapes_vary = false;
@@ -8541,6 +10957,9 @@ struct InclusiveFigures {
   Cost cost;
   List<Weights> weights{};  // those of cost.params that have an identity, in its order
   DeviceSums device{};
+  std::uint64_t concurrent_ns = 0;  // of the total
+  std::uint64_t beside_ns = 0;      // that the calls inside ran concurrently, on top of the total
+  List<PoolUse> memory{};
 };
 
 struct Figures {
@@ -8556,7 +10975,8 @@ void add_sources(OwnFigures& sum, const OwnFigures& more) noexcept {
     sum.path = more.path;
   }
   sum.tracks_vary |= more.tracks_vary || sum.track != more.track;
-  sum.ops_vary |= more.ops_vary || sum.path->op != more.path->op;
+  if (sum.op == nullptr) sum.op = more.op;
+  sum.ops_vary |= more.ops_vary || (more.op != nullptr && *sum.op != *more.op);
   if (more.variant == nullptr) return;
   if (sum.variant == nullptr) sum.variant = more.variant;
   sum.shapes_vary |= more.shapes_vary || !have_same_shapes(*sum.variant, *more.variant);
@@ -8564,6 +10984,11 @@ void add_sources(OwnFigures& sum, const OwnFigures& more) noexcept {
   if (!more.variant->is_merged && (is_more_frequent || sum.variant->is_merged)) {
     sum.variant = more.variant;
   }
+}
+
+inline void add_team(TeamFigures& sum, const TeamFigures& more) noexcept {
+  sum = {sum.rounds + more.rounds, sum.joins + more.joins, sum.ticks + more.ticks,
+         sum.critical_ticks + more.critical_ticks};
 }
 
 LAYERPROF_LAZY
@@ -8579,6 +11004,10 @@ void add(OwnFigures& sum, const OwnFigures& more) {
   add_timings(sum, more);
   add_timings(sum.device, more.device);
   add_times(sum.warps, more.warps);
+  sum.items += more.items;
+  add_team(sum.team, more.team);
+  sum.thread_sum_ticks += more.thread_sum_ticks;
+  add_memory(sum.memory, more.memory);
   sum.untimed_calls += more.untimed_calls;
   sum.is_open |= more.is_open;
   sum.order_ticks = smaller(sum.order_ticks, more.order_ticks);
@@ -8619,6 +11048,9 @@ void add(InclusiveFigures& sum, const InclusiveFigures& more, Layers layers = La
   sum.scopes += more.scopes;
   sum.cost += more.cost;
   sum.device.add(more.device);
+  sum.concurrent_ns += more.concurrent_ns;
+  sum.beside_ns += more.beside_ns;
+  add_memory(sum.memory, more.memory);
   if (!sum.cost.params.has_value()) return;
   add_weights(sum.weights, more.weights);
   sum.cost.params =
@@ -8674,77 +11106,6 @@ inline double stddev_ticks(const Times& times) noexcept {
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
-// ---- layerprof/analysis/row.hpp
-// Row: one line of a table, as data.
-
-#include <string>
-#include <vector>
-
-LAYERPROF_NAMESPACE_BEGIN
-
-// In every view, the rows' self_ns sum to the time recorded.
-struct Row {
-  enum class Kind {
-    scope,
-    step,
-    other,         // calls past the limit on paths or depth
-    group,         // a name prefix, or an op type
-    hidden,        // the sum of what the filters hid
-    unattributed,  // its step's self time, restated as a total
-    shape,         // one input shape of the row above, restated
-  };
-
-  std::string name;  // with its index: "block[3]"
-  std::string path;  // "infer/block[3]/fc"; in a flat view, the name
-  Kind kind = Kind::scope;
-  std::size_t depth = 0;
-  bool has_index = false;
-  std::int64_t index = 0;  // the first one, in a folded row
-  std::string op;          // empty if there is none, or more than one
-  std::string thread;      // empty if there is more than one
-  std::string file;
-  std::uint32_t line = 0;
-
-  // A call that is still open adds only its finished children to the total, and nothing else.
-  bool is_open = false;
-  std::uint64_t calls = 0;
-  std::uint64_t total_ns = 0;
-  std::uint64_t self_ns = 0;
-
-  // Of single calls. The percentiles are within 5 %, and 0 with LAYERPROF_PERCENTILES=0.
-  std::uint64_t mean_ns = 0;
-  std::uint64_t min_ns = 0;
-  std::uint64_t max_ns = 0;
-  std::uint64_t stddev_ns = 0;
-  std::uint64_t p50_ns = 0;
-  std::uint64_t p90_ns = 0;
-  std::uint64_t p99_ns = 0;
-  std::uint64_t first_ns = 0;
-  std::uint64_t start_ns = 0;  // in View::events: since the start of the trace
-
-  // Measured by CUDA scopes. A row that is none has the sum of those inside it, and no calls.
-  bool has_device_time = false;
-  std::uint64_t device_calls = 0;
-  std::uint64_t device_total_ns = 0;
-  std::uint64_t device_self_ns = 0;
-  std::uint64_t device_mean_ns = 0;
-  std::uint64_t device_p99_ns = 0;
-
-  // Of a scope inside a kernel: each warp's pass through it is a call.
-  std::uint64_t warp_calls = 0;
-  std::uint64_t warp_total_ns = 0;
-
-  Cost cost;                     // over all calls; params once
-  std::uint64_t counted_ns = 0;  // the part of total_ns whose arithmetic is in the cost
-
-  // Of the most frequent set of arguments that was kept.
-  std::string attributes;  // the fields of a user's op, with LAYERPROF_REFLECT
-  std::vector<Shape> inputs;
-  Shape output = Shape::unknown();
-  bool shapes_vary = false;
-};
-
-LAYERPROF_NAMESPACE_END
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -8753,8 +11114,10 @@ struct Group : Figures {
   std::string name;
   std::int64_t first_index = no_index;
   std::int64_t last_index = no_index;
+  bool has_indices = false;  // of groups that were added to it
   Row::Kind kind = Row::Kind::scope;
-  bool is_apart = false;    // under a root that only other threads ran, outside any step
+  bool is_apart = false;  // under a root that only other threads ran, outside any step
+  bool is_async = false;
   std::uint64_t steps = 0;  // how many its time is spread over
   List<Figures> shapes;     // only if the table is split by shape
   std::uint32_t parent = none;
@@ -8917,12 +11280,14 @@ struct Whole {
   Cost cost;
   std::uint64_t device_ns = 0;
   std::uint64_t warp_ns = 0;
+  std::uint64_t beside_ns = 0;
 };
 
 struct Line {
   Row row;
   Whole whole;
   std::uint64_t cumulative_self_ns = 0;
+  std::uint64_t beside_ns = 0;
   std::uint64_t steps = 0;
   std::string inputs;  // as shown
   bool has_total = true;
@@ -8993,10 +11358,12 @@ void fill_device_times(Line& line, const Figures& figures, const ClockData& cloc
   row.device_self_ns = own.self_ns;
   row.warp_calls = figures.own.warps.calls;
   row.warp_total_ns = row.warp_calls == 0 ? 0 : line.device.warp_ns;
-  // A layer of a replayed graph, like a scope in a kernel, never runs on the host.
-  const bool is_only_on_device = (row.has_device_time || row.warp_calls != 0) && row.calls == 0 &&
-                                 row.total_ns == 0 && !row.is_open;
-  line.has_total = line.has_self = !is_only_on_device;
+  // A layer of a replayed graph, like a scope in a kernel, never runs on the host. Nor does a
+  // worker run the scope that it adopts.
+  const bool runs_elsewhere =
+      row.has_device_time || row.warp_calls != 0 || row.thread_sum_ns != 0 || line.beside_ns != 0;
+  line.has_total = line.has_self =
+      !runs_elsewhere || row.calls != 0 || row.total_ns != 0 || row.is_open;
   if (row.device_calls == 0) return;
   row.device_mean_ns = clock.to_ns(own.times.total_ticks) / row.device_calls;
   line.has_device_p99 =
@@ -9005,17 +11372,28 @@ void fill_device_times(Line& line, const Figures& figures, const ClockData& cloc
 }
 
 LAYERPROF_LAZY
+void fill_team(Row& row, const OwnFigures& own, const ClockData& clock) {
+  const TeamFigures& team = own.team;
+  row.thread_sum_ns = clock.to_ns(own.thread_sum_ticks);
+  if (team.rounds == 0 || team.ticks == 0) return;
+  row.threads = static_cast<double>(team.joins) / static_cast<double>(team.rounds);
+  const double mean_ticks = static_cast<double>(team.ticks) / row.threads;
+  row.imbalance = larger(static_cast<double>(team.critical_ticks) / mean_ticks - 1, 0.0);
+}
+
+LAYERPROF_LAZY
 void fill_sources(Line& line, const OwnFigures& own) {
   Row& row = line.row;
   if (own.track != nullptr && !own.tracks_vary) row.thread = name_of(*own.track);
   if (own.path == nullptr) return;
-  if (!own.ops_vary) row.op = own.path->op;
+  if (!own.ops_vary && own.op != nullptr) row.op = *own.op;
   row.file = own.path->file;
   row.line = own.path->line;
   if (own.variant == nullptr) return;
   const VariantData& variant = *own.variant;
   row.inputs.assign(variant.inputs, variant.inputs + variant.input_count);
   row.output = variant.output;
+  row.kernel = variant.kernel;
   row.attributes = variant.attributes;
   row.shapes_vary = own.shapes_vary && (variant.input_count != 0 || variant.output.has_value());
   line.inputs = variant.is_merged ? "(other shapes)"
@@ -9036,6 +11414,11 @@ Line line_of(const Group& group, const Figures& figures, const ClockData& clock)
   row.self_ns = figures.own.self_ns;
   row.cost = figures.inclusive.cost;
   row.counted_ns = figures.inclusive.counted_ns;
+  row.concurrent_ns = figures.inclusive.concurrent_ns;
+  line.beside_ns = figures.inclusive.beside_ns;
+  row.items = figures.own.items;
+  fill_memory(row, figures.own.memory, figures.inclusive.memory);
+  fill_team(row, figures.own, clock);
   fill_times(line, figures.own, clock);
   fill_device_times(line, figures, clock);
   fill_sources(line, figures.own);
@@ -9149,16 +11532,18 @@ enum class Unit {
   integer,   // 1608722
   quantity,  // 1.61 M
   ns,
+  bytes,  // 1.61 MB
   percent,
   bar,   // a percentage, drawn
   rate,  // 11.5
 };
 
 struct Column {
-  const char* key;  // in options, and in CSV with _ns after it for a time
+  const char* key;  // in options, and in CSV with _ns or _bytes after it
   const char* title;
   Unit unit;
   Cell (*cell)(const Line&);
+  std::uint64_t Row::Memory::*in_pool = nullptr;  // if a table has it once for each pool
 };
 
 LAYERPROF_LAZY
@@ -9214,6 +11599,17 @@ Cell device_share_cell(const Line& line) {
   return ratio_cell(Time(line).count, line.whole.device_ns, 100);
 }
 
+// Over all pools, for sorting.
+template <std::uint64_t Row::Memory::*Field>
+Column pool_column(const char* key, const char* title, Unit unit) {
+  const auto sum = [](const Line& line) {
+    Cell cell;
+    for (const Row::Memory& memory : line.row.memory) cell.count += memory.*Field;
+    return cell;
+  };
+  return {key, title, unit, sum, Field};
+}
+
 // The host time of a launch says nothing of its rate, so with no device time it has none.
 LAYERPROF_LAZY
 Cell rate_cell(const Line& line, Count (*amount)(const Cost&)) {
@@ -9231,6 +11627,7 @@ List<Column> all_columns() {
     {"depth", "Depth", Unit::integer, [](L line) { return Cell{line.row.depth}; }},
     {"thread", "Thread", Unit::text, [](L line) { return text_cell(line.row.thread); }},
     {"op", "Op", Unit::text, [](L line) { return text_cell(line.row.op); }},
+    {"kernel", "Kernel", Unit::text, [](L line) { return text_cell(line.row.kernel); }},
     {"attributes", "Attributes", Unit::text, [](L line) { return text_cell(line.row.attributes); }},
     {"inputs", "Inputs", Unit::text, [](L line) { return shapes_cell(line, line.inputs); }},
     {"output", "Output", Unit::text, [](L line) {
@@ -9264,6 +11661,15 @@ List<Column> all_columns() {
     {"first", "First", Unit::ns, time_cell<&Row::first_ns, &Line::has_first>},
     {"per_step", "Per step", Unit::ns,
      [](L line) { return mean_cell(line.row.total_ns, line.has_total ? line.steps : 0); }},
+
+    {"concurrent", "Concurrent", Unit::ns,
+     [](L line) { return cell_if(line.row.concurrent_ns != 0, line.row.concurrent_ns); }},
+    {"thread_sum", "Thread sum", Unit::ns,
+     [](L line) { return cell_if(line.row.thread_sum_ns != 0, line.row.thread_sum_ns); }},
+    {"threads", "Threads", Unit::rate,
+     [](L line) { return line.row.threads > 0 ? Cell{{}, line.row.threads} : Cell{}; }},
+    {"imbalance", "Imbalance %", Unit::percent,
+     [](L line) { return line.row.threads > 1 ? Cell{{}, 100 * line.row.imbalance} : Cell{}; }},
 
     {"device_calls", "GPU calls", Unit::integer,
      [](L line) { return cell_if(line.row.device_calls != 0, line.row.device_calls); }},
@@ -9302,6 +11708,18 @@ List<Column> all_columns() {
      [](L line) { return rate_cell(line, [](const Cost& cost) { return cost.flops(); }); }},
     {"gb_per_s", "GB/s", Unit::rate,
      [](L line) { return rate_cell(line, [](const Cost& cost) { return cost.bytes; }); }},
+    {"items", "Items", Unit::quantity, [](L line) { return Cell{line.row.items}; }},
+    {"items_per_s", "Items/s", Unit::rate, [](L line) {
+      const Row& row = line.row;
+      return ratio_cell(row.items, row.device_calls != 0 ? row.device_total_ns : row.total_ns, 1e9);
+    }},
+
+    pool_column<&Row::Memory::allocated_bytes>("allocated", "alloc", Unit::bytes),
+    pool_column<&Row::Memory::freed_bytes>("freed", "freed", Unit::bytes),
+    pool_column<&Row::Memory::self_allocated_bytes>("self_allocated", "self alloc", Unit::bytes),
+    pool_column<&Row::Memory::self_freed_bytes>("self_freed", "self freed", Unit::bytes),
+    pool_column<&Row::Memory::allocations>("allocations", "allocs", Unit::integer),
+    pool_column<&Row::Memory::peak_bytes>("peak", "peak", Unit::bytes),
 
     {"source", "Source", Unit::text, [](L line) {
       const Row& row = line.row;
@@ -9313,7 +11731,9 @@ List<Column> all_columns() {
 
 LAYERPROF_LAZY
 std::string csv_key(const Column& column) {
-  return std::string(column.key) + (column.unit == Unit::ns ? "_ns" : "");
+  return std::string(column.key) + (column.unit == Unit::ns      ? "_ns"
+                                    : column.unit == Unit::bytes ? "_bytes"
+                                                                 : "");
 }
 
 // By its key, or by its heading in CSV. Null if there is none.
@@ -9335,6 +11755,59 @@ LAYERPROF_NAMESPACE_END
 
 // ---- layerprof/analysis/tree.hpp
 // Merges the paths of all tracks into one call tree, from which the other views derive.
+
+// ---- layerprof/analysis/options.hpp
+// What a table shows, and how.
+
+#include <string>
+
+LAYERPROF_NAMESPACE_BEGIN
+
+enum class View {
+  tree,    // by call path
+  flat,    // by name
+  op,      // by op type
+  events,  // call by call
+  prefix,  // the tree, with dotted or slashed names grouped as name scopes
+};
+
+enum class Format { text, markdown, csv };
+
+enum class Fold {
+  automatic,  // when a text or Markdown table would not fit a screen
+  on,
+  off,
+};
+
+// docs/tables.md has the columns, and the LAYERPROF_* variable for each of these.
+struct TableOptions {
+  View view = View::tree;
+  bool by_shape = false;
+  bool by_thread = false;
+  Fold fold = Fold::automatic;  // block[0] to block[31] as one row
+  std::string step{};           // only one: "17", "last", "slowest", or "decode:17"
+
+  std::string columns{};  // "calls,total,p99", or changes to the default: "+min,-op"
+  std::string sort{};     // a column, largest first; "calls:asc" turns that round
+
+  // What these hide is summed, so that the table still adds up. 0 or empty hides nothing.
+  std::size_t top = 0;
+  std::size_t depth = 0;
+  double min_percent = 0;
+  std::string match{};  // part of a name, or a pattern with * and ?; several with |
+
+  Format format = Format::text;
+  std::size_t width = 120;  // of text; 0 for no limit
+  bool ascii = false;
+  bool color = true;  // where it is printed to a terminal, and NO_COLOR is not set
+};
+
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/analysis/variant_figures.hpp
+// The figures of one variant of a path, and of a row that is split by shape.
+
+// ---- layerprof/analysis/path_sums.hpp
+// What each path of one track comes to, with the paths under it.
 
 // ---- layerprof/analysis/device_time.hpp
 // How device time adds up over the call tree. It is never subtracted from a host time.
@@ -9441,73 +11914,22 @@ DeviceRow row_of(const DeviceData& device, const ProfileData& profile) {
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
-// ---- layerprof/analysis/options.hpp
-// What a table shows, and how.
-
-#include <string>
-
-LAYERPROF_NAMESPACE_BEGIN
-
-enum class View {
-  tree,    // by call path
-  flat,    // by name
-  op,      // by op type
-  events,  // call by call
-  prefix,  // the tree, with dotted or slashed names grouped as name scopes
-};
-
-enum class Format { text, markdown, csv };
-
-enum class Fold {
-  automatic,  // when a text or Markdown table would not fit a screen
-  on,
-  off,
-};
-
-// docs/tables.md has the columns, and the LAYERPROF_* variable for each of these.
-struct TableOptions {
-  View view = View::tree;
-  bool by_shape = false;
-  bool by_thread = false;
-  Fold fold = Fold::automatic;  // block[0] to block[31] as one row
-  std::string step{};           // only one: "17", "last", "slowest", or "decode:17"
-
-  std::string columns{};  // "calls,total,p99", or changes to the default: "+min,-op"
-  std::string sort{};     // a column, largest first; "calls:asc" turns that round
-
-  // What these hide is summed, so that the table still adds up. 0 or empty hides nothing.
-  std::size_t top = 0;
-  std::size_t depth = 0;
-  double min_percent = 0;
-  std::string match{};  // part of a name, or a pattern with * and ?; several with |
-
-  Format format = Format::text;
-  std::size_t width = 120;  // of text; 0 for no limit
-  bool ascii = false;
-  bool color = true;  // where it is printed to a terminal, and NO_COLOR is not set
-};
-
-LAYERPROF_NAMESPACE_END
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-constexpr Row::Kind row_kind(PathKind kind) noexcept {
-  if (kind == PathKind::step) return Row::Kind::step;
-  return kind == PathKind::other ? Row::Kind::other : Row::Kind::scope;
-}
-
-inline std::uint32_t thread_of(const TrackData& track) noexcept {
-  return track.kind == TrackKind::thread ? track.id : track.launcher;
-}
-
-// A path's inclusive figures, still in ticks. A total is the self time plus the children's totals,
-// so the tree adds up even where a call is open, or was cut by a reset.
+// Still in ticks. A total is the self time plus the children's totals, so the tree adds up even
+// where a call is open, or was cut by a reset.
 struct PathSums {
   std::uint64_t total_ticks = 0;
   std::uint64_t counted_ticks = 0;
   std::uint64_t scopes = 0;
   Cost cost;  // without parameters, which do not add up over threads
+
+  // Durations that were reported under it come out of its self time, if that can hold them.
+  std::uint64_t duration_ticks = 0;
+  std::uint64_t counted_duration_ticks = 0;
+  bool holds_durations = true;
 
   void add(const PathSums& more) noexcept {
     total_ticks += more.total_ticks;
@@ -9517,25 +11939,70 @@ struct PathSums {
   }
 };
 
+inline bool is_foreign_adoption(const PathData& path) noexcept {
+  return path.kind == PathKind::adopted && !path.place.empty();
+}
+
+// Where only some calls declared a field, the others have their share of the children's.
+LAYERPROF_LAZY
+Cost covered_cost(const PathData& path, const Cost& children) noexcept {
+  Cost cost;
+  for (Count Cost::*field : {&Cost::macs, &Cost::other_ops, &Cost::bytes}) {
+    std::uint64_t calls = 0;
+    std::uint64_t undeclared_calls = 0;
+    for (const VariantData& variant : path.variants) {
+      if (variant.times.calls == 0) continue;
+      cost.*field += variant.total_cost.*field;
+      calls += variant.times.calls;
+      if (!(variant.total_cost.*field).has_value()) undeclared_calls += variant.times.calls;
+    }
+    if (undeclared_calls != 0 || calls == 0)
+      cost.*field += share_of(children, undeclared_calls, calls).*field;
+  }
+  return cost;
+}
+
+LAYERPROF_LAZY
+void add_to_parent(PathSums& parent, const PathData& path, const PathSums& sum) noexcept {
+  if (path.kind == PathKind::duration) {
+    parent.duration_ticks += sum.total_ticks;
+    parent.counted_duration_ticks += sum.counted_ticks;
+    parent.cost += sum.cost;
+  } else if (is_foreign_adoption(path)) {
+    parent.total_ticks += sum.total_ticks;  // the work is another row's, but the thread was here
+  } else if (!is_off_stack(path.kind)) {
+    parent.add(sum);
+  }
+}
+
 LAYERPROF_LAZY
 List<PathSums> sum_paths(const TrackData& track) {
   List<PathSums> sums(track.paths.size());
   for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
     const PathData& path = track.paths[i];
     PathSums& sum = sums[i];  // so far, of the children
-    Cost declared;
+    std::uint64_t self_ticks = 0;
+    bool declares_arithmetic = false;
     for (const VariantData& variant : path.variants) {
-      if (variant.times.calls != 0) declared += variant.total_cost;
-      sum.total_ticks += variant.times.self_ticks;
+      declares_arithmetic |= variant.times.calls != 0 && variant.total_cost.flops().has_value();
+      self_ticks += variant.times.self_ticks;
       sum.scopes += variant.times.calls;
     }
-    declared.params = {};
-    if (declared.flops().has_value()) sum.counted_ticks = sum.total_ticks;
-    sum.cost = declared_or(declared, sum.cost);
-    if (path.parent != none) sums[path.parent].add(sum);
+    sum.total_ticks += self_ticks;
+    sum.holds_durations = sum.duration_ticks <= self_ticks;
+    if (sum.holds_durations) sum.counted_ticks += sum.counted_duration_ticks;
+    if (declares_arithmetic) sum.counted_ticks = sum.total_ticks;
+    sum.cost = covered_cost(path, sum.cost);
+    if (path.parent != none) add_to_parent(sums[path.parent], path, sum);
   }
   return sums;
 }
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
 
 LAYERPROF_LAZY
 OwnFigures figures_of(const TrackData& track, const PathData& path,
@@ -9544,16 +12011,29 @@ OwnFigures figures_of(const TrackData& track, const PathData& path,
   own.track = &track;
   own.path = &path;
   own.variant = variant;
-  if (variant != nullptr) own.times = variant->times;
+  if (variant != nullptr) {
+    own.times = variant->times;
+    own.items = variant->total_items;
+    // A merged variant has no op of its own, and says nothing if its path has none either.
+    own.op = variant->op.empty() ? &path.op : &variant->op;
+    if (own.op->empty() && (variant->is_merged || own.times.calls == 0)) own.op = nullptr;
+  }
   own.order_ticks = own.times.calls != 0 ? own.times.first_begin_ticks : path.open_since_ticks;
   return own;
+}
+
+LAYERPROF_LAZY
+bool has_one_shape(const PathData& path) noexcept {
+  std::size_t used = 0;
+  for (const VariantData& variant : path.variants) used += variant.times.calls != 0 ? 1 : 0;
+  return used == 1;
 }
 
 // A path has one histogram, and its children do not know which shape they ran under. So only a path
 // with one shape has percentiles, and its children's costs, for that shape.
 LAYERPROF_LAZY
 void add_shape(Group& group, const OwnFigures& own, const PathSums& sums, const ClockData& clock) {
-  const bool is_only = own.path->variants.size() == 1;
+  const bool is_only = has_one_shape(*own.path);
   Figures shape{own, params_of(*own.variant)};
   shape.own.self_ns = clock.to_ns(own.times.self_ticks);
   shape.own.has_histogram = is_only && !own.path->histogram.empty();
@@ -9580,8 +12060,9 @@ void add_device_shape(Group& group, const OwnFigures& source, const ClockData& c
   const VariantData& variant = *source.variant;
   Figures shape{source, params_of(variant)};
   shape.own.times = {};
+  shape.own.items = {};
   shape.own.device.times = variant.times;
-  shape.own.device.has_histogram = source.path->variants.size() == 1;
+  shape.own.device.has_histogram = has_one_shape(*source.path);
   if (shape.own.device.has_histogram) shape.own.device.histogram = source.path->histogram;
   finish_device_time(shape, {variant.total_cost, {}, 0}, {}, clock);
 
@@ -9591,11 +12072,26 @@ void add_device_shape(Group& group, const OwnFigures& source, const ClockData& c
   add(sum.inclusive, shape.inclusive, Layers::same);
 }
 
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr Row::Kind row_kind(PathKind kind) noexcept {
+  if (is_step(kind)) return Row::Kind::step;
+  return kind == PathKind::other ? Row::Kind::other : Row::Kind::scope;
+}
+
+inline std::uint32_t thread_of(const TrackData& track) noexcept {
+  return track.kind == TrackKind::thread ? track.id : track.launcher;
+}
+
 template <class Lazy = void>
 class TreeBuilder {
  public:
   TreeBuilder(const ProfileData& profile, const TableOptions& options)
-      : clock_(profile.clock), options_(options) {
+      : pools_(profile.pools), clock_(profile.clock), options_(options) {
     std::size_t most_paths = 0;
     for (const TrackData& track : profile.tracks)
       most_paths = larger(most_paths, track.paths.size());
@@ -9612,10 +12108,33 @@ class TreeBuilder {
   struct Extra {
     PathSums sums;
     DeviceInputs device;
-    Cost replayed_cost;  // of layers in graphs, which no host path counts
+    std::uint64_t concurrent_ticks = 0;
+    // What its own paths do not count: the work of other threads, async spans and replayed graphs.
+    Cost outside_cost;
     bool is_on_host = false;
-    bool is_primary = false;  // ran on the main thread, or has a step in it
+    bool is_primary = false;  // ran on the main thread, or has a step or an async span in it
   };
+
+  std::uint32_t group_for(std::uint32_t parent, const PlaceRecord<std::string>& row,
+                          const TrackData& track) {
+    const GroupKey key{text_of(row.name), row.index, options_.by_thread ? thread_of(track) : 0};
+    const std::uint32_t id = tree_.find_or_add(parent, key, row_kind(row.kind));
+    extras_.resize(tree_.size());
+    tree_[id].is_async |= row.kind == PathKind::async || row.kind == PathKind::async_step;
+    extras_[id].is_primary |= is_step(row.kind) || tree_[id].is_async;
+    if (tree_[id].own.path == nullptr && options_.by_thread) tree_[id].own.track = &track;
+    return id;
+  }
+
+  std::uint32_t group_for(std::uint32_t parent, const PathData& path, const TrackData& track) {
+    if (path.place.empty()) {
+      if (path.kind == PathKind::adopted) return parent;
+      return group_for(parent, PlaceRecord<std::string>{path.name, path.index, path.kind}, track);
+    }
+    std::uint32_t id = top_group;
+    for (const PlaceRecord<std::string>& row : path.place) id = group_for(id, row, track);
+    return id;
+  }
 
   void add_track(const TrackData& track) {
     const List<PathSums> sums = sum_paths(track);
@@ -9623,20 +12142,55 @@ class TreeBuilder {
     for (std::uint32_t i = 0; i < count_of(track.paths); ++i) {
       const PathData& path = track.paths[i];
       if (path.kind == PathKind::counter) continue;
-      const std::uint32_t parent = path.parent == none ? top_group : group_of[path.parent];
-      const GroupKey key{text_of(path.name), path.index, options_.by_thread ? thread_of(track) : 0};
-      const std::uint32_t id = group_of[i] = tree_.find_or_add(parent, key, row_kind(path.kind));
-      extras_.resize(tree_.size());
+      const std::uint32_t id = group_of[i] =
+          group_for(path.parent == none ? top_group : group_of[path.parent], path, track);
+      for (const PoolRecord& pool : path.pools)
+        add_pool_use(tree_[id].own.memory, {pool, &pools_[pool.pool].name});
       if (track.kind != TrackKind::thread) {
         add_device_path(id, track, path);
-        continue;
+      } else if (path.kind == PathKind::adopted) {
+        add_adoption(id, track, path, sums[i]);
+      } else {
+        if (is_concurrent(track, path, sums)) extras_[id].concurrent_ticks += sums[i].total_ticks;
+        add_host_path(id, track, path, sums[i]);
       }
-      add_launches(extras_[id].device, path);
-      extras_[id].is_on_host = true;
-      extras_[id].sums.add(sums[i]);
-      extras_[id].is_primary |= track.is_main || path.kind == PathKind::step;
-      add_path(tree_[id], track, path, sums[i]);
     }
+  }
+
+  static bool is_concurrent(const TrackData& track, const PathData& path,
+                            const List<PathSums>& sums) noexcept {
+    if (path.kind != PathKind::duration && is_off_stack(path.kind)) return true;
+    if (path.parent == none) return false;
+    if (path.kind == PathKind::duration && !sums[path.parent].holds_durations) return true;
+    const PathData* parent = &track.paths[path.parent];
+    while (parent->kind == PathKind::adopted && parent->place.empty())
+      parent = &track.paths[parent->parent];
+    return parent->kind == PathKind::adopted;
+  }
+
+  void add_host_path(std::uint32_t id, const TrackData& track, const PathData& path,
+                     const PathSums& sums) {
+    Extra& extra = extras_[id];
+    add_launches(extra.device, path);
+    extra.is_on_host = true;
+    extra.is_primary |= track.is_main;
+    extra.sums.add(sums);
+    if (is_off_stack(path.kind) && path.kind != PathKind::duration)
+      extras_[tree_[id].parent].outside_cost += sums.cost;
+    add_path(tree_[id], track, path, sums);
+  }
+
+  // It is no call of the row, whose own time stays the wall time.
+  void add_adoption(std::uint32_t id, const TrackData& track, const PathData& path,
+                    const PathSums& sums) {
+    OwnFigures& own = tree_[id].own;
+    if (is_foreign_adoption(path)) extras_[id].outside_cost += sums.cost;
+    for (const VariantData& variant : path.variants) own.items += variant.total_items;
+    // Its time is in that of the adoption around it.
+    if (!is_foreign_adoption(path) && track.paths[path.parent].kind == PathKind::adopted) return;
+    add_team(own.team, path.team);
+    for (const VariantData& variant : path.variants)
+      own.thread_sum_ticks += variant.times.total_ticks;
   }
 
   void add_path(Group& group, const TrackData& track, const PathData& path, const PathSums& sums) {
@@ -9686,16 +12240,15 @@ class TreeBuilder {
     if (track.kind == TrackKind::stream) add_histogram(group.own.device.histogram, path.histogram);
   }
 
-  // What the group adds to the cost that the host's paths have.
-  Cost replayed_cost(std::uint32_t id) {
+  Cost finish_outside_cost(std::uint32_t id) {
     Extra& extra = extras_[id];
-    Cost children;
-    for (const std::uint32_t child : tree_[id].children) children += extras_[child].replayed_cost;
-    const Cost& declared = extra.device.host_declared_cost;
-    extra.replayed_cost =
-        extra.is_on_host ? only_known(children, static_cast<std::uint8_t>(~known_fields(declared)))
-                         : declared_or(extra.device.timed_cost, children);
-    return extra.replayed_cost;
+    Cost cost = extra.outside_cost;
+    for (const std::uint32_t child : tree_[id].children) cost += extras_[child].outside_cost;
+    const auto undeclared =
+        static_cast<std::uint8_t>(~known_fields(extra.device.host_declared_cost));
+    extra.outside_cost = extra.is_on_host ? only_known(cost, undeclared)
+                                          : declared_or(extra.device.timed_cost, cost);
+    return extra.outside_cost;
   }
 
   void finish_from_children(std::uint32_t id) {
@@ -9709,12 +12262,19 @@ class TreeBuilder {
     const PathSums& sums = extras_[id].sums;
     InclusiveFigures& with_params =
         group.inclusive.cost.params.has_value() ? group.inclusive : children;
-    Cost cost = sums.cost + replayed_cost(id);
+    Cost cost = sums.cost + finish_outside_cost(id);
     cost.params = with_params.cost.params;
-    group.inclusive = {clock_.to_ns(sums.total_ticks), clock_.to_ns(sums.counted_ticks),
-                       sums.scopes, cost, std::move(with_params.weights)};
+    const std::uint64_t total_ns = clock_.to_ns(sums.total_ticks);
+    const std::uint64_t counted_ns =
+        larger(clock_.to_ns(sums.counted_ticks), smaller(children.counted_ns, total_ns));
+    group.inclusive = {total_ns, counted_ns, sums.scopes, cost, std::move(with_params.weights)};
+    group.inclusive.concurrent_ns =
+        total_ns - clock_.to_ns(sums.total_ticks - extras_[id].concurrent_ticks);
+    group.inclusive.beside_ns = children.beside_ns + children.concurrent_ns;
+    group.inclusive.memory = std::move(children.memory);
+    add_memory(group.inclusive.memory, group.own.memory);
     // Not converted from ticks, so that rounding does not stop the rows from adding up.
-    group.own.self_ns = group.inclusive.total_ns - children.total_ns;
+    group.own.self_ns = total_ns - (children.total_ns - children.concurrent_ns);
     finish_device_time(group, extras_[id].device, children.device, clock_);
   }
 
@@ -9734,6 +12294,7 @@ class TreeBuilder {
     tree_[top_group].steps = all_steps_;
   }
 
+  const List<PoolData>& pools_;
   const ClockData& clock_;
   const TableOptions& options_;
   BasicForest<Lazy> tree_;
@@ -9833,6 +12394,24 @@ void sum_calls(Forest& forest, const ProfileData& profile) {
   }
 }
 
+// Its self time comes later, from its children.
+LAYERPROF_LAZY
+std::uint32_t add_call(Forest& forest, std::uint32_t parent, const TrackData& track,
+                       const Event& event, const ClockData& clock) {
+  const PathData& path = track.paths[event.path];
+  const std::uint32_t id =
+      forest.add(parent, {text_of(path.name), path.index}, row_kind(path.kind));
+  OwnFigures& own = forest[id].own;
+  own = figures_of(track, path, event.is_open ? nullptr : &path.variants[event.variant]);
+  own.times = event.is_open ? Times{} : times_of(event, 0);
+  own.items = event.is_open ? Count{} : own.variant->call_items;
+  own.has_histogram = false;
+  own.is_open = event.is_open;
+  own.order_ticks = event.begin_ticks;
+  forest[id].inclusive.total_ns = clock.to_ns(event.ticks());
+  return id;
+}
+
 // A group for each call that a thread made in the trace, nested as the calls were.
 LAYERPROF_LAZY
 Forest forest_of_calls(const ProfileData& profile) {
@@ -9842,20 +12421,13 @@ Forest forest_of_calls(const ProfileData& profile) {
     const List<Nesting> nesting = nesting_of(track);
     List<std::uint32_t> group_of(track.events.size());
     for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
-      const Event& event = track.events[i];
-      if (!is_call(track, event)) continue;
-      const PathData& path = track.paths[event.path];
+      if (!is_call(track, track.events[i])) continue;
       const std::uint32_t parent =
           nesting[i].parent == none ? top_group : group_of[nesting[i].parent];
-      group_of[i] = forest.add(parent, {text_of(path.name), path.index}, row_kind(path.kind));
-      Group& group = forest[group_of[i]];
-      group.own = figures_of(track, path, event.is_open ? nullptr : &path.variants[event.variant]);
-      group.own.times = event.is_open ? Times{} : times_of(event, nesting[i].self_ticks);
-      group.own.has_histogram = false;
-      group.own.is_open = event.is_open;
-      group.own.order_ticks = event.begin_ticks;
-      group.inclusive.total_ns = profile.clock.to_ns(event.ticks());
+      group_of[i] = add_call(forest, parent, track, track.events[i], profile.clock);
     }
+    for (const Event& event : track.off_stack_events)
+      add_call(forest, top_group, track, event, profile.clock);
     add_device_calls(forest, group_of, track, profile);
   }
 
@@ -9874,23 +12446,28 @@ void recount_from_events(TrackData& track) {
     path.open_since_ticks = not_open;
     path.nested_calls = 0;
     path.counter = {};
+    path.pools.clear();
+    path.team = {};
   }
-  const List<Nesting> nesting = nesting_of(track);
-  for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
-    const Event& event = track.events[i];
+  const auto count = [&track](const Event& event, std::uint64_t self_ticks) {
     PathData& path = track.paths[event.path];
     if (is_call(track, event)) {
-      add_times(path.variants[event.variant].times, times_of(event, nesting[i].self_ticks));
+      add_times(path.variants[event.variant].times, times_of(event, self_ticks));
       add_histogram(path.histogram, {{static_cast<std::uint32_t>(Buckets::of(event.ticks())), 1}});
     } else {
       path.counter = with_sample(path.counter, event.begin_ticks, bit_cast<Real>(event.payload));
     }
-  }
+  };
+  const List<Nesting> nesting = nesting_of(track);
+  for (std::uint32_t i = 0; i < count_of(track.events); ++i)
+    count(track.events[i], nesting[i].self_ticks);
+  for (const Event& event : track.off_stack_events) count(event, event.ticks());
   for (PathData& path : track.paths) {
     for (VariantData& variant : path.variants) {
       const Count params = variant.total_cost.params;
       variant.total_cost = cost_of_calls(variant.call_cost, variant.times.calls);
       variant.total_cost.params = params;
+      variant.total_items = variant.call_items * variant.times.calls;
     }
   }
 }
@@ -9935,7 +12512,7 @@ std::uint64_t whole_since_ticks(const TrackData& track) noexcept {
     recorded += path.counter.samples;
     for (const VariantData& variant : path.variants) recorded += variant.times.calls;
   }
-  std::uint64_t held = 0;
+  std::uint64_t held = track.off_stack_events.size();
   std::uint64_t first_end_ticks = UINT64_MAX;
   for (const Event& event : track.events) {
     if (event.is_open) continue;
@@ -10009,6 +12586,39 @@ TrackData launched_by(const HeldStep& step, const TrackData& source) {
   return track;
 }
 
+// What a worker did for the step.
+LAYERPROF_LAZY
+TrackData adopted_from(const HeldStep& step, const TrackData& source) {
+  const Event& call = step.call();
+  const std::string& step_name = step.track->paths[call.path].name;
+  TrackData track{source, source.paths, {}};
+  List<std::uint32_t> adoptions;
+  const Event* adoption = nullptr;
+  for (const Event& event : source.events) {
+    const Origin& origin = event.origin;
+    if (adoption != nullptr && is_call(source, event) && encloses(source, *adoption, event)) {
+      track.events.push_back(event);
+    } else if (!event.is_open && origin.track == step.track->id &&
+               origin.ticks >= call.begin_ticks && origin.ticks < call.end_ticks()) {
+      adoption = &event;
+      track.events.push_back(event);
+      adoptions.push_back(event.path);
+    }
+  }
+  recount_from_events(track);
+  for (const std::uint32_t path : adoptions) {
+    bool is_above_step = true;
+    track.paths[path].parent = none;
+    track.paths[path].place = source.paths[path].place;
+    track.paths[path].place.remove_if([&](const PlaceRecord<std::string>& row) {
+      return is_above_step = is_above_step && !(is_step(row.kind) && row.name == step_name);
+    });
+    if (track.paths[path].place.empty()) track.paths[path].place = source.paths[path].place;
+  }
+  drop_unused_paths(track);
+  return track;
+}
+
 LAYERPROF_LAZY
 ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
   const TrackData& source = *step.track;
@@ -10020,6 +12630,13 @@ ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
     if (!is_in_step) break;
     track.events.push_back(event);
   }
+  for (const Event& event : source.off_stack_events) {
+    if (is_inside(source, event.path, step.call().path) &&
+        event.begin_ticks >= step.call().begin_ticks &&
+        event.begin_ticks < step.call().end_ticks()) {
+      track.off_stack_events.push_back(event);
+    }
+  }
   recount_from_events(track);
   track.paths[step.call().path].parent = none;
   drop_unused_paths(track);
@@ -10028,7 +12645,9 @@ ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
   part.clock = whole.clock;
   part.tracks.push_back(std::move(track));
   for (const TrackData& other : whole.tracks) {
-    if (other.kind != TrackKind::thread) part.tracks.push_back(launched_by(step, other));
+    if (&other == &source) continue;
+    part.tracks.push_back(other.kind == TrackKind::thread ? adopted_from(step, other)
+                                                          : launched_by(step, other));
   }
   return part;
 }
@@ -10082,12 +12701,22 @@ constexpr bool is_nested(View view) noexcept { return view == View::tree || view
 
 struct ChosenColumn : Column {
   bool is_asked_for = false;  // so it stays, even if it is empty or the table is too wide
+  std::string heading = title;
+  std::string pool{};
+
+  Cell cell_of(const Line& line) const {
+    if (in_pool == nullptr) return cell(line);
+    for (const Row::Memory& memory : line.row.memory) {
+      if (memory.pool == pool && memory.*in_pool != 0) return {memory.*in_pool};
+    }
+    return {};
+  }
 };
 
 LAYERPROF_LAZY
 std::string default_columns(const TableOptions& options) {
   std::string keys = options.by_thread || options.view == View::events ? "thread," : "";
-  if (options.view != View::op) keys += "op,attributes,";
+  if (options.view != View::op) keys += "op,kernel,attributes,";
   const bool shows_inputs = options.by_shape && !is_nested(options.view);
   if (shows_inputs) keys += "inputs,";
   if (options.view == View::events) {
@@ -10098,7 +12727,10 @@ std::string default_columns(const TableOptions& options) {
   keys += is_nested(options.view) ? "mean,p99,device_total,device_percent,device_bar,device_self,"
                                   : "mean,p99,device_self,device_self_percent,device_total,";
   keys += "device_mean,device_p99,warp_mean,warp_percent,";
-  return keys + "params,macs_per_call,gflop_per_s,gb_per_s";
+  keys += is_nested(options.view) ? "concurrent,thread_sum,threads,imbalance,allocated,freed,"
+                                  : "thread_sum,threads,imbalance,self_allocated,self_freed,";
+  keys += "allocations,peak,";
+  return keys + "params,macs_per_call,gflop_per_s,gb_per_s,items_per_s";
 }
 
 constexpr bool is_change(Text part) noexcept { return part.data[0] == '+' || part.data[0] == '-'; }
@@ -10113,9 +12745,35 @@ bool replaces_defaults(const std::string& columns) {
   return replaces;
 }
 
+// Those for memory stand once for each pool that the lines have, with a pool's columns together.
+LAYERPROF_LAZY
+List<ChosenColumn> for_each_pool(const List<ChosenColumn>& chosen, const List<Line>& lines) {
+  List<std::string> pools;
+  for (const Line& line : lines) {
+    for (const Row::Memory& memory : line.row.memory) {
+      bool is_new = true;
+      for (const std::string& pool : pools) is_new &= pool != memory.pool;
+      if (is_new) pools.push_back(memory.pool);
+    }
+  }
+  List<ChosenColumn> columns;
+  for (const ChosenColumn *first = chosen.begin(), *end = first; first != chosen.end();
+       first = end) {
+    while (end != chosen.end() && end->in_pool != nullptr) ++end;
+    if (end == first) columns.push_back(*end++);
+    for (std::size_t i = 0; i < pools.size() && first->in_pool != nullptr; ++i) {
+      for (const ChosenColumn* column = first; column != end; ++column) {
+        columns.push_back({*column, column->is_asked_for,
+                           elided(printable(pools[i]), 16, "..") + ' ' + column->title, pools[i]});
+      }
+    }
+  }
+  return columns;
+}
+
 // The name comes first unless it is placed. Passes over keys that it does not know.
 LAYERPROF_LAZY
-List<ChosenColumn> choose_columns(const TableOptions& options) {
+List<ChosenColumn> choose_columns(const TableOptions& options, const List<Line>& lines) {
   const List<Column> all = all_columns();
   List<ChosenColumn> chosen;
   const auto remove = [&chosen](const Column& column) {
@@ -10137,7 +12795,7 @@ List<ChosenColumn> choose_columns(const TableOptions& options) {
     for_each_part(text_of(default_columns(options)), ',', [&](Text part) { apply(part, false); });
   }
   for_each_part(text_of(options.columns), ',', [&](Text part) { apply(part, true); });
-  return chosen;
+  return for_each_pool(chosen, lines);
 }
 
 struct SortOrder {
@@ -10244,20 +12902,22 @@ std::string csv_cell(const Cell& cell) {
 
 LAYERPROF_LAZY
 std::string csv_table(const List<Line>& lines, const TableOptions& options) {
-  const List<ChosenColumn> columns = choose_columns(options);
+  const List<ChosenColumn> columns = choose_columns(options, lines);
   std::string out;
   const auto append_line = [&](auto text_in) {
     const char* separator = "";
-    for (const Column& column : columns) {
+    for (const ChosenColumn& column : columns) {
       if (column.unit == Unit::bar) continue;
       out += separator + text_in(column);
       separator = ",";
     }
     out += '\n';
   };
-  append_line([](const Column& column) { return csv_key(column); });
+  append_line([](const ChosenColumn& column) {
+    return csv_text(csv_key(column) + (column.in_pool == nullptr ? "" : ':' + column.pool));
+  });
   for (const Line& line : lines) {
-    append_line([&line](const Column& column) { return csv_cell(column.cell(line)); });
+    append_line([&line](const ChosenColumn& column) { return csv_cell(column.cell_of(line)); });
   }
   return out;
 }
@@ -10351,10 +13011,8 @@ std::string cell_text(const Cell& cell, Unit unit) {
     case Unit::integer: return integer_text(cell.count.value());
     case Unit::quantity: return quantity_text(cell.count.value());
     case Unit::ns: return duration_text(cell.count.value());
-    case Unit::rate:
-      if (cell.ratio < 0.995)
-        return formatted<std::uint64_t>(write_fixed<2>, rounded(cell.ratio * 100));
-      return decimal_text(cell.ratio);
+    case Unit::bytes: return bytes_text(cell.count.value());
+    case Unit::rate: return rate_text(cell.ratio);
     default: return decimal_text(cell.ratio);
   }
 }
@@ -10417,19 +13075,19 @@ NameParts name_parts(const List<Line>& lines, const TableOptions& options) {
 LAYERPROF_LAZY
 List<GridColumn> grid_of(const List<Line>& lines, const TableOptions& options) {
   List<GridColumn> grid;
-  for (const ChosenColumn& chosen : choose_columns(options)) {
+  for (const ChosenColumn& chosen : choose_columns(options, lines)) {
     GridColumn column{chosen, {}, 0};
     column.cells.reserve(lines.size());
     bool says_something = false;
     for (const Line& line : lines) {
-      column.cells.push_back(cell_text(column.cell(line), column.unit));
+      column.cells.push_back(cell_text(column.cell_of(line), column.unit));
       std::string& text = column.cells.back();
       if (column.is("source")) text.erase(0, text.find_last_of("/\\") + 1);
       const bool is_obvious =
           column.is("thread") && !options.by_thread && column.cells.back() == column.cells[0];
       says_something |= !column.cells.back().empty() && !is_obvious;
     }
-    if (column.is("name") && options.view == View::op) column.title = "Op";
+    if (column.is("name") && options.view == View::op) column.heading = "Op";
     if (says_something || column.is_asked_for) grid.push_back(std::move(column));
   }
   return grid;
@@ -10478,7 +13136,7 @@ void append_markdown(std::string& out, const List<Line>& lines, const TableOptio
   constexpr std::size_t bar_width = 8;
   const List<GridColumn> grid = grid_of(lines, options);
   const NameParts names = name_parts(lines, options);
-  for (const GridColumn& column : grid) out += std::string("| ") + column.title + ' ';
+  for (const GridColumn& column : grid) out += "| " + markdown_text(column.heading) + ' ';
   out += "|\n";
   for (const GridColumn& column : grid) {
     out += column.unit == Unit::text || column.unit == Unit::bar ? "|:--" : "|--:";
@@ -10544,11 +13202,16 @@ class Lister {
         sort_keys_(forest_.size()),
         is_shown_(forest_.size()) {
     const std::uint64_t origin_ticks = options.view == View::events ? earliest_ticks(profile) : 0;
+    List<bool> is_beside(forest_.size());
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
       const Group& group = forest_[id];
       Line& line = lines_[id] = line_of(group, group, clock_);
       place_under(line, group.parent);
       line.whole = group.is_apart ? whole_apart : whole;
+      // Time on several threads at once is a share of all their time.
+      const bool is_root = group.parent == top_group;
+      is_beside[id] = !is_root && (is_beside[group.parent] || line.row.concurrent_ns != 0);
+      if (is_beside[id] || !is_nested(options.view)) line.whole.total_ns += line.whole.beside_ns;
       if (line.row.warp_calls != 0 && group.parent != top_group) {
         // Warps are compared within the scope that launched their kernel.
         const Line& parent = lines_[group.parent];
@@ -10677,7 +13340,9 @@ class Lister {
     if (group.shapes.size() < 2) return;
     for (const Figures& shape : group.shapes) {
       Line line = line_of(group, shape, clock_);
-      line.row.name = line.inputs.empty() ? "(no shapes)" : line.inputs;
+      line.row.name = line.inputs + (line.inputs.empty() || line.row.kernel.empty() ? "" : ", ") +
+                      line.row.kernel;
+      if (line.row.name.empty()) line.row.name = "(no shapes)";
       restate(std::move(line), Row::Kind::shape, id);
     }
   }
@@ -10691,14 +13356,14 @@ class Lister {
       Deeper& deeper = deeper_[group.is_apart ? 1 : 0];
       deeper.rows += rows_under(id);
       if (!group.children.empty()) {
-        deeper.self_ns += lines_[id].row.total_ns - lines_[id].row.self_ns;
+        deeper.self_ns += lines_[id].row.total_ns + lines_[id].beside_ns - lines_[id].row.self_ns;
         deeper.device_self_ns += lines_[id].device.summed_ns - lines_[id].row.device_self_ns;
       }
       deeper.whole = lines_[id].whole;
       return;
     }
     list_hidden_children(id, group.is_apart);
-    if (group.kind == Row::Kind::step && group.own.self_ns != 0) {
+    if (group.kind == Row::Kind::step && !group.is_async && group.own.self_ns != 0) {
       Line line;
       line.row.name = "(unattributed)";
       line.row.total_ns = group.own.self_ns;
@@ -10737,6 +13402,8 @@ class Lister {
           is_nested(options_.view) ? line.device.summed_ns : line.row.device_self_ns;
       sum.row.has_device_time |= line.row.has_device_time;
       if (is_nested(options_.view)) {
+        sum.row.concurrent_ns += line.row.concurrent_ns;
+        sum.beside_ns += line.beside_ns;
         sum.device.add(line.device);
         sum.row.cost += line.row.cost;
         sum.row.counted_ns += line.row.counted_ns;
@@ -10748,7 +13415,7 @@ class Lister {
     if (rows == 0) return;
     sum.row.name = '(' + counted(rows, "row") + " hidden)";
     sum.row.kind = Row::Kind::hidden;
-    sum.row.self_ns = sum.row.total_ns;
+    sum.row.self_ns = sum.row.total_ns + sum.beside_ns;
     sum.row.device_total_ns = sum.row.device_self_ns;
     sum.is_apart = is_apart;
     place_under(sum, parent);
@@ -10803,7 +13470,7 @@ std::uint64_t thread_split(const OwnFigures& own, const TableOptions& options) n
 
 LAYERPROF_LAZY
 std::uint64_t shape_split(const VariantData& variant) noexcept {
-  std::uint64_t hash = variant.is_merged ? 1 : 2;
+  std::uint64_t hash = hash_of(text_of(variant.kernel)) + (variant.is_merged ? 1 : 2);
   for (std::size_t i = 0; i <= variant.input_count; ++i) {
     const Shape& shape = i < variant.input_count ? variant.inputs[i] : variant.output;
     for (std::size_t word = 0; word < sizeof shape / sizeof hash; ++word)
@@ -10815,7 +13482,7 @@ std::uint64_t shape_split(const VariantData& variant) noexcept {
 LAYERPROF_LAZY
 void widen_indices(Group& sum, const Group& more) noexcept {
   if (more.first_index == no_index) return;
-  const bool is_first = sum.own.path == nullptr;
+  const bool is_first = !std::exchange(sum.has_indices, true);
   sum.first_index = is_first ? more.first_index : smaller(sum.first_index, more.first_index);
   sum.last_index = is_first ? more.last_index : larger(sum.last_index, more.last_index);
 }
@@ -10827,6 +13494,7 @@ void add(Group& sum, const Group& more) {
   add(sum.own, more.own);
   add(sum.inclusive, more.inclusive);
   sum.is_apart = more.is_apart;
+  sum.is_async |= more.is_async;
   sum.steps = more.steps;
   for (const Figures& shape : more.shapes) {
     Figures& same = figures_for_shape(sum.shapes, shape);
@@ -10976,16 +13644,19 @@ Forest flat_by_op(const Forest& tree, const TableOptions& options) {
   return flat.run([&](std::uint32_t id) {
     const Group& group = tree[id];
     op_around[id] = op_around[group.parent];
-    if (group.own.ops_vary || !group.own.path->op.empty()) {
-      const Text op = group.own.ops_vary ? text_of("(several ops)") : text_of(group.own.path->op);
+    if (group.own.ops_vary || (group.own.op != nullptr && !group.own.op->empty())) {
+      const Text op = group.own.ops_vary ? text_of("(several ops)") : text_of(*group.own.op);
       op_around[id] = flat.add(group, {op}, Row::Kind::group);
     } else if (op_around[id] != none) {
       flat[op_around[id]].own.self_ns += group.own.self_ns;
       flat[op_around[id]].own.device.self_ns += group.own.device.self_ns;
+      add_memory(flat[op_around[id]].own.memory, group.own.memory);
     } else {
       Group& rest = flat[flat.find_or_add(group, text_of("(no op)"))];
       rest.own.self_ns += group.own.self_ns;
       rest.inclusive.total_ns += group.own.self_ns;
+      add_memory(rest.own.memory, group.own.memory);
+      add_memory(rest.inclusive.memory, group.own.memory);
       const Timings& device = group.own.device;
       rest.own.device.self_ns += device.self_ns;
       rest.inclusive.device.add(
@@ -11021,7 +13692,7 @@ InclusiveFigures sum_of_roots(const Forest& forest, Roots which) {
 LAYERPROF_LAZY
 Whole whole_of(const Forest& forest, Roots which) {
   const InclusiveFigures sum = sum_of_roots(forest, which);
-  return {sum.total_ns, sum.cost, sum.device.summed_ns, sum.device.warp_ns};
+  return {sum.total_ns, sum.cost, sum.device.summed_ns, sum.device.warp_ns, sum.beside_ns};
 }
 
 LAYERPROF_LAZY
@@ -11061,6 +13732,7 @@ List<Line> lines_of(const Forest& tree, const ProfileData& profile, const TableO
 // hold, give no rows; table() says why.
 LAYERPROF_LAZY
 std::vector<Row> rows(const Profile& profile, TableOptions options) {
+  const auto hidden = detail::own_memory();
   if (!detail::problem_with(options).empty()) return {};
   if (options.fold == Fold::automatic) options.fold = Fold::off;
   const detail::ProfileData& whole = detail::ProfileAccess::data(profile);
@@ -11084,6 +13756,7 @@ std::vector<Row> rows(const Profile& profile, View view = View::tree) {
 // The GPUs that were timed, in order of index.
 LAYERPROF_LAZY
 std::vector<DeviceRow> device_rows(const Profile& profile) {
+  const auto hidden = detail::own_memory();
   const detail::ProfileData& data = detail::ProfileAccess::data(profile);
   std::vector<DeviceRow> result;
   for (const detail::DeviceData& device : data.devices) {
@@ -11092,6 +13765,31 @@ std::vector<DeviceRow> device_rows(const Profile& profile) {
   return result;
 }
 
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/report/memory_notes.hpp
+// The sentences about memory pools under a table.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// A pool's counter is in the trace, and its own note says more.
+LAYERPROF_LAZY
+bool is_pool_counter(const PathData& path, const ProfileData& profile) noexcept {
+  bool is_pools = false;
+  for (const PoolData& pool : profile.pools) is_pools |= path.name == pool.counter_name;
+  return is_pools;
+}
+
+LAYERPROF_LAZY
+void note_pools(List<std::string>& notes, const ProfileData& profile) {
+  for (const PoolData& pool : profile.pools) {
+    if (pool.peak_bytes == 0) continue;
+    notes.push_back("Memory in " + elided(printable(pool.name), 32, "...") + ": peak " +
+                    bytes_text(pool.peak_bytes) + ", now " + bytes_text(pool.used_bytes) + '.');
+  }
+}
+
+}  // namespace detail
 LAYERPROF_NAMESPACE_END
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -11133,6 +13831,9 @@ Sentences step_headlines(const Forest& tree, const ClockData& clock) {
       if (line.has_percentiles) text += ", p99 " + duration_text(row.p99_ns);
       if (line.has_first) text += ", first " + duration_text(row.first_ns);
     }
+    const std::uint64_t total_ns = clock.to_ns(steps[id].own.times.total_ticks);
+    const Cell rate = ratio_cell(row.items, total_ns, 1e9);
+    if (!rate.is_empty()) text += ", " + rate_text(rate.ratio) + " items/s";
     all.push_back(text);
   }
   Sentences headlines;
@@ -11252,6 +13953,15 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
 }
 
 LAYERPROF_LAZY
+void note_concurrency(Sentences& notes, const InclusiveFigures& all) {
+  if (all.beside_ns == 0) return;
+  notes.push_back(
+      "Concurrent time ran beside its parent, and is no part of the parent's total. Shares of it "
+      "are of all " +
+      duration_text(all.total_ns + all.beside_ns) + " recorded.");
+}
+
+LAYERPROF_LAZY
 std::string unknown_cost_note(const std::string& name, const std::string& problem) {
   return "The cost of " + short_name(name) + " is unknown: " + printable(problem) + '.';
 }
@@ -11284,7 +13994,7 @@ void note_counters(Sentences& notes, const ProfileData& profile) {
   for (const TrackData& track : profile.tracks) {
     for (const PathData& path : track.paths) {
       const CounterValues& more = path.counter;
-      if (more.samples == 0) continue;
+      if (more.samples == 0 || is_pool_counter(path, profile)) continue;
       const std::uint32_t id =
           names.find_or_add(top_group, {text_of(path.name), path.index}, Row::Kind::scope);
       values.resize(names.size());
@@ -11331,7 +14041,7 @@ void note_recording(Sentences& notes, const ProfileData& profile) {
     const bool has_error =
         (incident == Incident::device_absent || incident == Incident::device_failed) &&
         !profile.device_problem.empty();
-    notes.push_back(counted(profile.incidents[kind], "call") + ' ' + describe(incident).meaning +
+    notes.push_back(counted(profile.incidents[kind], "call") + ' ' + text_for(incident).meaning +
                     (has_error ? " (" + printable(profile.device_problem) + ")." : "."));
   }
 }
@@ -11410,7 +14120,7 @@ class TextTable {
   }
 
   void append_to(std::string& out) const {
-    append_line(out, "1", [](const GridColumn& column) { return std::string(column.title); });
+    append_line(out, "1", [](const GridColumn& column) { return column.heading; });
     for (std::size_t i = 0; i < lines_.size(); ++i) {
       const Line& line = lines_[i];
       if (line.is_apart && (i == 0 || !lines_[i - 1].is_apart))
@@ -11429,11 +14139,12 @@ class TextTable {
   static constexpr std::size_t narrowest_name = 24;  // not counting its indent
 
   static constexpr const char* first_to_go =
-      "output,cumulative_percent,p99,gb_per_s,total_bar,self_bar,params,op,attributes,"
-      "macs_per_call,gflop_per_s,mean";
+      "output,cumulative_percent,p99,gb_per_s,total_bar,self_bar,params,threads,allocations,op,"
+      "attributes,kernel,macs_per_call,freed,self_freed,gflop_per_s,mean,concurrent,allocated";
   static constexpr const char* first_to_go_with_device_time =
       "total_bar,self_bar,cumulative_percent,output,p99,mean,params,macs_per_call,total_percent,"
-      "self_percent,device_bar,attributes,warp_mean,device_p99,op,gb_per_s,gflop_per_s,device_mean";
+      "self_percent,device_bar,threads,allocations,freed,self_freed,attributes,kernel,warp_mean,"
+      "device_p99,op,gb_per_s,gflop_per_s,device_mean,concurrent,allocated";
 
   std::size_t gap_before(const GridColumn& column) const noexcept {
     if (&column == grid_.begin()) return 0;
@@ -11446,7 +14157,7 @@ class TextTable {
 
   // The width at which no cell is cut to less than `most`.
   std::size_t width_for(const GridColumn& column, std::size_t most) const {
-    std::size_t width = text_of(column.title).size;
+    std::size_t width = width_of(column.heading);
     for (std::size_t i = 0; i < lines_.size(); ++i) {
       width = larger(width, decoration_width(column, i) + smaller(most, width_of(column.cells[i])));
     }
@@ -11559,6 +14270,8 @@ Report report_of(const ProfileData& profile, const TableOptions& options,
   if (options.view == View::events || !title.empty()) note_merged_calls(notes, profile);
   note_problems(notes, profile);
   note_lines(notes, report.lines, options);
+  note_concurrency(notes, all);
+  note_pools(notes, profile);
   note_counters(notes, profile);
   note_device_overhead(notes, profile);
   note_recording(notes, profile);
@@ -11663,8 +14376,10 @@ std::string table_of(const ProfileData& profile, const TableOptions& options) {
 }
 
 LAYERPROF_LAZY
-void print_to(std::FILE* stream, const Profile& profile, TableOptions options) {
+void print_to(std::FILE* stream, const Profile& profile, const TableOptions& given) {
   const ErrnoGuard errno_guard;
+  const auto hidden = own_memory();
+  TableOptions options = given;
   options.color = options.color && shows_color(stream);
   write_to_stream(stream, text_of(table_of(ProfileAccess::data(profile), options)));
 }
@@ -11674,6 +14389,7 @@ void print_to(std::FILE* stream, const Profile& profile, TableOptions options) {
 // Never in colour. Options that are not valid give a message and the default table.
 LAYERPROF_LAZY
 std::string table(const Profile& profile, TableOptions options = {}) {
+  const auto hidden = detail::own_memory();
   options.color = false;
   return detail::table_of(detail::ProfileAccess::data(profile), options);
 }
@@ -11796,35 +14512,105 @@ LAYERPROF_NAMESPACE_END
 // ---- layerprof/report/trace_stream.hpp
 // TraceStream: the trace of a whole run, however much longer than the rings it is.
 
-// ---- layerprof/platform/completes.hpp
-// Keeps exceptions from reaching the host.
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-// Runs work() where a host must not see an exception, as in a destructor. False if it threw, which
-// only running out of memory makes it do.
-template <class Work>
-bool completes(Work work) noexcept {
-#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
-  try {
-    work();
-  } catch (...) {
-    return false;
-  }
-#else
-  work();
-#endif
-  return true;
-}
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
 // ---- layerprof/report/save.hpp
 // save(): one file that opens in Perfetto and holds the exact statistics.
 
 // ---- layerprof/report/trace_writer.hpp
 // Writes profiles as one Chrome trace: events, in as many instalments as needed, then statistics.
+
+// ---- layerprof/report/arrows.hpp
+// Which of a trace's arrows can be drawn. Viewers reject one that leaves no slice.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <class Lazy = void>
+class ArrowSources {
+ public:
+  explicit ArrowSources(std::uint64_t origin_ticks) noexcept : origin_ticks_(origin_ticks) {}
+
+  // A ring loses calls in the order that they ended, so it holds every call that was open after its
+  // oldest one ended.
+  void note_loss(const ProfileData& profile) {
+    for (const TrackData& track : profile.tracks) {
+      std::uint64_t first_end_ticks = profile.clock.taken_ticks;
+      for (const Event& event : track.events) {
+        if (is_call(track, event)) first_end_ticks = smaller(first_end_ticks, event.end_ticks());
+      }
+      if (track.id >= whole_since_ticks_.size()) whole_since_ticks_.resize(track.id + 1);
+      whole_since_ticks_[track.id] = first_end_ticks;
+    }
+  }
+
+  bool has_slice_at(const Origin& origin) const noexcept {
+    if (origin.ticks < origin_ticks_) return false;
+    return origin.track >= whole_since_ticks_.size() ||
+           origin.ticks >= whole_since_ticks_[origin.track];
+  }
+
+ private:
+  const std::uint64_t origin_ticks_;
+  List<std::uint64_t> whole_since_ticks_;  // by track id
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/report/named_tracks.hpp
+// Gives each interval a line of the timeline on which it nests. A track takes as many as it needs.
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <class Lazy = void>
+class NamedTracks {
+ public:
+  struct Placement {
+    std::uint32_t line = none;     // if there is none left
+    std::uint32_t new_number = 0;  // from 1 within its track, if this is the line's first use
+  };
+
+  // It packs best in order of begin, with the longer of equals first.
+  Placement place(const std::string& track, const Event& event) {
+    std::uint32_t number = 1;
+    for (std::uint32_t i = 0; i < count_of(lines_); ++i) {
+      if (lines_[i].track != track) continue;
+      if (try_place(lines_[i], event)) return {first_line + i};
+      ++number;
+    }
+    if (lines_.size() == max_lines) return {};
+    try_place(lines_.push_back({track, 0, {}}), event);
+    return {first_line + count_of(lines_) - 1, number};
+  }
+
+ private:
+  static constexpr std::uint32_t first_line = 1 << 23;  // above the threads' and below the warps'
+  static constexpr std::size_t max_lines = 256;
+
+  struct Line {
+    std::string track;
+    std::uint64_t last_begin_ticks;
+    List<std::uint64_t> open_until_ticks;  // innermost last
+  };
+
+  static bool try_place(Line& line, const Event& event) {
+    if (event.begin_ticks < line.last_begin_ticks) return false;
+    List<std::uint64_t>& open = line.open_until_ticks;
+    std::size_t depth = open.size();
+    while (depth > 0 && open[depth - 1] <= event.begin_ticks) --depth;
+    if (depth > 0 && open[depth - 1] < event.end_ticks()) return false;
+    open.truncate(depth);
+    open.push_back(event.end_ticks());
+    line.last_begin_ticks = event.begin_ticks;
+    return true;
+  }
+
+  List<Line> lines_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+// ---- layerprof/report/statistics_json.hpp
+// The "layerprof" key of a saved profile, with the exact statistics.
 
 // ---- layerprof/report/record_json.hpp
 // How each record is spelled in a saved profile, which docs/file-format.md describes. No heap.
@@ -11923,6 +14709,11 @@ constexpr const char* kind_name(PathKind kind) noexcept {
   switch (kind) {
     case PathKind::step: return "step";
     case PathKind::launch: return "launch";
+    case PathKind::adopted: return "adopted";
+    case PathKind::async: return "async";
+    case PathKind::async_step: return "async_step";
+    case PathKind::interval: return "interval";
+    case PathKind::duration: return "duration";
     case PathKind::other: return "other";
     case PathKind::counter: return "counter";
     default: return "scope";
@@ -11954,13 +14745,15 @@ void write_slice_arguments(Json& json, Text op, const VariantRecord<String>& var
     put_value(sink);
     sink.put("\"");
   };
-  json.string_if_any("op", op);
+  json.string_if_any("op", text_of(variant.op).size != 0 ? text_of(variant.op) : op);
+  json.string_if_any("kernel", text_of(variant.kernel));
   json.string_if_any("attributes", text_of(variant.attributes));
   if (variant.input_count != 0)
     string_member("inputs", [&](auto& sink) { put_inputs(sink, variant); });
   if (variant.output.has_value())
     string_member("output", [&](auto& sink) { sink.put(variant.output); });
   write_cost(json, variant.call_cost);
+  json.count("items", variant.call_items);
   json.string_if_any("problem", text_of(variant.problem));
 }
 
@@ -12000,6 +14793,15 @@ void write_members(Json& json, const PathRecord<String>& path) {
   json.flag("open", path.is_open);
   if (path.open_since_ticks != not_open) json.number("open_since_ticks", path.open_since_ticks);
   if (path.nested_calls != 0) json.number("nested_calls", path.nested_calls);
+  json.string_if_any("track", text_of(path.track));
+  if (path.team.joins != 0) {
+    json.object("team", [&] {
+      json.number("rounds", path.team.rounds);
+      json.number("joins", path.team.joins);
+      json.number("ticks", path.team.ticks);
+      json.number("critical_ticks", path.team.critical_ticks);
+    });
+  }
   if (path.kind != PathKind::counter) return;
   json.object("counter", [&] {
     json.number("samples", path.counter.samples);
@@ -12009,6 +14811,22 @@ void write_members(Json& json, const PathRecord<String>& path) {
     json.real("max", path.counter.max);
     json.real("sum", path.counter.sum);
   });
+}
+
+template <class Json, class String>
+void write_members(Json& json, const PlaceRecord<String>& place) {
+  json.string("kind", text_of(kind_name(place.kind)));
+  json.string("name", text_of(place.name));
+  if (place.index != no_index) json.next("index").put_signed(place.index);
+}
+
+template <class Json>
+void write_members(Json& json, const PoolRecord& pool) {
+  json.number("pool", pool.pool);
+  json.number("allocated_bytes", pool.allocated_bytes);
+  json.number("freed_bytes", pool.freed_bytes);
+  json.number("allocations", pool.allocations);
+  json.number("peak_bytes", pool.peak_bytes);
 }
 
 template <class Json, class String>
@@ -12030,6 +14848,10 @@ void write_members(Json& json, const VariantRecord<String>& variant) {
   if (known_fields(variant.total_cost) != 0) {
     json.object("total_cost", [&] { write_cost(json, variant.total_cost); });
   }
+  json.count("call_items", variant.call_items);
+  json.count("total_items", variant.total_items);
+  json.string_if_any("op", text_of(variant.op));
+  json.string_if_any("kernel", text_of(variant.kernel));
   if (variant.input_count != 0) {
     json.array("inputs", [&] {
       for (std::size_t i = 0; i < variant.input_count; ++i) {
@@ -12041,6 +14863,126 @@ void write_members(Json& json, const VariantRecord<String>& variant) {
   json.string_if_any("attributes", text_of(variant.attributes));
   if (variant.weights_identity != 0) json.number("weights_identity", variant.weights_identity);
   json.string_if_any("problem", text_of(variant.problem));
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <class Json>
+void write_run(Json& json, const ProfileData& profile, std::uint64_t origin_ticks) {
+  json.number("format", file_format_version);
+  json.string("version",
+              text_of(LAYERPROF_STRING(LAYERPROF_VERSION_MAJOR) "." LAYERPROF_STRING(
+                  LAYERPROF_VERSION_MINOR) "." LAYERPROF_STRING(LAYERPROF_VERSION_PATCH)));
+  json.string("program", text_of(profile.program));
+  json.number("process_id", profile.process_id);
+  json.object("environment", [&] {
+    for (const auto& [key, value] : profile.environment) json.string(key.c_str(), text_of(value));
+  });
+  json.object("clock", [&] {
+    const ClockData& clock = profile.clock;
+    json.string("name", text_of(clock.name));
+    json.flag("fallback", clock.is_fallback);
+    json.flag("rate_unknown", clock.is_rate_unknown);
+    json.number("ticks_per_second", clock.ticks_per_second);
+    json.number("scope_cost_milliticks", clock.scope_cost_milliticks);
+    json.number("origin_ticks", origin_ticks);
+    json.number("taken_ticks", clock.taken_ticks);
+    json.number("taken_unix_ns", clock.taken_unix_ns);
+  });
+  json.number("warmup_steps", profile.schedule.warmup_steps);
+  json.number("sample_every", profile.schedule.sample_every);
+  json.number("dropped_events", profile.dropped_events);
+  json.object("incidents", [&] {
+    for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
+      if (profile.incidents[kind] == 0) continue;
+      json.number(text_for(static_cast<Incident>(kind)).key, profile.incidents[kind]);
+    }
+  });
+}
+
+template <class Json>
+void write_devices(Json& json, const ProfileData& profile) {
+  json.string_if_any("device_problem", text_of(profile.device_problem));
+  if (profile.devices.empty()) return;
+  json.array("devices", [&] {
+    for (const DeviceData& device : profile.devices) {
+      json.object(nullptr, [&] {
+        json.number("index", device.index);
+        json.number("scopes", device.scopes);
+        json.number("host_ticks", device.host_ticks);
+        json.number("busy_ticks", device.busy_ticks);
+        json.number("first_launch_ticks", device.first_launch_ticks);
+        json.number("last_end_ticks", device.last_end_ticks);
+        json.number("empty_pair_ticks", device.empty_pair_ticks);
+      });
+    }
+  });
+}
+
+template <class Json, class Record>
+void write_records(Json& json, const char* key, const List<Record>& records) {
+  json.array(key, [&] {
+    for (const Record& record : records) json.object(nullptr, [&] { write_members(json, record); });
+  });
+}
+
+template <class Json>
+void write_pools(Json& json, const ProfileData& profile) {
+  if (profile.pools.empty()) return;
+  json.array("pools", [&] {
+    for (const PoolData& pool : profile.pools) {
+      json.object(nullptr, [&] {
+        json.string("name", text_of(pool.name));
+        json.string("counter", text_of(pool.counter_name));
+        json.number("used_bytes", pool.used_bytes);
+        json.number("peak_bytes", pool.peak_bytes);
+      });
+    }
+  });
+}
+
+template <class Json>
+void write_path(Json& json, const PathData& path) {
+  write_members(json, path);
+  if (path.kind == PathKind::counter) return;
+  if (!path.place.empty()) write_records(json, "place", path.place);
+  if (!path.pools.empty()) write_records(json, "pools", path.pools);
+  write_records(json, "variants", path.variants);
+  json.array("histogram", [&] {
+    for (const BucketRecord& bucket : path.histogram) {
+      json.array(nullptr, [&] {
+        json.number(nullptr, bucket.bucket);
+        json.number(nullptr, bucket.calls);
+      });
+    }
+  });
+}
+
+template <class AnySink>
+void put_statistics(AnySink& sink, const ProfileData& profile, std::uint64_t origin_ticks) {
+  JsonWriter<AnySink> json(sink);
+  const auto write_track = [&](const TrackData& track) {
+    write_members(json, track);
+    json.array("paths", [&] {
+      for (const PathData& path : track.paths) {
+        json.object(nullptr, [&] { write_path(json, path); });
+        sink.put("\n");
+      }
+    });
+  };
+  json.object("layerprof", [&] {
+    write_run(json, profile, origin_ticks);
+    write_devices(json, profile);
+    write_pools(json, profile);
+    json.array("tracks", [&] {
+      for (const TrackData& track : profile.tracks)
+        json.object(nullptr, [&] { write_track(track); });
+    });
+  });
 }
 
 }  // namespace detail
@@ -12092,7 +15034,6 @@ class TraceWriter {
       }
       if (event.origin.track != 0) put_origin(profile, track, event.origin);
       put_cached_tail(profile, track, event);
-      if (has_arrow(event.origin)) write_arrow(profile, track, event);
       if (!is_call(track, event)) {
         sink_.put_real(bit_cast<Real>(event.payload));
         sink_.put("}}");
@@ -12100,10 +15041,32 @@ class TraceWriter {
     }
   }
 
+  // After the events of all tracks, as a viewer needs a slice before the arrows that touch it.
+  void write_crossing_events(const ProfileData& profile) {
+    struct OffStack {
+      const TrackData* track;
+      const Event* event;
+    };
+    List<OffStack> off_stack;
+    for (const TrackData& track : profile.tracks) {
+      for (const Event& event : track.events) {
+        if (event.origin.has_arrow && arrow_sources_.has_slice_at(event.origin))
+          write_arrow(profile, track, event);
+      }
+      for (const Event& event : track.off_stack_events) off_stack.push_back({&track, &event});
+    }
+    stable_sort(off_stack, [](const OffStack& a, const OffStack& b) {
+      if (a.event->begin_ticks != b.event->begin_ticks)
+        return a.event->begin_ticks < b.event->begin_ticks;
+      return a.event->ticks() > b.event->ticks();
+    });
+    for (const OffStack& one : off_stack) write_off_stack(profile, *one.track, *one.event);
+  }
+
   // A mark in the timeline, for those who only look at that.
   void write_loss(const ProfileData& profile, std::uint64_t dropped_events, std::uint64_t ticks) {
     if (dropped_events == 0) return;
-    note_missing_calls(profile);
+    arrow_sources_.note_loss(profile);
     sink_.put(",\n{\"ph\":\"i\",\"s\":\"p\",\"name\":\"layerprof: ");
     sink_.put_unsigned(dropped_events);
     sink_.put(R"( earlier events were dropped","pid":)");
@@ -12116,22 +15079,13 @@ class TraceWriter {
   // Comes last.
   void write_statistics(const ProfileData& profile) {
     sink_.put("\n],\n");
-    Json json(sink_);
-    json.object("layerprof", [&] {
-      write_run(json, profile);
-      write_devices(json, profile);
-      json.array("tracks", [&] {
-        for (const TrackData& track : profile.tracks) write_track(json, track);
-      });
-    });
+    put_statistics(sink_, profile, origin_ticks_);
     sink_.put("}\n");
   }
 
   void flush() { sink_.flush(); }
 
  private:
-  using Json = JsonWriter<Sink<Output>>;
-
   static constexpr std::size_t buffer_bytes = std::size_t{128} << 10;
   static constexpr std::size_t tail_slots = 509;  // a prime, as ids come in steps of 1 and 5
 
@@ -12186,37 +15140,47 @@ class TraceWriter {
     if (track.kind == TrackKind::warps) put_ids(sink_, profile, line_of_warp(track, origin));
   }
 
-  // Viewers reject an arrow that leaves no slice. A ring loses calls in the order that they ended,
-  // so it holds every call that began after its oldest one ended.
-  void note_missing_calls(const ProfileData& profile) {
-    for (const TrackData& track : profile.tracks) {
-      std::uint64_t first_end_ticks = profile.clock.taken_ticks;
-      for (const Event& event : track.events) {
-        if (is_call(track, event)) first_end_ticks = smaller(first_end_ticks, event.end_ticks());
-      }
-      if (track.id >= whole_since_ticks_.size()) whole_since_ticks_.resize(track.id + 1);
-      whole_since_ticks_[track.id] = first_end_ticks;
+  // On a named track if it has one, and otherwise as a begin and an end that viewers pair up.
+  void write_off_stack(const ProfileData& profile, const TrackData& track, const Event& event) {
+    const PathData& path = track.paths[event.path];
+    const auto placed =
+        path.track.empty() ? NamedTracks<>::Placement{} : named_tracks_.place(path.track, event);
+    if (placed.new_number != 0) {
+      begin_line_name(profile, placed.line);
+      put_escaped(sink_, text_of(path.track));
+      put_index(sink_, placed.new_number == 1 ? no_index : placed.new_number);
+      sink_.put("\"}}");
     }
-  }
-
-  bool has_arrow(const Origin& origin) const noexcept {
-    if (!origin.has_arrow || origin.ticks < origin_ticks_) return false;
-    return origin.track >= whole_since_ticks_.size() ||
-           origin.ticks >= whole_since_ticks_[origin.track];
+    const std::uint64_t begin_ns = since_origin_ns(profile, event.begin_ticks);
+    const std::uint64_t end_ns = since_origin_ns(profile, event.end_ticks());
+    const auto write = [&](const char* phase, std::uint64_t ns) {
+      sink_.put(",\n{\"ts\":");
+      sink_.put_thousandths(ns);
+      sink_.put(phase);
+      sink_.put(placed.line == none ? ",\"id\":" : ",\"dur\":");
+      placed.line == none ? sink_.put_unsigned(last_id_) : sink_.put_thousandths(end_ns - begin_ns);
+      put_origin(profile, track, {event.begin_ticks, track.id});
+      put_ids(sink_, profile, placed.line == none ? track.id : placed.line);
+      put_call(sink_, track, event);
+    };
+    if (placed.line != none) return write(R"(,"ph":"X")", begin_ns);
+    ++last_id_;
+    write(R"(,"ph":"b","cat":"async")", begin_ns);
+    write(R"(,"ph":"e","cat":"async")", end_ns);
   }
 
   void write_arrow(const ProfileData& profile, const TrackData& track, const Event& event) {
     const auto write_end = [&](const char* phase, std::uint32_t line, std::uint64_t ticks) {
-      sink_.put(",\n{\"name\":\"launch\",\"cat\":\"launch\",");
+      sink_.put(",\n{\"name\":\"arrow\",\"cat\":\"arrow\",");
       sink_.put(phase);
       sink_.put(",\"id\":");
-      sink_.put_unsigned(arrows_);
+      sink_.put_unsigned(last_id_);
       put_ids(sink_, profile, line);
       sink_.put(",\"ts\":");
       sink_.put_thousandths(since_origin_ns(profile, ticks));
       sink_.put("}");
     };
-    ++arrows_;
+    ++last_id_;
     write_end(R"("ph":"s")", event.origin.track, event.origin.ticks);
     write_end(R"("ph":"f","bp":"e")", track.id, event.begin_ticks);
   }
@@ -12224,19 +15188,29 @@ class TraceWriter {
   template <class AnySink>
   static void put_tail(AnySink& sink, const ProfileData& profile, const TrackData& track,
                        const Event& event) {
+    sink.put(is_call(track, event) ? R"(,"ph":"X")" : R"(,"ph":"C")");
+    if (track.paths[event.path].kind == PathKind::step) sink.put(R"(,"cat":"step")");
+    if (track.kind != TrackKind::warps) put_ids(sink, profile, track.id);
+    put_call(sink, track, event);
+  }
+
+  // Its name and arguments. A sample's value still has to follow.
+  template <class AnySink>
+  static void put_call(AnySink& sink, const TrackData& track, const Event& event) {
     const PathData& path = track.paths[event.path];
-    sink.put(is_call(track, event) ? R"(,"ph":"X","name":")" : R"(,"ph":"C","name":")");
+    sink.put(R"(,"name":")");
     put_escaped(sink, text_of(path.name));
     put_index(sink, path.index);
-    sink.put(path.kind == PathKind::step ? R"(","cat":"step")" : "\"");
-    if (track.kind != TrackKind::warps) put_ids(sink, profile, track.id);
+    sink.put("\"");
     sink.put(",\"v\":");
     sink.put_unsigned(event.is_open ? path.id : path.variants[event.variant].id);
     if (!is_call(track, event)) return sink.put(R"(,"args":{"value":)");
     if (event.is_open) return sink.put(R"(,"args":{"open":true}})");
 
     const VariantData& variant = path.variants[event.variant];
-    if (!path.op.empty() || variant.input_count != 0 || known_fields(variant.call_cost) != 0) {
+    if (!path.op.empty() || !variant.op.empty() || !variant.kernel.empty() ||
+        variant.input_count != 0 || variant.output.has_value() || variant.call_items.has_value() ||
+        known_fields(variant.call_cost) != 0) {
       sink.put(",");
       JsonWriter<AnySink> json(sink);
       json.object("args", [&] { write_slice_arguments(json, text_of(path.op), variant); });
@@ -12261,92 +15235,13 @@ class TraceWriter {
     sink_.put(Text{tail.text.bytes, tail.text.size});
   }
 
-  void write_run(Json& json, const ProfileData& profile) const {
-    json.number("format", file_format_version);
-    json.string("version",
-                text_of(LAYERPROF_STRING(LAYERPROF_VERSION_MAJOR) "." LAYERPROF_STRING(
-                    LAYERPROF_VERSION_MINOR) "." LAYERPROF_STRING(LAYERPROF_VERSION_PATCH)));
-    json.string("program", text_of(profile.program));
-    json.number("process_id", profile.process_id);
-    json.object("environment", [&] {
-      for (const auto& [key, value] : profile.environment) json.string(key.c_str(), text_of(value));
-    });
-    json.object("clock", [&] {
-      const ClockData& clock = profile.clock;
-      json.string("name", text_of(clock.name));
-      json.flag("fallback", clock.is_fallback);
-      json.flag("rate_unknown", clock.is_rate_unknown);
-      json.number("ticks_per_second", clock.ticks_per_second);
-      json.number("scope_cost_milliticks", clock.scope_cost_milliticks);
-      json.number("origin_ticks", origin_ticks_);
-      json.number("taken_ticks", clock.taken_ticks);
-      json.number("taken_unix_ns", clock.taken_unix_ns);
-    });
-    json.number("warmup_steps", profile.schedule.warmup_steps);
-    json.number("sample_every", profile.schedule.sample_every);
-    json.number("dropped_events", profile.dropped_events);
-    json.object("incidents", [&] {
-      for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
-        if (profile.incidents[kind] == 0) continue;
-        json.number(describe(static_cast<Incident>(kind)).key, profile.incidents[kind]);
-      }
-    });
-  }
-
-  static void write_devices(Json& json, const ProfileData& profile) {
-    json.string_if_any("device_problem", text_of(profile.device_problem));
-    if (profile.devices.empty()) return;
-    json.array("devices", [&] {
-      for (const DeviceData& device : profile.devices) {
-        json.object(nullptr, [&] {
-          json.number("index", device.index);
-          json.number("scopes", device.scopes);
-          json.number("host_ticks", device.host_ticks);
-          json.number("busy_ticks", device.busy_ticks);
-          json.number("first_launch_ticks", device.first_launch_ticks);
-          json.number("last_end_ticks", device.last_end_ticks);
-          json.number("empty_pair_ticks", device.empty_pair_ticks);
-        });
-      }
-    });
-  }
-
-  void write_track(Json& json, const TrackData& track) {
-    json.object(nullptr, [&] {
-      write_members(json, track);
-      json.array("paths", [&] {
-        for (const PathData& path : track.paths) {
-          json.object(nullptr, [&] { write_path(json, path); });
-          sink_.put("\n");
-        }
-      });
-    });
-  }
-
-  static void write_path(Json& json, const PathData& path) {
-    write_members(json, path);
-    if (path.kind == PathKind::counter) return;
-    json.array("variants", [&] {
-      for (const VariantData& variant : path.variants) {
-        json.object(nullptr, [&] { write_members(json, variant); });
-      }
-    });
-    json.array("histogram", [&] {
-      for (const BucketRecord& bucket : path.histogram) {
-        json.array(nullptr, [&] {
-          json.number(nullptr, bucket.bucket);
-          json.number(nullptr, bucket.calls);
-        });
-      }
-    });
-  }
-
   List<char> buffer_;
   Sink<Output> sink_;
   List<Tail> tails_;
   const std::uint64_t origin_ticks_;
-  List<std::uint64_t> whole_since_ticks_;  // by track id
-  std::uint64_t arrows_ = 0;
+  ArrowSources<> arrow_sources_{origin_ticks_};
+  NamedTracks<> named_tracks_;
+  std::uint64_t last_id_ = 0;  // of an arrow or an async span
   std::uint32_t last_warp_line_ = 0;
 };
 
@@ -12385,6 +15280,7 @@ SaveResult result_of(int error, const std::string& path) {
 LAYERPROF_LAZY
 SaveResult save(const Profile& profile, const std::string& path) {
   const detail::ErrnoGuard errno_guard;
+  const auto hidden = detail::own_memory();
   const detail::ProfileData& data = detail::ProfileAccess::data(profile);
   detail::OutputFile<Lazy> file(path, detail::WriteMode::replace_when_done);
   if (file.error() == 0) {
@@ -12396,6 +15292,7 @@ SaveResult save(const Profile& profile, const std::string& path) {
       writer.write_track_name(data, track);
       writer.write_events(data, track);
     }
+    writer.write_crossing_events(data);
     writer.write_statistics(data);
     writer.flush();
     file.finish();
@@ -12437,6 +15334,7 @@ class BasicTraceStream {
       ProfileData& profile = last_.profile;
       tidy(profile);
       for (const TrackData& track : profile.tracks) write_track(track);
+      writer_.write_crossing_events(profile);
       profile.dropped_events = dropped_events_.load_relaxed();
       writer_.write_statistics(profile);
       writer_.flush();
@@ -12463,6 +15361,7 @@ class BasicTraceStream {
     // A forked child shares the file, and perhaps a lock that nobody will release.
     if (process_id() != process_id_) return {};
     const ErrnoGuard errno_guard;
+    const auto hidden = own_memory();
     const Locked locked(is_locked_);
     if (!is_closed_ && file_.error() == 0) work();
     return result_of(file_.error(), path_);
@@ -12520,12 +15419,12 @@ class BasicTraceStream {
 
   void write_finished_events() {
     take_loss_and_held_events();
-    sort_tracks(last_.profile.tracks);
     for (TrackData& track : last_.profile.tracks) {
       hold_back_events(track);
       order_by_begin(track);
       write_track(track);
     }
+    writer_.write_crossing_events(last_.profile);
     writer_.flush();
     last_.profile = {};
   }
@@ -12564,6 +15463,7 @@ class TraceStream {
   template <bool Enabled = LAYERPROF_ENABLED>
   explicit TraceStream(const std::string& path) {
     const detail::ErrnoGuard errno_guard;
+    const auto hidden = detail::own_memory();
     stream_ = new detail::BasicTraceStream<Deferred<Enabled>>(detail::registry_if<Enabled>(), path);
     destroy_ = [](void* stream) {
       auto* typed = static_cast<detail::BasicTraceStream<Deferred<Enabled>>*>(stream);
@@ -12905,6 +15805,7 @@ struct LAYERPROF_PER_MODULE ModuleSession {
     SessionSlot& slot = process_registry()->session();
     if (slot.process_id.load_acquire() != process_id()) return;  // a forked child stays silent
     const ErrnoGuard errno_guard;
+    const auto hidden = own_memory();
     const Locked locked(slot.is_locked);
     if (run == nullptr) return;
     if (!completes([] { run->finish(); })) {
@@ -12919,19 +15820,25 @@ struct LAYERPROF_PER_MODULE ModuleSession {
   static inline SessionRun<Lazy>* run = nullptr;  // guarded by the slot's lock
 };
 
+// False if there is one already.
+LAYERPROF_LAZY
+bool begin_session(const SessionOptions& options) noexcept {
+  const ErrnoGuard errno_guard;
+  Registry* registry = process_registry();
+  std::uint32_t nobody = 0;
+  if (registry == nullptr || !registry->session().process_id.compare_exchange(nobody, process_id()))
+    return false;
+  const auto hidden = own_memory();
+  const bool has_begun = completes([&] { ModuleSession<Lazy>::start(*registry, options); });
+  if (!has_begun) registry->session().process_id.store_release(0);
+  return has_begun;
+}
+
 template <class Lazy = void>
 class Session {
  public:
-  explicit Session(const SessionOptions& options) noexcept {
-    const ErrnoGuard errno_guard;
-    Registry* registry = process_registry();
-    std::uint32_t nobody = 0;
-    if (registry == nullptr ||
-        !registry->session().process_id.compare_exchange(nobody, process_id()))
-      return;
-    is_outermost_ = completes([&] { ModuleSession<Lazy>::start(*registry, options); });
-    if (!is_outermost_) registry->session().process_id.store_release(0);
-  }
+  explicit Session(const SessionOptions& options) noexcept
+      : is_outermost_(begin_session<Lazy>(options)) {}
   ~Session() {
     if (is_outermost_) ModuleSession<Lazy>::end();
   }
@@ -12939,7 +15846,7 @@ class Session {
   Session& operator=(const Session&) = delete;
 
  private:
-  bool is_outermost_ = false;
+  const bool is_outermost_;
 };
 
 LAYERPROF_LAZY
@@ -13555,6 +16462,13 @@ struct LAYERPROF_PER_MODULE NvtxRanges {
     if (node != nullptr) pop_range();
   }
 
+  // For async spans.
+  static std::uint64_t start(Node& node) noexcept {
+    const nvtxEventAttributes_t range = range_of(node);
+    return nvtxDomainRangeStartEx(domain(), &range);
+  }
+  static void end(std::uint64_t range) noexcept { nvtxDomainRangeEnd(domain(), range); }
+
  private:
   // With no tool the handles are null, so null cannot mean that there is none yet.
   static constexpr std::uintptr_t no_handle = UINTPTR_MAX;
@@ -13573,7 +16487,7 @@ struct LAYERPROF_PER_MODULE NvtxRanges {
     FixedText<max_name_bytes + max_number_bytes> name;
     char buffer[max_number_bytes];
     Sink<decltype(name)> sink(name, buffer, sizeof buffer);
-    sink.put(node.kind == PathKind::other ? text_of("(other)") : node.name->text());
+    sink.put(node.hashed_name().text);
     if (node.key.index != no_index) {
       sink.put("[");
       sink.put_signed(node.key.index);
@@ -13584,13 +16498,18 @@ struct LAYERPROF_PER_MODULE NvtxRanges {
     node.nvtx_name = bit_cast<std::uintptr_t>(nvtxDomainRegisterStringA(domain(), name.bytes));
   }
 
-  LAYERPROF_NOINLINE static void push_range(Node& node) noexcept {
+  static nvtxEventAttributes_t range_of(Node& node) noexcept {
     if (LAYERPROF_UNLIKELY(node.nvtx_name == no_handle)) register_name(node);
     nvtxEventAttributes_t range{};
     range.version = NVTX_VERSION;
     range.size = sizeof range;
     range.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
     range.message.registered = bit_cast<nvtxStringHandle_t>(node.nvtx_name);
+    return range;
+  }
+
+  LAYERPROF_NOINLINE static void push_range(Node& node) noexcept {
+    const nvtxEventAttributes_t range = range_of(node);
     nvtxDomainRangePushEx(domain(), &range);
   }
 
@@ -13604,8 +16523,9 @@ LAYERPROF_NAMESPACE_END
 #endif
 
 #if LAYERPROF_CUDA
-// ---- layerprof/cuda/copy.hpp
-// A copy as a scope, whose op says which way it goes and what kind of host memory it has.
+// ---- layerprof/cuda/memory.hpp
+// Device memory: its allocations, and copies as scopes whose op says which way they go and what
+// kind of host memory they have.
 
 // ---- layerprof/cuda/stream_scope.hpp
 // The objects and functions behind the CUDA macros.
@@ -13957,54 +16877,6 @@ LAYERPROF_NAMESPACE_END
 // ---- layerprof/record/timeline.hpp
 // Records calls that were timed elsewhere, after the fact, on tracks that belong to no thread.
 
-// ---- layerprof/record/call_details.hpp
-// What a call declared, worked out and copied, so that it can be recorded later or by another
-// thread.
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-// It stands in for the Declaration that it was made from. Its path has the op's name.
-class CallDetails {
- public:
-  static constexpr std::size_t uncompared_words = 0;
-
-  CallDetails() = default;
-
-  template <class Declared>
-  CallDetails([[maybe_unused]] const Declared& declared,
-              [[maybe_unused]] SharedState& shared) noexcept {
-    if constexpr (declares<Declared>) {
-      cost_ = declared.cost();
-      output_ = declared.output();
-      for (std::size_t i = 0; i != Declared::input_count; ++i) inputs_[i] = declared.shown_input(i);
-      problem_[0] = shared.intern(declared.problem());
-      attributes_[0] = declared.attributes(shared);
-      weights_identity_[0] = declared.weights_identity();
-    }
-  }
-
-  Cost cost() const noexcept { return cost_; }
-  Shape output() const noexcept { return output_; }
-  Shape shown_input(std::size_t position) const noexcept { return inputs_[position]; }
-  const char* problem() const noexcept {
-    return problem_[0] == nullptr ? nullptr : problem_[0]->c_str();
-  }
-  const Name* attributes(SharedState& /*shared*/) const noexcept { return attributes_[0]; }
-  const void* weights_identity() const noexcept { return weights_identity_[0]; }
-
- private:
-  Cost cost_;
-  Shape output_ = Shape::unknown();
-  Shape inputs_[max_shown_inputs];
-  const Name* problem_[pointers_in_a_word] = {};
-  const Name* attributes_[pointers_in_a_word] = {};
-  const void* weights_identity_[pointers_in_a_word] = {};
-};
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
-
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
@@ -14043,20 +16915,20 @@ class Timeline {
     return store_.tree().find(parent, spec);
   }
 
-  // Repeats under `parent` the part of a thread's path that lies below `top_depth`. Reports merge
-  // tracks by path, so this is what brings a call into the row of the scope that started it.
-  Node* repeat_path(Node* parent, const Node& path, std::uint32_t top_depth = 0) noexcept {
-    for (std::uint32_t depth = top_depth + 1; depth <= path.depth && parent != nullptr; ++depth) {
-      const Node* original = &path;
-      while (original->depth != depth) original = original->parent;
-      parent = original->kind == PathKind::other ? child(*parent, hashed(text_of("(other)")))
-                                                 : store_.tree().find(*parent, spec_of(*original));
-    }
+  // Repeats under `parent` the part of a thread's path that lies below `top`. Reports merge tracks
+  // by path, so this is what brings a call into the row of the scope that started it.
+  Node* repeat_path(Node* parent, const Node& path, const Node* top = nullptr) noexcept {
+    for_each_row_of(path, top, [&](const Node& row) {
+      if (parent == nullptr) return;
+      parent = row.kind == PathKind::other ? child(*parent, row.hashed_name())
+                                           : store_.tree().find(*parent, spec_of(row));
+    });
     return parent;
   }
 
   void record(Node& node, const CallDetails& details, const TimedCall& call) noexcept {
-    if (node.declarations != nullptr) node.select_variant(details, store_.shared());
+    if (node.declarations != nullptr)
+      node.select_variant(DeclaredDetails{details}, store_.shared());
     Variant& variant = *node.variant;
     if constexpr (LAYERPROF_PERCENTILES) node.histogram->add(call.ticks);
     const auto [begin_ticks, end_ticks] = call.slice;
@@ -14075,7 +16947,7 @@ class Timeline {
     if (original.declarations != nullptr) {
       spec.op_name = text_of(original.declarations->op_name());
       spec.input_count = original.declarations->input_count();
-      spec.argument_words = word_count<CallDetails>;
+      spec.argument_words = word_count<DeclaredDetails>;
     }
     return spec;
   }
@@ -14300,9 +17172,10 @@ struct Lane;
 // Filled in by the scope's thread.
 struct LaunchCall {
   const Node* path = nullptr;
-  // A layer of a graph has `path` for the scope that launched the graph, and this below it.
+  // A layer of a graph has `path` for the scope that launched the graph, and below it the part of
+  // this path that lies inside the capture.
   const Node* layer_path = nullptr;
-  std::uint32_t capture_depth = 0;
+  const Node* capture_path = nullptr;
 
   CallDetails details;
   StreamKey stream;
@@ -14328,7 +17201,7 @@ struct PlacedChildren {
   std::uint64_t ticks = 0;
 };
 
-struct Launch {
+struct Launch : PoolSlot {
   LaunchCall call;
   PlacedChildren children;
   Launch* next = nullptr;
@@ -14338,36 +17211,18 @@ struct Launch {
   CUevent end = nullptr;
   CUevent after_end = nullptr;
   Generation events_generation = no_generation;
-  std::uint32_t index = 0;
-  Atomic<std::uint32_t> next_free{0};
   Atomic<std::uint64_t> use{0};  // tells a child whose scope ended late that its parent is gone
 };
 
 // A fixed number of launches, and the list of those handed in. Lock-free.
-class LaunchPool {
+class LaunchPool : public SlotPool<Launch> {
  public:
-  LaunchPool(MemorySource& memory, std::uint32_t capacity) noexcept
-      : launches_(static_cast<Launch*>(memory.allocate(sizeof(Launch) * capacity))),
-        capacity_(launches_ == nullptr ? 0 : capacity) {}
+  using SlotPool::SlotPool;
 
-  std::uint32_t capacity() const noexcept { return capacity_; }
-
-  // The one given back last, so that few events are ever created. Null if all are in use.
-  Launch* take() noexcept {
-    Launch* launch = take_free();
-    if (launch != nullptr) in_use_.fetch_add(1);
-    return launch;
-  }
-  bool is_idle() const noexcept { return in_use_.load_acquire() == 0; }
-
-  void give_back(Launch& launch) noexcept {
+  void recycle(Launch& launch) noexcept {
     launch.children = {};
-    in_use_.fetch_add(-1);
     launch.use.store_relaxed(launch.use.load_relaxed() + 1);
-    std::uint64_t top = free_.load_acquire();
-    do {
-      launch.next_free.store_relaxed(index_in(top));
-    } while (!free_.compare_exchange(top, after(top, launch.index)));
+    give_back(launch);
   }
 
   void hand_in(Launch& launch) noexcept {
@@ -14392,37 +17247,6 @@ class LaunchPool {
   }
 
  private:
-  static constexpr std::uint32_t no_launch = UINT32_MAX;
-
-  // The top of the free list is an index and a count of changes, so that an exchange fails if the
-  // same launch was taken and given back in the meantime.
-  static std::uint32_t index_in(std::uint64_t top) noexcept {
-    return static_cast<std::uint32_t>(top);
-  }
-  static std::uint64_t after(std::uint64_t top, std::uint32_t index) noexcept {
-    return ((top >> 32) + 1) << 32 | index;
-  }
-
-  Launch* take_free() noexcept {
-    std::uint64_t top = free_.load_acquire();  // pairs with give_back
-    while (index_in(top) != no_launch) {
-      Launch& launch = launches_[index_in(top)];
-      if (free_.compare_exchange(top, after(top, launch.next_free.load_relaxed()))) return &launch;
-    }
-    std::uint32_t index = created_.load_relaxed();
-    do {
-      if (index == capacity_) return nullptr;
-    } while (!created_.compare_exchange(index, index + 1));
-    auto* launch = new (launches_ + index) Launch;
-    launch->index = index;
-    return launch;
-  }
-
-  Launch* const launches_;
-  const std::uint32_t capacity_;
-  Atomic<std::uint32_t> created_{0};
-  Atomic<std::int32_t> in_use_{0};
-  Atomic<std::uint64_t> free_{no_launch};
   Atomic<Launch*> handed_in_{nullptr};
 };
 
@@ -14483,7 +17307,7 @@ class StreamTracks {
 
     Node* node = timeline_.repeat_path(&timeline_.select(*lane->track), *call.path);
     if (call.layer_path != nullptr)
-      node = timeline_.repeat_path(node, *call.layer_path, call.capture_depth);
+      node = timeline_.repeat_path(node, *call.layer_path, call.capture_path);
     if (node != nullptr && node->epoch.load_own() == call.epoch) {
       timeline_.record(*node, call.details,
                        {ticks, ticks - smaller(ticks, children.ticks), slice, call.origin});
@@ -15138,7 +17962,7 @@ class Collector {
     const ContextGuard context(driver_, device_, generation_);
     if (context.loss() != no_incident) return;
     const CaptureRelaxed relaxed(driver_);
-    warp_track_->drain(warp_memory, clock, !pool_.is_idle());
+    warp_track_->drain(warp_memory, clock, pool_.in_use() != 0);
   }
 
   DeviceClock clock;
@@ -15174,7 +17998,7 @@ class Collector {
         if (call.loss == no_incident && !has_finished(launch)) break;
         queue.first = launch.next;
         finish(launch);
-        pool_.give_back(launch);
+        pool_.recycle(launch);
         registry().devices().collected_launches.fetch_add(1);
       }
     }
@@ -15623,11 +18447,11 @@ class CapturedLayers {
  public:
   static constexpr std::size_t no_layer = SIZE_MAX;
 
-  void start(CUstream stream, std::uint32_t capture_depth) noexcept {
+  void start(CUstream stream, const Node* capture_path) noexcept {
     layers_.clear();
     streams_.clear();
     origin_stream_ = stream;
-    capture_depth_ = capture_depth;
+    capture_path_ = capture_path;
   }
 
   // Gives what end_layer() takes, or no_layer.
@@ -15744,7 +18568,7 @@ class CapturedLayers {
                 Launch* around) const noexcept {
     call.path = whole.call.path;
     call.layer_path = layer.path;
-    call.capture_depth = capture_depth_;
+    call.capture_path = capture_path_;
     call.details = layer.details;
     call.stream = {whole.call.stream.stream_id, layer.branch, whole.call.stream.thread};
     call.epoch = whole.call.epoch;
@@ -15757,7 +18581,7 @@ class CapturedLayers {
   List<Layer> layers_;      // in the order that they began
   List<CUstream> streams_;  // that the capture forked to
   CUstream origin_stream_ = nullptr;
-  std::uint32_t capture_depth_ = 0;
+  const Node* capture_path_ = nullptr;
 };
 
 struct GraphLayersAccess;
@@ -15996,7 +18820,7 @@ class BasicStreamScope {
     if (node_ == nullptr) return;
     Ranges::push(node_);
     Recorder& recorder = *this_thread_recorder;
-    pair_.begin(recorder, *node_, stream, CallDetails(declared, recorder.shared()), replay);
+    pair_.begin(recorder, *node_, stream, details_of(name, declared, recorder.shared()), replay);
     if (pair_.has_used_cuda()) ModuleCollector<>::offer(static_cast<Registry&>(recorder.shared()));
   }
 
@@ -16037,14 +18861,15 @@ class GraphCapture {
   GraphCapture(cudaStream_t stream, GraphLayers& layers, SourceLine source) noexcept
       : recorder_(attach_this_thread()) {
     if (recorder_ == nullptr) return;
-    gate_ = recorder_->force_gate();
+    gate_ = recorder_->gate();
+    recorder_->record_regardless();
     outer_capture_ = recorder_->graph_capture;
     // No work is done here, whatever the scopes inside declare.
     node_ = begin_scope<PathKind::scope>(recorder_, CStringName{"(graph capture)"}, source,
                                          declare(IndicesBelow<0>{}, Cost{0, 0, 0, 0}));
     Ranges::push(node_);
     CapturedLayers& captured = GraphLayersAccess::of(layers);
-    captured.start(stream, node_ == nullptr ? 0 : node_->depth);
+    captured.start(stream, node_);
     recorder_->graph_capture = &captured;
   }
 
@@ -16161,6 +18986,19 @@ cudaError_t copy_async(cudaStream_t stream, AnySite site, const Name& name, void
   [[maybe_unused]] const StreamScope scope =
       copy_scope(stream, site, name, destination, source, size_bytes);
   return cudaMemcpyAsync(destination, source, size_bytes, cudaMemcpyDefault, stream);
+}
+
+template <class T>
+cudaError_t allocate_on_device(T** address, std::size_t size_bytes) {
+  const cudaError_t status = cudaMalloc(reinterpret_cast<void**>(address), size_bytes);
+  if (status == cudaSuccess) record_allocation("device", *address, size_bytes);
+  return status;
+}
+
+LAYERPROF_LAZY
+cudaError_t free_on_device(void* address) {
+  record_free("device", address);
+  return cudaFree(address);
 }
 
 }  // namespace detail

@@ -118,6 +118,55 @@ bench::Case named(const char* title) {
   return {title, run, 1.2};
 }
 
+// With `counted`, each Label carries an op.
+bench::Case span_pairs(const char* title, bool counted) {
+  std::vector<layerprof::Label> labels = names_of_16_bytes<layerprof::Label>();
+  for (layerprof::Label& label : labels) {
+    if (counted) label = layerprof::Label(label, Gemm{64, 64, 64});
+  }
+  const auto run = [labels] {
+    for (std::size_t i = 0; i < batch_size; ++i) {
+      const std::uint32_t span = layerprof::begin_span(labels[i % name_count]);
+      barrier();
+      layerprof::end_span(span);
+    }
+  };
+  return {title, run, 1.3};
+}
+
+void async_spans() {
+  for (int i = 0; i < batch_size; ++i) PROFILE_END_SPAN(PROFILE_BEGIN_ASYNC("request"));
+}
+
+void scopes_with_items() {
+  for (int i = 0; i < batch_size; ++i) {
+    PROFILE_SCOPE("token");
+    PROFILE_ITEMS(1);
+  }
+}
+
+void adoptions() {
+  PROFILE_SCOPE("layer");
+  PROFILE_CONTEXT(context);
+  for (int i = 0; i < batch_size; ++i) PROFILE_ADOPT(context);
+}
+
+// Half the calls allocate and half free, with 64 blocks alive.
+template <bool ByAddress>
+void allocations() {
+  static const layerprof::Label pool("host");
+  static char blocks[64][64];
+  PROFILE_SCOPE("layer");
+  for (int i = 0; i < batch_size; i += 128) {
+    for (const char* block : blocks) {
+      ByAddress ? layerprof::record_allocation(pool, block, 64)
+                : layerprof::record_allocation(pool, 64);
+    }
+    for (const char* block : blocks)
+      ByAddress ? layerprof::record_free(pool, block) : layerprof::record_free(pool, 64);
+  }
+}
+
 void indexed_names() {
   for (int i = 0; i < batch_size; ++i) {
     PROFILE_SCOPE(layerprof::indexed("block", i % 32));
@@ -206,6 +255,12 @@ std::vector<bench::Case> all_cases() {
           named<const char*>("run-time name of 16 bytes, const char*"),
           named<std::string>("run-time name of 16 bytes, std::string"),
           named<layerprof::Label>("Label"),
+          span_pairs("span pair with a Label", false),
+          span_pairs("span pair with a Label that carries an op", true),
+          {"async span", async_spans},
+          {"scope with ITEMS", scopes_with_items},
+          {"ADOPT", adoptions},
+          {"allocation or free by address, with its trace sample", allocations<true>},
           {"indexed", indexed_names},
           {"cost that changes on every call", changing_cost, 1.2},
           {"1,024 sites", many_sites, 1.5},
@@ -242,6 +297,19 @@ int main(int argc, char** argv) {
   std::printf("One thread\n");
   const std::vector<bench::Case> cases = all_cases();
   bench::print(cases, bench::measure_ns(cases, rounds));
+
+  std::printf("\nMemory apart from its trace sample, on a thread with no trace\n");
+  std::thread([rounds] {
+    layerprof::detail::Limits limits;
+    limits.trace_events = 0;
+    layerprof::detail::process_registry()->set_limits(limits);
+    const std::vector<bench::Case> memory{
+        {"floor: two clock reads", two_clock_reads},
+        {"allocation or free by address", allocations<true>, 0, 10},
+        {"allocation or free by size", allocations<false>, 0, 10}};
+    bench::print(memory, bench::measure_ns(memory, rounds));
+    layerprof::detail::process_registry()->set_limits({});
+  }).join();
 
   std::printf("\nTwo threads at once, the slower of the two\n");
   const std::vector<bench::Case> core = core_cases();

@@ -29,16 +29,6 @@ void launch(cudaStream_t stream, const Name& name, std::uint64_t device_ns,
   spend(1 * us);
 }
 
-// The CSV lines of these columns, with a space between them.
-inline std::string cells_now(const std::string& columns, TableOptions options = {}) {
-  options.columns = columns;
-  options.format = lp::Format::csv;
-  const std::vector<std::string> lines = lines_of(table_now(options));
-  std::string cells;
-  for (std::size_t i = 1; i < lines.size(); ++i) cells += (i == 1 ? "" : " ") + lines[i];
-  return cells;
-}
-
 }  // namespace test
 
 #define CUDA_TEST(name) TEST_CASE_FIXTURE(test::FreshCuda, name)

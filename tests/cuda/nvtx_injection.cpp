@@ -32,6 +32,13 @@ int push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* range) {
   return 0;
 }
 
+nvtxRangeId_t start(nvtxDomainHandle_t /*domain*/, const nvtxEventAttributes_t* range) {
+  calls += name_of(range->message.registered) + '<';
+  return 7;
+}
+
+void end(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t range) { calls += range == 7 ? '>' : '?'; }
+
 int pop(nvtxDomainHandle_t domain) {
   calls += name_of(domain) == "layerprof" ? ')' : '?';
   return 0;
@@ -53,5 +60,7 @@ extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table) {
       reinterpret_cast<NvtxFunctionPointer>(register_string);
   *table[NVTX_CBID_CORE2_DomainRangePushEx] = reinterpret_cast<NvtxFunctionPointer>(push);
   *table[NVTX_CBID_CORE2_DomainRangePop] = reinterpret_cast<NvtxFunctionPointer>(pop);
+  *table[NVTX_CBID_CORE2_DomainRangeStartEx] = reinterpret_cast<NvtxFunctionPointer>(start);
+  *table[NVTX_CBID_CORE2_DomainRangeEnd] = reinterpret_cast<NvtxFunctionPointer>(end);
   return 1;
 }

@@ -45,4 +45,13 @@ PROFILE_TEST("a tool sees each recorded scope as a range, whose name is register
   lp::set_recording(false);
   step();
   CHECK(calls == "step(block[3](relu())head(gemm()))");
+
+  calls.clear();
+  lp::set_recording(true);
+  const std::uint32_t request = lp::begin_async("request");
+  const std::uint32_t outer = lp::begin_span("outer");
+  lp::begin_span("never ended");
+  lp::end_span(outer);
+  lp::end_span(request);
+  CHECK(calls == "+request<+outer(+never ended())>");
 }

@@ -280,6 +280,30 @@ CUDA_TEST("a copy says its direction, its bytes, and whether the host's memory i
         "d,DtoH pageable,4000,4000 e,DtoD,500,500 f,HtoH,100,100");
 }
 
+CUDA_TEST("device memory has a pool of its own") {
+  PROFILE_SCOPE("layer");
+  float* buffer = nullptr;
+  float* too_large = nullptr;
+  CHECK(PROFILE_CUDA_MALLOC(&buffer, 4000) == cudaSuccess);
+  CHECK(PROFILE_CUDA_MALLOC(&too_large, 2'000'000) == cudaErrorMemoryAllocation);
+  CHECK(PROFILE_CUDA_FREE(buffer) == cudaSuccess);
+  CHECK(cells_now("allocated,freed") == "layer,4000,4000");
+  CHECK_SAYS(table_now(), "Memory in device");
+}
+
+CUDA_TEST("a worker's launches go under the scope that it adopted") {
+  cudaStream_t stream = sim::create_stream();
+  {
+    PROFILE_SCOPE("layer");
+    PROFILE_CONTEXT(context);
+    on_new_thread([&] {
+      PROFILE_ADOPT(context);
+      launch(stream, "kernel", 5 * us);
+    });
+  }
+  CHECK(cells_now("depth,device_total") == "layer,0,5000 kernel,1,5000");
+}
+
 CUDA_TEST("stream 0 is the legacy stream here, even on a thread that has not used CUDA") {
   on_new_thread([] {
     PROFILE_CUDA_SCOPE(nullptr, "zero");

@@ -73,6 +73,9 @@ Rows rows_now(View view = View::tree);
 Rows rows_now(const TableOptions& options);
 std::string table_now(const TableOptions& options = {});
 
+// The CSV lines of these columns, with a space between them.
+std::string cells_now(const std::string& columns, TableOptions options = {});
+
 std::string saved_text(const lp::Profile& profile);
 Trace trace_now();
 

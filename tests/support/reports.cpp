@@ -26,6 +26,15 @@ Rows rows_now(View view) { return lp::rows(lp::snapshot(), view); }
 Rows rows_now(const TableOptions& options) { return lp::rows(lp::snapshot(), options); }
 std::string table_now(const TableOptions& options) { return lp::table(lp::snapshot(), options); }
 
+std::string cells_now(const std::string& columns, TableOptions options) {
+  options.columns = columns;
+  options.format = lp::Format::csv;
+  const std::vector<std::string> lines = lines_of(table_now(options));
+  std::string cells;
+  for (std::size_t i = 1; i < lines.size(); ++i) cells += (i == 1 ? "" : " ") + lines[i];
+  return cells;
+}
+
 std::string saved_text(const lp::Profile& profile) {
   const Scratch scratch;
   const lp::SaveResult result = lp::save(profile, scratch / "run.json");

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 namespace test {
 namespace {
@@ -35,12 +34,19 @@ void nest(std::vector<TraceEvent>& slices) {
   CHECK(overlaps == 0);
 }
 
+bool touches_slice(const Trace& trace, const TraceEvent& end, bool at_start) {
+  return std::any_of(trace.slices.begin(), trace.slices.end(), [&](const TraceEvent& slice) {
+    const std::int64_t offset_ns = end.begin_ns - slice.begin_ns;
+    return slice.thread == end.thread && offset_ns >= 0 &&
+           offset_ns <= (at_start ? 0 : slice.duration_ns);
+  });
+}
+
 }  // namespace
 
 Trace parse_trace(const std::string& text) {
   Trace trace;
   const Json file = Json::parse(text);
-  std::set<std::pair<int, std::int64_t>> starts;
   std::size_t loose_ends = 0;
   for (const Json& json : file.at("traceEvents")) {
     const TraceEvent event{json.at("name"),
@@ -51,11 +57,12 @@ Trace parse_trace(const std::string& text) {
                            json.contains("args") ? json["args"].dump() : ""};
     const std::string phase = json.at("ph");
     if (phase == "X") trace.slices.push_back(event);
-    if (phase == "X") starts.insert({event.thread, event.begin_ns});
+    if (phase == "b") trace.async_spans.push_back(event);
+    if (phase == "e")
+      trace.async_spans.back().duration_ns = event.begin_ns - trace.async_spans.back().begin_ns;
     if (phase == "s") trace.arrows.push_back({event.begin_ns, 0});
     if (phase == "f") trace.arrows.back().to_ns = event.begin_ns;
-    if ((phase == "s" || phase == "f") && starts.count({event.thread, event.begin_ns}) == 0)
-      ++loose_ends;
+    if ((phase == "s" || phase == "f") && !touches_slice(trace, event, phase == "f")) ++loose_ends;
     if (phase == "C") trace.samples.push_back(event);
     if (phase == "i") trace.marks.push_back(event);
     if (phase == "M" && event.name == "thread_name") {

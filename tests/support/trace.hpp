@@ -26,6 +26,7 @@ struct Trace {
   std::vector<TraceEvent> slices;  // in the order of the file
   std::vector<TraceEvent> samples;
   std::vector<TraceEvent> marks;
+  std::vector<TraceEvent> async_spans;
   std::vector<Arrow> arrows;
   std::map<int, std::string> thread_names;
   std::string statistics;
@@ -37,8 +38,8 @@ struct Trace {
   std::string outline() const;
 };
 
-// Fails the test unless it is strict JSON whose slices nest, and whose arrows each join the
-// starts of two slices that are earlier in the file.
+// Fails the test unless it is strict JSON whose slices nest, and whose arrows each lead from
+// inside a slice to the start of another, both earlier in the file.
 Trace parse_trace(const std::string& text);
 
 }  // namespace test

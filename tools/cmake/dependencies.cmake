@@ -7,9 +7,13 @@ set(LAYERPROF_DEPENDENCY_DIR "${CMAKE_BINARY_DIR}/dependencies"
     CACHE PATH "Where dependencies from conda-forge are installed")
 find_program(LAYERPROF_MICROMAMBA micromamba)
 
-# Sets `prefix` to where it is.
+# layerprof_install_from_conda(<spec> [WITH_DEPENDENCIES]) sets `prefix` to where it is.
 function(layerprof_install_from_conda spec)
   string(REPLACE "=" "-" folder "${spec}")
+  string(REPLACE "*" "" folder "${folder}")
+  if(NOT "WITH_DEPENDENCIES" IN_LIST ARGN)
+    set(alone --no-deps)
+  endif()
   set(prefix "${LAYERPROF_DEPENDENCY_DIR}/${folder}")
   set(prefix "${prefix}" PARENT_SCOPE)
   if(EXISTS "${prefix}/installed")
@@ -18,7 +22,7 @@ function(layerprof_install_from_conda spec)
   message(STATUS "Installing ${spec} from conda-forge")
   file(REMOVE_RECURSE "${prefix}")
   execute_process(
-    COMMAND "${LAYERPROF_MICROMAMBA}" create --yes --quiet --no-deps --override-channels
+    COMMAND "${LAYERPROF_MICROMAMBA}" create --yes --quiet ${alone} --override-channels
             --channel conda-forge --prefix "${prefix}" "${spec}"
     RESULT_VARIABLE status)
   if(status EQUAL 0)

@@ -7,6 +7,9 @@ if(NOT CMAKE_CXX_STANDARD)
   set(CMAKE_CXX_STANDARD 17)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
+enable_language(C)
+set(CMAKE_C_STANDARD 99)
+set(CMAKE_C_EXTENSIONS OFF)
 find_package(Threads REQUIRED)
 
 add_library(layerprof_development INTERFACE)
@@ -14,7 +17,8 @@ target_link_libraries(layerprof_development INTERFACE layerprof::layerprof Threa
 
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   target_compile_options(layerprof_development INTERFACE
-    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wconversion;-Wshadow;-Wold-style-cast>"
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wpedantic;-Wconversion;-Wshadow>"
+    $<$<COMPILE_LANGUAGE:CXX>:-Wold-style-cast>
     # The code that nvcc hands to the host's compiler would fail the other two.
     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wconversion,-Wshadow>")
   if(LAYERPROF_WARNINGS_AS_ERRORS)

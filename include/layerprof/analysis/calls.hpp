@@ -87,6 +87,24 @@ void sum_calls(Forest& forest, const ProfileData& profile) {
   }
 }
 
+// Its self time comes later, from its children.
+LAYERPROF_LAZY
+std::uint32_t add_call(Forest& forest, std::uint32_t parent, const TrackData& track,
+                       const Event& event, const ClockData& clock) {
+  const PathData& path = track.paths[event.path];
+  const std::uint32_t id =
+      forest.add(parent, {text_of(path.name), path.index}, row_kind(path.kind));
+  OwnFigures& own = forest[id].own;
+  own = figures_of(track, path, event.is_open ? nullptr : &path.variants[event.variant]);
+  own.times = event.is_open ? Times{} : times_of(event, 0);
+  own.items = event.is_open ? Count{} : own.variant->call_items;
+  own.has_histogram = false;
+  own.is_open = event.is_open;
+  own.order_ticks = event.begin_ticks;
+  forest[id].inclusive.total_ns = clock.to_ns(event.ticks());
+  return id;
+}
+
 // A group for each call that a thread made in the trace, nested as the calls were.
 LAYERPROF_LAZY
 Forest forest_of_calls(const ProfileData& profile) {
@@ -96,20 +114,13 @@ Forest forest_of_calls(const ProfileData& profile) {
     const List<Nesting> nesting = nesting_of(track);
     List<std::uint32_t> group_of(track.events.size());
     for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
-      const Event& event = track.events[i];
-      if (!is_call(track, event)) continue;
-      const PathData& path = track.paths[event.path];
+      if (!is_call(track, track.events[i])) continue;
       const std::uint32_t parent =
           nesting[i].parent == none ? top_group : group_of[nesting[i].parent];
-      group_of[i] = forest.add(parent, {text_of(path.name), path.index}, row_kind(path.kind));
-      Group& group = forest[group_of[i]];
-      group.own = figures_of(track, path, event.is_open ? nullptr : &path.variants[event.variant]);
-      group.own.times = event.is_open ? Times{} : times_of(event, nesting[i].self_ticks);
-      group.own.has_histogram = false;
-      group.own.is_open = event.is_open;
-      group.own.order_ticks = event.begin_ticks;
-      group.inclusive.total_ns = profile.clock.to_ns(event.ticks());
+      group_of[i] = add_call(forest, parent, track, track.events[i], profile.clock);
     }
+    for (const Event& event : track.off_stack_events)
+      add_call(forest, top_group, track, event, profile.clock);
     add_device_calls(forest, group_of, track, profile);
   }
 
@@ -128,23 +139,28 @@ void recount_from_events(TrackData& track) {
     path.open_since_ticks = not_open;
     path.nested_calls = 0;
     path.counter = {};
+    path.pools.clear();
+    path.team = {};
   }
-  const List<Nesting> nesting = nesting_of(track);
-  for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
-    const Event& event = track.events[i];
+  const auto count = [&track](const Event& event, std::uint64_t self_ticks) {
     PathData& path = track.paths[event.path];
     if (is_call(track, event)) {
-      add_times(path.variants[event.variant].times, times_of(event, nesting[i].self_ticks));
+      add_times(path.variants[event.variant].times, times_of(event, self_ticks));
       add_histogram(path.histogram, {{static_cast<std::uint32_t>(Buckets::of(event.ticks())), 1}});
     } else {
       path.counter = with_sample(path.counter, event.begin_ticks, bit_cast<Real>(event.payload));
     }
-  }
+  };
+  const List<Nesting> nesting = nesting_of(track);
+  for (std::uint32_t i = 0; i < count_of(track.events); ++i)
+    count(track.events[i], nesting[i].self_ticks);
+  for (const Event& event : track.off_stack_events) count(event, event.ticks());
   for (PathData& path : track.paths) {
     for (VariantData& variant : path.variants) {
       const Count params = variant.total_cost.params;
       variant.total_cost = cost_of_calls(variant.call_cost, variant.times.calls);
       variant.total_cost.params = params;
+      variant.total_items = variant.call_items * variant.times.calls;
     }
   }
 }

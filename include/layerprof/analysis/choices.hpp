@@ -11,12 +11,22 @@ constexpr bool is_nested(View view) noexcept { return view == View::tree || view
 
 struct ChosenColumn : Column {
   bool is_asked_for = false;  // so it stays, even if it is empty or the table is too wide
+  std::string heading = title;
+  std::string pool{};
+
+  Cell cell_of(const Line& line) const {
+    if (in_pool == nullptr) return cell(line);
+    for (const Row::Memory& memory : line.row.memory) {
+      if (memory.pool == pool && memory.*in_pool != 0) return {memory.*in_pool};
+    }
+    return {};
+  }
 };
 
 LAYERPROF_LAZY
 std::string default_columns(const TableOptions& options) {
   std::string keys = options.by_thread || options.view == View::events ? "thread," : "";
-  if (options.view != View::op) keys += "op,attributes,";
+  if (options.view != View::op) keys += "op,kernel,attributes,";
   const bool shows_inputs = options.by_shape && !is_nested(options.view);
   if (shows_inputs) keys += "inputs,";
   if (options.view == View::events) {
@@ -27,7 +37,10 @@ std::string default_columns(const TableOptions& options) {
   keys += is_nested(options.view) ? "mean,p99,device_total,device_percent,device_bar,device_self,"
                                   : "mean,p99,device_self,device_self_percent,device_total,";
   keys += "device_mean,device_p99,warp_mean,warp_percent,";
-  return keys + "params,macs_per_call,gflop_per_s,gb_per_s";
+  keys += is_nested(options.view) ? "concurrent,thread_sum,threads,imbalance,allocated,freed,"
+                                  : "thread_sum,threads,imbalance,self_allocated,self_freed,";
+  keys += "allocations,peak,";
+  return keys + "params,macs_per_call,gflop_per_s,gb_per_s,items_per_s";
 }
 
 constexpr bool is_change(Text part) noexcept { return part.data[0] == '+' || part.data[0] == '-'; }
@@ -42,9 +55,35 @@ bool replaces_defaults(const std::string& columns) {
   return replaces;
 }
 
+// Those for memory stand once for each pool that the lines have, with a pool's columns together.
+LAYERPROF_LAZY
+List<ChosenColumn> for_each_pool(const List<ChosenColumn>& chosen, const List<Line>& lines) {
+  List<std::string> pools;
+  for (const Line& line : lines) {
+    for (const Row::Memory& memory : line.row.memory) {
+      bool is_new = true;
+      for (const std::string& pool : pools) is_new &= pool != memory.pool;
+      if (is_new) pools.push_back(memory.pool);
+    }
+  }
+  List<ChosenColumn> columns;
+  for (const ChosenColumn *first = chosen.begin(), *end = first; first != chosen.end();
+       first = end) {
+    while (end != chosen.end() && end->in_pool != nullptr) ++end;
+    if (end == first) columns.push_back(*end++);
+    for (std::size_t i = 0; i < pools.size() && first->in_pool != nullptr; ++i) {
+      for (const ChosenColumn* column = first; column != end; ++column) {
+        columns.push_back({*column, column->is_asked_for,
+                           elided(printable(pools[i]), 16, "..") + ' ' + column->title, pools[i]});
+      }
+    }
+  }
+  return columns;
+}
+
 // The name comes first unless it is placed. Passes over keys that it does not know.
 LAYERPROF_LAZY
-List<ChosenColumn> choose_columns(const TableOptions& options) {
+List<ChosenColumn> choose_columns(const TableOptions& options, const List<Line>& lines) {
   const List<Column> all = all_columns();
   List<ChosenColumn> chosen;
   const auto remove = [&chosen](const Column& column) {
@@ -66,7 +105,7 @@ List<ChosenColumn> choose_columns(const TableOptions& options) {
     for_each_part(text_of(default_columns(options)), ',', [&](Text part) { apply(part, false); });
   }
   for_each_part(text_of(options.columns), ',', [&](Text part) { apply(part, true); });
-  return chosen;
+  return for_each_pool(chosen, lines);
 }
 
 struct SortOrder {

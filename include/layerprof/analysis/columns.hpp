@@ -21,16 +21,18 @@ enum class Unit {
   integer,   // 1608722
   quantity,  // 1.61 M
   ns,
+  bytes,  // 1.61 MB
   percent,
   bar,   // a percentage, drawn
   rate,  // 11.5
 };
 
 struct Column {
-  const char* key;  // in options, and in CSV with _ns after it for a time
+  const char* key;  // in options, and in CSV with _ns or _bytes after it
   const char* title;
   Unit unit;
   Cell (*cell)(const Line&);
+  std::uint64_t Row::Memory::*in_pool = nullptr;  // if a table has it once for each pool
 };
 
 LAYERPROF_LAZY
@@ -86,6 +88,17 @@ Cell device_share_cell(const Line& line) {
   return ratio_cell(Time(line).count, line.whole.device_ns, 100);
 }
 
+// Over all pools, for sorting.
+template <std::uint64_t Row::Memory::*Field>
+Column pool_column(const char* key, const char* title, Unit unit) {
+  const auto sum = [](const Line& line) {
+    Cell cell;
+    for (const Row::Memory& memory : line.row.memory) cell.count += memory.*Field;
+    return cell;
+  };
+  return {key, title, unit, sum, Field};
+}
+
 // The host time of a launch says nothing of its rate, so with no device time it has none.
 LAYERPROF_LAZY
 Cell rate_cell(const Line& line, Count (*amount)(const Cost&)) {
@@ -103,6 +116,7 @@ List<Column> all_columns() {
     {"depth", "Depth", Unit::integer, [](L line) { return Cell{line.row.depth}; }},
     {"thread", "Thread", Unit::text, [](L line) { return text_cell(line.row.thread); }},
     {"op", "Op", Unit::text, [](L line) { return text_cell(line.row.op); }},
+    {"kernel", "Kernel", Unit::text, [](L line) { return text_cell(line.row.kernel); }},
     {"attributes", "Attributes", Unit::text, [](L line) { return text_cell(line.row.attributes); }},
     {"inputs", "Inputs", Unit::text, [](L line) { return shapes_cell(line, line.inputs); }},
     {"output", "Output", Unit::text, [](L line) {
@@ -136,6 +150,15 @@ List<Column> all_columns() {
     {"first", "First", Unit::ns, time_cell<&Row::first_ns, &Line::has_first>},
     {"per_step", "Per step", Unit::ns,
      [](L line) { return mean_cell(line.row.total_ns, line.has_total ? line.steps : 0); }},
+
+    {"concurrent", "Concurrent", Unit::ns,
+     [](L line) { return cell_if(line.row.concurrent_ns != 0, line.row.concurrent_ns); }},
+    {"thread_sum", "Thread sum", Unit::ns,
+     [](L line) { return cell_if(line.row.thread_sum_ns != 0, line.row.thread_sum_ns); }},
+    {"threads", "Threads", Unit::rate,
+     [](L line) { return line.row.threads > 0 ? Cell{{}, line.row.threads} : Cell{}; }},
+    {"imbalance", "Imbalance %", Unit::percent,
+     [](L line) { return line.row.threads > 1 ? Cell{{}, 100 * line.row.imbalance} : Cell{}; }},
 
     {"device_calls", "GPU calls", Unit::integer,
      [](L line) { return cell_if(line.row.device_calls != 0, line.row.device_calls); }},
@@ -174,6 +197,18 @@ List<Column> all_columns() {
      [](L line) { return rate_cell(line, [](const Cost& cost) { return cost.flops(); }); }},
     {"gb_per_s", "GB/s", Unit::rate,
      [](L line) { return rate_cell(line, [](const Cost& cost) { return cost.bytes; }); }},
+    {"items", "Items", Unit::quantity, [](L line) { return Cell{line.row.items}; }},
+    {"items_per_s", "Items/s", Unit::rate, [](L line) {
+      const Row& row = line.row;
+      return ratio_cell(row.items, row.device_calls != 0 ? row.device_total_ns : row.total_ns, 1e9);
+    }},
+
+    pool_column<&Row::Memory::allocated_bytes>("allocated", "alloc", Unit::bytes),
+    pool_column<&Row::Memory::freed_bytes>("freed", "freed", Unit::bytes),
+    pool_column<&Row::Memory::self_allocated_bytes>("self_allocated", "self alloc", Unit::bytes),
+    pool_column<&Row::Memory::self_freed_bytes>("self_freed", "self freed", Unit::bytes),
+    pool_column<&Row::Memory::allocations>("allocations", "allocs", Unit::integer),
+    pool_column<&Row::Memory::peak_bytes>("peak", "peak", Unit::bytes),
 
     {"source", "Source", Unit::text, [](L line) {
       const Row& row = line.row;
@@ -185,7 +220,9 @@ List<Column> all_columns() {
 
 LAYERPROF_LAZY
 std::string csv_key(const Column& column) {
-  return std::string(column.key) + (column.unit == Unit::ns ? "_ns" : "");
+  return std::string(column.key) + (column.unit == Unit::ns      ? "_ns"
+                                    : column.unit == Unit::bytes ? "_bytes"
+                                                                 : "");
 }
 
 // By its key, or by its heading in CSV. Null if there is none.

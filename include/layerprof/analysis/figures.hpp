@@ -1,7 +1,7 @@
 // The figures of a set of calls, and how two sets add up.
 #pragma once
 
-#include "layerprof/collect/profile.hpp"
+#include "layerprof/analysis/memory.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -20,16 +20,10 @@ void add_histogram(List<BucketRecord>& sum, const List<BucketRecord>& more) {
   sum = std::move(merged);
 }
 
-// Promise: a declared cost covers everything inside its scope, field by field.
-constexpr Cost declared_or(const Cost& declared, const Cost& children) noexcept {
-  const auto pick = [](Count own, Count sum) { return own.has_value() ? own : sum; };
-  return {pick(declared.macs, children.macs), pick(declared.other_ops, children.other_ops),
-          pick(declared.bytes, children.bytes), pick(declared.params, children.params)};
-}
-
 LAYERPROF_LAZY
 bool have_same_shapes(const VariantData& a, const VariantData& b) noexcept {
-  bool same = a.is_merged == b.is_merged && a.input_count == b.input_count && a.output == b.output;
+  bool same = a.is_merged == b.is_merged && a.input_count == b.input_count &&
+              a.output == b.output && a.kernel == b.kernel;
   for (std::size_t i = 0; same && i < a.input_count; ++i) same = a.inputs[i] == b.inputs[i];
   return same;
 }
@@ -46,6 +40,10 @@ struct Timings {
 struct OwnFigures : Timings {
   Timings device;
   Times warps;
+  Count items;
+  TeamFigures team;
+  std::uint64_t thread_sum_ticks = 0;
+  List<PoolUse> memory;
   std::uint64_t untimed_calls = 0;
   bool is_open = false;
   std::uint64_t order_ticks = UINT64_MAX;  // when it was first met
@@ -54,6 +52,7 @@ struct OwnFigures : Timings {
   const TrackData* track = nullptr;
   const PathData* path = nullptr;
   const VariantData* variant = nullptr;  // the most frequent one
+  const std::string* op = nullptr;
   bool tracks_vary = false;
   bool ops_vary = false;
   bool shapes_vary = false;
@@ -94,6 +93,9 @@ struct InclusiveFigures {
   Cost cost;
   List<Weights> weights{};  // those of cost.params that have an identity, in its order
   DeviceSums device{};
+  std::uint64_t concurrent_ns = 0;  // of the total
+  std::uint64_t beside_ns = 0;      // that the calls inside ran concurrently, on top of the total
+  List<PoolUse> memory{};
 };
 
 struct Figures {
@@ -109,7 +111,8 @@ void add_sources(OwnFigures& sum, const OwnFigures& more) noexcept {
     sum.path = more.path;
   }
   sum.tracks_vary |= more.tracks_vary || sum.track != more.track;
-  sum.ops_vary |= more.ops_vary || sum.path->op != more.path->op;
+  if (sum.op == nullptr) sum.op = more.op;
+  sum.ops_vary |= more.ops_vary || (more.op != nullptr && *sum.op != *more.op);
   if (more.variant == nullptr) return;
   if (sum.variant == nullptr) sum.variant = more.variant;
   sum.shapes_vary |= more.shapes_vary || !have_same_shapes(*sum.variant, *more.variant);
@@ -117,6 +120,11 @@ void add_sources(OwnFigures& sum, const OwnFigures& more) noexcept {
   if (!more.variant->is_merged && (is_more_frequent || sum.variant->is_merged)) {
     sum.variant = more.variant;
   }
+}
+
+inline void add_team(TeamFigures& sum, const TeamFigures& more) noexcept {
+  sum = {sum.rounds + more.rounds, sum.joins + more.joins, sum.ticks + more.ticks,
+         sum.critical_ticks + more.critical_ticks};
 }
 
 LAYERPROF_LAZY
@@ -132,6 +140,10 @@ void add(OwnFigures& sum, const OwnFigures& more) {
   add_timings(sum, more);
   add_timings(sum.device, more.device);
   add_times(sum.warps, more.warps);
+  sum.items += more.items;
+  add_team(sum.team, more.team);
+  sum.thread_sum_ticks += more.thread_sum_ticks;
+  add_memory(sum.memory, more.memory);
   sum.untimed_calls += more.untimed_calls;
   sum.is_open |= more.is_open;
   sum.order_ticks = smaller(sum.order_ticks, more.order_ticks);
@@ -172,6 +184,9 @@ void add(InclusiveFigures& sum, const InclusiveFigures& more, Layers layers = La
   sum.scopes += more.scopes;
   sum.cost += more.cost;
   sum.device.add(more.device);
+  sum.concurrent_ns += more.concurrent_ns;
+  sum.beside_ns += more.beside_ns;
+  add_memory(sum.memory, more.memory);
   if (!sum.cost.params.has_value()) return;
   add_weights(sum.weights, more.weights);
   sum.cost.params =

@@ -11,8 +11,10 @@ struct Group : Figures {
   std::string name;
   std::int64_t first_index = no_index;
   std::int64_t last_index = no_index;
+  bool has_indices = false;  // of groups that were added to it
   Row::Kind kind = Row::Kind::scope;
-  bool is_apart = false;    // under a root that only other threads ran, outside any step
+  bool is_apart = false;  // under a root that only other threads ran, outside any step
+  bool is_async = false;
   std::uint64_t steps = 0;  // how many its time is spread over
   List<Figures> shapes;     // only if the table is split by shape
   std::uint32_t parent = none;

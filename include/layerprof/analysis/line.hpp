@@ -13,12 +13,14 @@ struct Whole {
   Cost cost;
   std::uint64_t device_ns = 0;
   std::uint64_t warp_ns = 0;
+  std::uint64_t beside_ns = 0;
 };
 
 struct Line {
   Row row;
   Whole whole;
   std::uint64_t cumulative_self_ns = 0;
+  std::uint64_t beside_ns = 0;
   std::uint64_t steps = 0;
   std::string inputs;  // as shown
   bool has_total = true;
@@ -89,10 +91,12 @@ void fill_device_times(Line& line, const Figures& figures, const ClockData& cloc
   row.device_self_ns = own.self_ns;
   row.warp_calls = figures.own.warps.calls;
   row.warp_total_ns = row.warp_calls == 0 ? 0 : line.device.warp_ns;
-  // A layer of a replayed graph, like a scope in a kernel, never runs on the host.
-  const bool is_only_on_device = (row.has_device_time || row.warp_calls != 0) && row.calls == 0 &&
-                                 row.total_ns == 0 && !row.is_open;
-  line.has_total = line.has_self = !is_only_on_device;
+  // A layer of a replayed graph, like a scope in a kernel, never runs on the host. Nor does a
+  // worker run the scope that it adopts.
+  const bool runs_elsewhere =
+      row.has_device_time || row.warp_calls != 0 || row.thread_sum_ns != 0 || line.beside_ns != 0;
+  line.has_total = line.has_self =
+      !runs_elsewhere || row.calls != 0 || row.total_ns != 0 || row.is_open;
   if (row.device_calls == 0) return;
   row.device_mean_ns = clock.to_ns(own.times.total_ticks) / row.device_calls;
   line.has_device_p99 =
@@ -101,17 +105,28 @@ void fill_device_times(Line& line, const Figures& figures, const ClockData& cloc
 }
 
 LAYERPROF_LAZY
+void fill_team(Row& row, const OwnFigures& own, const ClockData& clock) {
+  const TeamFigures& team = own.team;
+  row.thread_sum_ns = clock.to_ns(own.thread_sum_ticks);
+  if (team.rounds == 0 || team.ticks == 0) return;
+  row.threads = static_cast<double>(team.joins) / static_cast<double>(team.rounds);
+  const double mean_ticks = static_cast<double>(team.ticks) / row.threads;
+  row.imbalance = larger(static_cast<double>(team.critical_ticks) / mean_ticks - 1, 0.0);
+}
+
+LAYERPROF_LAZY
 void fill_sources(Line& line, const OwnFigures& own) {
   Row& row = line.row;
   if (own.track != nullptr && !own.tracks_vary) row.thread = name_of(*own.track);
   if (own.path == nullptr) return;
-  if (!own.ops_vary) row.op = own.path->op;
+  if (!own.ops_vary && own.op != nullptr) row.op = *own.op;
   row.file = own.path->file;
   row.line = own.path->line;
   if (own.variant == nullptr) return;
   const VariantData& variant = *own.variant;
   row.inputs.assign(variant.inputs, variant.inputs + variant.input_count);
   row.output = variant.output;
+  row.kernel = variant.kernel;
   row.attributes = variant.attributes;
   row.shapes_vary = own.shapes_vary && (variant.input_count != 0 || variant.output.has_value());
   line.inputs = variant.is_merged ? "(other shapes)"
@@ -132,6 +147,11 @@ Line line_of(const Group& group, const Figures& figures, const ClockData& clock)
   row.self_ns = figures.own.self_ns;
   row.cost = figures.inclusive.cost;
   row.counted_ns = figures.inclusive.counted_ns;
+  row.concurrent_ns = figures.inclusive.concurrent_ns;
+  line.beside_ns = figures.inclusive.beside_ns;
+  row.items = figures.own.items;
+  fill_memory(row, figures.own.memory, figures.inclusive.memory);
+  fill_team(row, figures.own, clock);
   fill_times(line, figures.own, clock);
   fill_device_times(line, figures, clock);
   fill_sources(line, figures.own);

@@ -31,11 +31,16 @@ class Lister {
         sort_keys_(forest_.size()),
         is_shown_(forest_.size()) {
     const std::uint64_t origin_ticks = options.view == View::events ? earliest_ticks(profile) : 0;
+    List<bool> is_beside(forest_.size());
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
       const Group& group = forest_[id];
       Line& line = lines_[id] = line_of(group, group, clock_);
       place_under(line, group.parent);
       line.whole = group.is_apart ? whole_apart : whole;
+      // Time on several threads at once is a share of all their time.
+      const bool is_root = group.parent == top_group;
+      is_beside[id] = !is_root && (is_beside[group.parent] || line.row.concurrent_ns != 0);
+      if (is_beside[id] || !is_nested(options.view)) line.whole.total_ns += line.whole.beside_ns;
       if (line.row.warp_calls != 0 && group.parent != top_group) {
         // Warps are compared within the scope that launched their kernel.
         const Line& parent = lines_[group.parent];
@@ -164,7 +169,9 @@ class Lister {
     if (group.shapes.size() < 2) return;
     for (const Figures& shape : group.shapes) {
       Line line = line_of(group, shape, clock_);
-      line.row.name = line.inputs.empty() ? "(no shapes)" : line.inputs;
+      line.row.name = line.inputs + (line.inputs.empty() || line.row.kernel.empty() ? "" : ", ") +
+                      line.row.kernel;
+      if (line.row.name.empty()) line.row.name = "(no shapes)";
       restate(std::move(line), Row::Kind::shape, id);
     }
   }
@@ -178,14 +185,14 @@ class Lister {
       Deeper& deeper = deeper_[group.is_apart ? 1 : 0];
       deeper.rows += rows_under(id);
       if (!group.children.empty()) {
-        deeper.self_ns += lines_[id].row.total_ns - lines_[id].row.self_ns;
+        deeper.self_ns += lines_[id].row.total_ns + lines_[id].beside_ns - lines_[id].row.self_ns;
         deeper.device_self_ns += lines_[id].device.summed_ns - lines_[id].row.device_self_ns;
       }
       deeper.whole = lines_[id].whole;
       return;
     }
     list_hidden_children(id, group.is_apart);
-    if (group.kind == Row::Kind::step && group.own.self_ns != 0) {
+    if (group.kind == Row::Kind::step && !group.is_async && group.own.self_ns != 0) {
       Line line;
       line.row.name = "(unattributed)";
       line.row.total_ns = group.own.self_ns;
@@ -224,6 +231,8 @@ class Lister {
           is_nested(options_.view) ? line.device.summed_ns : line.row.device_self_ns;
       sum.row.has_device_time |= line.row.has_device_time;
       if (is_nested(options_.view)) {
+        sum.row.concurrent_ns += line.row.concurrent_ns;
+        sum.beside_ns += line.beside_ns;
         sum.device.add(line.device);
         sum.row.cost += line.row.cost;
         sum.row.counted_ns += line.row.counted_ns;
@@ -235,7 +244,7 @@ class Lister {
     if (rows == 0) return;
     sum.row.name = '(' + counted(rows, "row") + " hidden)";
     sum.row.kind = Row::Kind::hidden;
-    sum.row.self_ns = sum.row.total_ns;
+    sum.row.self_ns = sum.row.total_ns + sum.beside_ns;
     sum.row.device_total_ns = sum.row.device_self_ns;
     sum.is_apart = is_apart;
     place_under(sum, parent);

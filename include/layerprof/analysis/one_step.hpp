@@ -42,7 +42,7 @@ std::uint64_t whole_since_ticks(const TrackData& track) noexcept {
     recorded += path.counter.samples;
     for (const VariantData& variant : path.variants) recorded += variant.times.calls;
   }
-  std::uint64_t held = 0;
+  std::uint64_t held = track.off_stack_events.size();
   std::uint64_t first_end_ticks = UINT64_MAX;
   for (const Event& event : track.events) {
     if (event.is_open) continue;
@@ -116,6 +116,39 @@ TrackData launched_by(const HeldStep& step, const TrackData& source) {
   return track;
 }
 
+// What a worker did for the step.
+LAYERPROF_LAZY
+TrackData adopted_from(const HeldStep& step, const TrackData& source) {
+  const Event& call = step.call();
+  const std::string& step_name = step.track->paths[call.path].name;
+  TrackData track{source, source.paths, {}};
+  List<std::uint32_t> adoptions;
+  const Event* adoption = nullptr;
+  for (const Event& event : source.events) {
+    const Origin& origin = event.origin;
+    if (adoption != nullptr && is_call(source, event) && encloses(source, *adoption, event)) {
+      track.events.push_back(event);
+    } else if (!event.is_open && origin.track == step.track->id &&
+               origin.ticks >= call.begin_ticks && origin.ticks < call.end_ticks()) {
+      adoption = &event;
+      track.events.push_back(event);
+      adoptions.push_back(event.path);
+    }
+  }
+  recount_from_events(track);
+  for (const std::uint32_t path : adoptions) {
+    bool is_above_step = true;
+    track.paths[path].parent = none;
+    track.paths[path].place = source.paths[path].place;
+    track.paths[path].place.remove_if([&](const PlaceRecord<std::string>& row) {
+      return is_above_step = is_above_step && !(is_step(row.kind) && row.name == step_name);
+    });
+    if (track.paths[path].place.empty()) track.paths[path].place = source.paths[path].place;
+  }
+  drop_unused_paths(track);
+  return track;
+}
+
 LAYERPROF_LAZY
 ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
   const TrackData& source = *step.track;
@@ -127,6 +160,13 @@ ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
     if (!is_in_step) break;
     track.events.push_back(event);
   }
+  for (const Event& event : source.off_stack_events) {
+    if (is_inside(source, event.path, step.call().path) &&
+        event.begin_ticks >= step.call().begin_ticks &&
+        event.begin_ticks < step.call().end_ticks()) {
+      track.off_stack_events.push_back(event);
+    }
+  }
   recount_from_events(track);
   track.paths[step.call().path].parent = none;
   drop_unused_paths(track);
@@ -135,7 +175,9 @@ ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
   part.clock = whole.clock;
   part.tracks.push_back(std::move(track));
   for (const TrackData& other : whole.tracks) {
-    if (other.kind != TrackKind::thread) part.tracks.push_back(launched_by(step, other));
+    if (&other == &source) continue;
+    part.tracks.push_back(other.kind == TrackKind::thread ? adopted_from(step, other)
+                                                          : launched_by(step, other));
   }
   return part;
 }

@@ -21,6 +21,17 @@ struct Row {
     shape,         // one input shape of the row above, restated
   };
 
+  // In one pool.
+  struct Memory {
+    std::string pool;
+    std::uint64_t allocated_bytes = 0;
+    std::uint64_t freed_bytes = 0;
+    std::uint64_t self_allocated_bytes = 0;
+    std::uint64_t self_freed_bytes = 0;
+    std::uint64_t allocations = 0;
+    std::uint64_t peak_bytes = 0;  // the most that the whole pool held after one of them
+  };
+
   std::string name;  // with its index: "block[3]"
   std::string path;  // "infer/block[3]/fc"; in a flat view, the name
   Kind kind = Kind::scope;
@@ -37,6 +48,13 @@ struct Row {
   std::uint64_t calls = 0;
   std::uint64_t total_ns = 0;
   std::uint64_t self_ns = 0;
+  // The part of the total that ran beside its parent, and so is no part of the parent's total.
+  std::uint64_t concurrent_ns = 0;
+
+  // Of a scope that threads adopted.
+  std::uint64_t thread_sum_ns = 0;
+  double threads = 0;    // in a call, on average
+  double imbalance = 0;  // the slowest thread's time over the mean, less 1
 
   // Of single calls. The percentiles are within 5 %, and 0 with LAYERPROF_PERCENTILES=0.
   std::uint64_t mean_ns = 0;
@@ -64,7 +82,11 @@ struct Row {
   Cost cost;                     // over all calls; params once
   std::uint64_t counted_ns = 0;  // the part of total_ns whose arithmetic is in the cost
 
+  Count items;  // that its own calls counted
+  std::vector<Memory> memory;
+
   // Of the most frequent set of arguments that was kept.
+  std::string kernel;
   std::string attributes;  // the fields of a user's op, with LAYERPROF_REFLECT
   std::vector<Shape> inputs;
   Shape output = Shape::unknown();

@@ -3,6 +3,7 @@
 
 #include "layerprof/analysis/listing.hpp"
 #include "layerprof/analysis/views.hpp"
+#include "layerprof/record/own_memory.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -26,7 +27,7 @@ InclusiveFigures sum_of_roots(const Forest& forest, Roots which) {
 LAYERPROF_LAZY
 Whole whole_of(const Forest& forest, Roots which) {
   const InclusiveFigures sum = sum_of_roots(forest, which);
-  return {sum.total_ns, sum.cost, sum.device.summed_ns, sum.device.warp_ns};
+  return {sum.total_ns, sum.cost, sum.device.summed_ns, sum.device.warp_ns, sum.beside_ns};
 }
 
 LAYERPROF_LAZY
@@ -66,6 +67,7 @@ List<Line> lines_of(const Forest& tree, const ProfileData& profile, const TableO
 // hold, give no rows; table() says why.
 LAYERPROF_LAZY
 std::vector<Row> rows(const Profile& profile, TableOptions options) {
+  const auto hidden = detail::own_memory();
   if (!detail::problem_with(options).empty()) return {};
   if (options.fold == Fold::automatic) options.fold = Fold::off;
   const detail::ProfileData& whole = detail::ProfileAccess::data(profile);
@@ -89,6 +91,7 @@ std::vector<Row> rows(const Profile& profile, View view = View::tree) {
 // The GPUs that were timed, in order of index.
 LAYERPROF_LAZY
 std::vector<DeviceRow> device_rows(const Profile& profile) {
+  const auto hidden = detail::own_memory();
   const detail::ProfileData& data = detail::ProfileAccess::data(profile);
   std::vector<DeviceRow> result;
   for (const detail::DeviceData& device : data.devices) {

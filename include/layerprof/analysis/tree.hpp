@@ -1,14 +1,14 @@
 // Merges the paths of all tracks into one call tree, from which the other views derive.
 #pragma once
 
-#include "layerprof/analysis/device_time.hpp"
 #include "layerprof/analysis/options.hpp"
+#include "layerprof/analysis/variant_figures.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 constexpr Row::Kind row_kind(PathKind kind) noexcept {
-  if (kind == PathKind::step) return Row::Kind::step;
+  if (is_step(kind)) return Row::Kind::step;
   return kind == PathKind::other ? Row::Kind::other : Row::Kind::scope;
 }
 
@@ -16,101 +16,11 @@ inline std::uint32_t thread_of(const TrackData& track) noexcept {
   return track.kind == TrackKind::thread ? track.id : track.launcher;
 }
 
-// A path's inclusive figures, still in ticks. A total is the self time plus the children's totals,
-// so the tree adds up even where a call is open, or was cut by a reset.
-struct PathSums {
-  std::uint64_t total_ticks = 0;
-  std::uint64_t counted_ticks = 0;
-  std::uint64_t scopes = 0;
-  Cost cost;  // without parameters, which do not add up over threads
-
-  void add(const PathSums& more) noexcept {
-    total_ticks += more.total_ticks;
-    counted_ticks += more.counted_ticks;
-    scopes += more.scopes;
-    cost += more.cost;
-  }
-};
-
-LAYERPROF_LAZY
-List<PathSums> sum_paths(const TrackData& track) {
-  List<PathSums> sums(track.paths.size());
-  for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
-    const PathData& path = track.paths[i];
-    PathSums& sum = sums[i];  // so far, of the children
-    Cost declared;
-    for (const VariantData& variant : path.variants) {
-      if (variant.times.calls != 0) declared += variant.total_cost;
-      sum.total_ticks += variant.times.self_ticks;
-      sum.scopes += variant.times.calls;
-    }
-    declared.params = {};
-    if (declared.flops().has_value()) sum.counted_ticks = sum.total_ticks;
-    sum.cost = declared_or(declared, sum.cost);
-    if (path.parent != none) sums[path.parent].add(sum);
-  }
-  return sums;
-}
-
-LAYERPROF_LAZY
-OwnFigures figures_of(const TrackData& track, const PathData& path,
-                      const VariantData* variant) noexcept {
-  OwnFigures own;
-  own.track = &track;
-  own.path = &path;
-  own.variant = variant;
-  if (variant != nullptr) own.times = variant->times;
-  own.order_ticks = own.times.calls != 0 ? own.times.first_begin_ticks : path.open_since_ticks;
-  return own;
-}
-
-// A path has one histogram, and its children do not know which shape they ran under. So only a path
-// with one shape has percentiles, and its children's costs, for that shape.
-LAYERPROF_LAZY
-void add_shape(Group& group, const OwnFigures& own, const PathSums& sums, const ClockData& clock) {
-  const bool is_only = own.path->variants.size() == 1;
-  Figures shape{own, params_of(*own.variant)};
-  shape.own.self_ns = clock.to_ns(own.times.self_ticks);
-  shape.own.has_histogram = is_only && !own.path->histogram.empty();
-  if (is_only) shape.own.histogram = own.path->histogram;
-  InclusiveFigures& inclusive = shape.inclusive;
-  inclusive.total_ns = clock.to_ns(own.times.total_ticks);
-  inclusive.scopes = own.times.calls;
-  inclusive.cost = declared_or(own.variant->total_cost, is_only ? sums.cost : Cost{});
-  if (own.variant->total_cost.flops().has_value()) {
-    inclusive.counted_ns = inclusive.total_ns;
-  } else if (is_only) {
-    inclusive.counted_ns = smaller(clock.to_ns(sums.counted_ticks), inclusive.total_ns);
-  }
-
-  if (own.path->kind == PathKind::launch) inclusive.device.launches = own.times.calls;
-
-  Figures& sum = figures_for_shape(group.shapes, shape);
-  add(sum.own, shape.own);
-  add(sum.inclusive, inclusive, Layers::same);
-}
-
-LAYERPROF_LAZY
-void add_device_shape(Group& group, const OwnFigures& source, const ClockData& clock) {
-  const VariantData& variant = *source.variant;
-  Figures shape{source, params_of(variant)};
-  shape.own.times = {};
-  shape.own.device.times = variant.times;
-  shape.own.device.has_histogram = source.path->variants.size() == 1;
-  if (shape.own.device.has_histogram) shape.own.device.histogram = source.path->histogram;
-  finish_device_time(shape, {variant.total_cost, {}, 0}, {}, clock);
-
-  Figures& sum = figures_for_shape(group.shapes, shape);
-  if (sum.own.path != nullptr) shape.own.path = nullptr;  // the host's names stand
-  add(sum.own, shape.own);
-  add(sum.inclusive, shape.inclusive, Layers::same);
-}
-
 template <class Lazy = void>
 class TreeBuilder {
  public:
   TreeBuilder(const ProfileData& profile, const TableOptions& options)
-      : clock_(profile.clock), options_(options) {
+      : pools_(profile.pools), clock_(profile.clock), options_(options) {
     std::size_t most_paths = 0;
     for (const TrackData& track : profile.tracks)
       most_paths = larger(most_paths, track.paths.size());
@@ -127,10 +37,33 @@ class TreeBuilder {
   struct Extra {
     PathSums sums;
     DeviceInputs device;
-    Cost replayed_cost;  // of layers in graphs, which no host path counts
+    std::uint64_t concurrent_ticks = 0;
+    // What its own paths do not count: the work of other threads, async spans and replayed graphs.
+    Cost outside_cost;
     bool is_on_host = false;
-    bool is_primary = false;  // ran on the main thread, or has a step in it
+    bool is_primary = false;  // ran on the main thread, or has a step or an async span in it
   };
+
+  std::uint32_t group_for(std::uint32_t parent, const PlaceRecord<std::string>& row,
+                          const TrackData& track) {
+    const GroupKey key{text_of(row.name), row.index, options_.by_thread ? thread_of(track) : 0};
+    const std::uint32_t id = tree_.find_or_add(parent, key, row_kind(row.kind));
+    extras_.resize(tree_.size());
+    tree_[id].is_async |= row.kind == PathKind::async || row.kind == PathKind::async_step;
+    extras_[id].is_primary |= is_step(row.kind) || tree_[id].is_async;
+    if (tree_[id].own.path == nullptr && options_.by_thread) tree_[id].own.track = &track;
+    return id;
+  }
+
+  std::uint32_t group_for(std::uint32_t parent, const PathData& path, const TrackData& track) {
+    if (path.place.empty()) {
+      if (path.kind == PathKind::adopted) return parent;
+      return group_for(parent, PlaceRecord<std::string>{path.name, path.index, path.kind}, track);
+    }
+    std::uint32_t id = top_group;
+    for (const PlaceRecord<std::string>& row : path.place) id = group_for(id, row, track);
+    return id;
+  }
 
   void add_track(const TrackData& track) {
     const List<PathSums> sums = sum_paths(track);
@@ -138,20 +71,55 @@ class TreeBuilder {
     for (std::uint32_t i = 0; i < count_of(track.paths); ++i) {
       const PathData& path = track.paths[i];
       if (path.kind == PathKind::counter) continue;
-      const std::uint32_t parent = path.parent == none ? top_group : group_of[path.parent];
-      const GroupKey key{text_of(path.name), path.index, options_.by_thread ? thread_of(track) : 0};
-      const std::uint32_t id = group_of[i] = tree_.find_or_add(parent, key, row_kind(path.kind));
-      extras_.resize(tree_.size());
+      const std::uint32_t id = group_of[i] =
+          group_for(path.parent == none ? top_group : group_of[path.parent], path, track);
+      for (const PoolRecord& pool : path.pools)
+        add_pool_use(tree_[id].own.memory, {pool, &pools_[pool.pool].name});
       if (track.kind != TrackKind::thread) {
         add_device_path(id, track, path);
-        continue;
+      } else if (path.kind == PathKind::adopted) {
+        add_adoption(id, track, path, sums[i]);
+      } else {
+        if (is_concurrent(track, path, sums)) extras_[id].concurrent_ticks += sums[i].total_ticks;
+        add_host_path(id, track, path, sums[i]);
       }
-      add_launches(extras_[id].device, path);
-      extras_[id].is_on_host = true;
-      extras_[id].sums.add(sums[i]);
-      extras_[id].is_primary |= track.is_main || path.kind == PathKind::step;
-      add_path(tree_[id], track, path, sums[i]);
     }
+  }
+
+  static bool is_concurrent(const TrackData& track, const PathData& path,
+                            const List<PathSums>& sums) noexcept {
+    if (path.kind != PathKind::duration && is_off_stack(path.kind)) return true;
+    if (path.parent == none) return false;
+    if (path.kind == PathKind::duration && !sums[path.parent].holds_durations) return true;
+    const PathData* parent = &track.paths[path.parent];
+    while (parent->kind == PathKind::adopted && parent->place.empty())
+      parent = &track.paths[parent->parent];
+    return parent->kind == PathKind::adopted;
+  }
+
+  void add_host_path(std::uint32_t id, const TrackData& track, const PathData& path,
+                     const PathSums& sums) {
+    Extra& extra = extras_[id];
+    add_launches(extra.device, path);
+    extra.is_on_host = true;
+    extra.is_primary |= track.is_main;
+    extra.sums.add(sums);
+    if (is_off_stack(path.kind) && path.kind != PathKind::duration)
+      extras_[tree_[id].parent].outside_cost += sums.cost;
+    add_path(tree_[id], track, path, sums);
+  }
+
+  // It is no call of the row, whose own time stays the wall time.
+  void add_adoption(std::uint32_t id, const TrackData& track, const PathData& path,
+                    const PathSums& sums) {
+    OwnFigures& own = tree_[id].own;
+    if (is_foreign_adoption(path)) extras_[id].outside_cost += sums.cost;
+    for (const VariantData& variant : path.variants) own.items += variant.total_items;
+    // Its time is in that of the adoption around it.
+    if (!is_foreign_adoption(path) && track.paths[path.parent].kind == PathKind::adopted) return;
+    add_team(own.team, path.team);
+    for (const VariantData& variant : path.variants)
+      own.thread_sum_ticks += variant.times.total_ticks;
   }
 
   void add_path(Group& group, const TrackData& track, const PathData& path, const PathSums& sums) {
@@ -201,16 +169,15 @@ class TreeBuilder {
     if (track.kind == TrackKind::stream) add_histogram(group.own.device.histogram, path.histogram);
   }
 
-  // What the group adds to the cost that the host's paths have.
-  Cost replayed_cost(std::uint32_t id) {
+  Cost finish_outside_cost(std::uint32_t id) {
     Extra& extra = extras_[id];
-    Cost children;
-    for (const std::uint32_t child : tree_[id].children) children += extras_[child].replayed_cost;
-    const Cost& declared = extra.device.host_declared_cost;
-    extra.replayed_cost =
-        extra.is_on_host ? only_known(children, static_cast<std::uint8_t>(~known_fields(declared)))
-                         : declared_or(extra.device.timed_cost, children);
-    return extra.replayed_cost;
+    Cost cost = extra.outside_cost;
+    for (const std::uint32_t child : tree_[id].children) cost += extras_[child].outside_cost;
+    const auto undeclared =
+        static_cast<std::uint8_t>(~known_fields(extra.device.host_declared_cost));
+    extra.outside_cost = extra.is_on_host ? only_known(cost, undeclared)
+                                          : declared_or(extra.device.timed_cost, cost);
+    return extra.outside_cost;
   }
 
   void finish_from_children(std::uint32_t id) {
@@ -224,12 +191,19 @@ class TreeBuilder {
     const PathSums& sums = extras_[id].sums;
     InclusiveFigures& with_params =
         group.inclusive.cost.params.has_value() ? group.inclusive : children;
-    Cost cost = sums.cost + replayed_cost(id);
+    Cost cost = sums.cost + finish_outside_cost(id);
     cost.params = with_params.cost.params;
-    group.inclusive = {clock_.to_ns(sums.total_ticks), clock_.to_ns(sums.counted_ticks),
-                       sums.scopes, cost, std::move(with_params.weights)};
+    const std::uint64_t total_ns = clock_.to_ns(sums.total_ticks);
+    const std::uint64_t counted_ns =
+        larger(clock_.to_ns(sums.counted_ticks), smaller(children.counted_ns, total_ns));
+    group.inclusive = {total_ns, counted_ns, sums.scopes, cost, std::move(with_params.weights)};
+    group.inclusive.concurrent_ns =
+        total_ns - clock_.to_ns(sums.total_ticks - extras_[id].concurrent_ticks);
+    group.inclusive.beside_ns = children.beside_ns + children.concurrent_ns;
+    group.inclusive.memory = std::move(children.memory);
+    add_memory(group.inclusive.memory, group.own.memory);
     // Not converted from ticks, so that rounding does not stop the rows from adding up.
-    group.own.self_ns = group.inclusive.total_ns - children.total_ns;
+    group.own.self_ns = total_ns - (children.total_ns - children.concurrent_ns);
     finish_device_time(group, extras_[id].device, children.device, clock_);
   }
 
@@ -249,6 +223,7 @@ class TreeBuilder {
     tree_[top_group].steps = all_steps_;
   }
 
+  const List<PoolData>& pools_;
   const ClockData& clock_;
   const TableOptions& options_;
   BasicForest<Lazy> tree_;

@@ -13,7 +13,7 @@ std::uint64_t thread_split(const OwnFigures& own, const TableOptions& options) n
 
 LAYERPROF_LAZY
 std::uint64_t shape_split(const VariantData& variant) noexcept {
-  std::uint64_t hash = variant.is_merged ? 1 : 2;
+  std::uint64_t hash = hash_of(text_of(variant.kernel)) + (variant.is_merged ? 1 : 2);
   for (std::size_t i = 0; i <= variant.input_count; ++i) {
     const Shape& shape = i < variant.input_count ? variant.inputs[i] : variant.output;
     for (std::size_t word = 0; word < sizeof shape / sizeof hash; ++word)
@@ -25,7 +25,7 @@ std::uint64_t shape_split(const VariantData& variant) noexcept {
 LAYERPROF_LAZY
 void widen_indices(Group& sum, const Group& more) noexcept {
   if (more.first_index == no_index) return;
-  const bool is_first = sum.own.path == nullptr;
+  const bool is_first = !std::exchange(sum.has_indices, true);
   sum.first_index = is_first ? more.first_index : smaller(sum.first_index, more.first_index);
   sum.last_index = is_first ? more.last_index : larger(sum.last_index, more.last_index);
 }
@@ -37,6 +37,7 @@ void add(Group& sum, const Group& more) {
   add(sum.own, more.own);
   add(sum.inclusive, more.inclusive);
   sum.is_apart = more.is_apart;
+  sum.is_async |= more.is_async;
   sum.steps = more.steps;
   for (const Figures& shape : more.shapes) {
     Figures& same = figures_for_shape(sum.shapes, shape);
@@ -186,16 +187,19 @@ Forest flat_by_op(const Forest& tree, const TableOptions& options) {
   return flat.run([&](std::uint32_t id) {
     const Group& group = tree[id];
     op_around[id] = op_around[group.parent];
-    if (group.own.ops_vary || !group.own.path->op.empty()) {
-      const Text op = group.own.ops_vary ? text_of("(several ops)") : text_of(group.own.path->op);
+    if (group.own.ops_vary || (group.own.op != nullptr && !group.own.op->empty())) {
+      const Text op = group.own.ops_vary ? text_of("(several ops)") : text_of(*group.own.op);
       op_around[id] = flat.add(group, {op}, Row::Kind::group);
     } else if (op_around[id] != none) {
       flat[op_around[id]].own.self_ns += group.own.self_ns;
       flat[op_around[id]].own.device.self_ns += group.own.device.self_ns;
+      add_memory(flat[op_around[id]].own.memory, group.own.memory);
     } else {
       Group& rest = flat[flat.find_or_add(group, text_of("(no op)"))];
       rest.own.self_ns += group.own.self_ns;
       rest.inclusive.total_ns += group.own.self_ns;
+      add_memory(rest.own.memory, group.own.memory);
+      add_memory(rest.inclusive.memory, group.own.memory);
       const Timings& device = group.own.device;
       rest.own.device.self_ns += device.self_ns;
       rest.inclusive.device.add(

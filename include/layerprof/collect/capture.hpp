@@ -58,36 +58,62 @@ Times minus(const Times& later, const Times& earlier,
 }
 
 LAYERPROF_LAZY
+void subtract(VariantData& variant, const VariantData& earlier,
+              const List<BucketRecord>& histogram) {
+  variant.times = minus(variant.times, earlier.times, histogram);
+  variant.total_items = minus(variant.total_items, earlier.total_items);
+  Cost& cost = variant.total_cost;
+  cost = {minus(cost.macs, earlier.total_cost.macs),
+          minus(cost.other_ops, earlier.total_cost.other_ops),
+          minus(cost.bytes, earlier.total_cost.bytes), cost.params};
+}
+
+// A peak cannot be subtracted, so it stays that of the whole run.
+inline void subtract(PoolRecord& pool, const PoolRecord& earlier) noexcept {
+  pool.allocated_bytes = minus(pool.allocated_bytes, earlier.allocated_bytes);
+  pool.freed_bytes = minus(pool.freed_bytes, earlier.freed_bytes);
+  pool.allocations = minus(pool.allocations, earlier.allocations);
+  if (pool.allocations == 0) pool.peak_bytes = 0;
+}
+
+LAYERPROF_LAZY
 void subtract(PathData& path, const PathData& earlier) {
   path.nested_calls = minus(path.nested_calls, earlier.nested_calls);
   path.counter.samples = minus(path.counter.samples, earlier.counter.samples);
   path.counter.sum -= earlier.counter.sum;
   subtract(path.histogram, earlier.histogram);
-  for (std::size_t i = 0; i < path.variants.size() && i < earlier.variants.size(); ++i) {
-    VariantData& variant = path.variants[i];
-    const VariantData& before = earlier.variants[i];
-    variant.times = minus(variant.times, before.times, path.histogram);
-    Cost& cost = variant.total_cost;
-    cost = {minus(cost.macs, before.total_cost.macs),
-            minus(cost.other_ops, before.total_cost.other_ops),
-            minus(cost.bytes, before.total_cost.bytes), cost.params};
+  for (VariantData& variant : path.variants) {
+    for (const VariantData& before : earlier.variants) {
+      if (before.id == variant.id) subtract(variant, before, path.histogram);
+    }
   }
+  for (PoolRecord& pool : path.pools) {
+    for (const PoolRecord& before : earlier.pools) {
+      if (before.pool == pool.pool) subtract(pool, before);
+    }
+  }
+  path.pools.remove_if(
+      [](const PoolRecord& pool) { return pool.allocated_bytes == 0 && pool.freed_bytes == 0; });
+  const TeamFigures& team = earlier.team;
+  path.team = {minus(path.team.rounds, team.rounds), minus(path.team.joins, team.joins),
+               minus(path.team.ticks, team.ticks),
+               minus(path.team.critical_ticks, team.critical_ticks)};
 }
 
 // Where the trace holds all of the interval's calls or samples, it has their exact extremes.
 LAYERPROF_LAZY
 void take_extremes_from_events(TrackData& track) {
-  constexpr std::size_t slots = Declarations::merged + 1;
+  constexpr std::size_t slots = 2 * std::size_t{Declarations::variant_count};
   List<Times> traced(track.paths.size() * slots);
   List<CounterValues> sampled(track.paths.size());
-  for (const Event& event : track.events) {
+  for_each_event(track, [&](const Event& event) {
     if (is_call(track, event)) {
       add_times(traced[event.path * slots + event.variant], times_of(event, 0));
     } else {
       sampled[event.path] =
           with_sample(sampled[event.path], event.begin_ticks, bit_cast<Real>(event.payload));
     }
-  }
+  });
   for (std::size_t i = 0; i < track.paths.size(); ++i) {
     PathData& path = track.paths[i];
     if (sampled[i].samples == path.counter.samples) path.counter = sampled[i];
@@ -138,6 +164,7 @@ class Capture {
   // Enabled is part of the symbol, so files built with profiling on and off each get their own.
   template <bool Enabled = LAYERPROF_ENABLED>
   Capture() : registry_(detail::registry_if<Enabled>()) {
+    const auto hidden = detail::own_memory();
     if (registry_ != nullptr)
       start_ = detail::read_registry(*registry_, {}, detail::WithEvents::no);
   }
@@ -146,6 +173,7 @@ class Capture {
   // loses no call. After a reset(), the interval begins there.
   LAYERPROF_LAZY
   Profile finish() {
+    const auto hidden = detail::own_memory();
     if (registry_ == nullptr) return detail::empty_profile<false>();
     detail::Reading end = detail::read_registry(*registry_, start_.marks, detail::WithEvents::yes);
     detail::Reading next_start{{}, end.epoch, end.marks, 0};

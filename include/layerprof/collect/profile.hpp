@@ -25,7 +25,9 @@ using VariantData = VariantRecord<std::string>;
 struct PathData : PathRecord<std::string> {
   std::uint32_t parent = none;  // its position in the track, always before this one
   List<VariantData> variants;
-  List<BucketRecord> histogram;  // in order of bucket
+  List<BucketRecord> histogram;            // in order of bucket
+  List<PlaceRecord<std::string>> place{};  // from the top, if it stands for another path
+  List<PoolRecord> pools{};
 };
 
 // One call, or one sample of a counter.
@@ -43,7 +45,8 @@ struct Event {
 
 struct TrackData : TrackRecord<std::string> {
   List<PathData> paths;
-  List<Event> events;  // in the order that they began, parents first
+  List<Event> events;              // in the order that they began, parents first
+  List<Event> off_stack_events{};  // these can overlap
 };
 
 struct ClockData {
@@ -71,6 +74,13 @@ struct DeviceData : DeviceProperties, DeviceActivity {
   std::string name;
 };
 
+struct PoolData {
+  std::string name;
+  std::string counter_name;
+  std::uint64_t used_bytes = 0;
+  std::uint64_t peak_bytes = 0;
+};
+
 struct ProfileData {
   bool is_enabled = true;  // false if it comes from code built with profiling off
   std::string program;
@@ -81,6 +91,7 @@ struct ProfileData {
   std::uint64_t incidents[incident_kinds] = {};
   std::uint64_t dropped_events = 0;
   List<TrackData> tracks;  // threads first, and then in order of id
+  List<PoolData> pools;
   List<DeviceData> devices;
   std::string device_problem;  // the latest error
 };
@@ -114,12 +125,10 @@ inline bool is_call(const TrackData& track, const Event& event) noexcept {
   return track.paths[event.path].kind != PathKind::counter;
 }
 
-// Threads come first, as a trace viewer needs a call before the arrows that leave it.
-LAYERPROF_LAZY
-void sort_tracks(List<TrackData>& tracks) {
-  stable_sort(tracks, [](const TrackData& a, const TrackData& b) {
-    return a.kind != b.kind ? a.kind < b.kind : a.id < b.id;
-  });
+template <class AnyTrack, class Visit>
+void for_each_event(AnyTrack& track, Visit visit) {
+  for (auto& event : track.events) visit(event);
+  for (auto& event : track.off_stack_events) visit(event);
 }
 
 inline Times times_of(const Event& event, std::uint64_t self_ticks) noexcept {
@@ -136,9 +145,8 @@ std::uint64_t earliest_ticks(const ProfileData& profile) noexcept {
     for (const PathData& path : track.paths) {
       if (path.open_since_ticks < earliest) earliest = path.open_since_ticks;
     }
-    for (const Event& event : track.events) {
-      if (event.begin_ticks < earliest) earliest = event.begin_ticks;
-    }
+    for_each_event(track,
+                   [&](const Event& event) { earliest = smaller(earliest, event.begin_ticks); });
   }
   return earliest;
 }

@@ -28,6 +28,24 @@ struct PathRecord {
   std::uint64_t open_since_ticks = not_open;  // stays not_open if a reset forgot the open call
   std::uint64_t nested_calls = 0;
   CounterValues counter;
+  String track{};  // of an interval
+  TeamFigures team{};
+};
+
+// One step down to the row that a path stands for.
+template <class String>
+struct PlaceRecord {
+  String name{};
+  std::int64_t index = no_index;
+  PathKind kind = PathKind::scope;
+};
+
+struct PoolRecord {
+  std::uint32_t pool = 0;  // its position among the profile's
+  std::uint64_t allocated_bytes = 0;
+  std::uint64_t freed_bytes = 0;
+  std::uint64_t allocations = 0;
+  std::uint64_t peak_bytes = 0;
 };
 
 template <class String>
@@ -40,6 +58,10 @@ struct VariantRecord {
   Shape output = Shape::unknown();
   Shape inputs[max_shown_inputs];
   std::size_t input_count = 0;
+  Count call_items;  // unknown if merged
+  Count total_items;
+  String op{};
+  String kernel{};
   String problem{};
   String attributes{};
   std::uint64_t weights_identity = 0;  // 0 if there is none

@@ -6,7 +6,7 @@
 #include "layerprof/collect/tidy.hpp"
 #include "layerprof/collect/walk.hpp"
 #include "layerprof/platform/system.hpp"
-#include "layerprof/record/process.hpp"
+#include "layerprof/record/own_memory.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -24,12 +24,13 @@ class TrackCopier {
   void add(const PathRecord<Text>& path) {
     List<PathData>& paths = tracks_.back().paths;
     const std::uint32_t parent = path.parent_id == 0 ? none : places_[path.parent_id].path;
-    paths.push_back({{path.id, path.parent_id, path.kind, string_of(path.name), path.index,
-                      string_of(path.op), string_of(path.file), path.line, path.is_open,
-                      path.open_since_ticks, path.nested_calls, path.counter},
-                     parent,
-                     {},
-                     {}});
+    paths.push_back(
+        {{path.id, path.parent_id, path.kind, string_of(path.name), path.index, string_of(path.op),
+          string_of(path.file), path.line, path.is_open, path.open_since_ticks, path.nested_calls,
+          path.counter, string_of(path.track), path.team},
+         parent,
+         {},
+         {}});
     remember(path.id, none);
   }
 
@@ -45,11 +46,19 @@ class TrackCopier {
     copy.output = variant.output;
     for (std::size_t i = 0; i < variant.input_count; ++i) copy.inputs[i] = variant.inputs[i];
     copy.input_count = variant.input_count;
+    copy.call_items = variant.call_items;
+    copy.total_items = variant.total_items;
+    copy.op = string_of(variant.op);
+    copy.kernel = string_of(variant.kernel);
     copy.attributes = string_of(variant.attributes);
     copy.weights_identity = variant.weights_identity;
     copy.problem = string_of(variant.problem);
   }
 
+  void add(const PlaceRecord<Text>& place) {
+    tracks_.back().paths.back().place.push_back({string_of(place.name), place.index, place.kind});
+  }
+  void add(const PoolRecord& pool) { tracks_.back().paths.back().pools.push_back(pool); }
   void add(const BucketRecord& bucket) { tracks_.back().paths.back().histogram.push_back(bucket); }
 
   // After the walk. False if the event's path was cleared in the meantime.
@@ -60,9 +69,10 @@ class TrackCopier {
     if (id == origin_source_id) return true;
     if (id >= places_.size() || places_[id].variant == none) return false;
     const Place place = places_[id];
-    tracks_[place.track].events.push_back({event.ticks, event.payload, place.path,
-                                           static_cast<std::uint16_t>(place.variant), false,
-                                           origin});
+    TrackData& track = tracks_[place.track];
+    (is_off_stack(track.paths[place.path].kind) ? track.off_stack_events : track.events)
+        .push_back({event.ticks, event.payload, place.path,
+                    static_cast<std::uint16_t>(place.variant), false, origin});
     return true;
   }
 
@@ -131,6 +141,23 @@ void read_store(const Store& store, const TraceMarks& since, WithEvents with_eve
   }
 }
 
+// After the paths, so that every pool they name is there.
+LAYERPROF_LAZY
+void read_pools(Registry& registry, ProfileData& profile) {
+  for (std::size_t i = 0; i < max_pools; ++i) {
+    const MemoryPool& pool = registry.pools()[i];
+    const Name* name = pool.name.load_acquire();
+    if (name == nullptr) return;
+    const auto used =
+        static_cast<std::uint64_t>(larger<std::int64_t>(pool.used_bytes.load_relaxed(), 0));
+    const auto peak =
+        static_cast<std::uint64_t>(larger<std::int64_t>(pool.peak_bytes.load_relaxed(), 0));
+    profile.pools.push_back({string_of(name->text()),
+                             string_of(text_of(pool.counter_name.load_acquire())), used,
+                             larger(used, peak)});
+  }
+}
+
 LAYERPROF_LAZY
 void describe_run(Registry& registry, ProfileData& profile) {
   profile.program = program_name();
@@ -169,6 +196,7 @@ Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents wi
     // A reset crossed the copy. If they keep coming, an empty profile is the true one.
     reading = {{}, registry.epoch(), since, 0};
   }
+  read_pools(registry, reading.profile);
   describe_run(registry, reading.profile);
   return reading;
 }
@@ -206,6 +234,7 @@ inline namespace LAYERPROF_MODE {
 // It waits for the device work of the CUDA scopes that have ended.
 LAYERPROF_LAZY
 Profile snapshot() {
+  const auto hidden = detail::own_memory();
   detail::Registry* registry = detail::registry_if<LAYERPROF_ENABLED>();
   if (registry == nullptr) return detail::empty_profile<LAYERPROF_ENABLED>();
   return detail::to_profile(detail::read_registry(*registry, {}, detail::WithEvents::yes).profile);

@@ -8,7 +8,8 @@ namespace detail {
 
 LAYERPROF_LAZY
 bool has_figures(const PathData& path) noexcept {
-  bool has_calls = path.nested_calls != 0 || path.counter.samples != 0;
+  bool has_calls = path.nested_calls != 0 || path.counter.samples != 0 || !path.pools.empty() ||
+                   (path.is_open && is_off_stack(path.kind));
   for (const VariantData& variant : path.variants) has_calls |= variant.times.calls != 0;
   return has_calls || path.open_since_ticks != not_open;
 }
@@ -17,7 +18,7 @@ bool has_figures(const PathData& path) noexcept {
 LAYERPROF_LAZY
 void drop_unused_paths(TrackData& track) {
   List<std::uint32_t> moved_to(track.paths.size(), none);
-  for (const Event& event : track.events) moved_to[event.path] = 0;
+  for_each_event(track, [&](const Event& event) { moved_to[event.path] = 0; });
   for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
     const PathData& path = track.paths[i];
     if (has_figures(path)) moved_to[i] = 0;
@@ -33,7 +34,7 @@ void drop_unused_paths(TrackData& track) {
     moved_to[i] = kept++;
   }
   track.paths.truncate(kept);
-  for (Event& event : track.events) event.path = moved_to[event.path];
+  for_each_event(track, [&](Event& event) { event.path = moved_to[event.path]; });
 }
 
 // Adds a slice for each open scope, as if they all ended now, innermost first.
@@ -102,7 +103,9 @@ void tidy(ProfileData& profile) {
     order_by_begin(track);
     if (!track.paths.empty()) used.push_back(std::move(track));
   }
-  sort_tracks(used);
+  stable_sort(used, [](const TrackData& a, const TrackData& b) {
+    return a.kind != b.kind ? a.kind < b.kind : a.id < b.id;
+  });
   profile.tracks = std::move(used);
 }
 

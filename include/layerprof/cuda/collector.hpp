@@ -76,7 +76,7 @@ class Collector {
     const ContextGuard context(driver_, device_, generation_);
     if (context.loss() != no_incident) return;
     const CaptureRelaxed relaxed(driver_);
-    warp_track_->drain(warp_memory, clock, !pool_.is_idle());
+    warp_track_->drain(warp_memory, clock, pool_.in_use() != 0);
   }
 
   DeviceClock clock;
@@ -112,7 +112,7 @@ class Collector {
         if (call.loss == no_incident && !has_finished(launch)) break;
         queue.first = launch.next;
         finish(launch);
-        pool_.give_back(launch);
+        pool_.recycle(launch);
         registry().devices().collected_launches.fetch_add(1);
       }
     }

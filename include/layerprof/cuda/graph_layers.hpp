@@ -11,11 +11,11 @@ class CapturedLayers {
  public:
   static constexpr std::size_t no_layer = SIZE_MAX;
 
-  void start(CUstream stream, std::uint32_t capture_depth) noexcept {
+  void start(CUstream stream, const Node* capture_path) noexcept {
     layers_.clear();
     streams_.clear();
     origin_stream_ = stream;
-    capture_depth_ = capture_depth;
+    capture_path_ = capture_path;
   }
 
   // Gives what end_layer() takes, or no_layer.
@@ -132,7 +132,7 @@ class CapturedLayers {
                 Launch* around) const noexcept {
     call.path = whole.call.path;
     call.layer_path = layer.path;
-    call.capture_depth = capture_depth_;
+    call.capture_path = capture_path_;
     call.details = layer.details;
     call.stream = {whole.call.stream.stream_id, layer.branch, whole.call.stream.thread};
     call.epoch = whole.call.epoch;
@@ -145,7 +145,7 @@ class CapturedLayers {
   List<Layer> layers_;      // in the order that they began
   List<CUstream> streams_;  // that the capture forked to
   CUstream origin_stream_ = nullptr;
-  std::uint32_t capture_depth_ = 0;
+  const Node* capture_path_ = nullptr;
 };
 
 struct GraphLayersAccess;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "layerprof/cuda/context.hpp"
+#include "layerprof/platform/slot_pool.hpp"
 #include "layerprof/record/timeline.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -24,9 +25,10 @@ struct Lane;
 // Filled in by the scope's thread.
 struct LaunchCall {
   const Node* path = nullptr;
-  // A layer of a graph has `path` for the scope that launched the graph, and this below it.
+  // A layer of a graph has `path` for the scope that launched the graph, and below it the part of
+  // this path that lies inside the capture.
   const Node* layer_path = nullptr;
-  std::uint32_t capture_depth = 0;
+  const Node* capture_path = nullptr;
 
   CallDetails details;
   StreamKey stream;
@@ -52,7 +54,7 @@ struct PlacedChildren {
   std::uint64_t ticks = 0;
 };
 
-struct Launch {
+struct Launch : PoolSlot {
   LaunchCall call;
   PlacedChildren children;
   Launch* next = nullptr;
@@ -62,36 +64,18 @@ struct Launch {
   CUevent end = nullptr;
   CUevent after_end = nullptr;
   Generation events_generation = no_generation;
-  std::uint32_t index = 0;
-  Atomic<std::uint32_t> next_free{0};
   Atomic<std::uint64_t> use{0};  // tells a child whose scope ended late that its parent is gone
 };
 
 // A fixed number of launches, and the list of those handed in. Lock-free.
-class LaunchPool {
+class LaunchPool : public SlotPool<Launch> {
  public:
-  LaunchPool(MemorySource& memory, std::uint32_t capacity) noexcept
-      : launches_(static_cast<Launch*>(memory.allocate(sizeof(Launch) * capacity))),
-        capacity_(launches_ == nullptr ? 0 : capacity) {}
+  using SlotPool::SlotPool;
 
-  std::uint32_t capacity() const noexcept { return capacity_; }
-
-  // The one given back last, so that few events are ever created. Null if all are in use.
-  Launch* take() noexcept {
-    Launch* launch = take_free();
-    if (launch != nullptr) in_use_.fetch_add(1);
-    return launch;
-  }
-  bool is_idle() const noexcept { return in_use_.load_acquire() == 0; }
-
-  void give_back(Launch& launch) noexcept {
+  void recycle(Launch& launch) noexcept {
     launch.children = {};
-    in_use_.fetch_add(-1);
     launch.use.store_relaxed(launch.use.load_relaxed() + 1);
-    std::uint64_t top = free_.load_acquire();
-    do {
-      launch.next_free.store_relaxed(index_in(top));
-    } while (!free_.compare_exchange(top, after(top, launch.index)));
+    give_back(launch);
   }
 
   void hand_in(Launch& launch) noexcept {
@@ -116,37 +100,6 @@ class LaunchPool {
   }
 
  private:
-  static constexpr std::uint32_t no_launch = UINT32_MAX;
-
-  // The top of the free list is an index and a count of changes, so that an exchange fails if the
-  // same launch was taken and given back in the meantime.
-  static std::uint32_t index_in(std::uint64_t top) noexcept {
-    return static_cast<std::uint32_t>(top);
-  }
-  static std::uint64_t after(std::uint64_t top, std::uint32_t index) noexcept {
-    return ((top >> 32) + 1) << 32 | index;
-  }
-
-  Launch* take_free() noexcept {
-    std::uint64_t top = free_.load_acquire();  // pairs with give_back
-    while (index_in(top) != no_launch) {
-      Launch& launch = launches_[index_in(top)];
-      if (free_.compare_exchange(top, after(top, launch.next_free.load_relaxed()))) return &launch;
-    }
-    std::uint32_t index = created_.load_relaxed();
-    do {
-      if (index == capacity_) return nullptr;
-    } while (!created_.compare_exchange(index, index + 1));
-    auto* launch = new (launches_ + index) Launch;
-    launch->index = index;
-    return launch;
-  }
-
-  Launch* const launches_;
-  const std::uint32_t capacity_;
-  Atomic<std::uint32_t> created_{0};
-  Atomic<std::int32_t> in_use_{0};
-  Atomic<std::uint64_t> free_{no_launch};
   Atomic<Launch*> handed_in_{nullptr};
 };
 

@@ -17,6 +17,13 @@ struct LAYERPROF_PER_MODULE NvtxRanges {
     if (node != nullptr) pop_range();
   }
 
+  // For async spans.
+  static std::uint64_t start(Node& node) noexcept {
+    const nvtxEventAttributes_t range = range_of(node);
+    return nvtxDomainRangeStartEx(domain(), &range);
+  }
+  static void end(std::uint64_t range) noexcept { nvtxDomainRangeEnd(domain(), range); }
+
  private:
   // With no tool the handles are null, so null cannot mean that there is none yet.
   static constexpr std::uintptr_t no_handle = UINTPTR_MAX;
@@ -35,7 +42,7 @@ struct LAYERPROF_PER_MODULE NvtxRanges {
     FixedText<max_name_bytes + max_number_bytes> name;
     char buffer[max_number_bytes];
     Sink<decltype(name)> sink(name, buffer, sizeof buffer);
-    sink.put(node.kind == PathKind::other ? text_of("(other)") : node.name->text());
+    sink.put(node.hashed_name().text);
     if (node.key.index != no_index) {
       sink.put("[");
       sink.put_signed(node.key.index);
@@ -46,13 +53,18 @@ struct LAYERPROF_PER_MODULE NvtxRanges {
     node.nvtx_name = bit_cast<std::uintptr_t>(nvtxDomainRegisterStringA(domain(), name.bytes));
   }
 
-  LAYERPROF_NOINLINE static void push_range(Node& node) noexcept {
+  static nvtxEventAttributes_t range_of(Node& node) noexcept {
     if (LAYERPROF_UNLIKELY(node.nvtx_name == no_handle)) register_name(node);
     nvtxEventAttributes_t range{};
     range.version = NVTX_VERSION;
     range.size = sizeof range;
     range.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
     range.message.registered = bit_cast<nvtxStringHandle_t>(node.nvtx_name);
+    return range;
+  }
+
+  LAYERPROF_NOINLINE static void push_range(Node& node) noexcept {
+    const nvtxEventAttributes_t range = range_of(node);
     nvtxDomainRangePushEx(domain(), &range);
   }
 

@@ -42,7 +42,7 @@ class BasicStreamScope {
     if (node_ == nullptr) return;
     Ranges::push(node_);
     Recorder& recorder = *this_thread_recorder;
-    pair_.begin(recorder, *node_, stream, CallDetails(declared, recorder.shared()), replay);
+    pair_.begin(recorder, *node_, stream, details_of(name, declared, recorder.shared()), replay);
     if (pair_.has_used_cuda()) ModuleCollector<>::offer(static_cast<Registry&>(recorder.shared()));
   }
 
@@ -83,14 +83,15 @@ class GraphCapture {
   GraphCapture(cudaStream_t stream, GraphLayers& layers, SourceLine source) noexcept
       : recorder_(attach_this_thread()) {
     if (recorder_ == nullptr) return;
-    gate_ = recorder_->force_gate();
+    gate_ = recorder_->gate();
+    recorder_->record_regardless();
     outer_capture_ = recorder_->graph_capture;
     // No work is done here, whatever the scopes inside declare.
     node_ = begin_scope<PathKind::scope>(recorder_, CStringName{"(graph capture)"}, source,
                                          declare(IndicesBelow<0>{}, Cost{0, 0, 0, 0}));
     Ranges::push(node_);
     CapturedLayers& captured = GraphLayersAccess::of(layers);
-    captured.start(stream, node_ == nullptr ? 0 : node_->depth);
+    captured.start(stream, node_);
     recorder_->graph_capture = &captured;
   }
 

@@ -59,7 +59,7 @@ class StreamTracks {
 
     Node* node = timeline_.repeat_path(&timeline_.select(*lane->track), *call.path);
     if (call.layer_path != nullptr)
-      node = timeline_.repeat_path(node, *call.layer_path, call.capture_depth);
+      node = timeline_.repeat_path(node, *call.layer_path, call.capture_path);
     if (node != nullptr && node->epoch.load_own() == call.epoch) {
       timeline_.record(*node, call.details,
                        {ticks, ticks - smaller(ticks, children.ticks), slice, call.origin});

@@ -201,10 +201,8 @@ LAYERPROF_INLINE auto kept_name(const Name& name) noexcept {
     return indexed(kept_name<Enabled>(name.base), name.index);
   } else if constexpr (is_numbered<Name>) {
     return numbered(kept_name<Enabled>(name.base));
-  } else if constexpr (std::is_same_v<Name, Label>) {
-    return name;
   } else {
-    return Label(name, std::bool_constant<Enabled>{});
+    return label_of<Enabled>(name);
   }
 }
 

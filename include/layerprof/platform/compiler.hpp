@@ -91,12 +91,13 @@ using Real = std::int64_t;
 constexpr bool is_finite(Real /*value*/) noexcept { return true; }
 #else
 using Real = double;
+#endif
+
 // Reads the exponent, because -ffast-math folds std::isfinite to true.
-inline bool is_finite(Real value) noexcept {
+inline bool is_finite(double value) noexcept {
   constexpr std::uint64_t exponent_bits = std::uint64_t{0x7FF} << 52;
   return (bit_cast<std::uint64_t>(value) & exponent_bits) != exponent_bits;
 }
-#endif
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END

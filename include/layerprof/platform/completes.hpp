@@ -1,5 +1,8 @@
-// Keeps exceptions from reaching the host.
+// Exceptions, in builds with and without them.
 #pragma once
+
+#include <cstdlib>
+#include <new>
 
 #include "layerprof/config.hpp"
 
@@ -20,6 +23,14 @@ bool completes(Work work) noexcept {
   work();
 #endif
   return true;
+}
+
+[[noreturn]] inline void throw_bad_alloc() {
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+  throw std::bad_alloc();
+#else
+  std::abort();
+#endif
 }
 
 }  // namespace detail

@@ -21,6 +21,8 @@ struct NodeSpec {
   Text op_name;
   std::size_t input_count = 0;
   std::size_t argument_words = 0;  // 0 if nothing is declared
+  const Node* stands_for = nullptr;
+  const Name* track_name = nullptr;
 };
 
 enum class TrackKind : std::uint8_t {
@@ -121,6 +123,32 @@ class CallTree {
     return node;
   }
 
+  // Null, and counted, if memory has run out.
+  LAYERPROF_LAZY
+  LateVariants* late_variants_of(Node& node) noexcept {
+    if (node.late.load_own() != nullptr) return node.late.load_own();
+    auto* late = create_part<LateVariants>(1);
+    if (late == nullptr) return nullptr;
+    late->declarations = Declarations::create(shared_, {}, DeclaredDetails::input_count,
+                                              word_count<DeclaredDetails>);
+    out_of_memory_ = late->declarations == nullptr;
+    if (out_of_memory_) return nullptr;
+    late->id = next_id_;
+    next_id_ += Declarations::variant_count;
+    late->renew(node.epoch.load_own());
+    node.late.store_release(late);
+    return late;
+  }
+
+  // Likewise.
+  template <class Part>
+  LAYERPROF_COLD Part* create_part(std::size_t count) noexcept {
+    Part* part = out_of_memory_ ? nullptr : shared_.memory().create_array<Part>(count);
+    out_of_memory_ = part == nullptr;
+    if (out_of_memory_) shared_.count(Incident::out_of_memory);
+    return part;
+  }
+
   // Null if memory has run out.
   LAYERPROF_LAZY
   Track* add_track(const TrackSpec& spec) noexcept {
@@ -185,7 +213,10 @@ class CallTree {
     next_id_ += node->variant_count();
     node->depth = parent.depth + 1;
     node->kind = spec.kind;
-    node->in_step = parent.in_step || spec.kind == PathKind::step;
+    node->stands_for = spec.stands_for;
+    node->track_name = spec.track_name;
+    node->in_step = is_step(spec.kind) ||
+                    (spec.stands_for != nullptr ? spec.stands_for->in_step : parent.in_step);
 
     track_->last_node->next_in_track.store_release(node);
     return track_->last_node = node;

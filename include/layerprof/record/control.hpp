@@ -2,10 +2,11 @@
 #pragma once
 
 #include "layerprof/record/process.hpp"
+#include "layerprof/record/request.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 
-// A run-time name that is copied and hashed once, for hot loops. One pointer, free to copy, and
+// A run-time name that is copied and hashed once, for hot loops. Two pointers, free to copy, and
 // valid on any thread for as long as the profile is.
 class Label {
  public:
@@ -18,20 +19,48 @@ class Label {
                  std::bool_constant<Enabled> /*enabled*/ = {}) noexcept {
     if constexpr (std::is_same_v<Name, detail::InternedName>) {
       name_ = name.name;
+      details_ = name.details;
     } else if constexpr (Enabled) {
       detail::Registry* registry = detail::process_registry();
       if (registry != nullptr) name_ = registry->intern(detail::plain_name_form(name).spell());
     }
   }
 
+  // It also carries what is the same in every call: Details, or an op and its input shapes.
+  template <class Name, class Declared, class... Inputs, bool Enabled = LAYERPROF_ENABLED>
+  Label(const Name& name, [[maybe_unused]] const Declared& declared,
+        [[maybe_unused]] const Inputs&... inputs)
+      : Label(name, std::bool_constant<Enabled>{}) {
+    if constexpr (Enabled) {
+      detail::Registry* registry = detail::process_registry();
+      if (registry == nullptr) return;
+      const auto request = detail::request(detail::Site<0>{}, name, declared, inputs...);
+      details_ = intern_details(details_of(request.declared(), *registry), *registry);
+    }
+  }
+
  private:
   friend constexpr detail::InternedName name_form(detail::Preferred /*rank*/,
                                                   Label label) noexcept {
-    return {label.name_};
+    return {label.name_, label.details_};
   }
 
   const detail::Name* name_ = nullptr;
+  const detail::Name* details_ = nullptr;
 };
+
+namespace detail {
+
+template <bool Enabled, class Name>
+LAYERPROF_INLINE Label label_of(const Name& name) noexcept {
+  if constexpr (std::is_same_v<Name, Label>) {
+    return name;
+  } else {
+    return Label(name, std::bool_constant<Enabled>{});
+  }
+}
+
+}  // namespace detail
 
 inline namespace LAYERPROF_MODE {
 

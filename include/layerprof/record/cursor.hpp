@@ -17,7 +17,7 @@ class Cursor {
   // Whether a child of `parent` is the scope that begins now, and has been cleared for this epoch.
   template <PathKind Kind, class Declared, class Form>
   LAYERPROF_INLINE bool fits(const Node& node, Form name, const Node& parent) const noexcept {
-    return LAYERPROF_LIKELY(node.stamp == signature<Kind, Form, Declared> + shared().epoch()) &&
+    return LAYERPROF_LIKELY(node.stamp == signature_of<Kind, Declared>(name) + shared().epoch()) &&
            LAYERPROF_LIKELY(name.matches(node)) &&
            (!is_numbered<Form> || node.key.index == parent.numbered_children);
   }
@@ -65,10 +65,92 @@ class Cursor {
     }
     NodeSpec spec = spec_of<Kind>(name, source, declared);
     if constexpr (is_numbered<Form>) spec.key.index = next_position();
-    node = store_.tree().find(*current_, spec);
-    if (node == nullptr || node->kind == PathKind::other) return node;
-    node->select_variant(declared, shared());
-    return *prediction_ = node;
+    if (!declares<Declared> && fixed_details_of(name) != nullptr) {
+      const DeclaredDetails fixed{details_in(fixed_details_of(name))};
+      add_declaration(spec, fixed);
+      return find_and_predict(spec, fixed);
+    }
+    return find_and_predict(spec, declared);
+  }
+
+  // Under the current scope, for a call that is not on the stack.
+  template <PathKind Kind, class Form>
+  Node* find_off_stack(Form name, SourceLine source, const Name* track_name = nullptr) noexcept {
+    NodeSpec spec = spec_of<Kind>(name, source, NoDeclaration{});
+    if constexpr (is_numbered<Form>) {
+      spec.key.index = next_position();
+      ++current_->numbered_children;
+    }
+    spec.key.signature += reinterpret_cast<std::uintptr_t>(track_name);
+    spec.track_name = track_name;
+    return store_.tree().find(*current_, spec);
+  }
+
+  LAYERPROF_LAZY
+  Node* find_stand_in(Node& parent, const Node& path, PathKind kind) noexcept {
+    NodeSpec spec;
+    spec.key = {path.hashed_name().hash, path.key.index,
+                mix(reinterpret_cast<std::uintptr_t>(&path)) + static_cast<std::uint64_t>(kind)};
+    spec.name = path.hashed_name().text;
+    spec.kind = kind;
+    spec.stands_for = &path;
+    return store_.tree().find(parent, spec);
+  }
+
+  LAYERPROF_LAZY
+  void record_off_stack(Node* node, std::uint64_t begin_ticks, std::uint64_t ticks,
+                        const CallDetails& details) noexcept {
+    if (node == nullptr) return;
+    // An (other) call is part of its parent's time, which this one may well outlast.
+    if (node->kind == PathKind::other)
+      return node->nested_calls.store_release(node->nested_calls.load_own() + 1);
+    LateVariants* late = is_empty(details) ? nullptr : store_.tree().late_variants_of(*node);
+    Variant& variant = late == nullptr ? *node->variant : late->select(details, shared());
+    if constexpr (LAYERPROF_PERCENTILES) node->histogram->add(ticks);
+    variant.statistics.add(begin_ticks, ticks, ticks);
+    store_.own_ring().push(begin_ticks, ticks, variant.tag);
+  }
+
+  // A duration has no begin, so those of a call are laid end to end from its begin.
+  LAYERPROF_LAZY
+  std::uint64_t place_duration(std::uint64_t ticks) noexcept {
+    const std::uint64_t now_ticks = shared().clock().now();
+    if (current_->kind == PathKind::root) return now_ticks > ticks ? now_ticks - ticks : 0;
+    const std::uint64_t since_ticks = current_->begin_ticks.load_own();
+    if (since_ticks != durations_since_ticks_)
+      durations_since_ticks_ = durations_end_ticks_ = since_ticks;
+    durations_end_ticks_ += ticks;
+    return durations_end_ticks_ - ticks;
+  }
+
+  // `node` is open.
+  LAYERPROF_LAZY
+  void describe(Node& node, const CallDetails& more) noexcept {
+    if (node.kind == PathKind::root) return shared().count(Incident::described_nothing);
+    LateVariants* late =
+        node.kind == PathKind::other ? nullptr : store_.tree().late_variants_of(node);
+    if (late == nullptr) return;
+    if (!late->is_pending) late->pending = node.declared_details();
+    add_details(late->pending, more);
+    node.ends_slowly = late->is_pending = true;
+  }
+
+  // `node` is open, or about to be. Null if memory has run out.
+  LAYERPROF_LAZY
+  Team* team_of(Node& node) noexcept {
+    if (node.team.load_own() == nullptr)
+      node.team.store_release(store_.tree().create_part<Team>(1));
+    node.ends_slowly = true;
+    return node.team.load_own();
+  }
+
+  // The current scope's, for each pool. Null if memory has run out.
+  LAYERPROF_LAZY
+  LAYERPROF_INLINE PoolFigures* pool_figures() noexcept {
+    if (LAYERPROF_UNLIKELY(current_->pools.load_own() == nullptr)) {
+      current_->pools.store_release(store_.tree().create_part<PoolFigures>(max_pools));
+    }
+    return current_->pools.load_own();
   }
 
   // Closes `node` and steps out of it, after any scopes that are still open inside it.
@@ -79,7 +161,7 @@ class Cursor {
     if (enclosing == nullptr) return shared().count(Incident::stray_end);
     while (current_ != node.parent) {
       if (current_ != &node) shared().count(Incident::ended_early);
-      close(*current_, now_ticks);
+      close_slowly(*current_, now_ticks);
       step_out_of(*current_);
     }
   }
@@ -100,6 +182,7 @@ class Cursor {
     // pthread_exit and longjmp can leave the last thread's scopes open for good.
     for (; current_ != nullptr; current_ = current_->parent) {
       current_->begin_ticks.store_relaxed(not_open);
+      forget_call(*current_);
     }
     if (!store_.resize_ring() || !store_.tree().start_track(thread)) return false;
     stand_at_root();
@@ -127,22 +210,66 @@ class Cursor {
       type_hash<std::integral_constant<PathKind, Kind>,
                 std::bool_constant<is_indexed<Form> || is_numbered<Form>>, Declared>();
 
+  // Labels that carry different details get a node each.
+  template <PathKind Kind, class Declared, class Form>
+  LAYERPROF_INLINE static std::uint64_t signature_of(Form name) noexcept {
+    const Name* details = declares<Declared> ? nullptr : fixed_details_of(name);
+    return signature<Kind, Form, Declared> +
+           reinterpret_cast<std::uintptr_t>(details) * 0x9E3779B97F4A7C15;
+  }
+
   template <PathKind Kind, class Form, class Declared>
-  static NodeSpec spec_of(Form name, SourceLine source,
-                          [[maybe_unused]] const Declared& declared) noexcept {
+  NodeSpec spec_of(Form name, SourceLine source,
+                   [[maybe_unused]] const Declared& declared) noexcept {
     const HashedText spelled = name.spell();
+    constexpr std::uint64_t unnamed_hash = unnamed().hash;
+    if (spelled.hash == unnamed_hash) shared().count(Incident::null_name);
     NodeSpec spec;
-    spec.key = {spelled.hash, index_of(name), signature<Kind, Form, Declared>};
+    spec.key = {spelled.hash, index_of(name), signature_of<Kind, Declared>(name)};
     spec.name = spelled.text;
     spec.kind = Kind;
     spec.source = source;
-    if constexpr (declares<Declared>) {
-      spec.key.known_fields = known_fields(declared.cost());
-      spec.op_name = Declared::op_name();
-      spec.input_count = Declared::input_count;
-      spec.argument_words = word_count<Declared>;
-    }
+    if constexpr (declares<Declared>) add_declaration(spec, declared);
     return spec;
+  }
+
+  template <class Declared>
+  static void add_declaration(NodeSpec& spec, const Declared& declared) noexcept {
+    spec.key.known_fields = known_fields(declared.cost());
+    spec.op_name = Declared::op_name();
+    spec.input_count = Declared::input_count;
+    spec.argument_words = word_count<Declared>;
+  }
+
+  template <class Declared>
+  Node* find_and_predict(const NodeSpec& spec, const Declared& declared) noexcept {
+    Node* node = store_.tree().find(*current_, spec);
+    if (node == nullptr || node->kind == PathKind::other) return node;
+    node->select_variant(declared, shared());
+    return *prediction_ = node;
+  }
+
+  LAYERPROF_LAZY
+  void close_slowly(Node& node, std::uint64_t now_ticks) noexcept {
+    Variant* const declared = node.variant;
+    LateVariants* late = node.late.load_own();
+    if (late != nullptr && late->is_pending) node.variant = &late->select(late->pending, shared());
+    if (Team* team = node.kind == PathKind::adopted ? node.team.load_own() : nullptr) {
+      const std::uint64_t begin_ticks = node.begin_ticks.load_own();
+      team->leave(now_ticks > begin_ticks ? now_ticks - begin_ticks : 0);
+      if (team->origin.track != 0)
+        push_origin(store_.own_ring(), team->origin, node.epoch.load_own());
+    }
+    close(node, now_ticks);
+    node.variant = declared;
+    forget_call(node);
+  }
+
+  static void forget_call(Node& node) noexcept {
+    node.span = 0;
+    node.ends_slowly = false;
+    if (node.late.load_own() != nullptr) node.late.load_own()->is_pending = false;
+    if (node.team.load_own() != nullptr) node.team.load_own()->end_round();
   }
 
   void stand_at_root() noexcept {
@@ -160,6 +287,8 @@ class Cursor {
   Node* current_ = nullptr;
   Node** prediction_ = nullptr;  // where the guess at the next scope is kept
   Store store_;
+  std::uint64_t durations_since_ticks_ = not_open;
+  std::uint64_t durations_end_ticks_ = 0;
 };
 
 }  // namespace detail

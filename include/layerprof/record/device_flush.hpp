@@ -3,7 +3,7 @@
 #pragma once
 
 #include "layerprof/platform/lock.hpp"
-#include "layerprof/record/registry.hpp"
+#include "layerprof/record/own_memory.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -14,11 +14,13 @@ enum class DeviceWait {
   briefly,  // the same for a few seconds at most, so that a stuck kernel cannot hold up an exit
 };
 
-inline void flush_devices(Registry& registry, DeviceWait wait) noexcept {
+LAYERPROF_LAZY
+void flush_devices(Registry& registry, DeviceWait wait) noexcept {
   DeviceSlot& slot = registry.devices();
   // A forked child may use none of its parent's handles, and perhaps has a lock that stays taken.
   if (slot.process_id.load_acquire() != process_id()) return;
   const ErrnoGuard errno_guard;
+  const auto hidden = own_memory();
   const std::uint64_t awaited = wait == DeviceWait::no ? 0 : slot.launches.load_acquire();
   const std::uint64_t deadline_ns = monotonic_ns() + 3 * ns_per_second;
   for (; wait != DeviceWait::briefly || monotonic_ns() < deadline_ns; pause_briefly()) {

@@ -17,6 +17,15 @@ enum class Incident : std::uint8_t {
   clock_stepped_back,
   numbered_at_root,
   counter_not_finite,
+  null_name,
+  stray_handle,
+  async_limit,
+  described_nothing,
+  bad_duration,
+  stray_free,
+  bad_size,
+  pool_limit,
+  allocation_limit,
   device_absent,
   device_failed,
   device_reset,
@@ -39,7 +48,7 @@ struct IncidentText {
 };
 
 LAYERPROF_LAZY
-constexpr IncidentText describe(Incident incident) noexcept {
+constexpr IncidentText text_for(Incident incident) noexcept {
   switch (incident) {
     case Incident::path_limit:
       return {"path_limit", "went past the limit on paths, into (other); see LAYERPROF_MAX_PATHS"};
@@ -63,6 +72,27 @@ constexpr IncidentText describe(Incident incident) noexcept {
       return {"numbered_at_root", "used numbered() outside any scope, and got no index"};
     case Incident::counter_not_finite:
       return {"counter_not_finite", "gave a counter NaN or infinity, which is left out"};
+    case Incident::null_name: return {"null_name", "had a null name, and went into (unnamed)"};
+    case Incident::stray_handle:
+      return {"stray_handle",
+              "used the handle of a span that was not open, or was another thread's (misuse)"};
+    case Incident::async_limit:
+      return {"async_limit",
+              "found 16,384 async spans open, and went unrecorded; is an end missing?"};
+    case Incident::described_nothing:
+      return {"described_nothing", "gave details or items outside any scope (misuse)"};
+    case Incident::bad_duration:
+      return {"bad_duration",
+              "gave a duration that is negative, not a number or years long, which is left out"};
+    case Incident::stray_free:
+      return {"stray_free", "freed memory that was never recorded as allocated, which is left out"};
+    case Incident::bad_size:
+      return {"bad_size", "gave a size that no memory has, which is left out"};
+    case Incident::pool_limit:
+      return {"pool_limit", "named a pool past the limit of 8, which is left out"};
+    case Incident::allocation_limit:
+      return {"allocation_limit",
+              "allocated past the limit on live allocations, which is left out"};
     case Incident::device_absent:
       return {"device_absent", "got no device time, as there is no CUDA driver or device"};
     case Incident::device_failed:

@@ -40,6 +40,7 @@ struct SizedName {
 
 struct InternedName {
   const Name* name;
+  const Name* details = nullptr;  // that its Label carries
 
   bool matches(const Node& node) const noexcept { return node.name == name; }
   HashedText spell() const noexcept {
@@ -83,6 +84,28 @@ constexpr std::int64_t index_of([[maybe_unused]] Form name) noexcept {
     return name.index;
   } else {
     return no_index;
+  }
+}
+
+template <class Form>
+constexpr const Name* fixed_details_of([[maybe_unused]] Form name) noexcept {
+  if constexpr (std::is_same_v<Form, InternedName>) {
+    return name.details;
+  } else if constexpr (is_indexed<Form> || is_numbered<Form>) {
+    return fixed_details_of(name.base);
+  } else {
+    return nullptr;
+  }
+}
+
+// What a scope declares for itself replaces all that its Label carries.
+template <class Form, class Declared>
+CallDetails details_of([[maybe_unused]] Form name, [[maybe_unused]] const Declared& declared,
+                       [[maybe_unused]] SharedState& shared) noexcept {
+  if constexpr (declares<Declared>) {
+    return details_of(declared, shared);
+  } else {
+    return details_in(fixed_details_of(name));
   }
 }
 

@@ -2,36 +2,43 @@
 #pragma once
 
 #include "layerprof/record/histogram.hpp"
-#include "layerprof/record/variants.hpp"
+#include "layerprof/record/late_details.hpp"
+#include "layerprof/record/pools.hpp"
+#include "layerprof/record/team.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-// A launch is a scope whose work runs on a device.
-enum class PathKind : std::uint8_t { root, scope, step, launch, other, counter };
+enum class PathKind : std::uint8_t {
+  root,
+  scope,
+  step,
+  launch,   // a scope whose work runs on a device
+  adopted,  // work for a scope that may be another thread's
+  other,
+  counter,
+  // These are on no thread's stack.
+  async,
+  async_step,
+  interval,
+  duration,
+};
+
+constexpr bool is_off_stack(PathKind kind) noexcept { return kind > PathKind::counter; }
+constexpr bool is_step(PathKind kind) noexcept {
+  return kind == PathKind::step || kind == PathKind::async_step;
+}
 
 constexpr std::int64_t no_index = INT64_MIN;
 constexpr std::uint64_t not_open = UINT64_MAX;
-
-// Which fields of a cost are known.
-constexpr std::uint8_t known_fields(const Cost& cost) noexcept {
-  return static_cast<std::uint8_t>(
-      (cost.macs.has_value() ? 1 : 0) | (cost.other_ops.has_value() ? 2 : 0) |
-      (cost.bytes.has_value() ? 4 : 0) | (cost.params.has_value() ? 8 : 0));
-}
-
-LAYERPROF_LAZY
-constexpr Cost only_known(const Cost& cost, std::uint8_t fields) noexcept {
-  return {(fields & 1) != 0 ? cost.macs : Count{}, (fields & 2) != 0 ? cost.other_ops : Count{},
-          (fields & 4) != 0 ? cost.bytes : Count{}, (fields & 8) != 0 ? cost.params : Count{}};
-}
 
 // What tells the children of a node apart. A row is only a name and an index, and reports merge by
 // those. The rest keeps calls that declare a cost apart from calls that leave it to their children.
 struct NodeKey {
   std::uint64_t name_hash = 0;
   std::int64_t index = no_index;
-  std::uint64_t signature = 0;  // the kind of scope, its op's type, and whether it has an index
+  std::uint64_t signature =
+      0;  // the kind of scope, its op's type, whether it has an index, and the like
   std::uint8_t known_fields = 0;
 
   friend bool operator==(const NodeKey& a, const NodeKey& b) noexcept {
@@ -57,6 +64,8 @@ struct Node {
   Atomic<std::uint64_t> begin_ticks{not_open};
   std::uint64_t child_ticks = 0;
   std::int64_t numbered_children = 0;
+  std::uint32_t span = 0;    // its handle, if it is one
+  bool ends_slowly = false;  // it has late details, or a team
 
   NodeKey key;
   const Name* name = nullptr;
@@ -75,6 +84,17 @@ struct Node {
   CounterStatistics* counter = nullptr;
   Atomic<std::uint64_t> nested_calls{0};  // of (other): those that began inside one of its own
 
+  // An adoption, or the end of an async span, stands for a path that may be on another track.
+  const Node* stands_for = nullptr;
+  const Name* track_name = nullptr;  // of an interval
+
+  Atomic<std::int32_t> open_async_spans{0};
+
+  // Each is created at its first use. Pair with the walk's loads.
+  Atomic<LateVariants*> late{nullptr};
+  Atomic<Team*> team{nullptr};
+  Atomic<PoolFigures*> pools{nullptr};
+
   // These belong to cuda/.
   Atomic<void*> open_launch{nullptr};
   std::uintptr_t nvtx_name = UINTPTR_MAX;  // until it is registered, which can give null
@@ -84,7 +104,18 @@ struct Node {
   Atomic<Node*> next_in_track{nullptr};
 
   std::uint32_t variant_count() const noexcept {
-    return declarations == nullptr ? 1 : Declarations::merged + 1;
+    return declarations == nullptr ? 1 : Declarations::variant_count;
+  }
+
+  HashedText hashed_name() const noexcept {
+    return name == nullptr ? hashed(text_of("(other)")) : HashedText{name->text(), name->hash};
+  }
+
+  // The node whose row this one's calls are in.
+  const Node& row() const noexcept {
+    const Node* node = this;
+    while (node->stands_for != nullptr) node = node->stands_for;
+    return *node;
   }
 
   template <class Declared>
@@ -101,7 +132,9 @@ struct Node {
   // or if their cost belongs to another node.
   template <class Declared>
   LAYERPROF_INLINE bool try_select_variant([[maybe_unused]] const Declared& declared) noexcept {
-    if constexpr (declares<Declared>) {
+    if constexpr (std::is_same_v<Declared, DeclaredDetails>) {
+      return false;
+    } else if constexpr (declares<Declared>) {
       const std::uint32_t number = declarations->find(declared);
       if (number == Declarations::merged) {
         const Cost cost = declared.cost();
@@ -121,18 +154,33 @@ struct Node {
   template <class Declared>
   void select_variant([[maybe_unused]] const Declared& declared,
                       [[maybe_unused]] SharedState& shared) noexcept {
-    if constexpr (declares<Declared>) {
+    if constexpr (std::is_same_v<Declared, DeclaredDetails>) {
+      const std::uint32_t number = declarations->select(declared, variants, shared);
+      variant = variants + number;
+      steady_arguments =
+          number == Declarations::merged ? nullptr : declarations->arguments<Declared>(number);
+    } else if constexpr (declares<Declared>) {
       while (!try_select_variant(declared)) declarations->keep(declared, shared);
     }
+  }
+
+  // What the open call declared as it began.
+  LAYERPROF_LAZY
+  CallDetails declared_details() const noexcept {
+    if (declarations == nullptr) return {};
+    const auto number = static_cast<std::uint32_t>(variant - variants);
+    if (number != Declarations::merged) return declarations->details(number);
+    return declarations->open_merged_details(variant->statistics.calls(), key.known_fields);
   }
 
   // Clears the figures of an earlier epoch.
   LAYERPROF_LAZY
   LAYERPROF_COLD void renew(std::uint32_t new_epoch) noexcept {
-    for (std::uint32_t i = 0; i < variant_count(); ++i) {
-      variants[i].statistics.clear();
-      variants[i].tag = {id + i, new_epoch};
-    }
+    renew_variants(variants, variant_count(), {id, new_epoch});
+    if (LateVariants* described = late.load_own()) described->renew(new_epoch);
+    if (team.load_own() != nullptr) team.load_own()->clear();
+    for (std::size_t i = 0; i < max_pools && pools.load_own() != nullptr; ++i)
+      pools.load_own()[i].clear();
     if (histogram != nullptr) histogram->clear();
     if (declarations != nullptr) declarations->clear();
     if (counter != nullptr) counter->clear();
@@ -142,6 +190,19 @@ struct Node {
     epoch.store_release(new_epoch);  // pairs with the walk's load
   }
 };
+
+// Calls visit(node) for each row from below `top`, or from the root, down to that of `path`.
+template <class Visit>
+void for_each_row_of(const Node& path, const Node* top, Visit visit) {
+  // Neither recursive nor with a list: depth has no fixed limit, and there may be no heap.
+  for (const Node* visited = top == nullptr ? nullptr : &top->row(); visited != &path.row();) {
+    const Node* node = &path.row();
+    while (node->parent->kind != PathKind::root && &node->parent->row() != visited)
+      node = &node->parent->row();
+    visit(*node);
+    visited = node;
+  }
+}
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END

@@ -26,7 +26,8 @@ class Recorder {
   }
 
   LAYERPROF_INLINE bool try_end(Node& node) noexcept {
-    if (LAYERPROF_UNLIKELY(&cursor_.current() != &node || !try_enter_quickly())) return false;
+    if (LAYERPROF_UNLIKELY(&cursor_.current() != &node || node.ends_slowly || !try_enter_quickly()))
+      return false;
     cursor_.close(node, shared().clock().now_without_fallback());
     cursor_.step_out_of(node);
     leave_quickly(nullptr);
@@ -35,7 +36,8 @@ class Recorder {
 
   template <class Form, class Declared>
   LAYERPROF_INLINE Node* try_next(Node* last, Form name, const Declared& declared) noexcept {
-    if (LAYERPROF_UNLIKELY(&cursor_.current() != last || !try_enter_quickly())) return nullptr;
+    if (LAYERPROF_UNLIKELY(&cursor_.current() != last || last->ends_slowly || !try_enter_quickly()))
+      return nullptr;
     Node& node = *last->predicted_sibling;
     if (LAYERPROF_UNLIKELY(!cursor_.fits<PathKind::scope, Declared>(node, name, *last->parent) ||
                            !node.has_steady(declared))) {
@@ -101,13 +103,32 @@ class Recorder {
   void mute() noexcept { gate_.store_relaxed(&shared().never_recording()); }
   void unmute() noexcept { gate_.store_relaxed(&shared().recording()); }
 
-  // Records whatever the switch and the schedule say, until restore_gate() with the result.
-  const Atomic<bool>* force_gate() noexcept {
-    const Atomic<bool>* before = gate_.load_relaxed();
-    gate_.store_relaxed(&shared().always_recording());
-    return before;
-  }
+  void record_regardless() noexcept { gate_.store_relaxed(&shared().always_recording()); }
+  const Atomic<bool>* gate() const noexcept { return gate_.load_relaxed(); }
   void restore_gate(const Atomic<bool>* gate) noexcept { gate_.store_relaxed(gate); }
+
+  // Never 0, and never an async span's. Threads start far apart, so that none knows another's.
+  LAYERPROF_INLINE std::uint32_t next_span_handle() noexcept {
+    return last_span_handle_ = (last_span_handle_ + 2) & INT32_MAX;
+  }
+
+  void end_left_out_step() noexcept {
+    left_out_step = {};
+    unmute();
+  }
+
+  // Skips the work if it has interrupted the recorder.
+  template <class Work>
+  LAYERPROF_INLINE void work_on_cursor(Work work) noexcept {
+    if (!try_enter()) return;
+    work(cursor_);
+    leave();
+  }
+
+  LAYERPROF_LAZY
+  void describe(Node& node, const CallDetails& details) noexcept {
+    work_on_cursor([&](Cursor& cursor) { cursor.describe(node, details); });
+  }
 
   // Counts a step that is about to begin, and says whether it is recorded.
   template <class Form>
@@ -123,24 +144,18 @@ class Recorder {
   template <class Form>
   void sample(Form name, SourceLine source, Real value) noexcept {
     if (!is_finite(value)) return shared().count(Incident::counter_not_finite);
-    if (!try_enter()) return;
-    cursor_.sample(name, source, value);
-    leave();
+    work_on_cursor([&](Cursor& cursor) { cursor.sample(name, source, value); });
   }
 
   LAYERPROF_LAZY
   void set_thread_name(const HashedText& name, std::int64_t index) noexcept {
-    if (!try_enter()) return;
-    cursor_.name_track(shared().intern(name), index);
-    leave();
+    work_on_cursor([&](Cursor& cursor) { cursor.name_track(shared().intern(name), index); });
   }
 
   // Brings the ring to the size now set, and takes its page faults.
   LAYERPROF_LAZY
   LAYERPROF_COLD void prepare() noexcept {
-    if (!try_enter()) return;
-    cursor_.prepare_ring();
-    leave();
+    work_on_cursor([](Cursor& cursor) { cursor.prepare_ring(); });
   }
 
   explicit Recorder(SharedState& shared) noexcept : cursor_(shared) {}
@@ -151,13 +166,25 @@ class Recorder {
     static_cast<void>(state_.load_acquire());  // pairs with the last owner's leave
     if (!cursor_.start_track(thread)) return false;
     graph_capture = nullptr;
-    unmute();
+    hidden_from_new_depth = 0;
+    last_span_handle_ =
+        static_cast<std::uint32_t>(mix(last_span_handle_ + store().tree().track().number)) | 1;
+    end_left_out_step();
     leave();
     return true;
   }
 
+  LAYERPROF_INLINE Node& current() const noexcept { return cursor_.current(); }
   Store& store() noexcept { return cursor_.store(); }
   LAYERPROF_INLINE SharedState& shared() const noexcept { return cursor_.shared(); }
+
+  // The span that has muted this thread, if one has.
+  struct LeftOutStep {
+    std::uint32_t handle = 0;
+    std::uint64_t name_hash = 0;
+  } left_out_step;
+
+  std::uint32_t hidden_from_new_depth = 0;  // above 0 while its allocations are not to be recorded
 
   // Belongs to cuda/: what this thread's graph capture adds its layers to.
   void* graph_capture = nullptr;
@@ -195,6 +222,7 @@ class Recorder {
   // A pointer, so that one test at the call site covers both the switch and the schedule.
   Atomic<const Atomic<bool>*> gate_{nullptr};
   Atomic<State> state_{State::quick};
+  std::uint32_t last_span_handle_ = 1;
   Cursor cursor_;
 };
 

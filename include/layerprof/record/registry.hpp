@@ -1,6 +1,7 @@
 // The recorders of all threads and the stores of all writers, in lock-free lists that only grow.
 #pragma once
 
+#include "layerprof/record/address_table.hpp"
 #include "layerprof/record/recorder.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -14,6 +15,7 @@ struct SessionSlot {
 };
 
 class Registry;
+struct AsyncSpans;
 struct DeviceFigures;
 
 // How modules that know nothing of CUDA reach those that do.
@@ -80,6 +82,7 @@ class Registry : public SharedState {
   LAYERPROF_LAZY
   void reset() noexcept {
     for_each_store([](Store& store) { store.restart_trace(); });
+    for (MemoryPool& pool : pools_) pool.peak_bytes.store_relaxed(pool.used_bytes.load_relaxed());
     start_epoch();
   }
 
@@ -88,6 +91,10 @@ class Registry : public SharedState {
 
   SessionSlot& session() noexcept { return session_; }
   DeviceSlot& devices() noexcept { return devices_; }
+  Atomic<AsyncSpans*>& async_spans() noexcept { return async_spans_; }
+  MemoryPool* pools() noexcept { return pools_; }
+  AddressTable& addresses() noexcept { return addresses_; }
+  Atomic<bool>& follows_global_new() noexcept { return follows_global_new_; }
 
  private:
   struct Entry {
@@ -141,6 +148,10 @@ class Registry : public SharedState {
   Atomic<std::uint64_t> scope_cost_milliticks_{0};
   SessionSlot session_;
   DeviceSlot devices_;
+  Atomic<AsyncSpans*> async_spans_{nullptr};
+  Atomic<bool> follows_global_new_{false};
+  AddressTable addresses_;
+  MemoryPool pools_[max_pools];
 };
 
 }  // namespace detail

@@ -6,6 +6,9 @@
 #include "layerprof/record/names.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
+
+class Details;
+
 namespace detail {
 
 // LiteralHash is 0 unless the name is a true literal.
@@ -41,8 +44,13 @@ struct Request {
 template <class AnySite, class Name, class Op, class... Inputs>
 LAYERPROF_INLINE auto request_op(AnySite site, const Name& name, const Op& op,
                                  const Inputs&... inputs) {
-  auto declared = declare(IndicesBelow<sizeof...(Inputs)>{}, op, shape_of(inputs)...);
-  return Request<AnySite, Name, decltype(declared)>{site, name, declared};
+  if constexpr (std::is_same_v<Op, Details>) {
+    static_assert(sizeof...(Inputs) == 0, "Details has its shapes in it: Details().input(shape).");
+    return Request<AnySite, Name, DeclaredDetails>{site, name, {call_details(op)}};
+  } else {
+    auto declared = declare(IndicesBelow<sizeof...(Inputs)>{}, op, shape_of(inputs)...);
+    return Request<AnySite, Name, decltype(declared)>{site, name, declared};
+  }
 }
 
 // The defaults let a cost or a shape be written as a braced list, which a pack cannot deduce.

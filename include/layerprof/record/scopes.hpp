@@ -78,6 +78,8 @@ LAYERPROF_NOINLINE Node* next_scope(Node* last, Form name, SourceLine source,
 struct NoRanges {
   LAYERPROF_INLINE static void push(Node* /*node*/) noexcept {}
   LAYERPROF_INLINE static void pop(Node* /*node*/) noexcept {}
+  static std::uint64_t start(Node& /*node*/) noexcept { return 0; }
+  static void end(std::uint64_t /*range*/) noexcept {}
 };
 struct NvtxRanges;
 using DefaultRanges = std::conditional_t<LAYERPROF_NVTX, NvtxRanges, NoRanges>;

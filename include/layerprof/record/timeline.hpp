@@ -1,8 +1,6 @@
 // Records calls that were timed elsewhere, after the fact, on tracks that belong to no thread.
 #pragma once
 
-#include "layerprof/record/call_details.hpp"
-#include "layerprof/record/origin.hpp"
 #include "layerprof/record/registry.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -43,20 +41,20 @@ class Timeline {
     return store_.tree().find(parent, spec);
   }
 
-  // Repeats under `parent` the part of a thread's path that lies below `top_depth`. Reports merge
-  // tracks by path, so this is what brings a call into the row of the scope that started it.
-  Node* repeat_path(Node* parent, const Node& path, std::uint32_t top_depth = 0) noexcept {
-    for (std::uint32_t depth = top_depth + 1; depth <= path.depth && parent != nullptr; ++depth) {
-      const Node* original = &path;
-      while (original->depth != depth) original = original->parent;
-      parent = original->kind == PathKind::other ? child(*parent, hashed(text_of("(other)")))
-                                                 : store_.tree().find(*parent, spec_of(*original));
-    }
+  // Repeats under `parent` the part of a thread's path that lies below `top`. Reports merge tracks
+  // by path, so this is what brings a call into the row of the scope that started it.
+  Node* repeat_path(Node* parent, const Node& path, const Node* top = nullptr) noexcept {
+    for_each_row_of(path, top, [&](const Node& row) {
+      if (parent == nullptr) return;
+      parent = row.kind == PathKind::other ? child(*parent, row.hashed_name())
+                                           : store_.tree().find(*parent, spec_of(row));
+    });
     return parent;
   }
 
   void record(Node& node, const CallDetails& details, const TimedCall& call) noexcept {
-    if (node.declarations != nullptr) node.select_variant(details, store_.shared());
+    if (node.declarations != nullptr)
+      node.select_variant(DeclaredDetails{details}, store_.shared());
     Variant& variant = *node.variant;
     if constexpr (LAYERPROF_PERCENTILES) node.histogram->add(call.ticks);
     const auto [begin_ticks, end_ticks] = call.slice;
@@ -75,7 +73,7 @@ class Timeline {
     if (original.declarations != nullptr) {
       spec.op_name = text_of(original.declarations->op_name());
       spec.input_count = original.declarations->input_count();
-      spec.argument_words = word_count<CallDetails>;
+      spec.argument_words = word_count<DeclaredDetails>;
     }
     return spec;
   }

@@ -1,7 +1,7 @@
 // The shape variants of one path: a few sets of arguments kept apart, and the rest merged.
 #pragma once
 
-#include "layerprof/record/declaration.hpp"
+#include "layerprof/record/call_details.hpp"
 #include "layerprof/record/event_ring.hpp"
 #include "layerprof/record/shared_state.hpp"
 #include "layerprof/record/statistics.hpp"
@@ -14,6 +14,13 @@ struct Variant {
   CallStatistics statistics;
   EventTag tag{};
 };
+
+inline void renew_variants(Variant* variants, std::uint32_t count, EventTag first) noexcept {
+  for (std::uint32_t i = 0; i < count; ++i) {
+    variants[i].statistics.clear();
+    variants[i].tag = {first.source_id + i, first.epoch};
+  }
+}
 
 // The cost of the calls that are merged, with 0 for the fields that their path leaves unknown.
 class CostSum {
@@ -38,10 +45,14 @@ class CostSum {
 // What the calls of a kept variant declared. Atomic because a reset frees it for other arguments.
 struct Description {
   AtomicWords<Cost> cost = {};
+  AtomicWords<Count> items = {};
   AtomicWords<Shape> output = {};
+  Atomic<std::uint64_t> input_count{0};
+  Atomic<std::uint64_t> weights_identity{0};
+  Atomic<const Name*> op{nullptr};
+  Atomic<const Name*> kernel{nullptr};
   Atomic<const Name*> problem{nullptr};
   Atomic<const Name*> attributes{nullptr};
-  Atomic<std::uintptr_t> weights_identity{0};
 };
 
 // Belongs to a path that declares an op or a cost. All its memory is taken at the path's first use.
@@ -49,6 +60,7 @@ class Declarations {
  public:
   static constexpr std::uint32_t max_kept = 4;
   static constexpr std::uint32_t merged = max_kept;  // the variant after the kept ones
+  static constexpr std::uint32_t variant_count = merged + 1;
 
   // Null if memory has run out.
   LAYERPROF_LAZY
@@ -89,16 +101,25 @@ class Declarations {
     std::memcpy(arguments<Declared>(variant), &declared,
                 word_count<Declared> * sizeof(std::uint64_t));
     digests_[variant] = digest_of(declared);
-    kept_[variant].cost.store_release(declared.cost());
-    kept_[variant].output.store_release(declared.output());
-    kept_[variant].problem.store_release(shared.intern(declared.problem()));
-    kept_[variant].attributes.store_release(declared.attributes(shared));
-    kept_[variant].weights_identity.store_release(
-        reinterpret_cast<std::uintptr_t>(declared.weights_identity()));
-    for (std::size_t position = 0; position < input_count_; ++position) {
-      inputs_[variant * input_count_ + position].store_release(declared.shown_input(position));
-    }
+    store(variant, details_of(declared, shared));
     kept_count_.store_release(variant + 1);  // pairs with kept_count()
+  }
+
+  // The variant for a call whose details were put together at run time, kept or merged.
+  LAYERPROF_LAZY
+  std::uint32_t select(const DeclaredDetails& declared, const Variant* variants,
+                       SharedState& shared) noexcept {
+    const std::uint32_t variant = find(declared);
+    if (variant != merged && !is_kept(variant)) keep(declared, shared);
+    if (variant != merged) return variant;
+
+    const CallDetails& details = declared.details;
+    const std::uint64_t calls = variants[merged].statistics.calls();
+    merged_fields_.store_release(merged_fields_.load_own() | known_fields(details.cost));
+    add_merged(details.cost, calls);
+    merged_items_[Latch::copy_after(calls + 1)].store_release(
+        merged_items(Latch::copy_after(calls)) + details.items);
+    return merged;
   }
 
   template <class Declared>
@@ -116,24 +137,78 @@ class Declarations {
   void clear() noexcept {
     kept_count_.store_release(0);
     merged_cost_[0].set_to_sum(CostSum{}, Cost{});
+    merged_fields_.store_release(0);
+    for (AtomicWords<Count>& items : merged_items_) items.store_release({});
   }
 
   // For any thread.
   const Name* op_name() const noexcept { return op_name_; }
   std::uint32_t kept_count() const noexcept { return kept_count_.load_acquire(); }
-  const Description& description(std::uint32_t variant) const noexcept { return kept_[variant]; }
   std::size_t input_count() const noexcept { return input_count_; }
-  LAYERPROF_LAZY
-  Shape input(std::uint32_t variant, std::size_t position) const noexcept {
-    return inputs_[variant * input_count_ + position].load_acquire();
-  }
   Cost merged_cost(std::size_t copy) const noexcept { return merged_cost_[copy].load(); }
+  Count merged_items(std::size_t copy) const noexcept { return merged_items_[copy].load_acquire(); }
+  // Besides those of its path's key.
+  std::uint8_t merged_fields() const noexcept { return merged_fields_.load_acquire(); }
+
+  LAYERPROF_LAZY
+  CallDetails details(std::uint32_t variant) const noexcept {
+    const Description& kept = kept_[variant];
+    CallDetails details;
+    details.cost = kept.cost.load_acquire();
+    details.items = kept.items.load_acquire();
+    details.output = kept.output.load_acquire();
+    details.input_count = kept.input_count.load_acquire();
+    for (std::size_t i = 0; i < details.input_count; ++i)
+      details.inputs[i] = inputs_[variant * input_count_ + i].load_acquire();
+    details.weights_identity = kept.weights_identity.load_acquire();
+    details.op = kept.op.load_acquire();
+    details.kernel = kept.kernel.load_acquire();
+    details.problem = kept.problem.load_acquire();
+    details.attributes = kept.attributes.load_acquire();
+    return details;
+  }
+
+  // For the writer: the cost of the merged call that has begun.
+  LAYERPROF_LAZY
+  CallDetails open_merged_details(std::uint64_t calls_before, std::uint8_t fields) const noexcept {
+    const Cost before = merged_cost(Latch::copy_after(calls_before));
+    const Cost after = merged_cost(Latch::copy_after(calls_before + 1));
+    const auto added = [](Count from, Count to) { return Count(to.value() - from.value()); };
+    CallDetails details;
+    details.cost =
+        only_known({added(before.macs, after.macs), added(before.other_ops, after.other_ops),
+                    added(before.bytes, after.bytes), after.params},
+                   fields);
+    const Count items = merged_items(Latch::copy_after(calls_before + 1));
+    if (items.has_value())
+      details.items = added(merged_items(Latch::copy_after(calls_before)), items);
+    return details;
+  }
 
  private:
+  LAYERPROF_LAZY
+  void store(std::uint32_t variant, const CallDetails& details) noexcept {
+    Description& kept = kept_[variant];
+    kept.cost.store_release(details.cost);
+    kept.items.store_release(details.items);
+    kept.output.store_release(details.output);
+    kept.input_count.store_release(details.input_count < input_count_ ? details.input_count
+                                                                      : input_count_);
+    for (std::size_t i = 0; i < input_count_; ++i)
+      inputs_[variant * input_count_ + i].store_release(details.inputs[i]);
+    kept.weights_identity.store_release(details.weights_identity);
+    kept.op.store_release(details.op);
+    kept.kernel.store_release(details.kernel);
+    kept.problem.store_release(details.problem);
+    kept.attributes.store_release(details.attributes);
+  }
+
   Atomic<std::uint32_t> kept_count_{0};
   std::uint64_t* arguments_ = nullptr;
   std::uint64_t digests_[max_kept] = {};
-  CostSum merged_cost_[2];  // latched by the merged variant's statistics
+  CostSum merged_cost_[2];                   // latched by the merged variant's statistics
+  AtomicWords<Count> merged_items_[2] = {};  // likewise
+  Atomic<std::uint8_t> merged_fields_{0};
   const Name* op_name_ = nullptr;
   std::size_t input_count_ = 0;
   AtomicWords<Shape>* inputs_ = nullptr;

@@ -28,20 +28,22 @@ std::string csv_cell(const Cell& cell) {
 
 LAYERPROF_LAZY
 std::string csv_table(const List<Line>& lines, const TableOptions& options) {
-  const List<ChosenColumn> columns = choose_columns(options);
+  const List<ChosenColumn> columns = choose_columns(options, lines);
   std::string out;
   const auto append_line = [&](auto text_in) {
     const char* separator = "";
-    for (const Column& column : columns) {
+    for (const ChosenColumn& column : columns) {
       if (column.unit == Unit::bar) continue;
       out += separator + text_in(column);
       separator = ",";
     }
     out += '\n';
   };
-  append_line([](const Column& column) { return csv_key(column); });
+  append_line([](const ChosenColumn& column) {
+    return csv_text(csv_key(column) + (column.in_pool == nullptr ? "" : ':' + column.pool));
+  });
   for (const Line& line : lines) {
-    append_line([&line](const Column& column) { return csv_cell(column.cell(line)); });
+    append_line([&line](const ChosenColumn& column) { return csv_cell(column.cell_of(line)); });
   }
   return out;
 }

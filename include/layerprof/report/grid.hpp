@@ -42,10 +42,8 @@ std::string cell_text(const Cell& cell, Unit unit) {
     case Unit::integer: return integer_text(cell.count.value());
     case Unit::quantity: return quantity_text(cell.count.value());
     case Unit::ns: return duration_text(cell.count.value());
-    case Unit::rate:
-      if (cell.ratio < 0.995)
-        return formatted<std::uint64_t>(write_fixed<2>, rounded(cell.ratio * 100));
-      return decimal_text(cell.ratio);
+    case Unit::bytes: return bytes_text(cell.count.value());
+    case Unit::rate: return rate_text(cell.ratio);
     default: return decimal_text(cell.ratio);
   }
 }
@@ -108,19 +106,19 @@ NameParts name_parts(const List<Line>& lines, const TableOptions& options) {
 LAYERPROF_LAZY
 List<GridColumn> grid_of(const List<Line>& lines, const TableOptions& options) {
   List<GridColumn> grid;
-  for (const ChosenColumn& chosen : choose_columns(options)) {
+  for (const ChosenColumn& chosen : choose_columns(options, lines)) {
     GridColumn column{chosen, {}, 0};
     column.cells.reserve(lines.size());
     bool says_something = false;
     for (const Line& line : lines) {
-      column.cells.push_back(cell_text(column.cell(line), column.unit));
+      column.cells.push_back(cell_text(column.cell_of(line), column.unit));
       std::string& text = column.cells.back();
       if (column.is("source")) text.erase(0, text.find_last_of("/\\") + 1);
       const bool is_obvious =
           column.is("thread") && !options.by_thread && column.cells.back() == column.cells[0];
       says_something |= !column.cells.back().empty() && !is_obvious;
     }
-    if (column.is("name") && options.view == View::op) column.title = "Op";
+    if (column.is("name") && options.view == View::op) column.heading = "Op";
     if (says_something || column.is_asked_for) grid.push_back(std::move(column));
   }
   return grid;

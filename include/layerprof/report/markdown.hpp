@@ -41,7 +41,7 @@ void append_markdown(std::string& out, const List<Line>& lines, const TableOptio
   constexpr std::size_t bar_width = 8;
   const List<GridColumn> grid = grid_of(lines, options);
   const NameParts names = name_parts(lines, options);
-  for (const GridColumn& column : grid) out += std::string("| ") + column.title + ' ';
+  for (const GridColumn& column : grid) out += "| " + markdown_text(column.heading) + ' ';
   out += "|\n";
   for (const GridColumn& column : grid) {
     out += column.unit == Unit::text || column.unit == Unit::bar ? "|:--" : "|--:";

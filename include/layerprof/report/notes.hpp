@@ -2,6 +2,7 @@
 #pragma once
 
 #include "layerprof/analysis/rows.hpp"
+#include "layerprof/report/memory_notes.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -42,6 +43,9 @@ Sentences step_headlines(const Forest& tree, const ClockData& clock) {
       if (line.has_percentiles) text += ", p99 " + duration_text(row.p99_ns);
       if (line.has_first) text += ", first " + duration_text(row.first_ns);
     }
+    const std::uint64_t total_ns = clock.to_ns(steps[id].own.times.total_ticks);
+    const Cell rate = ratio_cell(row.items, total_ns, 1e9);
+    if (!rate.is_empty()) text += ", " + rate_text(rate.ratio) + " items/s";
     all.push_back(text);
   }
   Sentences headlines;
@@ -161,6 +165,15 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
 }
 
 LAYERPROF_LAZY
+void note_concurrency(Sentences& notes, const InclusiveFigures& all) {
+  if (all.beside_ns == 0) return;
+  notes.push_back(
+      "Concurrent time ran beside its parent, and is no part of the parent's total. Shares of it "
+      "are of all " +
+      duration_text(all.total_ns + all.beside_ns) + " recorded.");
+}
+
+LAYERPROF_LAZY
 std::string unknown_cost_note(const std::string& name, const std::string& problem) {
   return "The cost of " + short_name(name) + " is unknown: " + printable(problem) + '.';
 }
@@ -193,7 +206,7 @@ void note_counters(Sentences& notes, const ProfileData& profile) {
   for (const TrackData& track : profile.tracks) {
     for (const PathData& path : track.paths) {
       const CounterValues& more = path.counter;
-      if (more.samples == 0) continue;
+      if (more.samples == 0 || is_pool_counter(path, profile)) continue;
       const std::uint32_t id =
           names.find_or_add(top_group, {text_of(path.name), path.index}, Row::Kind::scope);
       values.resize(names.size());
@@ -240,7 +253,7 @@ void note_recording(Sentences& notes, const ProfileData& profile) {
     const bool has_error =
         (incident == Incident::device_absent || incident == Incident::device_failed) &&
         !profile.device_problem.empty();
-    notes.push_back(counted(profile.incidents[kind], "call") + ' ' + describe(incident).meaning +
+    notes.push_back(counted(profile.incidents[kind], "call") + ' ' + text_for(incident).meaning +
                     (has_error ? " (" + printable(profile.device_problem) + ")." : "."));
   }
 }

@@ -14,6 +14,11 @@ constexpr const char* kind_name(PathKind kind) noexcept {
   switch (kind) {
     case PathKind::step: return "step";
     case PathKind::launch: return "launch";
+    case PathKind::adopted: return "adopted";
+    case PathKind::async: return "async";
+    case PathKind::async_step: return "async_step";
+    case PathKind::interval: return "interval";
+    case PathKind::duration: return "duration";
     case PathKind::other: return "other";
     case PathKind::counter: return "counter";
     default: return "scope";
@@ -45,13 +50,15 @@ void write_slice_arguments(Json& json, Text op, const VariantRecord<String>& var
     put_value(sink);
     sink.put("\"");
   };
-  json.string_if_any("op", op);
+  json.string_if_any("op", text_of(variant.op).size != 0 ? text_of(variant.op) : op);
+  json.string_if_any("kernel", text_of(variant.kernel));
   json.string_if_any("attributes", text_of(variant.attributes));
   if (variant.input_count != 0)
     string_member("inputs", [&](auto& sink) { put_inputs(sink, variant); });
   if (variant.output.has_value())
     string_member("output", [&](auto& sink) { sink.put(variant.output); });
   write_cost(json, variant.call_cost);
+  json.count("items", variant.call_items);
   json.string_if_any("problem", text_of(variant.problem));
 }
 
@@ -91,6 +98,15 @@ void write_members(Json& json, const PathRecord<String>& path) {
   json.flag("open", path.is_open);
   if (path.open_since_ticks != not_open) json.number("open_since_ticks", path.open_since_ticks);
   if (path.nested_calls != 0) json.number("nested_calls", path.nested_calls);
+  json.string_if_any("track", text_of(path.track));
+  if (path.team.joins != 0) {
+    json.object("team", [&] {
+      json.number("rounds", path.team.rounds);
+      json.number("joins", path.team.joins);
+      json.number("ticks", path.team.ticks);
+      json.number("critical_ticks", path.team.critical_ticks);
+    });
+  }
   if (path.kind != PathKind::counter) return;
   json.object("counter", [&] {
     json.number("samples", path.counter.samples);
@@ -100,6 +116,22 @@ void write_members(Json& json, const PathRecord<String>& path) {
     json.real("max", path.counter.max);
     json.real("sum", path.counter.sum);
   });
+}
+
+template <class Json, class String>
+void write_members(Json& json, const PlaceRecord<String>& place) {
+  json.string("kind", text_of(kind_name(place.kind)));
+  json.string("name", text_of(place.name));
+  if (place.index != no_index) json.next("index").put_signed(place.index);
+}
+
+template <class Json>
+void write_members(Json& json, const PoolRecord& pool) {
+  json.number("pool", pool.pool);
+  json.number("allocated_bytes", pool.allocated_bytes);
+  json.number("freed_bytes", pool.freed_bytes);
+  json.number("allocations", pool.allocations);
+  json.number("peak_bytes", pool.peak_bytes);
 }
 
 template <class Json, class String>
@@ -121,6 +153,10 @@ void write_members(Json& json, const VariantRecord<String>& variant) {
   if (known_fields(variant.total_cost) != 0) {
     json.object("total_cost", [&] { write_cost(json, variant.total_cost); });
   }
+  json.count("call_items", variant.call_items);
+  json.count("total_items", variant.total_items);
+  json.string_if_any("op", text_of(variant.op));
+  json.string_if_any("kernel", text_of(variant.kernel));
   if (variant.input_count != 0) {
     json.array("inputs", [&] {
       for (std::size_t i = 0; i < variant.input_count; ++i) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "layerprof/platform/file.hpp"
+#include "layerprof/record/own_memory.hpp"
 #include "layerprof/report/trace_writer.hpp"
 #include "layerprof/text/display.hpp"
 
@@ -37,6 +38,7 @@ SaveResult result_of(int error, const std::string& path) {
 LAYERPROF_LAZY
 SaveResult save(const Profile& profile, const std::string& path) {
   const detail::ErrnoGuard errno_guard;
+  const auto hidden = detail::own_memory();
   const detail::ProfileData& data = detail::ProfileAccess::data(profile);
   detail::OutputFile<Lazy> file(path, detail::WriteMode::replace_when_done);
   if (file.error() == 0) {
@@ -48,6 +50,7 @@ SaveResult save(const Profile& profile, const std::string& path) {
       writer.write_track_name(data, track);
       writer.write_events(data, track);
     }
+    writer.write_crossing_events(data);
     writer.write_statistics(data);
     writer.flush();
     file.finish();

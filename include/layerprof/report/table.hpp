@@ -39,6 +39,8 @@ Report report_of(const ProfileData& profile, const TableOptions& options,
   if (options.view == View::events || !title.empty()) note_merged_calls(notes, profile);
   note_problems(notes, profile);
   note_lines(notes, report.lines, options);
+  note_concurrency(notes, all);
+  note_pools(notes, profile);
   note_counters(notes, profile);
   note_device_overhead(notes, profile);
   note_recording(notes, profile);
@@ -143,8 +145,10 @@ std::string table_of(const ProfileData& profile, const TableOptions& options) {
 }
 
 LAYERPROF_LAZY
-void print_to(std::FILE* stream, const Profile& profile, TableOptions options) {
+void print_to(std::FILE* stream, const Profile& profile, const TableOptions& given) {
   const ErrnoGuard errno_guard;
+  const auto hidden = own_memory();
+  TableOptions options = given;
   options.color = options.color && shows_color(stream);
   write_to_stream(stream, text_of(table_of(ProfileAccess::data(profile), options)));
 }
@@ -154,6 +158,7 @@ void print_to(std::FILE* stream, const Profile& profile, TableOptions options) {
 // Never in colour. Options that are not valid give a message and the default table.
 LAYERPROF_LAZY
 std::string table(const Profile& profile, TableOptions options = {}) {
+  const auto hidden = detail::own_memory();
   options.color = false;
   return detail::table_of(detail::ProfileAccess::data(profile), options);
 }

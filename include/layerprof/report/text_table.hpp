@@ -32,7 +32,7 @@ class TextTable {
   }
 
   void append_to(std::string& out) const {
-    append_line(out, "1", [](const GridColumn& column) { return std::string(column.title); });
+    append_line(out, "1", [](const GridColumn& column) { return column.heading; });
     for (std::size_t i = 0; i < lines_.size(); ++i) {
       const Line& line = lines_[i];
       if (line.is_apart && (i == 0 || !lines_[i - 1].is_apart))
@@ -51,11 +51,12 @@ class TextTable {
   static constexpr std::size_t narrowest_name = 24;  // not counting its indent
 
   static constexpr const char* first_to_go =
-      "output,cumulative_percent,p99,gb_per_s,total_bar,self_bar,params,op,attributes,"
-      "macs_per_call,gflop_per_s,mean";
+      "output,cumulative_percent,p99,gb_per_s,total_bar,self_bar,params,threads,allocations,op,"
+      "attributes,kernel,macs_per_call,freed,self_freed,gflop_per_s,mean,concurrent,allocated";
   static constexpr const char* first_to_go_with_device_time =
       "total_bar,self_bar,cumulative_percent,output,p99,mean,params,macs_per_call,total_percent,"
-      "self_percent,device_bar,attributes,warp_mean,device_p99,op,gb_per_s,gflop_per_s,device_mean";
+      "self_percent,device_bar,threads,allocations,freed,self_freed,attributes,kernel,warp_mean,"
+      "device_p99,op,gb_per_s,gflop_per_s,device_mean,concurrent,allocated";
 
   std::size_t gap_before(const GridColumn& column) const noexcept {
     if (&column == grid_.begin()) return 0;
@@ -68,7 +69,7 @@ class TextTable {
 
   // The width at which no cell is cut to less than `most`.
   std::size_t width_for(const GridColumn& column, std::size_t most) const {
-    std::size_t width = text_of(column.title).size;
+    std::size_t width = width_of(column.heading);
     for (std::size_t i = 0; i < lines_.size(); ++i) {
       width = larger(width, decoration_width(column, i) + smaller(most, width_of(column.cells[i])));
     }

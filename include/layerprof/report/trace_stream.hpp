@@ -38,6 +38,7 @@ class BasicTraceStream {
       ProfileData& profile = last_.profile;
       tidy(profile);
       for (const TrackData& track : profile.tracks) write_track(track);
+      writer_.write_crossing_events(profile);
       profile.dropped_events = dropped_events_.load_relaxed();
       writer_.write_statistics(profile);
       writer_.flush();
@@ -64,6 +65,7 @@ class BasicTraceStream {
     // A forked child shares the file, and perhaps a lock that nobody will release.
     if (process_id() != process_id_) return {};
     const ErrnoGuard errno_guard;
+    const auto hidden = own_memory();
     const Locked locked(is_locked_);
     if (!is_closed_ && file_.error() == 0) work();
     return result_of(file_.error(), path_);
@@ -121,12 +123,12 @@ class BasicTraceStream {
 
   void write_finished_events() {
     take_loss_and_held_events();
-    sort_tracks(last_.profile.tracks);
     for (TrackData& track : last_.profile.tracks) {
       hold_back_events(track);
       order_by_begin(track);
       write_track(track);
     }
+    writer_.write_crossing_events(last_.profile);
     writer_.flush();
     last_.profile = {};
   }
@@ -165,6 +167,7 @@ class TraceStream {
   template <bool Enabled = LAYERPROF_ENABLED>
   explicit TraceStream(const std::string& path) {
     const detail::ErrnoGuard errno_guard;
+    const auto hidden = detail::own_memory();
     stream_ = new detail::BasicTraceStream<Deferred<Enabled>>(detail::registry_if<Enabled>(), path);
     destroy_ = [](void* stream) {
       auto* typed = static_cast<detail::BasicTraceStream<Deferred<Enabled>>*>(stream);

@@ -1,8 +1,9 @@
 // Writes profiles as one Chrome trace: events, in as many instalments as needed, then statistics.
 #pragma once
 
-#include "layerprof/collect/profile.hpp"
-#include "layerprof/report/record_json.hpp"
+#include "layerprof/report/arrows.hpp"
+#include "layerprof/report/named_tracks.hpp"
+#include "layerprof/report/statistics_json.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -50,7 +51,6 @@ class TraceWriter {
       }
       if (event.origin.track != 0) put_origin(profile, track, event.origin);
       put_cached_tail(profile, track, event);
-      if (has_arrow(event.origin)) write_arrow(profile, track, event);
       if (!is_call(track, event)) {
         sink_.put_real(bit_cast<Real>(event.payload));
         sink_.put("}}");
@@ -58,10 +58,32 @@ class TraceWriter {
     }
   }
 
+  // After the events of all tracks, as a viewer needs a slice before the arrows that touch it.
+  void write_crossing_events(const ProfileData& profile) {
+    struct OffStack {
+      const TrackData* track;
+      const Event* event;
+    };
+    List<OffStack> off_stack;
+    for (const TrackData& track : profile.tracks) {
+      for (const Event& event : track.events) {
+        if (event.origin.has_arrow && arrow_sources_.has_slice_at(event.origin))
+          write_arrow(profile, track, event);
+      }
+      for (const Event& event : track.off_stack_events) off_stack.push_back({&track, &event});
+    }
+    stable_sort(off_stack, [](const OffStack& a, const OffStack& b) {
+      if (a.event->begin_ticks != b.event->begin_ticks)
+        return a.event->begin_ticks < b.event->begin_ticks;
+      return a.event->ticks() > b.event->ticks();
+    });
+    for (const OffStack& one : off_stack) write_off_stack(profile, *one.track, *one.event);
+  }
+
   // A mark in the timeline, for those who only look at that.
   void write_loss(const ProfileData& profile, std::uint64_t dropped_events, std::uint64_t ticks) {
     if (dropped_events == 0) return;
-    note_missing_calls(profile);
+    arrow_sources_.note_loss(profile);
     sink_.put(",\n{\"ph\":\"i\",\"s\":\"p\",\"name\":\"layerprof: ");
     sink_.put_unsigned(dropped_events);
     sink_.put(R"( earlier events were dropped","pid":)");
@@ -74,22 +96,13 @@ class TraceWriter {
   // Comes last.
   void write_statistics(const ProfileData& profile) {
     sink_.put("\n],\n");
-    Json json(sink_);
-    json.object("layerprof", [&] {
-      write_run(json, profile);
-      write_devices(json, profile);
-      json.array("tracks", [&] {
-        for (const TrackData& track : profile.tracks) write_track(json, track);
-      });
-    });
+    put_statistics(sink_, profile, origin_ticks_);
     sink_.put("}\n");
   }
 
   void flush() { sink_.flush(); }
 
  private:
-  using Json = JsonWriter<Sink<Output>>;
-
   static constexpr std::size_t buffer_bytes = std::size_t{128} << 10;
   static constexpr std::size_t tail_slots = 509;  // a prime, as ids come in steps of 1 and 5
 
@@ -144,37 +157,47 @@ class TraceWriter {
     if (track.kind == TrackKind::warps) put_ids(sink_, profile, line_of_warp(track, origin));
   }
 
-  // Viewers reject an arrow that leaves no slice. A ring loses calls in the order that they ended,
-  // so it holds every call that began after its oldest one ended.
-  void note_missing_calls(const ProfileData& profile) {
-    for (const TrackData& track : profile.tracks) {
-      std::uint64_t first_end_ticks = profile.clock.taken_ticks;
-      for (const Event& event : track.events) {
-        if (is_call(track, event)) first_end_ticks = smaller(first_end_ticks, event.end_ticks());
-      }
-      if (track.id >= whole_since_ticks_.size()) whole_since_ticks_.resize(track.id + 1);
-      whole_since_ticks_[track.id] = first_end_ticks;
+  // On a named track if it has one, and otherwise as a begin and an end that viewers pair up.
+  void write_off_stack(const ProfileData& profile, const TrackData& track, const Event& event) {
+    const PathData& path = track.paths[event.path];
+    const auto placed =
+        path.track.empty() ? NamedTracks<>::Placement{} : named_tracks_.place(path.track, event);
+    if (placed.new_number != 0) {
+      begin_line_name(profile, placed.line);
+      put_escaped(sink_, text_of(path.track));
+      put_index(sink_, placed.new_number == 1 ? no_index : placed.new_number);
+      sink_.put("\"}}");
     }
-  }
-
-  bool has_arrow(const Origin& origin) const noexcept {
-    if (!origin.has_arrow || origin.ticks < origin_ticks_) return false;
-    return origin.track >= whole_since_ticks_.size() ||
-           origin.ticks >= whole_since_ticks_[origin.track];
+    const std::uint64_t begin_ns = since_origin_ns(profile, event.begin_ticks);
+    const std::uint64_t end_ns = since_origin_ns(profile, event.end_ticks());
+    const auto write = [&](const char* phase, std::uint64_t ns) {
+      sink_.put(",\n{\"ts\":");
+      sink_.put_thousandths(ns);
+      sink_.put(phase);
+      sink_.put(placed.line == none ? ",\"id\":" : ",\"dur\":");
+      placed.line == none ? sink_.put_unsigned(last_id_) : sink_.put_thousandths(end_ns - begin_ns);
+      put_origin(profile, track, {event.begin_ticks, track.id});
+      put_ids(sink_, profile, placed.line == none ? track.id : placed.line);
+      put_call(sink_, track, event);
+    };
+    if (placed.line != none) return write(R"(,"ph":"X")", begin_ns);
+    ++last_id_;
+    write(R"(,"ph":"b","cat":"async")", begin_ns);
+    write(R"(,"ph":"e","cat":"async")", end_ns);
   }
 
   void write_arrow(const ProfileData& profile, const TrackData& track, const Event& event) {
     const auto write_end = [&](const char* phase, std::uint32_t line, std::uint64_t ticks) {
-      sink_.put(",\n{\"name\":\"launch\",\"cat\":\"launch\",");
+      sink_.put(",\n{\"name\":\"arrow\",\"cat\":\"arrow\",");
       sink_.put(phase);
       sink_.put(",\"id\":");
-      sink_.put_unsigned(arrows_);
+      sink_.put_unsigned(last_id_);
       put_ids(sink_, profile, line);
       sink_.put(",\"ts\":");
       sink_.put_thousandths(since_origin_ns(profile, ticks));
       sink_.put("}");
     };
-    ++arrows_;
+    ++last_id_;
     write_end(R"("ph":"s")", event.origin.track, event.origin.ticks);
     write_end(R"("ph":"f","bp":"e")", track.id, event.begin_ticks);
   }
@@ -182,19 +205,29 @@ class TraceWriter {
   template <class AnySink>
   static void put_tail(AnySink& sink, const ProfileData& profile, const TrackData& track,
                        const Event& event) {
+    sink.put(is_call(track, event) ? R"(,"ph":"X")" : R"(,"ph":"C")");
+    if (track.paths[event.path].kind == PathKind::step) sink.put(R"(,"cat":"step")");
+    if (track.kind != TrackKind::warps) put_ids(sink, profile, track.id);
+    put_call(sink, track, event);
+  }
+
+  // Its name and arguments. A sample's value still has to follow.
+  template <class AnySink>
+  static void put_call(AnySink& sink, const TrackData& track, const Event& event) {
     const PathData& path = track.paths[event.path];
-    sink.put(is_call(track, event) ? R"(,"ph":"X","name":")" : R"(,"ph":"C","name":")");
+    sink.put(R"(,"name":")");
     put_escaped(sink, text_of(path.name));
     put_index(sink, path.index);
-    sink.put(path.kind == PathKind::step ? R"(","cat":"step")" : "\"");
-    if (track.kind != TrackKind::warps) put_ids(sink, profile, track.id);
+    sink.put("\"");
     sink.put(",\"v\":");
     sink.put_unsigned(event.is_open ? path.id : path.variants[event.variant].id);
     if (!is_call(track, event)) return sink.put(R"(,"args":{"value":)");
     if (event.is_open) return sink.put(R"(,"args":{"open":true}})");
 
     const VariantData& variant = path.variants[event.variant];
-    if (!path.op.empty() || variant.input_count != 0 || known_fields(variant.call_cost) != 0) {
+    if (!path.op.empty() || !variant.op.empty() || !variant.kernel.empty() ||
+        variant.input_count != 0 || variant.output.has_value() || variant.call_items.has_value() ||
+        known_fields(variant.call_cost) != 0) {
       sink.put(",");
       JsonWriter<AnySink> json(sink);
       json.object("args", [&] { write_slice_arguments(json, text_of(path.op), variant); });
@@ -219,92 +252,13 @@ class TraceWriter {
     sink_.put(Text{tail.text.bytes, tail.text.size});
   }
 
-  void write_run(Json& json, const ProfileData& profile) const {
-    json.number("format", file_format_version);
-    json.string("version",
-                text_of(LAYERPROF_STRING(LAYERPROF_VERSION_MAJOR) "." LAYERPROF_STRING(
-                    LAYERPROF_VERSION_MINOR) "." LAYERPROF_STRING(LAYERPROF_VERSION_PATCH)));
-    json.string("program", text_of(profile.program));
-    json.number("process_id", profile.process_id);
-    json.object("environment", [&] {
-      for (const auto& [key, value] : profile.environment) json.string(key.c_str(), text_of(value));
-    });
-    json.object("clock", [&] {
-      const ClockData& clock = profile.clock;
-      json.string("name", text_of(clock.name));
-      json.flag("fallback", clock.is_fallback);
-      json.flag("rate_unknown", clock.is_rate_unknown);
-      json.number("ticks_per_second", clock.ticks_per_second);
-      json.number("scope_cost_milliticks", clock.scope_cost_milliticks);
-      json.number("origin_ticks", origin_ticks_);
-      json.number("taken_ticks", clock.taken_ticks);
-      json.number("taken_unix_ns", clock.taken_unix_ns);
-    });
-    json.number("warmup_steps", profile.schedule.warmup_steps);
-    json.number("sample_every", profile.schedule.sample_every);
-    json.number("dropped_events", profile.dropped_events);
-    json.object("incidents", [&] {
-      for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
-        if (profile.incidents[kind] == 0) continue;
-        json.number(describe(static_cast<Incident>(kind)).key, profile.incidents[kind]);
-      }
-    });
-  }
-
-  static void write_devices(Json& json, const ProfileData& profile) {
-    json.string_if_any("device_problem", text_of(profile.device_problem));
-    if (profile.devices.empty()) return;
-    json.array("devices", [&] {
-      for (const DeviceData& device : profile.devices) {
-        json.object(nullptr, [&] {
-          json.number("index", device.index);
-          json.number("scopes", device.scopes);
-          json.number("host_ticks", device.host_ticks);
-          json.number("busy_ticks", device.busy_ticks);
-          json.number("first_launch_ticks", device.first_launch_ticks);
-          json.number("last_end_ticks", device.last_end_ticks);
-          json.number("empty_pair_ticks", device.empty_pair_ticks);
-        });
-      }
-    });
-  }
-
-  void write_track(Json& json, const TrackData& track) {
-    json.object(nullptr, [&] {
-      write_members(json, track);
-      json.array("paths", [&] {
-        for (const PathData& path : track.paths) {
-          json.object(nullptr, [&] { write_path(json, path); });
-          sink_.put("\n");
-        }
-      });
-    });
-  }
-
-  static void write_path(Json& json, const PathData& path) {
-    write_members(json, path);
-    if (path.kind == PathKind::counter) return;
-    json.array("variants", [&] {
-      for (const VariantData& variant : path.variants) {
-        json.object(nullptr, [&] { write_members(json, variant); });
-      }
-    });
-    json.array("histogram", [&] {
-      for (const BucketRecord& bucket : path.histogram) {
-        json.array(nullptr, [&] {
-          json.number(nullptr, bucket.bucket);
-          json.number(nullptr, bucket.calls);
-        });
-      }
-    });
-  }
-
   List<char> buffer_;
   Sink<Output> sink_;
   List<Tail> tails_;
   const std::uint64_t origin_ticks_;
-  List<std::uint64_t> whole_since_ticks_;  // by track id
-  std::uint64_t arrows_ = 0;
+  ArrowSources<> arrow_sources_{origin_ticks_};
+  NamedTracks<> named_tracks_;
+  std::uint64_t last_id_ = 0;  // of an arrow or an async span
   std::uint32_t last_warp_line_ = 0;
 };
 

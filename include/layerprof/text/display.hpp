@@ -109,10 +109,23 @@ std::string quantity_text(std::uint64_t count) {
   return formatted<std::uint64_t>(write_quantity, count);
 }
 
+// 1.61 MB
+LAYERPROF_LAZY
+std::string bytes_text(std::uint64_t bytes) {
+  return quantity_text(bytes) + (bytes < 1000 ? " B" : "B");
+}
+
 // With one decimal.
 LAYERPROF_LAZY
 std::string decimal_text(double value) {
   return formatted<std::uint64_t>(write_fixed<1>, rounded(value * 10));
+}
+
+// 0.25, 11.5, 1.61 M
+LAYERPROF_LAZY
+std::string rate_text(double rate) {
+  if (rate < 0.995) return formatted<std::uint64_t>(write_fixed<2>, rounded(rate * 100));
+  return rate < 1e5 ? decimal_text(rate) : quantity_text(rounded(rate));
 }
 
 // 1,608,722

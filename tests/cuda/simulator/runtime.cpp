@@ -138,6 +138,14 @@ cudaError_t cudaSetDevice(int device) {
   return cudaSuccess;
 }
 
+cudaError_t cudaMalloc(void** address, std::size_t size_bytes) {
+  if (size_bytes > 1'000'000) return remembered(cudaErrorMemoryAllocation);
+  *address = allocate(CU_MEMORYTYPE_DEVICE, size_bytes);
+  return cudaSuccess;
+}
+
+cudaError_t cudaFree(void* /*address*/) { return cudaSuccess; }
+
 // A byte a nanosecond.
 cudaError_t cudaMemcpyAsync(void* /*to*/, const void* /*from*/, std::size_t size_bytes,
                             cudaMemcpyKind /*kind*/, cudaStream_t stream) {

@@ -1,7 +1,9 @@
-// A copy as a scope, whose op says which way it goes and what kind of host memory it has.
+// Device memory: its allocations, and copies as scopes whose op says which way they go and what
+// kind of host memory they have.
 #pragma once
 
 #include "layerprof/cuda/stream_scope.hpp"
+#include "layerprof/record/allocations.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -71,6 +73,19 @@ cudaError_t copy_async(cudaStream_t stream, AnySite site, const Name& name, void
   [[maybe_unused]] const StreamScope scope =
       copy_scope(stream, site, name, destination, source, size_bytes);
   return cudaMemcpyAsync(destination, source, size_bytes, cudaMemcpyDefault, stream);
+}
+
+template <class T>
+cudaError_t allocate_on_device(T** address, std::size_t size_bytes) {
+  const cudaError_t status = cudaMalloc(reinterpret_cast<void**>(address), size_bytes);
+  if (status == cudaSuccess) record_allocation("device", *address, size_bytes);
+  return status;
+}
+
+LAYERPROF_LAZY
+cudaError_t free_on_device(void* address) {
+  record_free("device", address);
+  return cudaFree(address);
 }
 
 }  // namespace detail

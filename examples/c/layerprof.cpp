@@ -1,0 +1,2 @@
+#define LAYERPROF_IMPLEMENTATION
+#include <layerprof/layerprof.h>

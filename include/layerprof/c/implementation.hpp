@@ -1,0 +1,135 @@
+// The C functions, for the one file that defines LAYERPROF_IMPLEMENTATION.
+#pragma once
+
+#include "layerprof/layerprof.h"
+
+#if LAYERPROF_ENABLED
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Gives use(request).
+template <class Name, class Use>
+layerprof_span with_c_cost(Site<0> site, const Name& name, const layerprof_cost* cost,
+                           Use use) noexcept {
+  if (cost == nullptr) return use(request(site, name));
+  const std::int64_t* given = cost->arguments;
+  switch (cost->kind) {
+    case layerprof_cost_raw:
+      return use(request(site, name, Cost{given[0], given[1], given[2], given[3]}));
+    case layerprof_cost_gemm:
+      return use(request(site, name, op::Gemm{given[0], given[1], given[2]}));
+    case layerprof_cost_conv2d: {
+      const op::Conv2d conv{given[0], given[1], given[2], given[3], given[4], 1, given[5]};
+      return use(request(site, name, conv, Shape{1, given[0], given[6], given[7]}));
+    }
+    case layerprof_cost_attention: {
+      const Shape keys{given[1], given[3], given[4]};
+      return use(
+          request(site, name, op::Attention{}, Shape{given[0], given[2], given[4]}, keys, keys));
+    }
+    default: return use(request(site, name));
+  }
+}
+
+template <class Use>
+layerprof_span with_c_request(const char* name, std::int64_t index, const layerprof_cost* cost,
+                              const char* file, int line, Use use) noexcept {
+  const Site<0> site{{file, static_cast<std::size_t>(line)}};
+  return index == LAYERPROF_NO_INDEX ? with_c_cost(site, name, cost, use)
+                                     : with_c_cost(site, indexed(name, index), cost, use);
+}
+
+// C keeps these as words.
+template <class To, class From>
+To copy_start(const From& from) noexcept {
+  To to{};
+  std::memcpy(static_cast<void*>(&to), &from, smaller(sizeof to, sizeof from));
+  return to;
+}
+static_assert(sizeof(Context) <= sizeof(layerprof_context) &&
+              sizeof(OpenAdoption) <= sizeof(layerprof_adoption));
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
+
+// NOLINTBEGIN(misc-definitions-in-headers): one file includes this
+
+layerprof_span layerprof_begin(int kind, const char* name, int64_t index,
+                               const layerprof_cost* cost, const char* file, int line) {
+  using layerprof::detail::begin_any_span;
+  using layerprof::detail::PathKind;
+  return layerprof::detail::with_c_request(
+      name, index, cost, file, line, [kind](const auto& request) {
+        switch (kind) {
+          case layerprof_kind_step: return begin_any_span<PathKind::step>(request);
+          case layerprof_kind_async: return begin_any_span<PathKind::async>(request);
+          case layerprof_kind_async_step: return begin_any_span<PathKind::async_step>(request);
+          default: return begin_any_span<PathKind::scope>(request);
+        }
+      });
+}
+
+layerprof_span layerprof_next(layerprof_span last, const char* name, int64_t index,
+                              const layerprof_cost* cost, const char* file, int line) {
+  return layerprof::detail::with_c_request(
+      name, index, cost, file, line,
+      [last](const auto& request) { return layerprof::detail::next_span(last, request); });
+}
+
+void layerprof_end(layerprof_span span) { layerprof::end_span(span); }
+
+void layerprof_describe(const char* op, const char* kernel) {
+  layerprof::describe(layerprof::Details().op(op).kernel(kernel));
+}
+
+void layerprof_items(int64_t count) { LAYERPROF_ITEMS(count); }
+
+void layerprof_counter(const char* name, double value) {
+  layerprof::detail::sample_counter<true>(layerprof::detail::Site<0>{}, name, value);
+}
+
+void layerprof_record_duration_ns(const char* name, double ns) {
+  layerprof::record_duration(name, layerprof::Duration::nanoseconds(ns));
+}
+
+void layerprof_record_allocation(const char* pool, const void* address, size_t size_bytes) {
+  layerprof::record_allocation(pool, address, size_bytes);
+}
+
+void layerprof_record_free(const char* pool, const void* address) {
+  layerprof::record_free(pool, address);
+}
+
+layerprof_context layerprof_current_context() {
+  return layerprof::detail::copy_start<layerprof_context>(layerprof::current_context());
+}
+
+layerprof_context layerprof_span_context(layerprof_span span) {
+  return layerprof::detail::copy_start<layerprof_context>(
+      layerprof::detail::ContextAccess::of_span(span));
+}
+
+layerprof_adoption layerprof_begin_adoption(layerprof_context context) {
+  using layerprof::detail::copy_start;
+  return copy_start<layerprof_adoption>(
+      layerprof::detail::begin_adoption(copy_start<layerprof::Context>(context)));
+}
+
+void layerprof_end_adoption(layerprof_adoption* adoption) {
+  if (adoption == nullptr) return;
+  end_adoption(layerprof::detail::copy_start<layerprof::detail::OpenAdoption>(*adoption));
+  *adoption = {};  // so that a second end does nothing
+}
+
+void layerprof_set_thread_name(const char* name) { layerprof::set_thread_name(name); }
+
+void layerprof_begin_session() { layerprof::detail::begin_session({}); }
+void layerprof_end_session() { layerprof::detail::ModuleSession<void>::end(); }
+void layerprof_set_recording(int on) { layerprof::set_recording(on != 0); }
+void layerprof_reset() { layerprof::reset(); }
+void layerprof_flush_trace() { layerprof::flush_trace(); }
+
+// NOLINTEND(misc-definitions-in-headers)
+
+#endif

@@ -1,0 +1,183 @@
+// Times that something else measured, recorded afterwards. Each carries its unit in its type.
+#pragma once
+
+#include "layerprof/record/spans.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// One that is negative or not a number is counted as misuse when it is recorded.
+class Duration {
+ public:
+  // From any std::chrono::duration.
+  template <class Chrono, class Period = typename Chrono::period>
+  Duration(const Chrono& duration) noexcept
+      : Duration(of(duration.count(),
+                    1e9 * static_cast<double>(Period::num) / static_cast<double>(Period::den))) {}
+
+  template <class Number>
+  static Duration milliseconds(Number count) noexcept {
+    return of(count, 1e6);
+  }
+  template <class Number>
+  static Duration microseconds(Number count) noexcept {
+    return of(count, 1e3);
+  }
+  template <class Number>
+  static Duration nanoseconds(Number count) noexcept {
+    return of(count, 1);
+  }
+
+  // Of another clock, such as an accelerator's.
+  template <class Number, class Rate>
+  static Duration ticks(Number count, Rate ticks_per_second) noexcept {
+    return ticks_per_second > 0 ? of(count, 1e9 / static_cast<double>(ticks_per_second))
+                                : Duration();
+  }
+
+  // Unknown if it is not valid.
+  Count ns() const noexcept { return ns_; }
+
+ private:
+  Duration() = default;
+
+  template <class Number>
+  static Duration of(Number count, double ns_each) noexcept {
+    const double ns = static_cast<double>(count) * ns_each;
+    constexpr double most_ns = 1e17;  // three years: more is a difference that wrapped
+    Duration duration;
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and <cmath> is slow to compile
+    if (detail::is_finite(ns) && ns >= 0 && ns < most_ns)
+      duration.ns_ = static_cast<std::uint64_t>(ns + 0.5);
+    return duration;
+  }
+
+  Count ns_;
+};
+
+namespace detail {
+struct InstantAccess;
+}  // namespace detail
+
+// A reading of the profiler's clock. Another clock's time is one of these plus a Duration.
+class Instant {
+ public:
+  template <bool Enabled = LAYERPROF_ENABLED>
+  static Instant now() noexcept {
+    Instant instant;
+    if constexpr (Enabled) {
+      if (detail::Registry* registry = detail::process_registry())
+        instant.ticks_ = registry->clock().now();
+    }
+    return instant;
+  }
+
+  friend Instant operator+(Instant instant, Duration later) noexcept {
+    const bool is_valid = instant.later_ns_.has_value() && later.ns().has_value();
+    instant.later_ns_ = is_valid ? instant.later_ns_ + later.ns() : Count{};
+    return instant;
+  }
+
+ private:
+  friend struct detail::InstantAccess;
+  Instant() = default;
+
+  std::uint64_t ticks_ = 0;
+  Count later_ns_ = 0;
+};
+
+namespace detail {
+
+// Rounds up, so that converting back gives the same nanoseconds. It settles the clock's rate for
+// the same reason, which within the program's first 2 ms waits for the rest of them.
+LAYERPROF_LAZY
+Count ticks_in(Count ns, Clock& clock) noexcept {
+  const std::uint64_t rate = clock.ticks_per_second();
+  if (!ns.has_value() || rate == 0) return ns;
+  const std::uint64_t rest_ns = ns.value() % ns_per_second;
+  return Count(ns.value() / ns_per_second) * rate + Count(rest_ns) * (rate / ns_per_second) +
+         (rest_ns * (rate % ns_per_second) + ns_per_second - 1) / ns_per_second;
+}
+
+// Unknown if they are not valid.
+struct GivenTimes {
+  Count begin_ticks;
+  Count ticks;
+};
+
+struct InstantAccess {
+  LAYERPROF_LAZY
+  static GivenTimes between(const Instant& begin, const Instant& end, Clock& clock) noexcept {
+    if (!begin.later_ns_.has_value() || !end.later_ns_.has_value()) return {};
+    const std::uint64_t begin_ticks = begin.ticks_ + ticks_in(begin.later_ns_, clock).value();
+    const std::uint64_t end_ticks = end.ticks_ + ticks_in(end.later_ns_, clock).value();
+    return end_ticks < begin_ticks ? GivenTimes{}
+                                   : GivenTimes{begin_ticks, end_ticks - begin_ticks};
+  }
+
+  // Of any std::chrono clock.
+  template <class TimePoint, class Chrono = typename TimePoint::clock>
+  static GivenTimes between(const TimePoint& begin, const TimePoint& end, Clock& clock) noexcept {
+    const Count ticks = ticks_in(Duration(end - begin).ns(), clock);
+    const auto now = Chrono::now();
+    const std::uint64_t now_ticks = clock.now();
+    const std::uint64_t ago_ticks = ticks_in(Duration(now - begin).ns(), clock).value();
+    const std::uint64_t ahead_ticks = ticks_in(Duration(begin - now).ns(), clock).value();
+    return {now_ticks + ahead_ticks - (ago_ticks < now_ticks ? ago_ticks : now_ticks), ticks};
+  }
+};
+
+// times_by(cursor) gives its GivenTimes.
+template <PathKind Kind, class AnyRequest, class TimesBy>
+void record_elsewhere(const HashedText& track, const AnyRequest& request,
+                      TimesBy times_by) noexcept {
+  Recorder* recorder = this_thread_recorder;
+  recorder = may_record(recorder) ? attached(recorder) : nullptr;
+  if (recorder == nullptr) return;
+  recorder->work_on_cursor([&](Cursor& cursor) {
+    SharedState& shared = cursor.shared();
+    const auto [begin_ticks, ticks] = times_by(cursor);
+    if (!ticks.has_value()) return shared.count(Incident::bad_duration);
+    Node* node =
+        cursor.find_off_stack<Kind>(request.name(), request.source(), shared.intern(track));
+    cursor.record_off_stack(node, begin_ticks.value(), ticks.value(),
+                            details_of(request.name(), request.declared(), shared));
+  });
+}
+
+}  // namespace detail
+
+inline namespace LAYERPROF_MODE {
+
+// A child of the current scope. After the duration it takes what a scope does after its name.
+template <class Name, class... Declared>
+void record_duration([[maybe_unused]] const Name& name, [[maybe_unused]] Duration duration,
+                     [[maybe_unused]] const Declared&... declared) {
+  if constexpr (LAYERPROF_ENABLED) {
+    const auto times_by = [duration](detail::Cursor& cursor) {
+      const Count ticks = ticks_in(duration.ns(), cursor.shared().clock());
+      return detail::GivenTimes{cursor.place_duration(ticks.value()), ticks};
+    };
+    detail::record_elsewhere<detail::PathKind::duration>(
+        detail::hashed(detail::text_of("durations, end to end")),
+        detail::request_anywhere(name, declared...), times_by);
+  }
+}
+
+// The same for work that ran beside the current scope, shown on a track of that name. The times are
+// two Instants, or two time points of a std::chrono clock.
+template <class Track, class Name, class Time, class... Declared>
+void record_interval([[maybe_unused]] const Track& track, [[maybe_unused]] const Name& name,
+                     [[maybe_unused]] const Time& begin, [[maybe_unused]] const Time& end,
+                     [[maybe_unused]] const Declared&... declared) {
+  if constexpr (LAYERPROF_ENABLED) {
+    const auto times_by = [&](detail::Cursor& cursor) {
+      return detail::InstantAccess::between(begin, end, cursor.shared().clock());
+    };
+    detail::record_elsewhere<detail::PathKind::interval>(
+        detail::plain_name_form(track).spell(), detail::request_anywhere(name, declared...),
+        times_by);
+  }
+}
+
+}  // namespace LAYERPROF_MODE
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,60 @@
+#include "support/fixture.hpp"
+
+#include "../../examples/hooks.hpp"
+
+using namespace test;
+
+namespace {
+
+struct OperatorInfo {
+  static std::string name() { return "conv1"; }
+  static std::string type() { return "Convolution"; }
+  static float flops() { return 0.5F; }
+};
+
+}  // namespace
+
+PROFILE_TEST("each shape of hook gives its rows") {
+  {
+    PROFILE_STEP("invoke");
+    example::BeginAndEnd micro;
+    for (const char* tag : {"CONV_2D", "CONV_2D"}) {
+      const std::uint32_t handle = micro.BeginEvent(tag);
+      spend(1 * ms);
+      micro.EndEvent(handle);
+    }
+    example::BeforeAndAfter callbacks;
+    callbacks.before(OperatorInfo{});
+    spend(2 * ms);
+    callbacks.after();
+
+    const example::StartAndEnd delegate{1000, 7000};
+    spend(9 * ms);
+    delegate.log("npu", 7001, 7004);
+    example::TimeAfterwards().reportLayerTime("fused", 4);
+  }
+  CHECK(cells_now("op,total,flops") ==
+        "invoke,,13000000,500000 CONV_2D[0],,1000000, CONV_2D[1],,1000000, "
+        "conv1,Convolution,2000000,500000 fused,,4000000, npu,,3000000, (unattributed),,5000000,");
+}
+
+TEST_CASE("the docs' recipes are the examples' code") {
+  const std::string root = DATA_DIR "/../../";
+  const std::string page = read_file(root + "docs/engines.md");
+  const std::string code = read_file(root + "examples/hooks.hpp") +
+                           read_file(root + "examples/c/mlp.c") +
+                           read_file(root + "examples/ggml/graph_profiler.hpp");
+  const std::size_t recipes_at = page.find("## Recipes");
+  REQUIRE(recipes_at != std::string::npos);
+  int quoted_lines = 0;
+  bool is_code = false;
+  for (const std::string& line : lines_of(page.substr(recipes_at))) {
+    if (line.rfind("```", 0) == 0) {
+      is_code = line == "```cpp" || line == "```c";
+    } else if (is_code) {
+      CHECK_MESSAGE(code.find(line) != std::string::npos, line);
+      ++quoted_lines;
+    }
+  }
+  CHECK(quoted_lines > 40);
+}
