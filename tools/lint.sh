@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-git ls-files -z '*.cpp' '*.hpp' '*.cu' '*.cuh' ':!single_include' | xargs -0 clang-format --dry-run --Werror
+git ls-files -z '*.cpp' '*.hpp' '*.cu' '*.cuh' '*.c' '*.h' ':!single_include' | xargs -0 clang-format --dry-run --Werror
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 cmake -DCHECK=ON -P tools/amalgamate.cmake
 

@@ -40,8 +40,7 @@ class GraphProfiler {
     std::uint64_t fingerprint = 0;
     int block = no_block;
     std::string stem;
-    layerprof::Label name;
-    layerprof::Details details;
+    layerprof::Label label;  // with its op, shapes and cost
   };
 
   void begin(const ggml_tensor& tensor) {
@@ -54,7 +53,7 @@ class GraphProfiler {
     }
     ++position_;
     enter_block(node.block);
-    node_span_ = PROFILE_BEGIN_SPAN(node.name, node.details);
+    node_span_ = PROFILE_BEGIN_SPAN(node.label);
   }
 
   void enter_block(int block) {
@@ -95,9 +94,9 @@ class GraphProfiler {
                       [&node](const KnownNode& other) {
                         return other.block == node.block && other.stem == node.stem;
                       });
-    node.name =
-        PROFILE_LABEL(earlier == 0 ? node.stem : node.stem + " #" + std::to_string(earlier + 1));
-    node.details = details_of(tensor);
+    const std::string unique =
+        earlier == 0 ? node.stem : node.stem + " #" + std::to_string(earlier + 1);
+    node.label = PROFILE_LABEL(unique, details_of(tensor));
     return node;
   }
 

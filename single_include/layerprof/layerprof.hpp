@@ -5093,6 +5093,7 @@ struct Node {
   // The open call, or the last one.
   Variant* variant = nullptr;
   const std::uint64_t* steady_arguments = nullptr;  // the variant's; null for the merged one
+  const Name* steady_details = nullptr;             // the same, as its Label carried them
   Atomic<std::uint64_t> begin_ticks{not_open};
   std::uint64_t child_ticks = 0;
   std::int64_t numbered_children = 0;
@@ -5805,7 +5806,9 @@ class Cursor {
   // Whether a child of `parent` is the scope that begins now, and has been cleared for this epoch.
   template <PathKind Kind, class Declared, class Form>
   LAYERPROF_INLINE bool fits(const Node& node, Form name, const Node& parent) const noexcept {
-    return LAYERPROF_LIKELY(node.stamp == signature_of<Kind, Declared>(name) + shared().epoch()) &&
+    const Name* details = details_carried_by<Declared>(name);
+    return LAYERPROF_LIKELY(details == nullptr || node.steady_details == details) &&
+           LAYERPROF_LIKELY(node.stamp == signature_of<Kind, Declared>(name) + shared().epoch()) &&
            LAYERPROF_LIKELY(name.matches(node)) &&
            (!is_numbered<Form> || node.key.index == parent.numbered_children);
   }
@@ -5853,12 +5856,8 @@ class Cursor {
     }
     NodeSpec spec = spec_of<Kind>(name, source, declared);
     if constexpr (is_numbered<Form>) spec.key.index = next_position();
-    if (!declares<Declared> && fixed_details_of(name) != nullptr) {
-      const DeclaredDetails fixed{details_in(fixed_details_of(name))};
-      add_declaration(spec, fixed);
-      return find_and_predict(spec, fixed);
-    }
-    return find_and_predict(spec, declared);
+    const Name* details = details_carried_by<Declared>(name);
+    return details == nullptr ? find_and_predict(spec, declared) : find_with_details(spec, details);
   }
 
   // Under the current scope, for a call that is not on the stack.
@@ -5998,12 +5997,15 @@ class Cursor {
       type_hash<std::integral_constant<PathKind, Kind>,
                 std::bool_constant<is_indexed<Form> || is_numbered<Form>>, Declared>();
 
-  // Labels that carry different details get a node each.
+  template <class Declared, class Form>
+  LAYERPROF_INLINE static const Name* details_carried_by(Form name) noexcept {
+    return declares<Declared> ? nullptr : fixed_details_of(name);
+  }
+
   template <PathKind Kind, class Declared, class Form>
   LAYERPROF_INLINE static std::uint64_t signature_of(Form name) noexcept {
-    const Name* details = declares<Declared> ? nullptr : fixed_details_of(name);
-    return signature<Kind, Form, Declared> +
-           reinterpret_cast<std::uintptr_t>(details) * 0x9E3779B97F4A7C15;
+    return details_carried_by<Declared>(name) == nullptr ? signature<Kind, Form, Declared>
+                                                         : signature<Kind, Form, InternedName>;
   }
 
   template <PathKind Kind, class Form, class Declared>
@@ -6035,6 +6037,16 @@ class Cursor {
     if (node == nullptr || node->kind == PathKind::other) return node;
     node->select_variant(declared, shared());
     return *prediction_ = node;
+  }
+
+  LAYERPROF_LAZY
+  Node* find_with_details(NodeSpec spec, const Name* details) noexcept {
+    const DeclaredDetails declared{details_in(details)};
+    add_declaration(spec, declared);
+    Node* node = find_and_predict(spec, declared);
+    if (node != nullptr)
+      node->steady_details = node->steady_arguments == nullptr ? nullptr : details;
+    return node;
   }
 
   LAYERPROF_LAZY

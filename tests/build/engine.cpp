@@ -12,6 +12,7 @@ int queue_depth();
 void may_throw();
 
 PROFILE_SESSION();
+PROFILE_GLOBAL_NEW();
 
 float dot(const float* a, const float* b, int size) {
   PROFILE_FUNCTION_AT(2);                            // inner
@@ -43,6 +44,17 @@ float forward(std::vector<float>& values, [[maybe_unused]] const layerprof::Labe
     sum += dot(values.data(), values.data(), i);
     PROFILE_COUNTER("queue", queue_depth());
   }
+  PROFILE_END_SPAN(PROFILE_BEGIN_SPAN(layer_name(3), op::Gemm{1, 2, queue_depth()}));
+  PROFILE_END_SPAN(PROFILE_BEGIN_STEP(layer_name(3)));
+  PROFILE_ADOPT(PROFILE_BEGIN_ASYNC(layer_name(3), layerprof::Details().op(layer_name(4))));
+  PROFILE_DESCRIBE(PROFILE_BEGIN_ASYNC_STEP("request"), layerprof::Details(op::ReLU{}, values));
+  PROFILE_ITEMS(queue_depth());
+  PROFILE_RECORD_DURATION(layer_name(5), layerprof::Duration::milliseconds(queue_depth()));
+  PROFILE_RECORD_INTERVAL("npu", "op", layerprof::Instant::now(), layerprof::Instant::now());
+  PROFILE_CONTEXT(context);
+  PROFILE_ADOPT(context);
+  PROFILE_RECORD_ALLOCATION(layer_name(6), values.data(), values.size());
+  PROFILE_RECORD_FREE(layer_name(6), values.data());
   PROFILE_SESSION(layerprof::SessionOptions{layer_name(2)});
   PROFILE_SET_RECORDING(queue_depth() > 0);
   PROFILE_FLUSH_TRACE();

@@ -15,7 +15,7 @@ for folder in "${order[@]}"; do
 done
 
 cd "$root/include"
-find layerprof -name '*.hpp' | if [[ -n ${3:-} ]]; then cat; else grep -v /cuda/; fi | while read -r header; do
+find layerprof -name '*.hpp' ! -path '*/c/*' | if [[ -n ${3:-} ]]; then cat; else grep -v /cuda/; fi | while read -r header; do
   echo "#include <$header>" |
     "$compiler" -std=c++17 -I. -idirafter "$2" -idirafter "${3:-$2}" "${strict[@]}" -fsyntax-only -xc++ - ||
     fail "$header does not compile alone"

@@ -18,7 +18,7 @@ for optimisation in -O2 -Os; do
 done
 
 # Only the two kernels, whose macros are all above level 1.
-kernels='/^PROFILE_SESSION/d; /^float forward/,/^}/d'
+kernels='/^PROFILE_/d; /^float forward/,/^}/d'
 code_of "$kernels" -O2 -DLAYERPROF_LEVEL=1 >level_1.txt
 code_of "$kernels; s/.*inner$//" -O2 >without.txt
 cmp level_1.txt without.txt || fail "a level that is dropped leaves code behind"

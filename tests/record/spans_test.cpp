@@ -315,6 +315,21 @@ PROFILE_TEST("a Label carries the details that are fixed, and kernel variants ca
   CHECK(cells_now("op,flops") == "fc[3],Linear,18 at run time,ADD,9");
 }
 
+PROFILE_TEST("Labels with ever new details share one path, and their totals are exact") {
+  const auto run = [](int from, int to) {
+    for (int macs = from; macs < to; ++macs) {
+      const lp::Label label("attention", Cost{macs});
+      span(label, 1);
+      span(label, 1);
+    }
+  };
+  run(0, 10);
+  const std::size_t bytes = registry().memory().allocated_bytes();
+  run(10, 100);
+  CHECK(registry().memory().allocated_bytes() < bytes + 100'000);
+  CHECK(cells_now("calls,macs") == "attention,200,9900");
+}
+
 PROFILE_TEST("details outside any scope are counted") {
   PROFILE_ITEMS(1);
   CHECK_SAYS(table_now(), "1 call gave details or items outside any scope");

@@ -12,6 +12,12 @@ std::string report_of(const std::string& example, const std::string& variables =
 
 TEST_CASE("the quick start") { CHECK_SAYS(report_of("quick_start"), "65,536 MACs a step"); }
 
+TEST_CASE("a C program reports at its exit") {
+  const std::string report = report_of("mlp_in_c");
+  CHECK_SAYS(report, "token: 100 steps");
+  CHECK_SAYS(report, "196,608 MACs a step");
+}
+
 TEST_CASE("simpleconv3 has PyTorch's parameters and MACs") {
   const Scratch scratch;
   const std::string report = report_of("simpleconv3", "LAYERPROF_OUT=" + scratch / "run.json");

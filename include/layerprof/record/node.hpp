@@ -61,6 +61,7 @@ struct Node {
   // The open call, or the last one.
   Variant* variant = nullptr;
   const std::uint64_t* steady_arguments = nullptr;  // the variant's; null for the merged one
+  const Name* steady_details = nullptr;             // the same, as its Label carried them
   Atomic<std::uint64_t> begin_ticks{not_open};
   std::uint64_t child_ticks = 0;
   std::int64_t numbered_children = 0;
