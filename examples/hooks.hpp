@@ -28,6 +28,8 @@ struct StartAndEnd {
     PROFILE_RECORD_INTERVAL("delegate", name, at(start), at(end));
   }
   layerprof::Instant at(std::uint64_t ticks) const {
+    if (ticks < origin_ticks)
+      return origin - layerprof::Duration::ticks(origin_ticks - ticks, ticks_per_second);
     return origin + layerprof::Duration::ticks(ticks - origin_ticks, ticks_per_second);
   }
 

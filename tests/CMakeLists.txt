@@ -25,6 +25,8 @@ function(layerprof_add_tests program)
   endif()
   layerprof_add_program(${program} ${files})
   target_link_libraries(${program} PRIVATE test_support)
+  # Most of a test file's time, in the compiler and in clang-tidy, goes on the same headers.
+  set_target_properties(${program} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
 
   # A process for each file, since a reset does not give back the paths that earlier tests used.
   foreach(file IN LISTS files)
@@ -79,6 +81,8 @@ layerprof_add_tests(unit_tests
   record/spans_test.cpp
   report/stream_test.cpp)
 target_sources(unit_tests PRIVATE modules/compiled_out.cpp)
+set_source_files_properties(modules/compiled_out.cpp c/interface_test.cpp c/engine.c
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(unit_tests PRIVATE layerprof_eigen OpenMP::OpenMP_CXX)
 target_compile_definitions(unit_tests PRIVATE
   DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data"
@@ -116,12 +120,13 @@ target_compile_features(reflect_with_names PRIVATE cxx_std_20)
 target_link_libraries(reflect_with_names PRIVATE test_support layerprof_pfr)
 target_link_libraries(reflect_tests PRIVATE reflect_with_names layerprof_pfr)
 
-# The rest gains little from sanitizers, which also have a new and a delete of their own.
+layerprof_add_tests(global_new_tests record/global_new_test.cpp)
+set_tests_properties(record/global_new PROPERTIES ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
+
+# The rest gains little from sanitizers.
 if(LAYERPROF_SANITIZE)
   return()
 endif()
-
-layerprof_add_tests(global_new_tests record/global_new_test.cpp)
 
 layerprof_add_program(reference_counts cost/reference_counts.cpp)
 target_link_libraries(reference_counts PRIVATE nlohmann_json::nlohmann_json)

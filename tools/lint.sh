@@ -9,7 +9,16 @@ cmake -DCHECK=ON -P tools/amalgamate.cmake
 
 cmake --preset test -B build/lint -DLAYERPROF_BUILD_BENCHMARKS=ON -DLAYERPROF_BUILD_GPU_TESTS=ON \
   -DLAYERPROF_BUILD_GGML=ON >/dev/null
-git ls-files -z '*.cpp' ':!tests/build' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p build/lint
+# Test files are joined in batches under build/, so their configuration has to be named.
+tidy() {
+  local options=()
+  [[ $1 != "$PWD"/build/* ]] || options=(--config-file=tests/.clang-tidy --checks=-bugprone-suspicious-include)
+  clang-tidy --quiet -p build/lint "${options[@]}" "$1"
+}
+export -f tidy
+# shellcheck disable=SC2016 # the inner shell expands it
+sed -n 's/^ *"file": "\(.*\.c\(pp\|xx\)\?\)",\?$/\1/p' build/lint/compile_commands.json | sort -u |
+  xargs -d '\n' -n 1 -P "$(nproc)" bash -c 'tidy "$0"'
 # CMake does not build these.
 clang-tidy --quiet tests/build/{engine,wrapped}.cpp -- -std=c++17 -Iinclude
 clang-tidy --quiet tests/build/firmware.cpp -- -std=c++17 -Iinclude -D__ARM_ARCH_PROFILE="'M'"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
+#include <charconv>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,20 +40,31 @@ class GraphProfiler {
     std::uint64_t fingerprint = 0;
     int block = no_block;
     std::string stem;
-    layerprof::Label label;  // with its op, shapes and cost
+    layerprof::Label name;
+    layerprof::Label with_details;  // quicker, but kept for good, so only for shapes that repeat
+    bool has_repeated = false;
   };
 
   void begin(const ggml_tensor& tensor) {
+    // One llama_decode runs the graph again for each micro-batch.
+    if (position_ == 0) first_source_ = tensor.src[0];
+    if (position_ != 0 && tensor.op == GGML_OP_GET_ROWS && tensor.src[0] == first_source_)
+      end_graph();
+
     if (position_ == nodes_.size()) nodes_.emplace_back();
     KnownNode& node = nodes_[position_];
     const std::uint64_t fingerprint = fingerprint_of(tensor);
     if (node.fingerprint != fingerprint) {
       node = learn(tensor);
       node.fingerprint = fingerprint;
+    } else if (!node.has_repeated) {
+      node.with_details = PROFILE_LABEL(node.name, details_of(tensor));
+      node.has_repeated = true;
     }
     ++position_;
     enter_block(node.block);
-    node_span_ = PROFILE_BEGIN_SPAN(node.label);
+    node_span_ = node.has_repeated ? PROFILE_BEGIN_SPAN(node.with_details)
+                                   : PROFILE_BEGIN_SPAN(node.name, details_of(tensor));
   }
 
   void enter_block(int block) {
@@ -84,7 +95,7 @@ class GraphProfiler {
     const bool prepares_input = tensor.src[0] == nullptr || tensor.src[0]->op == GGML_OP_NONE;
     node.block = has_number || name.empty() || prepares_input ? block_ : no_block;
     if (has_number && name[digits_at - 1] == '-')
-      node.block = std::stoi(std::string(name.substr(digits_at)));
+      std::from_chars(name.data() + digits_at, name.data() + name.size(), node.block);
     if (has_number) name = name.substr(0, name.find_last_of("-_"));
     node.stem = name.empty() || name == "node" ? ggml_op_desc(&tensor) : std::string(name);
 
@@ -96,12 +107,13 @@ class GraphProfiler {
                       });
     const std::string unique =
         earlier == 0 ? node.stem : node.stem + " #" + std::to_string(earlier + 1);
-    node.label = PROFILE_LABEL(unique, details_of(tensor));
+    node.name = PROFILE_LABEL(unique);
     return node;
   }
 
   std::vector<KnownNode> nodes_;  // in the order that they run
   std::size_t position_ = 0;
+  const ggml_tensor* first_source_ = nullptr;
   int block_ = no_block;
   std::uint32_t block_span_ = 0;
   std::uint32_t node_span_ = 0;

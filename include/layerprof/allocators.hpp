@@ -16,14 +16,19 @@ LAYERPROF_NAMESPACE_BEGIN
 template <class T, class Base = std::allocator<T>>
 class Allocator {
   using Traits = std::allocator_traits<Base>;
+  // The pool goes with the memory wherever the base allows that.
+  template <class BaseTravels>
+  using Travels = std::bool_constant<BaseTravels::value || Traits::is_always_equal::value>;
 
  public:
   // NOLINTBEGIN(readability-identifier-naming): the standard's names
   using value_type = T;
   using pointer = typename Traits::pointer;
+  using propagate_on_container_copy_assignment =
+      typename Traits::propagate_on_container_copy_assignment;
   using propagate_on_container_move_assignment =
-      typename Traits::propagate_on_container_move_assignment;
-  using propagate_on_container_swap = std::true_type;
+      Travels<typename Traits::propagate_on_container_move_assignment>;
+  using propagate_on_container_swap = Travels<typename Traits::propagate_on_container_swap>;
   template <class Other>
   struct rebind {
     using other = Allocator<Other, typename Traits::template rebind_alloc<Other>>;
@@ -55,6 +60,19 @@ class Allocator {
       if (const auto pool = detail::pool_named(pool_)) pool.free(count * sizeof(T));
     }
     Traits::deallocate(base_, memory, count);
+  }
+
+  template <class Object, class... Arguments>
+  void construct(Object* object, Arguments&&... arguments) {
+    Traits::construct(base_, object, static_cast<Arguments&&>(arguments)...);
+  }
+  template <class Object>
+  void destroy(Object* object) {
+    Traits::destroy(base_, object);
+  }
+  std::size_t max_size() const noexcept { return Traits::max_size(base_); }
+  Allocator select_on_container_copy_construction() const {
+    return Allocator(pool_, Traits::select_on_container_copy_construction(base_));
   }
 
   // Memory has to go back to the pool that it came from.
@@ -91,6 +109,14 @@ void* try_allocate(std::size_t size_bytes, std::size_t alignment) noexcept {
 
 constexpr HashedText host_pool() noexcept { return hashed(text_of("host")); }
 
+LAYERPROF_LAZY
+void* recorded(void* memory, std::size_t size_bytes) noexcept {
+  constexpr HashedText host = host_pool();
+  const PoolAccess<Lazy> pool(host);
+  if (pool && pool.wants_global_new()) pool.allocate(memory, size_bytes);
+  return memory;
+}
+
 // Tells reports to hide their own memory.
 LAYERPROF_LAZY
 bool follow_global_new() noexcept {
@@ -108,10 +134,18 @@ LAYERPROF_NOINLINE void* global_new(std::size_t size_bytes, std::size_t alignmen
     if (handler == nullptr) throw_bad_alloc();
     handler();
   }
-  constexpr HashedText host = host_pool();
-  const PoolAccess<Lazy> pool(host);
-  if (pool && pool.wants_global_new()) pool.allocate(memory, size_bytes);
+  return recorded(memory, size_bytes);
+}
+
+LAYERPROF_LAZY
+void* global_new_or_null(std::size_t size_bytes, std::size_t alignment) noexcept {
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+  void* memory = nullptr;
+  completes([&] { memory = global_new(size_bytes, alignment); });
   return memory;
+#else
+  return recorded(try_allocate(size_bytes, alignment), size_bytes);
+#endif
 }
 
 // What it does not know is the profiler's own, or an Allocator's.
@@ -128,20 +162,33 @@ LAYERPROF_NAMESPACE_END
 // clang-format off
 
 // In one source file of the program, at global scope: records new and delete in the pool "host".
-// The standard has its array and nothrow forms call these.
+// It has every form, since those of a sanitizer or another malloc do not call one another.
 #if LAYERPROF_ENABLED
-#define LAYERPROF_GLOBAL_NEW()                                                                    \
-  void* operator new(std::size_t size) { return ::layerprof::detail::global_new(size, 0); }       \
-  void* operator new(std::size_t size, std::align_val_t alignment) {                              \
+#define LAYERPROF_GLOBAL_NEW()                \
+  LAYERPROF_DEFINE_OPERATORS(new, delete)     \
+  LAYERPROF_DEFINE_OPERATORS(new[], delete[]) \
+  static const bool layerprof_follows_new = ::layerprof::detail::follow_global_new()
+
+#define LAYERPROF_DEFINE_OPERATORS(allocate, free)                                                \
+  void* operator allocate(std::size_t size) { return ::layerprof::detail::global_new(size, 0); }  \
+  void* operator allocate(std::size_t size, std::align_val_t alignment) {                         \
     return ::layerprof::detail::global_new(size, static_cast<std::size_t>(alignment));            \
   }                                                                                               \
-  LAYERPROF_DELETE(void* memory)                                                                  \
-  LAYERPROF_DELETE(void* memory, std::size_t)                                                     \
-  LAYERPROF_DELETE(void* memory, std::align_val_t)                                                \
-  LAYERPROF_DELETE(void* memory, std::size_t, std::align_val_t)                                   \
-  static const bool layerprof_follows_new = ::layerprof::detail::follow_global_new()
-#define LAYERPROF_DELETE(...) \
-  void operator delete(__VA_ARGS__) noexcept { ::layerprof::detail::global_delete(memory); }
+  void* operator allocate(std::size_t size, const std::nothrow_t&) noexcept {                     \
+    return ::layerprof::detail::global_new_or_null(size, 0);                                      \
+  }                                                                                               \
+  void* operator allocate(std::size_t size, std::align_val_t alignment,                           \
+                          const std::nothrow_t&) noexcept {                                       \
+    return ::layerprof::detail::global_new_or_null(size, static_cast<std::size_t>(alignment));    \
+  }                                                                                               \
+  LAYERPROF_DEFINE_DELETE(free, void* memory)                                                     \
+  LAYERPROF_DEFINE_DELETE(free, void* memory, std::size_t)                                        \
+  LAYERPROF_DEFINE_DELETE(free, void* memory, const std::nothrow_t&)                              \
+  LAYERPROF_DEFINE_DELETE(free, void* memory, std::align_val_t)                                   \
+  LAYERPROF_DEFINE_DELETE(free, void* memory, std::size_t, std::align_val_t)                      \
+  LAYERPROF_DEFINE_DELETE(free, void* memory, std::align_val_t, const std::nothrow_t&)
+#define LAYERPROF_DEFINE_DELETE(free, ...) \
+  void operator free(__VA_ARGS__) noexcept { ::layerprof::detail::global_delete(memory); }
 #else
 #define LAYERPROF_GLOBAL_NEW() static_assert(true, "This takes the semicolon.")
 #endif

@@ -34,8 +34,8 @@ enum {
 };
 
 /* A negative count is unknown. */
-static inline layerprof_cost layerprof_raw(int64_t macs, int64_t other_ops, int64_t bytes,
-                                           int64_t params) {
+static inline layerprof_cost layerprof_raw_cost(int64_t macs, int64_t other_ops, int64_t bytes,
+                                                int64_t params) {
   const layerprof_cost cost = {layerprof_cost_raw, {macs, other_ops, bytes, params}};
   return cost;
 }
@@ -110,6 +110,8 @@ void layerprof_flush_trace(void);
 #include "layerprof/c/macros.h"
 #else
 #include <layerprof/layerprof.hpp>
+
+#include "layerprof/c/cost.hpp"
 #endif
 
 #endif

@@ -98,7 +98,7 @@
 #define LAYERPROF_THREAD_NAME(...) ::layerprof::set_thread_name(__VA_ARGS__)
 #define LAYERPROF_SET_RECORDING(...) ::layerprof::set_recording(__VA_ARGS__)
 #define LAYERPROF_RESET() ::layerprof::reset()
-#define LAYERPROF_BEGIN(kind, ...) \
+#define LAYERPROF_BEGIN_KIND(kind, ...) \
   ::layerprof::detail::begin_any_span<::layerprof::detail::PathKind::kind>(LAYERPROF_REQUEST(__VA_ARGS__))
 #define LAYERPROF_IF_ENABLED(call) call
 
@@ -125,7 +125,7 @@
 #define LAYERPROF_THREAD_NAME(...) LAYERPROF_DISCARD(__VA_ARGS__)
 #define LAYERPROF_SET_RECORDING(...) LAYERPROF_DISCARD(__VA_ARGS__)
 #define LAYERPROF_RESET() static_cast<void>(0)
-#define LAYERPROF_BEGIN(kind, ...) (LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__)), ::std::uint32_t{0})
+#define LAYERPROF_BEGIN_KIND(kind, ...) (LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__)), ::std::uint32_t{0})
 #define LAYERPROF_IF_ENABLED(call) (false ? (call) : static_cast<void>(0))
 
 #define LAYERPROF_CONTEXT(id) [[maybe_unused]] constexpr ::layerprof::Context id
@@ -133,10 +133,10 @@
 
 #endif
 
-#define LAYERPROF_BEGIN_SPAN(...) LAYERPROF_BEGIN(scope, __VA_ARGS__)
-#define LAYERPROF_BEGIN_STEP(...) LAYERPROF_BEGIN(step, __VA_ARGS__)
-#define LAYERPROF_BEGIN_ASYNC(...) LAYERPROF_BEGIN(async, __VA_ARGS__)
-#define LAYERPROF_BEGIN_ASYNC_STEP(...) LAYERPROF_BEGIN(async_step, __VA_ARGS__)
+#define LAYERPROF_BEGIN_SPAN(...) LAYERPROF_BEGIN_KIND(scope, __VA_ARGS__)
+#define LAYERPROF_BEGIN_STEP(...) LAYERPROF_BEGIN_KIND(step, __VA_ARGS__)
+#define LAYERPROF_BEGIN_ASYNC(...) LAYERPROF_BEGIN_KIND(async, __VA_ARGS__)
+#define LAYERPROF_BEGIN_ASYNC_STEP(...) LAYERPROF_BEGIN_KIND(async_step, __VA_ARGS__)
 #define LAYERPROF_END_SPAN(...) LAYERPROF_IF_ENABLED(::layerprof::end_span(__VA_ARGS__))
 #define LAYERPROF_DESCRIBE(...) LAYERPROF_IF_ENABLED(::layerprof::describe(__VA_ARGS__))
 #define LAYERPROF_ITEMS(...) LAYERPROF_DESCRIBE(::layerprof::Details().items(__VA_ARGS__))
@@ -144,6 +144,9 @@
 #define LAYERPROF_RECORD_INTERVAL(...) LAYERPROF_IF_ENABLED(::layerprof::record_interval(__VA_ARGS__))
 #define LAYERPROF_RECORD_ALLOCATION(...) LAYERPROF_IF_ENABLED(::layerprof::record_allocation(__VA_ARGS__))
 #define LAYERPROF_RECORD_FREE(...) LAYERPROF_IF_ENABLED(::layerprof::record_free(__VA_ARGS__))
+#define LAYERPROF_RECORD_ALLOCATED_BYTES(...) \
+  LAYERPROF_IF_ENABLED(::layerprof::record_allocated_bytes(__VA_ARGS__))
+#define LAYERPROF_RECORD_FREED_BYTES(...) LAYERPROF_IF_ENABLED(::layerprof::record_freed_bytes(__VA_ARGS__))
 
 // The _AT forms are compiled only up to LAYERPROF_LEVEL.
 #define LAYERPROF_SCOPE_AT(level, ...) \

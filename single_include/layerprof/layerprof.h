@@ -61,8 +61,8 @@ enum {
 };
 
 /* A negative count is unknown. */
-static inline layerprof_cost layerprof_raw(int64_t macs, int64_t other_ops, int64_t bytes,
-                                           int64_t params) {
+static inline layerprof_cost layerprof_raw_cost(int64_t macs, int64_t other_ops, int64_t bytes,
+                                                int64_t params) {
   const layerprof_cost cost = {layerprof_cost_raw, {macs, other_ops, bytes, params}};
   return cost;
 }
@@ -152,63 +152,64 @@ void layerprof_flush_trace(void);
 
 /* A cost may be left out, so the arguments are counted. */
 #define LAYERPROF_TAKE_THIRD(a, b, taken, ...) taken
-#define LAYERPROF_WITH_COST(name, index, cost) name, index, (const layerprof_cost[]){cost}
-#define LAYERPROF_WITHOUT_COST(name, index) name, index, NULL
+#define LAYERPROF_C_WITH_COST(name, index, cost) name, index, (const layerprof_cost[]){cost}
+#define LAYERPROF_C_WITHOUT_COST(name, index) name, index, NULL
 #define LAYERPROF_TAKE_FOURTH(a, b, c, taken, ...) taken
-#define LAYERPROF_INDEXED(...) \
-  LAYERPROF_TAKE_FOURTH(__VA_ARGS__, LAYERPROF_WITH_COST, LAYERPROF_WITHOUT_COST, ~, ~)(__VA_ARGS__), __FILE__, __LINE__
-#define LAYERPROF_PLAIN_WITH_COST(name, cost) LAYERPROF_INDEXED(name, LAYERPROF_NO_INDEX, cost)
-#define LAYERPROF_PLAIN_WITHOUT_COST(name) LAYERPROF_INDEXED(name, LAYERPROF_NO_INDEX)
-#define LAYERPROF_PLAIN(...) \
-  LAYERPROF_TAKE_THIRD(__VA_ARGS__, LAYERPROF_PLAIN_WITH_COST, LAYERPROF_PLAIN_WITHOUT_COST, ~)(__VA_ARGS__)
+#define LAYERPROF_C_INDEXED(...) \
+  LAYERPROF_TAKE_FOURTH(__VA_ARGS__, LAYERPROF_C_WITH_COST, LAYERPROF_C_WITHOUT_COST, ~, ~)(__VA_ARGS__), __FILE__, __LINE__
+#define LAYERPROF_C_PLAIN_WITH_COST(name, cost) LAYERPROF_C_INDEXED(name, LAYERPROF_NO_INDEX, cost)
+#define LAYERPROF_C_PLAIN_WITHOUT_COST(name) LAYERPROF_C_INDEXED(name, LAYERPROF_NO_INDEX)
+#define LAYERPROF_C_PLAIN(...) \
+  LAYERPROF_TAKE_THIRD(__VA_ARGS__, LAYERPROF_C_PLAIN_WITH_COST, LAYERPROF_C_PLAIN_WITHOUT_COST, ~)(__VA_ARGS__)
 
 #if LAYERPROF_ENABLED
-#define LAYERPROF_DO(...) (__VA_ARGS__)
-#define LAYERPROF_GET(...) (__VA_ARGS__)
-#define LAYERPROF_KEEP_AS(type, id, attribute, ...) type id attribute = __VA_ARGS__
+#define LAYERPROF_C_DO(...) (__VA_ARGS__)
+#define LAYERPROF_C_GET(...) (__VA_ARGS__)
+#define LAYERPROF_C_KEEP_AS(type, id, attribute, ...) type id attribute = __VA_ARGS__
 #else
 /* sizeof uses the arguments without evaluating them, and needs no implementation. */
-#define LAYERPROF_DO(...) ((void)sizeof((__VA_ARGS__), 0))
-#define LAYERPROF_GET(...) (LAYERPROF_DO(__VA_ARGS__), (layerprof_span)0)
-#define LAYERPROF_KEEP_AS(type, id, attribute, ...) type id = {0}; LAYERPROF_DO((void)id, __VA_ARGS__)
+#define LAYERPROF_C_DO(...) ((void)sizeof((void)(__VA_ARGS__), 0))
+#define LAYERPROF_C_GET(...) (LAYERPROF_C_DO(__VA_ARGS__), (layerprof_span)0)
+#define LAYERPROF_C_KEEP_AS(type, id, attribute, ...) type id = {0}; (void)id; LAYERPROF_C_DO(__VA_ARGS__)
 #endif
 
 /* Expressions: (name) or (name, cost), and with an index (name, index) or (name, index, cost). */
-#define LAYERPROF_BEGIN(kind, arguments) LAYERPROF_GET(layerprof_begin(layerprof_kind_##kind, arguments))
-#define LAYERPROF_BEGIN_SPAN(...) LAYERPROF_BEGIN(span, LAYERPROF_PLAIN(__VA_ARGS__))
-#define LAYERPROF_BEGIN_SPAN_INDEXED(...) LAYERPROF_BEGIN(span, LAYERPROF_INDEXED(__VA_ARGS__))
-#define LAYERPROF_BEGIN_STEP(...) LAYERPROF_BEGIN(step, LAYERPROF_PLAIN(__VA_ARGS__))
-#define LAYERPROF_BEGIN_ASYNC(...) LAYERPROF_BEGIN(async, LAYERPROF_PLAIN(__VA_ARGS__))
-#define LAYERPROF_BEGIN_ASYNC_STEP(...) LAYERPROF_BEGIN(async_step, LAYERPROF_PLAIN(__VA_ARGS__))
-#define LAYERPROF_END_SPAN(span) LAYERPROF_DO(layerprof_end(span))
+#define LAYERPROF_C_BEGIN(kind, arguments) LAYERPROF_C_GET(layerprof_begin(layerprof_kind_##kind, arguments))
+#define LAYERPROF_BEGIN_SPAN(...) LAYERPROF_C_BEGIN(span, LAYERPROF_C_PLAIN(__VA_ARGS__))
+#define LAYERPROF_BEGIN_SPAN_INDEXED(...) LAYERPROF_C_BEGIN(span, LAYERPROF_C_INDEXED(__VA_ARGS__))
+#define LAYERPROF_BEGIN_STEP(...) LAYERPROF_C_BEGIN(step, LAYERPROF_C_PLAIN(__VA_ARGS__))
+#define LAYERPROF_BEGIN_ASYNC(...) LAYERPROF_C_BEGIN(async, LAYERPROF_C_PLAIN(__VA_ARGS__))
+#define LAYERPROF_BEGIN_ASYNC_STEP(...) LAYERPROF_C_BEGIN(async_step, LAYERPROF_C_PLAIN(__VA_ARGS__))
+#define LAYERPROF_END_SPAN(span) LAYERPROF_C_DO(layerprof_end(span))
 
 /* `id` is a SEQUENCE, or any layerprof_span variable that starts as 0. */
-#define LAYERPROF_NEXT(id, ...) LAYERPROF_DO(id = layerprof_next(id, LAYERPROF_PLAIN(__VA_ARGS__)))
-#define LAYERPROF_NEXT_INDEXED(id, ...) LAYERPROF_DO(id = layerprof_next(id, LAYERPROF_INDEXED(__VA_ARGS__)))
+#define LAYERPROF_NEXT(id, ...) LAYERPROF_C_DO(id = layerprof_next(id, LAYERPROF_C_PLAIN(__VA_ARGS__)))
+#define LAYERPROF_NEXT_INDEXED(id, ...) LAYERPROF_C_DO(id = layerprof_next(id, LAYERPROF_C_INDEXED(__VA_ARGS__)))
+#define LAYERPROF_END_SEQUENCE(id) LAYERPROF_C_DO(layerprof_end(id), id = 0)
 
 /* Of the innermost scope or span. Either name may be null. */
-#define LAYERPROF_DESCRIBE(op, kernel) LAYERPROF_DO(layerprof_describe(op, kernel))
-#define LAYERPROF_ITEMS(count) LAYERPROF_DO(layerprof_items(count))
+#define LAYERPROF_DESCRIBE(op, kernel) LAYERPROF_C_DO(layerprof_describe(op, kernel))
+#define LAYERPROF_ITEMS(count) LAYERPROF_C_DO(layerprof_items(count))
 
-#define LAYERPROF_COUNTER(name, value) LAYERPROF_DO(layerprof_counter(name, value))
-#define LAYERPROF_RECORD_DURATION_NS(name, ns) LAYERPROF_DO(layerprof_record_duration_ns(name, ns))
+#define LAYERPROF_COUNTER(name, value) LAYERPROF_C_DO(layerprof_counter(name, value))
+#define LAYERPROF_RECORD_DURATION_NS(name, ns) LAYERPROF_C_DO(layerprof_record_duration_ns(name, ns))
 #define LAYERPROF_RECORD_ALLOCATION(pool, address, size_bytes) \
-  LAYERPROF_DO(layerprof_record_allocation(pool, address, size_bytes))
-#define LAYERPROF_RECORD_FREE(pool, address) LAYERPROF_DO(layerprof_record_free(pool, address))
+  LAYERPROF_C_DO(layerprof_record_allocation(pool, address, size_bytes))
+#define LAYERPROF_RECORD_FREE(pool, address) LAYERPROF_C_DO(layerprof_record_free(pool, address))
 
 /* These declare `id`. */
-#define LAYERPROF_CONTEXT(id) LAYERPROF_KEEP_AS(layerprof_context, id, , layerprof_current_context())
-#define LAYERPROF_SPAN_CONTEXT(id, span) LAYERPROF_KEEP_AS(layerprof_context, id, , layerprof_span_context(span))
-#define LAYERPROF_BEGIN_ADOPT(id, context) LAYERPROF_KEEP_AS(layerprof_adoption, id, , layerprof_begin_adoption(context))
-#define LAYERPROF_END_ADOPT(id) LAYERPROF_DO(layerprof_end_adoption(&id))
+#define LAYERPROF_CONTEXT(id) LAYERPROF_C_KEEP_AS(layerprof_context, id, , layerprof_current_context())
+#define LAYERPROF_SPAN_CONTEXT(id, span) LAYERPROF_C_KEEP_AS(layerprof_context, id, , layerprof_span_context(span))
+#define LAYERPROF_BEGIN_ADOPT(id, context) LAYERPROF_C_KEEP_AS(layerprof_adoption, id, , layerprof_begin_adoption(context))
+#define LAYERPROF_END_ADOPT(id) LAYERPROF_C_DO(layerprof_end_adoption(&id))
 
 /* Applies the LAYERPROF_* environment variables, and reports at END_SESSION or at exit. */
-#define LAYERPROF_SESSION() LAYERPROF_DO(layerprof_begin_session())
-#define LAYERPROF_END_SESSION() LAYERPROF_DO(layerprof_end_session())
-#define LAYERPROF_THREAD_NAME(name) LAYERPROF_DO(layerprof_set_thread_name(name))
-#define LAYERPROF_SET_RECORDING(on) LAYERPROF_DO(layerprof_set_recording(on))
-#define LAYERPROF_RESET() LAYERPROF_DO(layerprof_reset())
-#define LAYERPROF_FLUSH_TRACE() LAYERPROF_DO(layerprof_flush_trace())
+#define LAYERPROF_SESSION() LAYERPROF_C_DO(layerprof_begin_session())
+#define LAYERPROF_END_SESSION() LAYERPROF_C_DO(layerprof_end_session())
+#define LAYERPROF_THREAD_NAME(name) LAYERPROF_C_DO(layerprof_set_thread_name(name))
+#define LAYERPROF_SET_RECORDING(on) LAYERPROF_C_DO(layerprof_set_recording(on))
+#define LAYERPROF_RESET() LAYERPROF_C_DO(layerprof_reset())
+#define LAYERPROF_FLUSH_TRACE() LAYERPROF_C_DO(layerprof_flush_trace())
 
 /* These last for the rest of the block, which takes a compiler with the cleanup attribute. */
 #if defined(__GNUC__) || defined(__clang__)
@@ -218,13 +219,13 @@ static inline void layerprof_end_variable(const layerprof_span* span) { layerpro
 #endif
 
 #define LAYERPROF_UNTIL_BLOCK_ENDS(type, id, end, ...) \
-  LAYERPROF_KEEP_AS(type, id, __attribute__((cleanup(end), unused)), __VA_ARGS__)
-#define LAYERPROF_SCOPED(id, ...) LAYERPROF_UNTIL_BLOCK_ENDS(layerprof_span, id, layerprof_end_variable, __VA_ARGS__)
-#define LAYERPROF_SCOPE(...) LAYERPROF_SCOPED(LAYERPROF_UNIQUE, LAYERPROF_BEGIN_SPAN(__VA_ARGS__))
-#define LAYERPROF_SCOPE_INDEXED(...) LAYERPROF_SCOPED(LAYERPROF_UNIQUE, LAYERPROF_BEGIN_SPAN_INDEXED(__VA_ARGS__))
+  LAYERPROF_C_KEEP_AS(type, id, __attribute__((cleanup(end), unused)), __VA_ARGS__)
+#define LAYERPROF_C_SCOPED(id, ...) LAYERPROF_UNTIL_BLOCK_ENDS(layerprof_span, id, layerprof_end_variable, __VA_ARGS__)
+#define LAYERPROF_SCOPE(...) LAYERPROF_C_SCOPED(LAYERPROF_UNIQUE, LAYERPROF_BEGIN_SPAN(__VA_ARGS__))
+#define LAYERPROF_SCOPE_INDEXED(...) LAYERPROF_C_SCOPED(LAYERPROF_UNIQUE, LAYERPROF_BEGIN_SPAN_INDEXED(__VA_ARGS__))
 #define LAYERPROF_FUNCTION() LAYERPROF_SCOPE(__func__)
-#define LAYERPROF_STEP(...) LAYERPROF_SCOPED(LAYERPROF_UNIQUE, LAYERPROF_BEGIN_STEP(__VA_ARGS__))
-#define LAYERPROF_SEQUENCE(id) LAYERPROF_SCOPED(id, 0)
+#define LAYERPROF_STEP(...) LAYERPROF_C_SCOPED(LAYERPROF_UNIQUE, LAYERPROF_BEGIN_STEP(__VA_ARGS__))
+#define LAYERPROF_SEQUENCE(id) LAYERPROF_C_SCOPED(id, 0)
 #define LAYERPROF_ADOPT(context) LAYERPROF_UNTIL_BLOCK_ENDS( \
   layerprof_adoption, LAYERPROF_UNIQUE, layerprof_end_adoption, layerprof_begin_adoption(context))
 
@@ -436,6 +437,18 @@ static inline void layerprof_end_variable(const layerprof_span* span) { layerpro
 #define PROFILE_RECORD_FREE LAYERPROF_RECORD_FREE
 #endif
 
+#ifdef PROFILE_RECORD_ALLOCATED_BYTES
+#pragma message(LAYERPROF_TAKEN("RECORD_ALLOCATED_BYTES"))
+#else
+#define PROFILE_RECORD_ALLOCATED_BYTES LAYERPROF_RECORD_ALLOCATED_BYTES
+#endif
+
+#ifdef PROFILE_RECORD_FREED_BYTES
+#pragma message(LAYERPROF_TAKEN("RECORD_FREED_BYTES"))
+#else
+#define PROFILE_RECORD_FREED_BYTES LAYERPROF_RECORD_FREED_BYTES
+#endif
+
 #ifdef PROFILE_GLOBAL_NEW
 #pragma message(LAYERPROF_TAKEN("GLOBAL_NEW"))
 #else
@@ -546,6 +559,12 @@ static inline void layerprof_end_variable(const layerprof_span* span) { layerpro
 #define PROFILE_END_ADOPT LAYERPROF_END_ADOPT
 #endif
 
+#ifdef PROFILE_END_SEQUENCE
+#pragma message(LAYERPROF_TAKEN("END_SEQUENCE"))
+#else
+#define PROFILE_END_SEQUENCE LAYERPROF_END_SEQUENCE
+#endif
+
 #ifdef PROFILE_END_SESSION
 #pragma message(LAYERPROF_TAKEN("END_SESSION"))
 #else
@@ -557,27 +576,16 @@ static inline void layerprof_end_variable(const layerprof_span* span) { layerpro
 #endif
 #else
 #include <layerprof/layerprof.hpp>
-#endif
 
-#endif
-
-#if defined(LAYERPROF_IMPLEMENTATION) && !defined(LAYERPROF_IS_IMPLEMENTED)
-#define LAYERPROF_IS_IMPLEMENTED
-#ifndef __cplusplus
-#error "Define LAYERPROF_IMPLEMENTATION in a C++ file."
-#endif
-// ---- layerprof/c/implementation.hpp
-// The C functions, for the one file that defines LAYERPROF_IMPLEMENTATION.
-
-#if LAYERPROF_ENABLED
+// ---- layerprof/c/cost.hpp
+// A layerprof_cost as the op that it names. layerprof.h includes this after its declarations.
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 // Gives use(request).
 template <class Name, class Use>
-layerprof_span with_c_cost(Site<0> site, const Name& name, const layerprof_cost* cost,
-                           Use use) noexcept {
+auto with_c_cost(Site<0> site, const Name& name, const layerprof_cost* cost, Use use) noexcept {
   if (cost == nullptr) return use(request(site, name));
   const std::int64_t* given = cost->arguments;
   switch (cost->kind) {
@@ -597,6 +605,42 @@ layerprof_span with_c_cost(Site<0> site, const Name& name, const layerprof_cost*
     default: return use(request(site, name));
   }
 }
+
+}  // namespace detail
+
+// For a header that C and C++ share.
+template <>
+struct op_traits<layerprof_cost> {
+  static constexpr const char* name = "";
+
+  static Cost cost(const layerprof_cost& given) noexcept {
+    return detail::with_c_cost({}, "", &given, [](const auto& request) {
+      if constexpr (detail::declares<decltype(request.declared())>) {
+        return request.declared().cost();
+      } else {
+        return Cost{};
+      }
+    });
+  }
+};
+
+LAYERPROF_NAMESPACE_END
+#endif
+
+#endif
+
+#if defined(LAYERPROF_IMPLEMENTATION) && !defined(LAYERPROF_IS_IMPLEMENTED)
+#define LAYERPROF_IS_IMPLEMENTED
+#ifndef __cplusplus
+#error "Define LAYERPROF_IMPLEMENTATION in a C++ file."
+#endif
+// ---- layerprof/c/implementation.hpp
+// The C functions, for the one file that defines LAYERPROF_IMPLEMENTATION.
+
+#if LAYERPROF_ENABLED
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
 
 template <class Use>
 layerprof_span with_c_request(const char* name, std::int64_t index, const layerprof_cost* cost,

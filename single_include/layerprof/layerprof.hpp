@@ -974,7 +974,7 @@ LAYERPROF_INLINE constexpr const Op& op_of(Fallback /*rank*/, const Op& op) noex
 }
 
 template <class Layer>
-using OpOf = std::decay_t<decltype(op_of(Preferred{}, std::declval<const Layer&>()))>;
+using OpOf = std::decay_t<decltype(detail::op_of(Preferred{}, std::declval<const Layer&>()))>;
 
 template <class Void, class Op, class... Shapes>
 constexpr bool has_cost_for = false;
@@ -1026,7 +1026,7 @@ constexpr const void* weights_identity_of(Fallback /*rank*/, const Op& /*op*/) n
 
 template <class Op, class... Shapes>
 LAYERPROF_INLINE constexpr bool is_refused(const Op& op, const Shapes&... inputs) {
-  return !is_builtin<Op> && Problem(problem_of(Preferred{}, op, inputs...));
+  return !is_builtin<Op> && Problem(detail::problem_of(Preferred{}, op, inputs...));
 }
 
 }  // namespace detail
@@ -1331,8 +1331,8 @@ class Summary {
     // After one unknown shape all the rest are, which is no news.
     if (is_complete_ || (inputs.shape.has_value() && ...)) {
       entry.problem = detail::problem_of(detail::Preferred{}, op, inputs.shape...);
-      entry.cost = cost_of(op, inputs.shape...);
-      entry.output = output_of(op, inputs.shape...);
+      entry.cost = layerprof::cost_of(op, inputs.shape...);
+      entry.output = layerprof::output_of(op, inputs.shape...);
     }
     DType type = all[0].type;
     if constexpr (detail::detected<detail::ParametersMember, Op>) {
@@ -3184,6 +3184,17 @@ class MemorySource {
     return items;
   }
 
+  // For a type whose zero bytes are a value. Where the system clears pages, none is touched.
+  template <class T>
+  T* create_zeroed(std::size_t count) noexcept {
+    auto* items = static_cast<T*>(allocate(sizeof(T) * count));
+    if (items == nullptr) return nullptr;
+    for (std::size_t i = 0; i < count; ++i) new (items + i) T;
+    if (!LAYERPROF_HAS_MMAP || !can_grow_)
+      std::memset(static_cast<void*>(items), 0, sizeof(T) * count);
+    return items;
+  }
+
   std::size_t allocated_bytes() const noexcept { return allocated_bytes_.load_relaxed(); }
 
  private:
@@ -3242,22 +3253,28 @@ class AddressTable {
  public:
   static constexpr std::uint64_t absent = UINT64_MAX;
 
-  // The key is not 0. False if there is no room.
+  struct Insertion {
+    bool has_room = true;
+    std::uint64_t replaced_bytes = absent;  // if the key was there already, as after a missed free
+  };
+
+  // The key is not 0.
   LAYERPROF_LAZY
-  bool insert(std::uint64_t key, std::uint64_t size_bytes, MemorySource& memory) noexcept {
+  Insertion insert(std::uint64_t key, std::uint64_t size_bytes, MemorySource& memory) noexcept {
     for (std::size_t level = 0; level < level_count; ++level) {
       Entry* entries = levels_[level].load_acquire();  // pairs with add_level
       if (entries == nullptr) entries = add_level(level, memory);
-      if (entries == nullptr) return false;
+      if (entries == nullptr) break;
       Entry* window = entries + start_of(key, level);
       for (Entry* entry = window; entry != window + window_size; ++entry) {
         std::uint64_t found = entry->key.load_relaxed();
-        if (found != 0 || !entry->key.compare_exchange(found, key)) continue;
+        if (found != key && (found != 0 || !entry->key.compare_exchange(found, key))) continue;
+        const Insertion result{true, found == key ? entry->size_bytes.load_relaxed() : absent};
         entry->size_bytes.store_relaxed(size_bytes);
-        return true;
+        return result;
       }
     }
-    return false;
+    return {false};
   }
 
   // Gives its size, or `absent`.
@@ -3279,8 +3296,8 @@ class AddressTable {
 
  private:
   struct Entry {
-    Atomic<std::uint64_t> key{0};
-    Atomic<std::uint64_t> size_bytes{0};
+    Atomic<std::uint64_t> key;
+    Atomic<std::uint64_t> size_bytes;
   };
 
   static constexpr std::size_t level_count = 7;
@@ -3293,7 +3310,7 @@ class AddressTable {
 
   LAYERPROF_LAZY
   LAYERPROF_COLD Entry* add_level(std::size_t level, MemorySource& memory) noexcept {
-    auto* created = memory.create_array<Entry>((std::size_t{1} << bits_of(level)) + window_size);
+    auto* created = memory.create_zeroed<Entry>((std::size_t{1} << bits_of(level)) + window_size);
     Entry* present = nullptr;
     return levels_[level].compare_exchange(present, created) ? created : present;
   }
@@ -3748,12 +3765,14 @@ enum class Incident : std::uint8_t {
   clock_stepped_back,
   numbered_at_root,
   counter_not_finite,
+  details_limit,
   null_name,
   stray_handle,
   async_limit,
   described_nothing,
   bad_duration,
   stray_free,
+  missed_free,
   bad_size,
   pool_limit,
   allocation_limit,
@@ -3811,12 +3830,20 @@ constexpr IncidentText text_for(Incident incident) noexcept {
       return {"async_limit",
               "found 16,384 async spans open, and went unrecorded; is an end missing?"};
     case Incident::described_nothing:
-      return {"described_nothing", "gave details or items outside any scope (misuse)"};
+      return {"described_nothing",
+              "gave details or items outside any scope, or none that are valid (misuse)"};
     case Incident::bad_duration:
       return {"bad_duration",
               "gave a duration that is negative, not a number or years long, which is left out"};
     case Incident::stray_free:
       return {"stray_free", "freed memory that was never recorded as allocated, which is left out"};
+    case Incident::missed_free:
+      return {"missed_free",
+              "allocated an address that was never recorded as freed, which now counts as freed"};
+    case Incident::details_limit:
+      return {"details_limit",
+              "lost an op, a kernel or a Label's details to the limit on those; see "
+              "LAYERPROF_MAX_PATHS"};
     case Incident::bad_size:
       return {"bad_size", "gave a size that no memory has, which is left out"};
     case Incident::pool_limit:
@@ -3901,8 +3928,9 @@ class NameTable {
         bucket_count_(bucket_count_for(expected_names)),
         buckets_(memory.create_array<Atomic<Name*>>(bucket_count_)) {}
 
-  // Null if the name is new and there are already `max_names`, or memory has run out.
-  LAYERPROF_NOINLINE Name* intern(const HashedText& wanted, std::size_t max_names) noexcept {
+  // Null if the name is new and `count` has reached `max_names`, or memory has run out.
+  LAYERPROF_NOINLINE Name* intern(const HashedText& wanted, Atomic<std::size_t>& count,
+                                  std::size_t max_names) noexcept {
     if (buckets_ == nullptr) return nullptr;
     Atomic<Name*>& bucket = buckets_[wanted.hash & (bucket_count_ - 1)];
     Name* first = bucket.load_acquire();  // pairs with the exchange below
@@ -3911,7 +3939,7 @@ class NameTable {
       for (Name* name = first; name != nullptr; name = name->next_in_bucket) {
         if (name->hash == wanted.hash) return name;
       }
-      if (fresh == nullptr) fresh = create(wanted, max_names);
+      if (fresh == nullptr) fresh = create(wanted, count, max_names);
       if (fresh == nullptr) return nullptr;
       fresh->next_in_bucket = first;
     } while (!bucket.compare_exchange(first, fresh));
@@ -3928,12 +3956,13 @@ class NameTable {
   }
 
  private:
-  LAYERPROF_COLD Name* create(const HashedText& source, std::size_t max_names) noexcept {
-    if (count_.load_relaxed() >= max_names) return nullptr;
+  LAYERPROF_COLD Name* create(const HashedText& source, Atomic<std::size_t>& count,
+                              std::size_t max_names) noexcept {
+    if (count.load_relaxed() >= max_names) return nullptr;
     const Text kept = utf8_prefix(source.text, max_name_bytes);
     auto* memory = static_cast<char*>(memory_.allocate(sizeof(Name) + kept.size + 1));
     if (memory == nullptr) return nullptr;
-    count_.fetch_add(1);
+    count.fetch_add(1);
 
     char* bytes = memory + sizeof(Name);
     std::memcpy(bytes, kept.data, kept.size);
@@ -3949,7 +3978,6 @@ class NameTable {
   MemorySource& memory_;
   const std::size_t bucket_count_;
   Atomic<Name*>* const buckets_;
-  Atomic<std::size_t> count_{0};
 };
 
 }  // namespace detail
@@ -4026,10 +4054,15 @@ class SharedState {
 
   // Null, and counted, if there is no room for a new name.
   Name* intern(const HashedText& text) noexcept {
-    // Besides its own name, a path can bring a file's, an op's and a problem's.
-    const std::size_t max_names = std::size_t{max_paths_.load_relaxed()} * 4 + spare_names;
-    Name* name = names_.intern(text, max_names);
+    Name* name = names_.intern(text, name_count_, max_names());
     if (name == nullptr) count(Incident::name_limit);
+    return name;
+  }
+  // What is given at run time has a budget of its own, so that it cannot cost a path its name.
+  LAYERPROF_LAZY
+  Name* intern_detail(const HashedText& text) noexcept {
+    Name* name = names_.intern(text, detail_count_, max_names());
+    if (name == nullptr) count(Incident::details_limit);
     return name;
   }
   Name* intern(const char* c_string) noexcept {
@@ -4049,6 +4082,11 @@ class SharedState {
  private:
   static constexpr std::size_t spare_names = 1024;  // for Labels and threads
 
+  // Besides its own name, a path can bring a file's, an op's and a problem's.
+  std::size_t max_names() const noexcept {
+    return std::size_t{max_paths_.load_relaxed()} * 4 + spare_names;
+  }
+
   // Read by every scope, and on a cache line that is seldom written.
   Atomic<bool> recording_{true};
   const Atomic<bool> never_recording_{false};
@@ -4063,6 +4101,8 @@ class SharedState {
   Atomic<std::uint32_t> trace_events_{0};
   MemorySource memory_;
   NameTable names_;
+  Atomic<std::size_t> name_count_{0};
+  Atomic<std::size_t> detail_count_{0};
   Atomic<std::uint32_t> tracks_seen_{0};
   Atomic<std::uint64_t> incidents_[incident_kinds] = {};
 };
@@ -4100,10 +4140,10 @@ class EvaluatedOp {
 
   template <class... Shapes>
   constexpr explicit EvaluatedOp(const Op& op, const Shapes&... inputs)
-      : cost_(cost_of(op, inputs...)),
-        output_(output_of(op, inputs...)),
-        problem_{problem_of(Preferred{}, op, inputs...)},
-        weights_identity_{weights_identity_of(Preferred{}, op)} {
+      : cost_(layerprof::cost_of(op, inputs...)),
+        output_(layerprof::output_of(op, inputs...)),
+        problem_{detail::problem_of(Preferred{}, op, inputs...)},
+        weights_identity_{detail::weights_identity_of(Preferred{}, op)} {
     if constexpr (HasAttributes) attributes_digest_ = Attributes<Op>::digest(op);
   }
 
@@ -4162,14 +4202,16 @@ struct Declaration : InputShape<Positions>... {
   static constexpr Text op_name() noexcept { return detail::op_name<Op>(Preferred{}); }
   static const Name* attributes(SharedState& /*shared*/) noexcept { return nullptr; }
   constexpr const void* weights_identity() const noexcept {
-    return weights_identity_of(Preferred{}, op);
+    return detail::weights_identity_of(Preferred{}, op);
   }
   LAYERPROF_INLINE constexpr Cost cost() const noexcept {
-    return cost_of(op, input<Positions>()...);
+    return layerprof::cost_of(op, input<Positions>()...);
   }
-  constexpr Shape output() const noexcept { return output_of(op, input<Positions>()...); }
+  constexpr Shape output() const noexcept {
+    return layerprof::output_of(op, input<Positions>()...);
+  }
   constexpr const char* problem() const noexcept {
-    return problem_of(Preferred{}, op, input<Positions>()...);
+    return detail::problem_of(Preferred{}, op, input<Positions>()...);
   }
   Shape shown_input(std::size_t position) const noexcept {
     if constexpr (operand_count<Op>() != 0) {
@@ -4203,7 +4245,7 @@ template <class Layer, std::size_t... Positions, class... Shapes>
 LAYERPROF_INLINE constexpr auto declare(Indices<Positions...> /*positions*/, const Layer& layer,
                                         const Shapes&... inputs) {
   using Op = OpOf<Layer>;
-  const Op& op = op_of(Preferred{}, layer);
+  const Op& op = detail::op_of(Preferred{}, layer);
   if constexpr (std::is_same_v<Op, Cost> || is_builtin<Op>) {
     static_assert(sizeof(Op) % sizeof(std::uint64_t) == 0);
     return Declaration<Op, Positions...>{{inputs}..., op};
@@ -4346,7 +4388,7 @@ void add_details(CallDetails& details, const CallDetails& more) noexcept {
 LAYERPROF_LAZY
 const Name* intern_details(const CallDetails& details, SharedState& shared) noexcept {
   static_assert(sizeof details <= max_name_bytes);
-  return shared.intern(hashed({reinterpret_cast<const char*>(&details), sizeof details}));
+  return shared.intern_detail(hashed({reinterpret_cast<const char*>(&details), sizeof details}));
 }
 
 LAYERPROF_LAZY
@@ -4872,9 +4914,9 @@ namespace detail {
 // A path is fixed when its call begins, so such calls get a second set of variants on the same
 // path.
 struct LateVariants {
+  Variant variants[Declarations::variant_count];
   Declarations* declarations = nullptr;
   std::uint32_t id = 0;  // of the first; the others follow
-  Variant variants[Declarations::variant_count];
 
   // Of the open call.
   bool is_pending = false;
@@ -4903,7 +4945,7 @@ namespace detail {
 constexpr std::size_t max_pools = 8;
 
 // Shared by all threads. It follows every allocation, recorded or not, so that frees match.
-struct alignas(allocation_alignment) MemoryPool {
+struct MemoryPool {
   Atomic<const Name*> name{nullptr};  // null until the pool is first used
   Atomic<const Name*> counter_name{nullptr};
   Atomic<std::int64_t> used_bytes{0};
@@ -4990,7 +5032,9 @@ class Team {
   void end_round() noexcept { is_shared_ = false; }
 
   // For a thread that adopts. `shared` is null if its rounds cannot be told apart.
-  void join(Team* shared, std::uint64_t round, const Origin& from) noexcept {
+  void join(Team* shared, std::uint64_t round, std::uint32_t thread, const Origin& from) noexcept {
+    if (thread != thread_) counted_round_ = 0;  // short-lived threads share a path
+    thread_ = thread;
     joined_ = shared;
     joined_round_ = round;
     origin = from;
@@ -5028,6 +5072,7 @@ class Team {
   Atomic<std::uint64_t> slowest_ticks_{0};
   bool is_shared_ = false;
 
+  std::uint32_t thread_ = 0;
   Team* joined_ = nullptr;
   std::uint64_t joined_round_ = 0;
   std::uint64_t counted_round_ = 0;
@@ -5650,7 +5695,9 @@ class CallTree {
     if (parent.depth >= limits.max_depth) return overflow(parent, spec, Incident::depth_limit);
     if (track_->path_count >= limits.max_paths) return overflow(parent, spec, Incident::path_limit);
     Node* node = create(parent, spec);
-    if (node == nullptr) return overflow(parent, spec, Incident::out_of_memory);
+    if (node == nullptr)
+      return overflow(parent, spec,
+                      out_of_memory_ ? Incident::out_of_memory : Incident::path_limit);
     ++track_->path_count;
     node->next_in_bucket = bucket;
     return bucket = node;
@@ -5898,22 +5945,28 @@ class Cursor {
     store_.own_ring().push(begin_ticks, ticks, variant.tag);
   }
 
-  // A duration has no begin, so those of a call are laid end to end from its begin.
+  // A duration has no begin, so they are laid end to end, afresh in each outermost scope.
   LAYERPROF_LAZY
   std::uint64_t place_duration(std::uint64_t ticks) noexcept {
+    const Node* outermost = current_;
+    while (outermost->depth > 1) outermost = outermost->parent;
+    const std::uint64_t since_ticks = outermost->begin_ticks.load_own();
+    if (since_ticks != durations_since_ticks_) durations_end_ticks_ = 0;
+    durations_since_ticks_ = since_ticks;
+
     const std::uint64_t now_ticks = shared().clock().now();
-    if (current_->kind == PathKind::root) return now_ticks > ticks ? now_ticks - ticks : 0;
-    const std::uint64_t since_ticks = current_->begin_ticks.load_own();
-    if (since_ticks != durations_since_ticks_)
-      durations_since_ticks_ = durations_end_ticks_ = since_ticks;
-    durations_end_ticks_ += ticks;
-    return durations_end_ticks_ - ticks;
+    std::uint64_t begin_ticks = current_->begin_ticks.load_own();
+    if (current_->kind == PathKind::root) begin_ticks = now_ticks > ticks ? now_ticks - ticks : 0;
+    if (begin_ticks < durations_end_ticks_) begin_ticks = durations_end_ticks_;
+    durations_end_ticks_ = begin_ticks + ticks;
+    return begin_ticks;
   }
 
   // `node` is open.
   LAYERPROF_LAZY
   void describe(Node& node, const CallDetails& more) noexcept {
-    if (node.kind == PathKind::root) return shared().count(Incident::described_nothing);
+    if (node.kind == PathKind::root || is_empty(more))
+      return shared().count(Incident::described_nothing);
     LateVariants* late =
         node.kind == PathKind::other ? nullptr : store_.tree().late_variants_of(node);
     if (late == nullptr) return;
@@ -5973,6 +6026,7 @@ class Cursor {
     }
     if (!store_.resize_ring() || !store_.tree().start_track(thread)) return false;
     stand_at_root();
+    ++threads_started_;
     return true;
   }
 
@@ -5989,6 +6043,7 @@ class Cursor {
   }
 
   LAYERPROF_INLINE SharedState& shared() const noexcept { return store_.shared(); }
+  std::uint32_t threads_started() const noexcept { return threads_started_; }
   Store& store() noexcept { return store_; }
 
  private:
@@ -6087,6 +6142,7 @@ class Cursor {
   Node* current_ = nullptr;
   Node** prediction_ = nullptr;  // where the guess at the next scope is kept
   Store store_;
+  std::uint32_t threads_started_ = 0;
   std::uint64_t durations_since_ticks_ = not_open;
   std::uint64_t durations_end_ticks_ = 0;
 };
@@ -6168,6 +6224,12 @@ class Recorder {
   void end(Node& node) noexcept {
     if (!try_enter()) return;
     cursor_.close_through(node, shared().clock().now());
+    const Node* around = left_out_step.scope;
+    if (around != nullptr && around->kind != PathKind::root &&
+        around->begin_ticks.load_own() == not_open) {
+      shared().count(Incident::ended_early);
+      end_left_out_step();
+    }
     leave();
   }
 
@@ -6269,6 +6331,7 @@ class Recorder {
   struct LeftOutStep {
     std::uint32_t handle = 0;
     std::uint64_t name_hash = 0;
+    const Node* scope = nullptr;  // around it
   } left_out_step;
 
   std::uint32_t hidden_from_new_depth = 0;  // above 0 while its allocations are not to be recorded
@@ -6577,7 +6640,8 @@ LAYERPROF_INLINE auto request_op(AnySite site, const Name& name, const Op& op,
     static_assert(sizeof...(Inputs) == 0, "Details has its shapes in it: Details().input(shape).");
     return Request<AnySite, Name, DeclaredDetails>{site, name, {call_details(op)}};
   } else {
-    auto declared = declare(IndicesBelow<sizeof...(Inputs)>{}, op, shape_of(inputs)...);
+    auto declared =
+        detail::declare(IndicesBelow<sizeof...(Inputs)>{}, op, detail::shape_of(inputs)...);
     return Request<AnySite, Name, decltype(declared)>{site, name, declared};
   }
 }
@@ -6589,22 +6653,22 @@ LAYERPROF_INLINE auto request(AnySite site, const Name& name) noexcept {
 }
 template <class AnySite, class Name, class Op = Cost>
 LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op) {
-  return request_op(site, name, op);
+  return detail::request_op(site, name, op);
 }
 template <class AnySite, class Name, class Op = Cost, class A = Shape>
 LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a) {
-  return request_op(site, name, op, a);
+  return detail::request_op(site, name, op, a);
 }
 template <class AnySite, class Name, class Op = Cost, class A = Shape, class B = Shape>
 LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a,
                               const B& b) {
-  return request_op(site, name, op, a, b);
+  return detail::request_op(site, name, op, a, b);
 }
 template <class AnySite, class Name, class Op = Cost, class A = Shape, class B = Shape,
           class C = Shape, class... Rest>
 LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a, const B& b,
                               const C& c, const Rest&... rest) {
-  return request_op(site, name, op, a, b, c, rest...);
+  return detail::request_op(site, name, op, a, b, c, rest...);
 }
 
 // Takes the arguments of a macro that is switched off, in a branch that never runs.
@@ -6647,7 +6711,7 @@ class Label {
       detail::Registry* registry = detail::process_registry();
       if (registry == nullptr) return;
       const auto request = detail::request(detail::Site<0>{}, name, declared, inputs...);
-      details_ = intern_details(details_of(request.declared(), *registry), *registry);
+      details_ = intern_details(detail::details_of(request.declared(), *registry), *registry);
     }
   }
 
@@ -6948,7 +7012,7 @@ template <class AnySite, class Name, class Op, std::size_t... Positions>
 LAYERPROF_INLINE auto request_with(AnySite site, const Name& name, const Op& op,
                                    [[maybe_unused]] const Shape* shapes,
                                    Indices<Positions...> /*positions*/) {
-  return request_op(site, name, op, shapes[Positions]...);
+  return detail::request_op(site, name, op, shapes[Positions]...);
 }
 
 // A layer and the shapes of its arguments.
@@ -6960,11 +7024,11 @@ struct WithInputs {
     constexpr int taken = shapes_taken<Op, Count>();
     constexpr IndicesBelow<static_cast<std::size_t>(taken >= 0 ? taken : Count)> positions;
     if constexpr (taken >= 0) {
-      return request_with(site, name, layer, shapes, positions);
+      return detail::request_with(site, name, layer, shapes, positions);
     } else if constexpr (is_counted<Op>) {
-      return request_with(site, name, Shapeless<Op>{}, shapes, positions);
+      return detail::request_with(site, name, Shapeless<Op>{}, shapes, positions);
     } else if constexpr (Count > 0) {
-      return request_with(site, name, Cost{}, shapes, positions);
+      return detail::request_with(site, name, Cost{}, shapes, positions);
     } else {
       return request(site, name);
     }
@@ -6986,7 +7050,7 @@ template <class Argument>
 LAYERPROF_INLINE void add_shape([[maybe_unused]] Shape*& next, [[maybe_unused]] const Shape* end,
                                 [[maybe_unused]] const Argument& argument) {
   if constexpr (has_shape<Argument>) {
-    if (next != end) *next++ = shape_of(argument);
+    if (next != end) *next++ = detail::shape_of(argument);
   }
 }
 
@@ -7022,7 +7086,8 @@ LAYERPROF_INLINE Scope open_at(Fallback /*rank*/, const AnySite& /*site*/,
 }
 
 template <class AnySite>
-using ScopeAt = decltype(open_at(Preferred{}, std::declval<AnySite>(), request(Site<0>{}, "")));
+using ScopeAt =
+    decltype(detail::open_at(Preferred{}, std::declval<AnySite>(), request(Site<0>{}, "")));
 
 // Reads no shape unless it will record.
 template <class AnySite, class Name, class Layer, class... Arguments>
@@ -7030,11 +7095,12 @@ LAYERPROF_INLINE ScopeAt<AnySite> scope_for(AnySite site, const Name& name, cons
                                             const Arguments&... arguments) noexcept {
   if (!may_record(this_thread_recorder)) return {};
   if constexpr (has_inputs<Layer>) {
-    return open_at(Preferred{}, site, layer.request_as(site, name));
+    return detail::open_at(Preferred{}, site, layer.request_as(site, name));
   } else if constexpr (std::is_function_v<Layer>) {
-    return scope_for(site, name, &layer, arguments...);
+    return detail::scope_for(site, name, &layer, arguments...);
   } else {
-    return open_at(Preferred{}, site, with_inputs(layer, arguments...).request_as(site, name));
+    return detail::open_at(Preferred{}, site,
+                           layerprof::with_inputs(layer, arguments...).request_as(site, name));
   }
 }
 
@@ -7061,7 +7127,7 @@ struct Profiled {
   template <class... Arguments>
   LAYERPROF_INLINE auto begin([[maybe_unused]] const Arguments&... arguments) const noexcept {
     if constexpr (Enabled) {
-      return scope_for(site, name, layer, arguments...);
+      return detail::scope_for(site, name, layer, arguments...);
     } else {
       return NoScope();
     }
@@ -7084,7 +7150,7 @@ LAYERPROF_INLINE Profiled<AnySite, const char*, Layer&&, true> profiled(AnySite 
 template <bool IsNoexcept, class AnySite, class Name, class Layer, class Expression>
 LAYERPROF_INLINE decltype(auto) call_as(AnySite site, const Name& name, const Layer& layer,
                                         Expression expression) noexcept(IsNoexcept) {
-  [[maybe_unused]] Scope scope = scope_for(site, name, layer);
+  [[maybe_unused]] Scope scope = detail::scope_for(site, name, layer);
   return expression();
 }
 
@@ -7431,11 +7497,18 @@ class Details {
   }
 
   template <bool Enabled, class Name>
-  static const detail::Name* interned(const Name& name) noexcept {
-    if constexpr (std::is_pointer_v<Name>) {
-      if (name == nullptr) return nullptr;
+  static const detail::Name* interned([[maybe_unused]] const Name& name) noexcept {
+    if constexpr (std::is_same_v<Name, Label>) {
+      return name_form(detail::Preferred{}, name).name;
+    } else if constexpr (Enabled) {
+      const detail::HashedText text = detail::plain_name_form(name).spell();
+      detail::Registry* registry = detail::process_registry();
+      return registry == nullptr || text.hash == detail::unnamed().hash
+                 ? nullptr
+                 : registry->intern_detail(text);
+    } else {
+      return nullptr;
     }
-    return name_form(detail::Preferred{}, detail::label_of<Enabled>(name)).name;
   }
 
   detail::CallDetails details_;
@@ -7470,7 +7543,8 @@ LAYERPROF_NOINLINE std::uint32_t begin_step_at(Form name, SourceLine source,
   if (recorder->admits_step(name))
     return begin_span_at<PathKind::step, Ranges>(name, source, declared);
   recorder->mute();
-  left_out = {recorder->next_span_handle(), name.spell().hash};
+  left_out = {recorder->next_span_handle(), name.spell().hash, &recorder->current()};
+  recorder->current().ends_slowly = true;  // which ends this one too, if need be
   return left_out.handle;
 }
 
@@ -7675,7 +7749,7 @@ struct ContextAccess {
       if (Team* team = node->kind == PathKind::adopted ? cursor.team_of(*node) : nullptr) {
         const bool has_arrow = context.track_ != cursor.store().tree().track().number &&
                                context.epoch_ == cursor.shared().epoch();
-        team->join(context.team_, context.round_,
+        team->join(context.team_, context.round_, cursor.threads_started(),
                    {context.ticks_, context.track_, 0, 0, has_arrow});
       }
       cursor.open<LiteralName>(*node, cursor.shared().clock().now());
@@ -7767,8 +7841,11 @@ namespace detail {
 
 LAYERPROF_LAZY
 LAYERPROF_COLD MemoryPool* add_pool(Registry& registry, const HashedText& wanted) noexcept {
-  const Name* name = registry.intern(wanted);
-  for (std::size_t i = 0; i < max_pools && name != nullptr; ++i) {
+  // Or the names of pools that find no place would use up those of paths.
+  const bool is_full = registry.pools()[max_pools - 1].name.load_acquire() != nullptr;
+  const Name* name = is_full ? registry.intern_detail(wanted) : registry.intern(wanted);
+  if (name == nullptr) return nullptr;
+  for (std::size_t i = 0; i < max_pools; ++i) {
     MemoryPool& pool = registry.pools()[i];
     const Name* present = nullptr;
     if (!pool.name.compare_exchange(present, name) && present != name) continue;
@@ -7827,8 +7904,12 @@ class PoolAccess {
 
   LAYERPROF_INLINE void allocate(const void* address, std::uint64_t size_bytes) const noexcept {
     if (address == nullptr || !is_possible(size_bytes)) return;
-    if (!registry().addresses().insert(key_of(address), size_bytes, registry().memory())) {
-      return registry().count(Incident::allocation_limit);
+    const auto [has_room, replaced_bytes] =
+        registry().addresses().insert(key_of(address), size_bytes, registry().memory());
+    if (!has_room) return registry().count(Incident::allocation_limit);
+    if (LAYERPROF_UNLIKELY(replaced_bytes != AddressTable::absent)) {
+      registry().count(Incident::missed_free);
+      free(replaced_bytes);
     }
     allocate(size_bytes);
   }
@@ -7893,7 +7974,7 @@ class PoolAccess {
 
 template <class Name>
 LAYERPROF_INLINE PoolAccess<> pool_named(const Name& name) noexcept {
-  return PoolAccess<>(plain_name_form(name).spell());
+  return PoolAccess<>(detail::plain_name_form(name).spell());
 }
 
 }  // namespace detail
@@ -7923,18 +8004,18 @@ void record_free([[maybe_unused]] const Name& pool, [[maybe_unused]] const void*
 // once.
 
 template <class Name>
-void record_allocation([[maybe_unused]] const Name& pool,
-                       [[maybe_unused]] std::size_t size_bytes) noexcept {
+void record_allocated_bytes([[maybe_unused]] const Name& pool,
+                            [[maybe_unused]] std::size_t size_bytes) noexcept {
   if constexpr (LAYERPROF_ENABLED) {
     if (const auto access = detail::pool_named(pool)) access.allocate(size_bytes);
   }
 }
 
-template <class Name, class Size, detail::IfIntegers<Size> = 0>
-void record_free([[maybe_unused]] const Name& pool, [[maybe_unused]] Size size_bytes) noexcept {
+template <class Name>
+void record_freed_bytes([[maybe_unused]] const Name& pool,
+                        [[maybe_unused]] std::size_t size_bytes) noexcept {
   if constexpr (LAYERPROF_ENABLED) {
-    if (const auto access = detail::pool_named(pool))
-      access.free(static_cast<std::uint64_t>(size_bytes));
+    if (const auto access = detail::pool_named(pool)) access.free(size_bytes);
   }
 }
 
@@ -7985,9 +8066,9 @@ class Duration {
     const double ns = static_cast<double>(count) * ns_each;
     constexpr double most_ns = 1e17;  // three years: more is a difference that wrapped
     Duration duration;
+    if (!detail::is_finite(ns) || ns < 0 || ns >= most_ns) return duration;
     // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and <cmath> is slow to compile
-    if (detail::is_finite(ns) && ns >= 0 && ns < most_ns)
-      duration.ns_ = static_cast<std::uint64_t>(ns + 0.5);
+    duration.ns_ = static_cast<std::uint64_t>(ns + 0.5);
     return duration;
   }
 
@@ -7998,7 +8079,7 @@ namespace detail {
 struct InstantAccess;
 }  // namespace detail
 
-// A reading of the profiler's clock. Another clock's time is one of these plus a Duration.
+// A reading of the profiler's clock. Another clock's time is one of these plus or minus a Duration.
 class Instant {
  public:
   template <bool Enabled = LAYERPROF_ENABLED>
@@ -8012,17 +8093,29 @@ class Instant {
   }
 
   friend Instant operator+(Instant instant, Duration later) noexcept {
-    const bool is_valid = instant.later_ns_.has_value() && later.ns().has_value();
-    instant.later_ns_ = is_valid ? instant.later_ns_ + later.ns() : Count{};
-    return instant;
+    return instant.moved(later, 1);
+  }
+  friend Instant operator-(Instant instant, Duration earlier) noexcept {
+    return instant.moved(earlier, -1);
   }
 
  private:
   friend struct detail::InstantAccess;
   Instant() = default;
 
+  Instant moved(Duration by, std::int64_t direction) const noexcept {
+    constexpr std::int64_t most_ns = INT64_MAX / 2;
+    Instant instant = *this;
+    instant.is_valid_ =
+        is_valid_ && by.ns().has_value() && offset_ns_ < most_ns && offset_ns_ > -most_ns;
+    if (instant.is_valid_)
+      instant.offset_ns_ += direction * static_cast<std::int64_t>(by.ns().value());
+    return instant;
+  }
+
   std::uint64_t ticks_ = 0;
-  Count later_ns_ = 0;
+  std::int64_t offset_ns_ = 0;
+  bool is_valid_ = true;
 };
 
 namespace detail {
@@ -8047,9 +8140,14 @@ struct GivenTimes {
 struct InstantAccess {
   LAYERPROF_LAZY
   static GivenTimes between(const Instant& begin, const Instant& end, Clock& clock) noexcept {
-    if (!begin.later_ns_.has_value() || !end.later_ns_.has_value()) return {};
-    const std::uint64_t begin_ticks = begin.ticks_ + ticks_in(begin.later_ns_, clock).value();
-    const std::uint64_t end_ticks = end.ticks_ + ticks_in(end.later_ns_, clock).value();
+    if (!begin.is_valid_ || !end.is_valid_) return {};
+    const auto ticks_at = [&clock](const Instant& instant) {
+      const std::uint64_t earlier_ticks = ticks_in(-instant.offset_ns_, clock).value();
+      const std::uint64_t ticks = instant.ticks_ + ticks_in(instant.offset_ns_, clock).value();
+      return ticks > earlier_ticks ? ticks - earlier_ticks : 0;
+    };
+    const std::uint64_t begin_ticks = ticks_at(begin);
+    const std::uint64_t end_ticks = ticks_at(end);
     return end_ticks < begin_ticks ? GivenTimes{}
                                    : GivenTimes{begin_ticks, end_ticks - begin_ticks};
   }
@@ -8113,9 +8211,10 @@ void record_interval([[maybe_unused]] const Track& track, [[maybe_unused]] const
     const auto times_by = [&](detail::Cursor& cursor) {
       return detail::InstantAccess::between(begin, end, cursor.shared().clock());
     };
+    const detail::HashedText track_name = detail::plain_name_form(track).spell();
     detail::record_elsewhere<detail::PathKind::interval>(
-        detail::plain_name_form(track).spell(), detail::request_anywhere(name, declared...),
-        times_by);
+        track_name.text.size != 0 ? track_name : detail::unnamed(),
+        detail::request_anywhere(name, declared...), times_by);
   }
 }
 
@@ -8200,7 +8299,7 @@ LAYERPROF_NAMESPACE_END
 #define LAYERPROF_THREAD_NAME(...) ::layerprof::set_thread_name(__VA_ARGS__)
 #define LAYERPROF_SET_RECORDING(...) ::layerprof::set_recording(__VA_ARGS__)
 #define LAYERPROF_RESET() ::layerprof::reset()
-#define LAYERPROF_BEGIN(kind, ...) \
+#define LAYERPROF_BEGIN_KIND(kind, ...) \
   ::layerprof::detail::begin_any_span<::layerprof::detail::PathKind::kind>(LAYERPROF_REQUEST(__VA_ARGS__))
 #define LAYERPROF_IF_ENABLED(call) call
 
@@ -8227,7 +8326,7 @@ LAYERPROF_NAMESPACE_END
 #define LAYERPROF_THREAD_NAME(...) LAYERPROF_DISCARD(__VA_ARGS__)
 #define LAYERPROF_SET_RECORDING(...) LAYERPROF_DISCARD(__VA_ARGS__)
 #define LAYERPROF_RESET() static_cast<void>(0)
-#define LAYERPROF_BEGIN(kind, ...) (LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__)), ::std::uint32_t{0})
+#define LAYERPROF_BEGIN_KIND(kind, ...) (LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__)), ::std::uint32_t{0})
 #define LAYERPROF_IF_ENABLED(call) (false ? (call) : static_cast<void>(0))
 
 #define LAYERPROF_CONTEXT(id) [[maybe_unused]] constexpr ::layerprof::Context id
@@ -8235,10 +8334,10 @@ LAYERPROF_NAMESPACE_END
 
 #endif
 
-#define LAYERPROF_BEGIN_SPAN(...) LAYERPROF_BEGIN(scope, __VA_ARGS__)
-#define LAYERPROF_BEGIN_STEP(...) LAYERPROF_BEGIN(step, __VA_ARGS__)
-#define LAYERPROF_BEGIN_ASYNC(...) LAYERPROF_BEGIN(async, __VA_ARGS__)
-#define LAYERPROF_BEGIN_ASYNC_STEP(...) LAYERPROF_BEGIN(async_step, __VA_ARGS__)
+#define LAYERPROF_BEGIN_SPAN(...) LAYERPROF_BEGIN_KIND(scope, __VA_ARGS__)
+#define LAYERPROF_BEGIN_STEP(...) LAYERPROF_BEGIN_KIND(step, __VA_ARGS__)
+#define LAYERPROF_BEGIN_ASYNC(...) LAYERPROF_BEGIN_KIND(async, __VA_ARGS__)
+#define LAYERPROF_BEGIN_ASYNC_STEP(...) LAYERPROF_BEGIN_KIND(async_step, __VA_ARGS__)
 #define LAYERPROF_END_SPAN(...) LAYERPROF_IF_ENABLED(::layerprof::end_span(__VA_ARGS__))
 #define LAYERPROF_DESCRIBE(...) LAYERPROF_IF_ENABLED(::layerprof::describe(__VA_ARGS__))
 #define LAYERPROF_ITEMS(...) LAYERPROF_DESCRIBE(::layerprof::Details().items(__VA_ARGS__))
@@ -8246,6 +8345,9 @@ LAYERPROF_NAMESPACE_END
 #define LAYERPROF_RECORD_INTERVAL(...) LAYERPROF_IF_ENABLED(::layerprof::record_interval(__VA_ARGS__))
 #define LAYERPROF_RECORD_ALLOCATION(...) LAYERPROF_IF_ENABLED(::layerprof::record_allocation(__VA_ARGS__))
 #define LAYERPROF_RECORD_FREE(...) LAYERPROF_IF_ENABLED(::layerprof::record_free(__VA_ARGS__))
+#define LAYERPROF_RECORD_ALLOCATED_BYTES(...) \
+  LAYERPROF_IF_ENABLED(::layerprof::record_allocated_bytes(__VA_ARGS__))
+#define LAYERPROF_RECORD_FREED_BYTES(...) LAYERPROF_IF_ENABLED(::layerprof::record_freed_bytes(__VA_ARGS__))
 
 // The _AT forms are compiled only up to LAYERPROF_LEVEL.
 #define LAYERPROF_SCOPE_AT(level, ...) \
@@ -8592,6 +8694,18 @@ LAYERPROF_NAMESPACE_END
 #define PROFILE_RECORD_FREE LAYERPROF_RECORD_FREE
 #endif
 
+#ifdef PROFILE_RECORD_ALLOCATED_BYTES
+#pragma message(LAYERPROF_TAKEN("RECORD_ALLOCATED_BYTES"))
+#else
+#define PROFILE_RECORD_ALLOCATED_BYTES LAYERPROF_RECORD_ALLOCATED_BYTES
+#endif
+
+#ifdef PROFILE_RECORD_FREED_BYTES
+#pragma message(LAYERPROF_TAKEN("RECORD_FREED_BYTES"))
+#else
+#define PROFILE_RECORD_FREED_BYTES LAYERPROF_RECORD_FREED_BYTES
+#endif
+
 #ifdef PROFILE_GLOBAL_NEW
 #pragma message(LAYERPROF_TAKEN("GLOBAL_NEW"))
 #else
@@ -8702,6 +8816,12 @@ LAYERPROF_NAMESPACE_END
 #define PROFILE_END_ADOPT LAYERPROF_END_ADOPT
 #endif
 
+#ifdef PROFILE_END_SEQUENCE
+#pragma message(LAYERPROF_TAKEN("END_SEQUENCE"))
+#else
+#define PROFILE_END_SEQUENCE LAYERPROF_END_SEQUENCE
+#endif
+
 #ifdef PROFILE_END_SESSION
 #pragma message(LAYERPROF_TAKEN("END_SESSION"))
 #else
@@ -8794,14 +8914,19 @@ LAYERPROF_NAMESPACE_BEGIN
 template <class T, class Base = std::allocator<T>>
 class Allocator {
   using Traits = std::allocator_traits<Base>;
+  // The pool goes with the memory wherever the base allows that.
+  template <class BaseTravels>
+  using Travels = std::bool_constant<BaseTravels::value || Traits::is_always_equal::value>;
 
  public:
   // NOLINTBEGIN(readability-identifier-naming): the standard's names
   using value_type = T;
   using pointer = typename Traits::pointer;
+  using propagate_on_container_copy_assignment =
+      typename Traits::propagate_on_container_copy_assignment;
   using propagate_on_container_move_assignment =
-      typename Traits::propagate_on_container_move_assignment;
-  using propagate_on_container_swap = std::true_type;
+      Travels<typename Traits::propagate_on_container_move_assignment>;
+  using propagate_on_container_swap = Travels<typename Traits::propagate_on_container_swap>;
   template <class Other>
   struct rebind {
     using other = Allocator<Other, typename Traits::template rebind_alloc<Other>>;
@@ -8833,6 +8958,19 @@ class Allocator {
       if (const auto pool = detail::pool_named(pool_)) pool.free(count * sizeof(T));
     }
     Traits::deallocate(base_, memory, count);
+  }
+
+  template <class Object, class... Arguments>
+  void construct(Object* object, Arguments&&... arguments) {
+    Traits::construct(base_, object, static_cast<Arguments&&>(arguments)...);
+  }
+  template <class Object>
+  void destroy(Object* object) {
+    Traits::destroy(base_, object);
+  }
+  std::size_t max_size() const noexcept { return Traits::max_size(base_); }
+  Allocator select_on_container_copy_construction() const {
+    return Allocator(pool_, Traits::select_on_container_copy_construction(base_));
   }
 
   // Memory has to go back to the pool that it came from.
@@ -8869,6 +9007,14 @@ void* try_allocate(std::size_t size_bytes, std::size_t alignment) noexcept {
 
 constexpr HashedText host_pool() noexcept { return hashed(text_of("host")); }
 
+LAYERPROF_LAZY
+void* recorded(void* memory, std::size_t size_bytes) noexcept {
+  constexpr HashedText host = host_pool();
+  const PoolAccess<Lazy> pool(host);
+  if (pool && pool.wants_global_new()) pool.allocate(memory, size_bytes);
+  return memory;
+}
+
 // Tells reports to hide their own memory.
 LAYERPROF_LAZY
 bool follow_global_new() noexcept {
@@ -8886,10 +9032,18 @@ LAYERPROF_NOINLINE void* global_new(std::size_t size_bytes, std::size_t alignmen
     if (handler == nullptr) throw_bad_alloc();
     handler();
   }
-  constexpr HashedText host = host_pool();
-  const PoolAccess<Lazy> pool(host);
-  if (pool && pool.wants_global_new()) pool.allocate(memory, size_bytes);
+  return recorded(memory, size_bytes);
+}
+
+LAYERPROF_LAZY
+void* global_new_or_null(std::size_t size_bytes, std::size_t alignment) noexcept {
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+  void* memory = nullptr;
+  completes([&] { memory = global_new(size_bytes, alignment); });
   return memory;
+#else
+  return recorded(try_allocate(size_bytes, alignment), size_bytes);
+#endif
 }
 
 // What it does not know is the profiler's own, or an Allocator's.
@@ -8906,20 +9060,33 @@ LAYERPROF_NAMESPACE_END
 // clang-format off
 
 // In one source file of the program, at global scope: records new and delete in the pool "host".
-// The standard has its array and nothrow forms call these.
+// It has every form, since those of a sanitizer or another malloc do not call one another.
 #if LAYERPROF_ENABLED
-#define LAYERPROF_GLOBAL_NEW()                                                                    \
-  void* operator new(std::size_t size) { return ::layerprof::detail::global_new(size, 0); }       \
-  void* operator new(std::size_t size, std::align_val_t alignment) {                              \
+#define LAYERPROF_GLOBAL_NEW()                \
+  LAYERPROF_DEFINE_OPERATORS(new, delete)     \
+  LAYERPROF_DEFINE_OPERATORS(new[], delete[]) \
+  static const bool layerprof_follows_new = ::layerprof::detail::follow_global_new()
+
+#define LAYERPROF_DEFINE_OPERATORS(allocate, free)                                                \
+  void* operator allocate(std::size_t size) { return ::layerprof::detail::global_new(size, 0); }  \
+  void* operator allocate(std::size_t size, std::align_val_t alignment) {                         \
     return ::layerprof::detail::global_new(size, static_cast<std::size_t>(alignment));            \
   }                                                                                               \
-  LAYERPROF_DELETE(void* memory)                                                                  \
-  LAYERPROF_DELETE(void* memory, std::size_t)                                                     \
-  LAYERPROF_DELETE(void* memory, std::align_val_t)                                                \
-  LAYERPROF_DELETE(void* memory, std::size_t, std::align_val_t)                                   \
-  static const bool layerprof_follows_new = ::layerprof::detail::follow_global_new()
-#define LAYERPROF_DELETE(...) \
-  void operator delete(__VA_ARGS__) noexcept { ::layerprof::detail::global_delete(memory); }
+  void* operator allocate(std::size_t size, const std::nothrow_t&) noexcept {                     \
+    return ::layerprof::detail::global_new_or_null(size, 0);                                      \
+  }                                                                                               \
+  void* operator allocate(std::size_t size, std::align_val_t alignment,                           \
+                          const std::nothrow_t&) noexcept {                                       \
+    return ::layerprof::detail::global_new_or_null(size, static_cast<std::size_t>(alignment));    \
+  }                                                                                               \
+  LAYERPROF_DEFINE_DELETE(free, void* memory)                                                     \
+  LAYERPROF_DEFINE_DELETE(free, void* memory, std::size_t)                                        \
+  LAYERPROF_DEFINE_DELETE(free, void* memory, const std::nothrow_t&)                              \
+  LAYERPROF_DEFINE_DELETE(free, void* memory, std::align_val_t)                                   \
+  LAYERPROF_DEFINE_DELETE(free, void* memory, std::size_t, std::align_val_t)                      \
+  LAYERPROF_DEFINE_DELETE(free, void* memory, std::align_val_t, const std::nothrow_t&)
+#define LAYERPROF_DEFINE_DELETE(free, ...) \
+  void operator free(__VA_ARGS__) noexcept { ::layerprof::detail::global_delete(memory); }
 #else
 #define LAYERPROF_GLOBAL_NEW() static_assert(true, "This takes the semicolon.")
 #endif
@@ -11955,22 +12122,41 @@ inline bool is_foreign_adoption(const PathData& path) noexcept {
   return path.kind == PathKind::adopted && !path.place.empty();
 }
 
-// Where only some calls declared a field, the others have their share of the children's.
+// How many calls declared each field of a cost.
+struct Coverage {
+  std::uint64_t calls = 0;
+  Cost declaring_calls;
+
+  LAYERPROF_LAZY
+  void add(const PathData& path) noexcept {
+    for (const VariantData& variant : path.variants) {
+      const std::uint64_t more = variant.times.calls;
+      calls += more;
+      declaring_calls += only_known({more, more, more}, known_fields(variant.total_cost));
+    }
+  }
+
+  // The other calls have their share of what is inside them.
+  LAYERPROF_LAZY
+  Cost uncovered(const Cost& inside) const noexcept {
+    Cost cost;
+    for (Count Cost::*field : {&Cost::macs, &Cost::other_ops, &Cost::bytes}) {
+      const std::uint64_t others = calls - (declaring_calls.*field).value();
+      if (others != 0 || calls == 0) cost.*field = share_of(inside, others, calls).*field;
+    }
+    return cost;
+  }
+};
+
 LAYERPROF_LAZY
 Cost covered_cost(const PathData& path, const Cost& children) noexcept {
-  Cost cost;
-  for (Count Cost::*field : {&Cost::macs, &Cost::other_ops, &Cost::bytes}) {
-    std::uint64_t calls = 0;
-    std::uint64_t undeclared_calls = 0;
-    for (const VariantData& variant : path.variants) {
-      if (variant.times.calls == 0) continue;
-      cost.*field += variant.total_cost.*field;
-      calls += variant.times.calls;
-      if (!(variant.total_cost.*field).has_value()) undeclared_calls += variant.times.calls;
-    }
-    if (undeclared_calls != 0 || calls == 0)
-      cost.*field += share_of(children, undeclared_calls, calls).*field;
+  Coverage coverage;
+  coverage.add(path);
+  Cost cost = coverage.uncovered(children);
+  for (const VariantData& variant : path.variants) {
+    if (variant.times.calls != 0) cost += variant.total_cost;
   }
+  cost.params = {};
   return cost;
 }
 
@@ -12123,6 +12309,9 @@ class TreeBuilder {
     std::uint64_t concurrent_ticks = 0;
     // What its own paths do not count: the work of other threads, async spans and replayed graphs.
     Cost outside_cost;
+    Coverage coverage;
+    const VariantData* adopted_variant = nullptr;  // what a worker said of the scope
+    bool has_counted_adoption = false;
     bool is_on_host = false;
     bool is_primary = false;  // ran on the main thread, or has a step or an async span in it
   };
@@ -12187,6 +12376,7 @@ class TreeBuilder {
     extra.is_on_host = true;
     extra.is_primary |= track.is_main;
     extra.sums.add(sums);
+    extra.coverage.add(path);
     if (is_off_stack(path.kind) && path.kind != PathKind::duration)
       extras_[tree_[id].parent].outside_cost += sums.cost;
     add_path(tree_[id], track, path, sums);
@@ -12197,7 +12387,11 @@ class TreeBuilder {
                     const PathSums& sums) {
     OwnFigures& own = tree_[id].own;
     if (is_foreign_adoption(path)) extras_[id].outside_cost += sums.cost;
-    for (const VariantData& variant : path.variants) own.items += variant.total_items;
+    for (const VariantData& variant : path.variants) {
+      own.items += variant.total_items;
+      extras_[id].has_counted_adoption |= variant.total_cost.flops().has_value();
+      if (!variant.op.empty() || !variant.kernel.empty()) extras_[id].adopted_variant = &variant;
+    }
     // Its time is in that of the adoption around it.
     if (!is_foreign_adoption(path) && track.paths[path.parent].kind == PathKind::adopted) return;
     add_team(own.team, path.team);
@@ -12256,9 +12450,7 @@ class TreeBuilder {
     Extra& extra = extras_[id];
     Cost cost = extra.outside_cost;
     for (const std::uint32_t child : tree_[id].children) cost += extras_[child].outside_cost;
-    const auto undeclared =
-        static_cast<std::uint8_t>(~known_fields(extra.device.host_declared_cost));
-    extra.outside_cost = extra.is_on_host ? only_known(cost, undeclared)
+    extra.outside_cost = extra.is_on_host ? extra.coverage.uncovered(cost)
                                           : declared_or(extra.device.timed_cost, cost);
     return extra.outside_cost;
   }
@@ -12271,14 +12463,20 @@ class TreeBuilder {
       group.own.order_ticks = smaller(group.own.order_ticks, tree_[child].own.order_ticks);
       extras_[id].is_primary |= extras_[child].is_primary;
     }
+    const VariantData* adopted = extras_[id].adopted_variant;
+    if (adopted != nullptr && (group.own.op == nullptr || group.own.op->empty())) {
+      group.own.op = &adopted->op;
+      group.own.variant = adopted;
+    }
     const PathSums& sums = extras_[id].sums;
     InclusiveFigures& with_params =
         group.inclusive.cost.params.has_value() ? group.inclusive : children;
     Cost cost = sums.cost + finish_outside_cost(id);
     cost.params = with_params.cost.params;
     const std::uint64_t total_ns = clock_.to_ns(sums.total_ticks);
-    const std::uint64_t counted_ns =
-        larger(clock_.to_ns(sums.counted_ticks), smaller(children.counted_ns, total_ns));
+    const std::uint64_t counted_ns = larger(
+        clock_.to_ns(sums.counted_ticks),
+        extras_[id].has_counted_adoption ? total_ns : smaller(children.counted_ns, total_ns));
     group.inclusive = {total_ns, counted_ns, sums.scopes, cost, std::move(with_params.weights)};
     group.inclusive.concurrent_ns =
         total_ns - clock_.to_ns(sums.total_ticks - extras_[id].concurrent_ticks);
@@ -13214,16 +13412,13 @@ class Lister {
         sort_keys_(forest_.size()),
         is_shown_(forest_.size()) {
     const std::uint64_t origin_ticks = options.view == View::events ? earliest_ticks(profile) : 0;
-    List<bool> is_beside(forest_.size());
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
       const Group& group = forest_[id];
       Line& line = lines_[id] = line_of(group, group, clock_);
       place_under(line, group.parent);
       line.whole = group.is_apart ? whole_apart : whole;
-      // Time on several threads at once is a share of all their time.
-      const bool is_root = group.parent == top_group;
-      is_beside[id] = !is_root && (is_beside[group.parent] || line.row.concurrent_ns != 0);
-      if (is_beside[id] || !is_nested(options.view)) line.whole.total_ns += line.whole.beside_ns;
+      // A flat view has no parents to run beside, so its shares are of all threads' time.
+      if (!is_nested(options.view)) line.whole.total_ns += line.whole.beside_ns;
       if (line.row.warp_calls != 0 && group.parent != top_group) {
         // Warps are compared within the scope that launched their kernel.
         const Line& parent = lines_[group.parent];
@@ -13828,8 +14023,9 @@ Sentences step_headlines(const Forest& tree, const ClockData& clock) {
   Forest steps;
   for (std::uint32_t id = 1; id < tree.size(); ++id) {
     if (tree[id].kind != Row::Kind::step) continue;
-    add(steps[steps.find_or_add(top_group, {text_of(tree[id].name)}, Row::Kind::step)].own,
-        tree[id].own);
+    Group& step = steps[steps.find_or_add(top_group, {text_of(tree[id].name)}, Row::Kind::step)];
+    add(step.own, tree[id].own);
+    step.is_async |= tree[id].is_async;
   }
   Sentences all;
   for (std::uint32_t id = 1; id < steps.size(); ++id) {
@@ -13845,7 +14041,8 @@ Sentences step_headlines(const Forest& tree, const ClockData& clock) {
     }
     const std::uint64_t total_ns = clock.to_ns(steps[id].own.times.total_ticks);
     const Cell rate = ratio_cell(row.items, total_ns, 1e9);
-    if (!rate.is_empty()) text += ", " + rate_text(rate.ratio) + " items/s";
+    if (!rate.is_empty())
+      text += ", " + rate_text(rate.ratio) + (steps[id].is_async ? " items/s each" : " items/s");
     all.push_back(text);
   }
   Sentences headlines;
@@ -13965,12 +14162,12 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
 }
 
 LAYERPROF_LAZY
-void note_concurrency(Sentences& notes, const InclusiveFigures& all) {
+void note_concurrency(Sentences& notes, const InclusiveFigures& all, View view) {
   if (all.beside_ns == 0) return;
-  notes.push_back(
-      "Concurrent time ran beside its parent, and is no part of the parent's total. Shares of it "
-      "are of all " +
-      duration_text(all.total_ns + all.beside_ns) + " recorded.");
+  notes.push_back(duration_text(all.beside_ns) +
+                  " ran concurrently, beside the rows that it is under, " +
+                  (is_nested(view) ? "and is not in their totals. Its share can pass 100 %."
+                                   : "and the shares include it."));
 }
 
 LAYERPROF_LAZY
@@ -14278,11 +14475,13 @@ Report report_of(const ProfileData& profile, const TableOptions& options,
   Sentences& notes = report.notes;
   if (!title.empty()) notes.push_back(title);
   if (profile.tracks.empty()) notes.push_back(advice_for_empty(profile));
-  note_costs(notes, tree, options.view);
+  // A worker's own copy of a row does not know that the row declared a cost.
+  const Forest merged = options.by_thread ? build_tree(profile, {}) : Forest();
+  note_costs(notes, options.by_thread ? merged : tree, options.view);
   if (options.view == View::events || !title.empty()) note_merged_calls(notes, profile);
   note_problems(notes, profile);
   note_lines(notes, report.lines, options);
-  note_concurrency(notes, all);
+  note_concurrency(notes, all, options.view);
   note_pools(notes, profile);
   note_counters(notes, profile);
   note_device_overhead(notes, profile);
@@ -16085,7 +16284,7 @@ constexpr auto any_number_in() noexcept {
 template <class Tensor>
 constexpr Parameters stored_in(const Tensor& tensor) {
   using Number = decltype(any_number_in<Tensor>());
-  const Count count = shape_of(tensor).elements();
+  const Count count = detail::shape_of(tensor).elements();
   const bool is_short_list =
       std::is_integral_v<Number> && sizeof(Number) >= 4 && count.value() <= 4;
   if (std::is_same_v<Number, bool> || is_short_list) return {};
@@ -16119,8 +16318,8 @@ class ParameterCounter {
         if (is_new(part.data(), 0)) sum_ = sum_ + stored_in(part);
       }
     } else if constexpr (detected<ParametersMember, OpOf<T>>) {
-      const auto& op = op_of(Preferred{}, part);
-      const void* identity = weights_identity_of(Preferred{}, op);
+      const auto& op = detail::op_of(Preferred{}, part);
+      const void* identity = detail::weights_identity_of(Preferred{}, op);
       if (identity == nullptr || is_new(identity, 0)) sum_ = sum_ + op.parameters();
     } else if constexpr (points_to_numbers<T> ||
                          (has_own_call<T>() && !has_fields<T> && !std::is_empty_v<T>)) {
@@ -16192,8 +16391,9 @@ struct Runner {
                           [[maybe_unused]] const Arguments&... arguments) noexcept {
     if constexpr (Enabled) {
       const SizedName plain{name.text};
-      if (name.index < 0) return scope_for(Site<0>{}, plain, layer, arguments...);
-      return scope_for(Site<0>{}, IndexedName<SizedName>{plain, name.index}, layer, arguments...);
+      if (name.index < 0) return detail::scope_for(Site<0>{}, plain, layer, arguments...);
+      return detail::scope_for(Site<0>{}, IndexedName<SizedName>{plain, name.index}, layer,
+                               arguments...);
     } else {
       return NoScope();
     }
@@ -16368,7 +16568,7 @@ struct LayersInOrder<
         x = lends_name<Part>(name) ? LayersInOrder<Part>::add_to(summary, part, x, name.text)
                                    : summary.add(name, part, x);
       } else if constexpr (is_tensor<Part>()) {
-        summary.add_stored(name, shape_of(part), stored_in(part));
+        summary.add_stored(name, detail::shape_of(part), stored_in(part));
       } else if constexpr (!is_data<Part>) {
         x = summary.add(name, part, x);
       }

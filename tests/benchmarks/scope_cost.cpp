@@ -160,10 +160,10 @@ void allocations() {
   for (int i = 0; i < batch_size; i += 128) {
     for (const char* block : blocks) {
       ByAddress ? layerprof::record_allocation(pool, block, 64)
-                : layerprof::record_allocation(pool, 64);
+                : layerprof::record_allocated_bytes(pool, 64);
     }
     for (const char* block : blocks)
-      ByAddress ? layerprof::record_free(pool, block) : layerprof::record_free(pool, 64);
+      ByAddress ? layerprof::record_free(pool, block) : layerprof::record_freed_bytes(pool, 64);
   }
 }
 

@@ -28,7 +28,7 @@ void run_blocks(const char* last_name, int blocks) {
     if (i == 0) continue;
     PROFILE_NEXT(layers, "conv", layerprof_conv2d(3, 12, 3, 2, 0, 1, 48, 48));
   }
-  PROFILE_SCOPE(last_name, layerprof_raw(5, -1, -1, 7));
+  PROFILE_SCOPE(last_name, layerprof_raw_cost(5, -1, -1, 7));
   PROFILE_DESCRIBE("Softmax", NULL);
   PROFILE_COUNTER("blocks", blocks);
   spend(100);
@@ -46,7 +46,8 @@ static void* work(void* context) {
   spend(2);
   PROFILE_NEXT(span, "multiply");
   spend(3);
-  PROFILE_END_SPAN(span);
+  PROFILE_END_SEQUENCE(span);
+  PROFILE_END_SEQUENCE(span);
   PROFILE_END_ADOPT(adoption);
   PROFILE_END_ADOPT(adoption);
   return NULL;
@@ -77,7 +78,7 @@ void run_misuse(void) {
   PROFILE_END_SPAN(PROFILE_BEGIN_SPAN("no groups", layerprof_conv2d(3, 4, 3, 0, 0, 0, 8, 8)));
   PROFILE_END_SPAN(12345);
   PROFILE_RECORD_FREE(NULL, &zeros);
-  LAYERPROF_DO(layerprof_end_adoption(NULL));
+  LAYERPROF_C_DO(layerprof_end_adoption(NULL));
 }
 
 #endif

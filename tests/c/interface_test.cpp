@@ -32,6 +32,12 @@ PROFILE_TEST("C adopts scopes and async spans, with or without a cleanup attribu
   CHECK(cells_now("depth,total,thread_sum") ==
         "request,0,6,6 layer[0],1,6,5 pack,2,2, multiply,2,3,");
   CHECK_SAYS(cells_now("thread"), "pack,worker");
+  CHECK_SILENT_ON(table_now(), "misuse");
+}
+
+PROFILE_TEST("a cost from C works in a C++ scope") {
+  test::call("shared", 1, layerprof_gemm(2, 3, 4));
+  CHECK(cells_now("macs") == "shared,24");
 }
 
 PROFILE_TEST("bad input from C is counted") {

@@ -15,8 +15,10 @@ target_compile_definitions(with_cuda_headers INTERFACE LAYERPROF_CUDA=1)
 
 layerprof_add_tests(cuda_tests streams_test.cpp failures_test.cpp graphs_test.cpp warps_test.cpp
                     THREADED streams_test.cpp graphs_test.cpp)
-target_sources(cuda_tests PRIVATE simulator/driver.cpp simulator/machine.cpp simulator/runtime.cpp)
-target_link_libraries(cuda_tests PRIVATE with_cuda_headers)
+add_library(simulator OBJECT simulator/driver.cpp simulator/machine.cpp simulator/runtime.cpp)
+target_include_directories(simulator PRIVATE ..)
+target_link_libraries(simulator PUBLIC layerprof_development with_cuda_headers)
+target_link_libraries(cuda_tests PRIVATE simulator)
 
 if(LAYERPROF_SANITIZE)
   return()

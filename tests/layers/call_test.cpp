@@ -193,3 +193,29 @@ PROFILE_TEST("a callee that throws has its scope closed") {
 
 }  // namespace
 }  // namespace test
+
+namespace engine {
+
+struct Layer {
+  static layerprof::Cost cost(const layerprof::Shape& x) { return {x[0]}; }
+  void operator()(const std::vector<float>& /*x*/) const {}
+};
+
+// An engine may well have functions that are named like layerprof's.
+template <class... Arguments>
+void cost_of(Arguments&&...) = delete;
+template <class... Arguments>
+void problem_of(Arguments&&...) = delete;
+template <class... Arguments>
+void declare(Arguments&&...) = delete;
+template <class... Arguments>
+void op_of(Arguments&&...) = delete;
+
+}  // namespace engine
+
+PROFILE_TEST("a layer's namespace cannot capture layerprof's own calls") {
+  engine::Layer layer;
+  std::vector<float> x(3);
+  PROFILE_CALL(layer, x);
+  CHECK(test::cells_now("macs") == "layer,3");
+}

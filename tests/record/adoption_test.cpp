@@ -51,7 +51,8 @@ PROFILE_TEST("R13: four workers share a layer, and one is slow") {
   CHECK(layer.threads == 4);
   CHECK(layer.imbalance == doctest::Approx(40 / 17.5 - 1));
   const std::string table = table_now();
-  for (const char* words : {"Thread sum", "Imbalance %", "of all 220 us recorded", "cover 100.0 %"})
+  for (const char* words :
+       {"Thread sum", "Imbalance %", "140 us ran concurrently", "175.0", "cover 100.0 %"})
     CHECK_SAYS(table, words);
   CHECK_SILENT_ON(table, "Other threads");
   CHECK(trace_now().arrows.size() == 8);
@@ -63,6 +64,34 @@ PROFILE_TEST("a layer's own cost covers its workers'") {
     shared_layer(0, Cost{400});
   }
   CHECK(cells_now("macs,bytes") == "step,400,32 layer,400,32 gemm,400,32");
+  CHECK_SAYS(table_now({View::tree, false, true}), "400 MACs");
+}
+
+PROFILE_TEST("workers' costs count in the calls that declare none, and they can say what ran") {
+  for (int i = 0; i < 4; ++i) {
+    PROFILE_SCOPE("layer");
+    if (i == 0) PROFILE_DESCRIBE(lp::Details().cost({7}));
+    PROFILE_CONTEXT(context);
+    on_new_thread([context] {
+      PROFILE_ADOPT(context);
+      PROFILE_DESCRIBE(lp::Details().op("Gemm").kernel("amx").cost({1000}));
+      spend(1 * us);
+    });
+  }
+  CHECK(cells_now("op,kernel,macs") == "layer,Gemm,amx,3007");
+  CHECK_SAYS(table_now(), "cover 100.0 %");
+}
+
+PROFILE_TEST("threads that follow one another each count as a worker") {
+  PROFILE_SCOPE("layer");
+  PROFILE_CONTEXT(context);
+  for (int i = 0; i < 60; ++i) {
+    on_new_thread([context] {
+      PROFILE_ADOPT(context);
+      spend(1 * us);
+    });
+  }
+  CHECK(cells_now("threads,imbalance") == "layer,60.000000,0.000000");
 }
 
 PROFILE_TEST("every view adds up to the time of all threads") {

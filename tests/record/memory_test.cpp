@@ -2,6 +2,7 @@
 
 #include <array>
 #include <list>
+#include <memory_resource>
 
 using namespace test;
 
@@ -10,6 +11,16 @@ namespace {
 const void* address(std::uintptr_t value) {
   return reinterpret_cast<const void*>(value);  // NOLINT(performance-no-int-to-ptr)
 }
+
+template <class T>
+struct Sevens {
+  using value_type = T;
+  static T* allocate(std::size_t count) { return std::allocator<T>().allocate(count); }
+  static void deallocate(T* memory, std::size_t count) {
+    std::allocator<T>().deallocate(memory, count);
+  }
+  static void construct(T* object) { *object = 7; }
+};
 
 }  // namespace
 
@@ -21,7 +32,7 @@ PROFILE_TEST("each layer has what it allocated and freed, itself and in all, for
       PROFILE_SCOPE("conv");
       lp::record_allocation("host", address(4096), 500);
       lp::record_allocation(lp::Label("arena"), address(64), 30);
-      lp::record_allocation(std::string("arena"), 20);
+      lp::record_allocated_bytes(std::string("arena"), 20);
       PROFILE_RECORD_FREE("host", address(64));
     }
     PROFILE_SCOPE("fc");
@@ -29,7 +40,7 @@ PROFILE_TEST("each layer has what it allocated and freed, itself and in all, for
     lp::record_free("host", address(64));
     lp::record_free("host", address(4096));
     lp::record_free("arena", address(64));
-    lp::record_free("arena", 20);
+    lp::record_freed_bytes("arena", 20);
   }
   CHECK(cells_now("allocated,freed,self_allocated,self_freed,allocations,peak") ==
         "model,1700,1700,1000,,3,1500,50,50,,,2,50 conv,500,1000,500,1000,1,1500,50,,50,,2,50 "
@@ -71,24 +82,45 @@ PROFILE_TEST("a free that was never allocated, or a size that cannot be, is coun
   PROFILE_SCOPE("layer");
   lp::record_allocation("host", address(64), 10);
   lp::record_free("host", address(128));
-  lp::record_free("host", 11);
+  lp::record_freed_bytes("host", 11);
   lp::record_free("arena", address(64));
   lp::record_free("host", address(64));
   lp::record_free("host", address(64));
   lp::record_free("host", nullptr);
   lp::record_allocation("host", nullptr, 99);
   lp::record_allocation("host", address(64), SIZE_MAX);
-  lp::record_free("host", -4);
+  lp::record_freed_bytes("host", SIZE_MAX - 3);
   CHECK(cells_now("allocated,freed") == "layer,10,10");
   CHECK_SAYS(table_now(), "4 calls freed memory that was never recorded");
   CHECK_SAYS(table_now(), "2 calls gave a size that no memory has");
 }
 
+PROFILE_TEST("an address that is allocated again counts as freed, and takes no more room") {
+  PROFILE_SCOPE("layer");
+  lp::record_allocation("host", address(64), 10);
+  const std::size_t bytes = registry().memory().allocated_bytes();
+  for (int i = 0; i < 500; ++i) lp::record_allocation("host", address(64), 10);
+  lp::record_free("host", address(64));
+  CHECK(registry().memory().allocated_bytes() == bytes);
+  CHECK(cells_now("allocated,freed,peak") == "layer,5010,5010,10");
+  CHECK_SAYS(table_now(), "500 calls allocated an address that was never recorded as freed");
+}
+
+PROFILE_TEST("the allocator behaves as the one that it wraps") {
+  const std::vector<int, lp::Allocator<int, Sevens<int>>> sevens(2);
+  CHECK(sevens[1] == 7);
+  using Polymorphic = lp::Allocator<int, std::pmr::polymorphic_allocator<int>>;
+  std::vector<int, Polymorphic> three(3);
+  std::vector<int, Polymorphic> none;
+  three.swap(none);
+  CHECK(none.size() == 3);
+}
+
 PROFILE_TEST("a capture has its own allocations, and a reset starts the peak afresh") {
   const auto step = [](std::size_t bytes) {
     PROFILE_SCOPE("step");
-    lp::record_allocation("host", bytes);
-    lp::record_free("host", bytes);
+    lp::record_allocated_bytes("host", bytes);
+    lp::record_freed_bytes("host", bytes);
   };
   step(900);
   lp::Capture capture;

@@ -102,6 +102,18 @@ PROFILE_TEST("a step span that is left out takes its layers along, even if its e
   CHECK_SAYS(table_now(), "1 call had to end early");
 }
 
+PROFILE_TEST("a step that is left out and never ended ends with the scope around it") {
+  registry().set_schedule({1, 1});
+  {
+    PROFILE_SCOPE("outer");
+    lp::begin_step("prefill");
+    call("left out", 1);
+  }
+  call("later", 1);
+  CHECK(paths_of(rows_now()) == "outer later");
+  CHECK_SAYS(table_now(), "1 call had to end early");
+}
+
 PROFILE_TEST("R8, O3: async spans overlap, end on any thread, and are no part of their parent") {
   std::uint32_t first = 0;
   std::uint32_t second = 0;
@@ -146,7 +158,7 @@ PROFILE_TEST("an async step is sampled, adopted, and counts its tokens") {
         "request,2,20000000,16000000,400,200.000000 decode,4,16000000,,400, "
         "attention,4,16000000,,400,");
   CHECK_SAYS(table_now(),
-             "request: 2 steps, mean 10.0 ms, p99 10.0 ms, first 10.0 ms, 200.0 items/s");
+             "request: 2 steps, mean 10.0 ms, p99 10.0 ms, first 10.0 ms, 200.0 items/s each");
 }
 
 PROFILE_TEST("async spans that never end take bounded memory, and a reset forgets those open") {
@@ -201,6 +213,24 @@ PROFILE_TEST("T8: milliseconds, ticks and std::chrono make one correct table") {
   CHECK(row_at(rows_now(one_step), "step/delegate").total_ns == 2 * ms);
 }
 
+PROFILE_TEST("durations never nest in the trace, outside any scope or in several") {
+  spend(1 * ms);
+  lp::record_duration("a", Duration::microseconds(10));
+  lp::record_duration("b", Duration::microseconds(30));
+  spend(1 * ms);
+  {
+    PROFILE_SCOPE("outer");
+    lp::record_duration("c", Duration::microseconds(30));
+    {
+      PROFILE_SCOPE("inner");
+      lp::record_duration("d", Duration::microseconds(10));
+      spend(1);
+    }
+    lp::record_duration("e", Duration::microseconds(10));
+  }
+  CHECK(trace_now().outline() == "outer .inner a b c d e");
+}
+
 PROFILE_TEST("durations that their parent cannot hold are shown as concurrent") {
   {
     PROFILE_SCOPE("enqueue");
@@ -235,7 +265,7 @@ PROFILE_TEST(
     };
     PROFILE_RECORD_INTERVAL("npu", "inner", at(10), at(20));
     lp::record_interval("npu", "outer", at(10), at(50), Details().op("Fused"));
-    lp::record_interval("npu", "overlapping", at(40), at(60));
+    lp::record_interval("npu", "overlapping", at(45) - Duration::microseconds(5), at(60));
     lp::record_interval("dsp", "fft", other_start + std::chrono::microseconds(70),
                         OtherClock::now());
   }
@@ -332,7 +362,9 @@ PROFILE_TEST("Labels with ever new details share one path, and their totals are 
 
 PROFILE_TEST("details outside any scope are counted") {
   PROFILE_ITEMS(1);
-  CHECK_SAYS(table_now(), "1 call gave details or items outside any scope");
+  PROFILE_SCOPE("scope");
+  PROFILE_ITEMS(-3);
+  CHECK_SAYS(table_now(), "2 calls gave details or items outside any scope");
 }
 
 // Last, as it uses up the names.
@@ -348,7 +380,7 @@ PROFILE_TEST("a million distinct names take bounded memory, and leave other rows
       lp::end_span(lp::begin_async(name(1)));
       lp::record_duration(name(2), Duration::nanoseconds(0));
       if (i % 40 == 0) lp::describe(Details().op(name(3)));
-      lp::record_allocation(name(3), 1);
+      lp::record_allocated_bytes(name(3), 1);
       if (i == 500'000) bytes_half_way = registry().memory().allocated_bytes();
     }
     CHECK(registry().memory().allocated_bytes() == bytes_half_way);
@@ -357,4 +389,7 @@ PROFILE_TEST("a million distinct names take bounded memory, and leave other rows
   CHECK(row_now("(other)", View::flat).calls > 749'000);
   CHECK_SAYS(table_now(), "went past the limit on paths");
   CHECK_SAYS(table_now(), "named a pool past the limit");
+  CHECK_SAYS(table_now(), "lost an op");
+  call("a new name", 1);
+  CHECK(row_now("a new name").calls == 1);
 }

@@ -10,7 +10,7 @@ std::string table_as(lp::Format format, const char* columns, View view = View::t
   return table_now(options);
 }
 
-void run_network() {
+void run_two_layers() {
   for (const std::uint64_t ticks : {1000U, 3000U}) {
     PROFILE_STEP("infer");
     call("fc", ticks, lp::op::Linear{10, 20}, Shape{2, 10});
@@ -19,7 +19,7 @@ void run_network() {
 }
 
 PROFILE_TEST("CSV has every column, with raw numbers") {
-  run_network();
+  run_two_layers();
   const std::vector<std::string> lines = lines_of(table_as(lp::Format::csv, "-source"));
   REQUIRE(lines.size() == 4);
   CHECK(lines[0] ==
@@ -41,7 +41,7 @@ PROFILE_TEST("CSV has every column, with raw numbers") {
 }
 
 PROFILE_TEST("CSV leaves unknown counts empty") {
-  run_network();
+  run_two_layers();
   CHECK(table_as(lp::Format::csv, "bytes,cumulative_percent", View::flat) ==
         "name,bytes,cumulative_percent\nfc,2240,80.000000\ntail,,100.000000\n"
         "infer,2240,100.000000\n");
@@ -56,7 +56,7 @@ PROFILE_TEST("O6: names stay text in CSV") {
 }
 
 PROFILE_TEST("Markdown") {
-  run_network();
+  run_two_layers();
   CHECK("\n" + table_as(lp::Format::markdown, "op,total") ==
         R"(
 infer: 2 steps, mean 2.50 us, p99 3.50 us, first 1.50 us

@@ -33,7 +33,9 @@ PROFILE_TEST("each shape of hook gives its rows") {
     delegate.log("npu", 7001, 7004);
     example::TimeAfterwards().reportLayerTime("fused", 4);
   }
-  CHECK(cells_now("op,total,flops") ==
+  TableOptions by_name;
+  by_name.sort = "name";
+  CHECK(cells_now("op,total,flops", by_name) ==
         "invoke,,13000000,500000 CONV_2D[0],,1000000, CONV_2D[1],,1000000, "
         "conv1,Convolution,2000000,500000 fused,,4000000, npu,,3000000, (unattributed),,5000000,");
 }

@@ -31,16 +31,13 @@ class Lister {
         sort_keys_(forest_.size()),
         is_shown_(forest_.size()) {
     const std::uint64_t origin_ticks = options.view == View::events ? earliest_ticks(profile) : 0;
-    List<bool> is_beside(forest_.size());
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
       const Group& group = forest_[id];
       Line& line = lines_[id] = line_of(group, group, clock_);
       place_under(line, group.parent);
       line.whole = group.is_apart ? whole_apart : whole;
-      // Time on several threads at once is a share of all their time.
-      const bool is_root = group.parent == top_group;
-      is_beside[id] = !is_root && (is_beside[group.parent] || line.row.concurrent_ns != 0);
-      if (is_beside[id] || !is_nested(options.view)) line.whole.total_ns += line.whole.beside_ns;
+      // A flat view has no parents to run beside, so its shares are of all threads' time.
+      if (!is_nested(options.view)) line.whole.total_ns += line.whole.beside_ns;
       if (line.row.warp_calls != 0 && group.parent != top_group) {
         // Warps are compared within the scope that launched their kernel.
         const Line& parent = lines_[group.parent];

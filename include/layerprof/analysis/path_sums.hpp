@@ -31,22 +31,41 @@ inline bool is_foreign_adoption(const PathData& path) noexcept {
   return path.kind == PathKind::adopted && !path.place.empty();
 }
 
-// Where only some calls declared a field, the others have their share of the children's.
+// How many calls declared each field of a cost.
+struct Coverage {
+  std::uint64_t calls = 0;
+  Cost declaring_calls;
+
+  LAYERPROF_LAZY
+  void add(const PathData& path) noexcept {
+    for (const VariantData& variant : path.variants) {
+      const std::uint64_t more = variant.times.calls;
+      calls += more;
+      declaring_calls += only_known({more, more, more}, known_fields(variant.total_cost));
+    }
+  }
+
+  // The other calls have their share of what is inside them.
+  LAYERPROF_LAZY
+  Cost uncovered(const Cost& inside) const noexcept {
+    Cost cost;
+    for (Count Cost::*field : {&Cost::macs, &Cost::other_ops, &Cost::bytes}) {
+      const std::uint64_t others = calls - (declaring_calls.*field).value();
+      if (others != 0 || calls == 0) cost.*field = share_of(inside, others, calls).*field;
+    }
+    return cost;
+  }
+};
+
 LAYERPROF_LAZY
 Cost covered_cost(const PathData& path, const Cost& children) noexcept {
-  Cost cost;
-  for (Count Cost::*field : {&Cost::macs, &Cost::other_ops, &Cost::bytes}) {
-    std::uint64_t calls = 0;
-    std::uint64_t undeclared_calls = 0;
-    for (const VariantData& variant : path.variants) {
-      if (variant.times.calls == 0) continue;
-      cost.*field += variant.total_cost.*field;
-      calls += variant.times.calls;
-      if (!(variant.total_cost.*field).has_value()) undeclared_calls += variant.times.calls;
-    }
-    if (undeclared_calls != 0 || calls == 0)
-      cost.*field += share_of(children, undeclared_calls, calls).*field;
+  Coverage coverage;
+  coverage.add(path);
+  Cost cost = coverage.uncovered(children);
+  for (const VariantData& variant : path.variants) {
+    if (variant.times.calls != 0) cost += variant.total_cost;
   }
+  cost.params = {};
   return cost;
 }
 

@@ -40,6 +40,9 @@ class TreeBuilder {
     std::uint64_t concurrent_ticks = 0;
     // What its own paths do not count: the work of other threads, async spans and replayed graphs.
     Cost outside_cost;
+    Coverage coverage;
+    const VariantData* adopted_variant = nullptr;  // what a worker said of the scope
+    bool has_counted_adoption = false;
     bool is_on_host = false;
     bool is_primary = false;  // ran on the main thread, or has a step or an async span in it
   };
@@ -104,6 +107,7 @@ class TreeBuilder {
     extra.is_on_host = true;
     extra.is_primary |= track.is_main;
     extra.sums.add(sums);
+    extra.coverage.add(path);
     if (is_off_stack(path.kind) && path.kind != PathKind::duration)
       extras_[tree_[id].parent].outside_cost += sums.cost;
     add_path(tree_[id], track, path, sums);
@@ -114,7 +118,11 @@ class TreeBuilder {
                     const PathSums& sums) {
     OwnFigures& own = tree_[id].own;
     if (is_foreign_adoption(path)) extras_[id].outside_cost += sums.cost;
-    for (const VariantData& variant : path.variants) own.items += variant.total_items;
+    for (const VariantData& variant : path.variants) {
+      own.items += variant.total_items;
+      extras_[id].has_counted_adoption |= variant.total_cost.flops().has_value();
+      if (!variant.op.empty() || !variant.kernel.empty()) extras_[id].adopted_variant = &variant;
+    }
     // Its time is in that of the adoption around it.
     if (!is_foreign_adoption(path) && track.paths[path.parent].kind == PathKind::adopted) return;
     add_team(own.team, path.team);
@@ -173,9 +181,7 @@ class TreeBuilder {
     Extra& extra = extras_[id];
     Cost cost = extra.outside_cost;
     for (const std::uint32_t child : tree_[id].children) cost += extras_[child].outside_cost;
-    const auto undeclared =
-        static_cast<std::uint8_t>(~known_fields(extra.device.host_declared_cost));
-    extra.outside_cost = extra.is_on_host ? only_known(cost, undeclared)
+    extra.outside_cost = extra.is_on_host ? extra.coverage.uncovered(cost)
                                           : declared_or(extra.device.timed_cost, cost);
     return extra.outside_cost;
   }
@@ -188,14 +194,20 @@ class TreeBuilder {
       group.own.order_ticks = smaller(group.own.order_ticks, tree_[child].own.order_ticks);
       extras_[id].is_primary |= extras_[child].is_primary;
     }
+    const VariantData* adopted = extras_[id].adopted_variant;
+    if (adopted != nullptr && (group.own.op == nullptr || group.own.op->empty())) {
+      group.own.op = &adopted->op;
+      group.own.variant = adopted;
+    }
     const PathSums& sums = extras_[id].sums;
     InclusiveFigures& with_params =
         group.inclusive.cost.params.has_value() ? group.inclusive : children;
     Cost cost = sums.cost + finish_outside_cost(id);
     cost.params = with_params.cost.params;
     const std::uint64_t total_ns = clock_.to_ns(sums.total_ticks);
-    const std::uint64_t counted_ns =
-        larger(clock_.to_ns(sums.counted_ticks), smaller(children.counted_ns, total_ns));
+    const std::uint64_t counted_ns = larger(
+        clock_.to_ns(sums.counted_ticks),
+        extras_[id].has_counted_adoption ? total_ns : smaller(children.counted_ns, total_ns));
     group.inclusive = {total_ns, counted_ns, sums.scopes, cost, std::move(with_params.weights)};
     group.inclusive.concurrent_ns =
         total_ns - clock_.to_ns(sums.total_ticks - extras_[id].concurrent_ticks);

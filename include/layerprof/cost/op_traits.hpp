@@ -120,7 +120,7 @@ LAYERPROF_INLINE constexpr const Op& op_of(Fallback /*rank*/, const Op& op) noex
 }
 
 template <class Layer>
-using OpOf = std::decay_t<decltype(op_of(Preferred{}, std::declval<const Layer&>()))>;
+using OpOf = std::decay_t<decltype(detail::op_of(Preferred{}, std::declval<const Layer&>()))>;
 
 template <class Void, class Op, class... Shapes>
 constexpr bool has_cost_for = false;
@@ -172,7 +172,7 @@ constexpr const void* weights_identity_of(Fallback /*rank*/, const Op& /*op*/) n
 
 template <class Op, class... Shapes>
 LAYERPROF_INLINE constexpr bool is_refused(const Op& op, const Shapes&... inputs) {
-  return !is_builtin<Op> && Problem(problem_of(Preferred{}, op, inputs...));
+  return !is_builtin<Op> && Problem(detail::problem_of(Preferred{}, op, inputs...));
 }
 
 }  // namespace detail

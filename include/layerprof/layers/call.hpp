@@ -46,7 +46,7 @@ template <class AnySite, class Name, class Op, std::size_t... Positions>
 LAYERPROF_INLINE auto request_with(AnySite site, const Name& name, const Op& op,
                                    [[maybe_unused]] const Shape* shapes,
                                    Indices<Positions...> /*positions*/) {
-  return request_op(site, name, op, shapes[Positions]...);
+  return detail::request_op(site, name, op, shapes[Positions]...);
 }
 
 // A layer and the shapes of its arguments.
@@ -58,11 +58,11 @@ struct WithInputs {
     constexpr int taken = shapes_taken<Op, Count>();
     constexpr IndicesBelow<static_cast<std::size_t>(taken >= 0 ? taken : Count)> positions;
     if constexpr (taken >= 0) {
-      return request_with(site, name, layer, shapes, positions);
+      return detail::request_with(site, name, layer, shapes, positions);
     } else if constexpr (is_counted<Op>) {
-      return request_with(site, name, Shapeless<Op>{}, shapes, positions);
+      return detail::request_with(site, name, Shapeless<Op>{}, shapes, positions);
     } else if constexpr (Count > 0) {
-      return request_with(site, name, Cost{}, shapes, positions);
+      return detail::request_with(site, name, Cost{}, shapes, positions);
     } else {
       return request(site, name);
     }
@@ -84,7 +84,7 @@ template <class Argument>
 LAYERPROF_INLINE void add_shape([[maybe_unused]] Shape*& next, [[maybe_unused]] const Shape* end,
                                 [[maybe_unused]] const Argument& argument) {
   if constexpr (has_shape<Argument>) {
-    if (next != end) *next++ = shape_of(argument);
+    if (next != end) *next++ = detail::shape_of(argument);
   }
 }
 
@@ -120,7 +120,8 @@ LAYERPROF_INLINE Scope open_at(Fallback /*rank*/, const AnySite& /*site*/,
 }
 
 template <class AnySite>
-using ScopeAt = decltype(open_at(Preferred{}, std::declval<AnySite>(), request(Site<0>{}, "")));
+using ScopeAt =
+    decltype(detail::open_at(Preferred{}, std::declval<AnySite>(), request(Site<0>{}, "")));
 
 // Reads no shape unless it will record.
 template <class AnySite, class Name, class Layer, class... Arguments>
@@ -128,11 +129,12 @@ LAYERPROF_INLINE ScopeAt<AnySite> scope_for(AnySite site, const Name& name, cons
                                             const Arguments&... arguments) noexcept {
   if (!may_record(this_thread_recorder)) return {};
   if constexpr (has_inputs<Layer>) {
-    return open_at(Preferred{}, site, layer.request_as(site, name));
+    return detail::open_at(Preferred{}, site, layer.request_as(site, name));
   } else if constexpr (std::is_function_v<Layer>) {
-    return scope_for(site, name, &layer, arguments...);
+    return detail::scope_for(site, name, &layer, arguments...);
   } else {
-    return open_at(Preferred{}, site, with_inputs(layer, arguments...).request_as(site, name));
+    return detail::open_at(Preferred{}, site,
+                           layerprof::with_inputs(layer, arguments...).request_as(site, name));
   }
 }
 
@@ -159,7 +161,7 @@ struct Profiled {
   template <class... Arguments>
   LAYERPROF_INLINE auto begin([[maybe_unused]] const Arguments&... arguments) const noexcept {
     if constexpr (Enabled) {
-      return scope_for(site, name, layer, arguments...);
+      return detail::scope_for(site, name, layer, arguments...);
     } else {
       return NoScope();
     }
@@ -182,7 +184,7 @@ LAYERPROF_INLINE Profiled<AnySite, const char*, Layer&&, true> profiled(AnySite 
 template <bool IsNoexcept, class AnySite, class Name, class Layer, class Expression>
 LAYERPROF_INLINE decltype(auto) call_as(AnySite site, const Name& name, const Layer& layer,
                                         Expression expression) noexcept(IsNoexcept) {
-  [[maybe_unused]] Scope scope = scope_for(site, name, layer);
+  [[maybe_unused]] Scope scope = detail::scope_for(site, name, layer);
   return expression();
 }
 

@@ -23,8 +23,8 @@ class ParameterCounter {
         if (is_new(part.data(), 0)) sum_ = sum_ + stored_in(part);
       }
     } else if constexpr (detected<ParametersMember, OpOf<T>>) {
-      const auto& op = op_of(Preferred{}, part);
-      const void* identity = weights_identity_of(Preferred{}, op);
+      const auto& op = detail::op_of(Preferred{}, part);
+      const void* identity = detail::weights_identity_of(Preferred{}, op);
       if (identity == nullptr || is_new(identity, 0)) sum_ = sum_ + op.parameters();
     } else if constexpr (points_to_numbers<T> ||
                          (has_own_call<T>() && !has_fields<T> && !std::is_empty_v<T>)) {

@@ -184,7 +184,7 @@ constexpr auto any_number_in() noexcept {
 template <class Tensor>
 constexpr Parameters stored_in(const Tensor& tensor) {
   using Number = decltype(any_number_in<Tensor>());
-  const Count count = shape_of(tensor).elements();
+  const Count count = detail::shape_of(tensor).elements();
   const bool is_short_list =
       std::is_integral_v<Number> && sizeof(Number) >= 4 && count.value() <= 4;
   if (std::is_same_v<Number, bool> || is_short_list) return {};

@@ -27,7 +27,7 @@ struct LayersInOrder<
         x = lends_name<Part>(name) ? LayersInOrder<Part>::add_to(summary, part, x, name.text)
                                    : summary.add(name, part, x);
       } else if constexpr (is_tensor<Part>()) {
-        summary.add_stored(name, shape_of(part), stored_in(part));
+        summary.add_stored(name, detail::shape_of(part), stored_in(part));
       } else if constexpr (!is_data<Part>) {
         x = summary.add(name, part, x);
       }

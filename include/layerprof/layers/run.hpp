@@ -21,8 +21,9 @@ struct Runner {
                           [[maybe_unused]] const Arguments&... arguments) noexcept {
     if constexpr (Enabled) {
       const SizedName plain{name.text};
-      if (name.index < 0) return scope_for(Site<0>{}, plain, layer, arguments...);
-      return scope_for(Site<0>{}, IndexedName<SizedName>{plain, name.index}, layer, arguments...);
+      if (name.index < 0) return detail::scope_for(Site<0>{}, plain, layer, arguments...);
+      return detail::scope_for(Site<0>{}, IndexedName<SizedName>{plain, name.index}, layer,
+                               arguments...);
     } else {
       return NoScope();
     }

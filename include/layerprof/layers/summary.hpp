@@ -197,8 +197,8 @@ class Summary {
     // After one unknown shape all the rest are, which is no news.
     if (is_complete_ || (inputs.shape.has_value() && ...)) {
       entry.problem = detail::problem_of(detail::Preferred{}, op, inputs.shape...);
-      entry.cost = cost_of(op, inputs.shape...);
-      entry.output = output_of(op, inputs.shape...);
+      entry.cost = layerprof::cost_of(op, inputs.shape...);
+      entry.output = layerprof::output_of(op, inputs.shape...);
     }
     DType type = all[0].type;
     if constexpr (detail::detected<detail::ParametersMember, Op>) {

@@ -72,6 +72,17 @@ class MemorySource {
     return items;
   }
 
+  // For a type whose zero bytes are a value. Where the system clears pages, none is touched.
+  template <class T>
+  T* create_zeroed(std::size_t count) noexcept {
+    auto* items = static_cast<T*>(allocate(sizeof(T) * count));
+    if (items == nullptr) return nullptr;
+    for (std::size_t i = 0; i < count; ++i) new (items + i) T;
+    if (!LAYERPROF_HAS_MMAP || !can_grow_)
+      std::memset(static_cast<void*>(items), 0, sizeof(T) * count);
+    return items;
+  }
+
   std::size_t allocated_bytes() const noexcept { return allocated_bytes_.load_relaxed(); }
 
  private:

@@ -14,22 +14,28 @@ class AddressTable {
  public:
   static constexpr std::uint64_t absent = UINT64_MAX;
 
-  // The key is not 0. False if there is no room.
+  struct Insertion {
+    bool has_room = true;
+    std::uint64_t replaced_bytes = absent;  // if the key was there already, as after a missed free
+  };
+
+  // The key is not 0.
   LAYERPROF_LAZY
-  bool insert(std::uint64_t key, std::uint64_t size_bytes, MemorySource& memory) noexcept {
+  Insertion insert(std::uint64_t key, std::uint64_t size_bytes, MemorySource& memory) noexcept {
     for (std::size_t level = 0; level < level_count; ++level) {
       Entry* entries = levels_[level].load_acquire();  // pairs with add_level
       if (entries == nullptr) entries = add_level(level, memory);
-      if (entries == nullptr) return false;
+      if (entries == nullptr) break;
       Entry* window = entries + start_of(key, level);
       for (Entry* entry = window; entry != window + window_size; ++entry) {
         std::uint64_t found = entry->key.load_relaxed();
-        if (found != 0 || !entry->key.compare_exchange(found, key)) continue;
+        if (found != key && (found != 0 || !entry->key.compare_exchange(found, key))) continue;
+        const Insertion result{true, found == key ? entry->size_bytes.load_relaxed() : absent};
         entry->size_bytes.store_relaxed(size_bytes);
-        return true;
+        return result;
       }
     }
-    return false;
+    return {false};
   }
 
   // Gives its size, or `absent`.
@@ -51,8 +57,8 @@ class AddressTable {
 
  private:
   struct Entry {
-    Atomic<std::uint64_t> key{0};
-    Atomic<std::uint64_t> size_bytes{0};
+    Atomic<std::uint64_t> key;
+    Atomic<std::uint64_t> size_bytes;
   };
 
   static constexpr std::size_t level_count = 7;
@@ -65,7 +71,7 @@ class AddressTable {
 
   LAYERPROF_LAZY
   LAYERPROF_COLD Entry* add_level(std::size_t level, MemorySource& memory) noexcept {
-    auto* created = memory.create_array<Entry>((std::size_t{1} << bits_of(level)) + window_size);
+    auto* created = memory.create_zeroed<Entry>((std::size_t{1} << bits_of(level)) + window_size);
     Entry* present = nullptr;
     return levels_[level].compare_exchange(present, created) ? created : present;
   }

@@ -72,7 +72,7 @@ struct ContextAccess {
       if (Team* team = node->kind == PathKind::adopted ? cursor.team_of(*node) : nullptr) {
         const bool has_arrow = context.track_ != cursor.store().tree().track().number &&
                                context.epoch_ == cursor.shared().epoch();
-        team->join(context.team_, context.round_,
+        team->join(context.team_, context.round_, cursor.threads_started(),
                    {context.ticks_, context.track_, 0, 0, has_arrow});
       }
       cursor.open<LiteralName>(*node, cursor.shared().clock().now());

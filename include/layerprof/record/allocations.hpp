@@ -8,8 +8,11 @@ namespace detail {
 
 LAYERPROF_LAZY
 LAYERPROF_COLD MemoryPool* add_pool(Registry& registry, const HashedText& wanted) noexcept {
-  const Name* name = registry.intern(wanted);
-  for (std::size_t i = 0; i < max_pools && name != nullptr; ++i) {
+  // Or the names of pools that find no place would use up those of paths.
+  const bool is_full = registry.pools()[max_pools - 1].name.load_acquire() != nullptr;
+  const Name* name = is_full ? registry.intern_detail(wanted) : registry.intern(wanted);
+  if (name == nullptr) return nullptr;
+  for (std::size_t i = 0; i < max_pools; ++i) {
     MemoryPool& pool = registry.pools()[i];
     const Name* present = nullptr;
     if (!pool.name.compare_exchange(present, name) && present != name) continue;
@@ -68,8 +71,12 @@ class PoolAccess {
 
   LAYERPROF_INLINE void allocate(const void* address, std::uint64_t size_bytes) const noexcept {
     if (address == nullptr || !is_possible(size_bytes)) return;
-    if (!registry().addresses().insert(key_of(address), size_bytes, registry().memory())) {
-      return registry().count(Incident::allocation_limit);
+    const auto [has_room, replaced_bytes] =
+        registry().addresses().insert(key_of(address), size_bytes, registry().memory());
+    if (!has_room) return registry().count(Incident::allocation_limit);
+    if (LAYERPROF_UNLIKELY(replaced_bytes != AddressTable::absent)) {
+      registry().count(Incident::missed_free);
+      free(replaced_bytes);
     }
     allocate(size_bytes);
   }
@@ -134,7 +141,7 @@ class PoolAccess {
 
 template <class Name>
 LAYERPROF_INLINE PoolAccess<> pool_named(const Name& name) noexcept {
-  return PoolAccess<>(plain_name_form(name).spell());
+  return PoolAccess<>(detail::plain_name_form(name).spell());
 }
 
 }  // namespace detail
@@ -164,18 +171,18 @@ void record_free([[maybe_unused]] const Name& pool, [[maybe_unused]] const void*
 // once.
 
 template <class Name>
-void record_allocation([[maybe_unused]] const Name& pool,
-                       [[maybe_unused]] std::size_t size_bytes) noexcept {
+void record_allocated_bytes([[maybe_unused]] const Name& pool,
+                            [[maybe_unused]] std::size_t size_bytes) noexcept {
   if constexpr (LAYERPROF_ENABLED) {
     if (const auto access = detail::pool_named(pool)) access.allocate(size_bytes);
   }
 }
 
-template <class Name, class Size, detail::IfIntegers<Size> = 0>
-void record_free([[maybe_unused]] const Name& pool, [[maybe_unused]] Size size_bytes) noexcept {
+template <class Name>
+void record_freed_bytes([[maybe_unused]] const Name& pool,
+                        [[maybe_unused]] std::size_t size_bytes) noexcept {
   if constexpr (LAYERPROF_ENABLED) {
-    if (const auto access = detail::pool_named(pool))
-      access.free(static_cast<std::uint64_t>(size_bytes));
+    if (const auto access = detail::pool_named(pool)) access.free(size_bytes);
   }
 }
 

@@ -100,7 +100,7 @@ void add_details(CallDetails& details, const CallDetails& more) noexcept {
 LAYERPROF_LAZY
 const Name* intern_details(const CallDetails& details, SharedState& shared) noexcept {
   static_assert(sizeof details <= max_name_bytes);
-  return shared.intern(hashed({reinterpret_cast<const char*>(&details), sizeof details}));
+  return shared.intern_detail(hashed({reinterpret_cast<const char*>(&details), sizeof details}));
 }
 
 LAYERPROF_LAZY

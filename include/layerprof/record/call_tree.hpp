@@ -169,7 +169,9 @@ class CallTree {
     if (parent.depth >= limits.max_depth) return overflow(parent, spec, Incident::depth_limit);
     if (track_->path_count >= limits.max_paths) return overflow(parent, spec, Incident::path_limit);
     Node* node = create(parent, spec);
-    if (node == nullptr) return overflow(parent, spec, Incident::out_of_memory);
+    if (node == nullptr)
+      return overflow(parent, spec,
+                      out_of_memory_ ? Incident::out_of_memory : Incident::path_limit);
     ++track_->path_count;
     node->next_in_bucket = bucket;
     return bucket = node;

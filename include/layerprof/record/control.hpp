@@ -35,7 +35,7 @@ class Label {
       detail::Registry* registry = detail::process_registry();
       if (registry == nullptr) return;
       const auto request = detail::request(detail::Site<0>{}, name, declared, inputs...);
-      details_ = intern_details(details_of(request.declared(), *registry), *registry);
+      details_ = intern_details(detail::details_of(request.declared(), *registry), *registry);
     }
   }
 

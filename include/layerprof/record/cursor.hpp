@@ -109,22 +109,28 @@ class Cursor {
     store_.own_ring().push(begin_ticks, ticks, variant.tag);
   }
 
-  // A duration has no begin, so those of a call are laid end to end from its begin.
+  // A duration has no begin, so they are laid end to end, afresh in each outermost scope.
   LAYERPROF_LAZY
   std::uint64_t place_duration(std::uint64_t ticks) noexcept {
+    const Node* outermost = current_;
+    while (outermost->depth > 1) outermost = outermost->parent;
+    const std::uint64_t since_ticks = outermost->begin_ticks.load_own();
+    if (since_ticks != durations_since_ticks_) durations_end_ticks_ = 0;
+    durations_since_ticks_ = since_ticks;
+
     const std::uint64_t now_ticks = shared().clock().now();
-    if (current_->kind == PathKind::root) return now_ticks > ticks ? now_ticks - ticks : 0;
-    const std::uint64_t since_ticks = current_->begin_ticks.load_own();
-    if (since_ticks != durations_since_ticks_)
-      durations_since_ticks_ = durations_end_ticks_ = since_ticks;
-    durations_end_ticks_ += ticks;
-    return durations_end_ticks_ - ticks;
+    std::uint64_t begin_ticks = current_->begin_ticks.load_own();
+    if (current_->kind == PathKind::root) begin_ticks = now_ticks > ticks ? now_ticks - ticks : 0;
+    if (begin_ticks < durations_end_ticks_) begin_ticks = durations_end_ticks_;
+    durations_end_ticks_ = begin_ticks + ticks;
+    return begin_ticks;
   }
 
   // `node` is open.
   LAYERPROF_LAZY
   void describe(Node& node, const CallDetails& more) noexcept {
-    if (node.kind == PathKind::root) return shared().count(Incident::described_nothing);
+    if (node.kind == PathKind::root || is_empty(more))
+      return shared().count(Incident::described_nothing);
     LateVariants* late =
         node.kind == PathKind::other ? nullptr : store_.tree().late_variants_of(node);
     if (late == nullptr) return;
@@ -184,6 +190,7 @@ class Cursor {
     }
     if (!store_.resize_ring() || !store_.tree().start_track(thread)) return false;
     stand_at_root();
+    ++threads_started_;
     return true;
   }
 
@@ -200,6 +207,7 @@ class Cursor {
   }
 
   LAYERPROF_INLINE SharedState& shared() const noexcept { return store_.shared(); }
+  std::uint32_t threads_started() const noexcept { return threads_started_; }
   Store& store() noexcept { return store_; }
 
  private:
@@ -298,6 +306,7 @@ class Cursor {
   Node* current_ = nullptr;
   Node** prediction_ = nullptr;  // where the guess at the next scope is kept
   Store store_;
+  std::uint32_t threads_started_ = 0;
   std::uint64_t durations_since_ticks_ = not_open;
   std::uint64_t durations_end_ticks_ = 0;
 };

@@ -34,10 +34,10 @@ class EvaluatedOp {
 
   template <class... Shapes>
   constexpr explicit EvaluatedOp(const Op& op, const Shapes&... inputs)
-      : cost_(cost_of(op, inputs...)),
-        output_(output_of(op, inputs...)),
-        problem_{problem_of(Preferred{}, op, inputs...)},
-        weights_identity_{weights_identity_of(Preferred{}, op)} {
+      : cost_(layerprof::cost_of(op, inputs...)),
+        output_(layerprof::output_of(op, inputs...)),
+        problem_{detail::problem_of(Preferred{}, op, inputs...)},
+        weights_identity_{detail::weights_identity_of(Preferred{}, op)} {
     if constexpr (HasAttributes) attributes_digest_ = Attributes<Op>::digest(op);
   }
 
@@ -96,14 +96,16 @@ struct Declaration : InputShape<Positions>... {
   static constexpr Text op_name() noexcept { return detail::op_name<Op>(Preferred{}); }
   static const Name* attributes(SharedState& /*shared*/) noexcept { return nullptr; }
   constexpr const void* weights_identity() const noexcept {
-    return weights_identity_of(Preferred{}, op);
+    return detail::weights_identity_of(Preferred{}, op);
   }
   LAYERPROF_INLINE constexpr Cost cost() const noexcept {
-    return cost_of(op, input<Positions>()...);
+    return layerprof::cost_of(op, input<Positions>()...);
   }
-  constexpr Shape output() const noexcept { return output_of(op, input<Positions>()...); }
+  constexpr Shape output() const noexcept {
+    return layerprof::output_of(op, input<Positions>()...);
+  }
   constexpr const char* problem() const noexcept {
-    return problem_of(Preferred{}, op, input<Positions>()...);
+    return detail::problem_of(Preferred{}, op, input<Positions>()...);
   }
   Shape shown_input(std::size_t position) const noexcept {
     if constexpr (operand_count<Op>() != 0) {
@@ -137,7 +139,7 @@ template <class Layer, std::size_t... Positions, class... Shapes>
 LAYERPROF_INLINE constexpr auto declare(Indices<Positions...> /*positions*/, const Layer& layer,
                                         const Shapes&... inputs) {
   using Op = OpOf<Layer>;
-  const Op& op = op_of(Preferred{}, layer);
+  const Op& op = detail::op_of(Preferred{}, layer);
   if constexpr (std::is_same_v<Op, Cost> || is_builtin<Op>) {
     static_assert(sizeof(Op) % sizeof(std::uint64_t) == 0);
     return Declaration<Op, Positions...>{{inputs}..., op};

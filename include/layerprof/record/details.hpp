@@ -75,11 +75,18 @@ class Details {
   }
 
   template <bool Enabled, class Name>
-  static const detail::Name* interned(const Name& name) noexcept {
-    if constexpr (std::is_pointer_v<Name>) {
-      if (name == nullptr) return nullptr;
+  static const detail::Name* interned([[maybe_unused]] const Name& name) noexcept {
+    if constexpr (std::is_same_v<Name, Label>) {
+      return name_form(detail::Preferred{}, name).name;
+    } else if constexpr (Enabled) {
+      const detail::HashedText text = detail::plain_name_form(name).spell();
+      detail::Registry* registry = detail::process_registry();
+      return registry == nullptr || text.hash == detail::unnamed().hash
+                 ? nullptr
+                 : registry->intern_detail(text);
+    } else {
+      return nullptr;
     }
-    return name_form(detail::Preferred{}, detail::label_of<Enabled>(name)).name;
   }
 
   detail::CallDetails details_;

@@ -45,9 +45,9 @@ class Duration {
     const double ns = static_cast<double>(count) * ns_each;
     constexpr double most_ns = 1e17;  // three years: more is a difference that wrapped
     Duration duration;
+    if (!detail::is_finite(ns) || ns < 0 || ns >= most_ns) return duration;
     // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and <cmath> is slow to compile
-    if (detail::is_finite(ns) && ns >= 0 && ns < most_ns)
-      duration.ns_ = static_cast<std::uint64_t>(ns + 0.5);
+    duration.ns_ = static_cast<std::uint64_t>(ns + 0.5);
     return duration;
   }
 
@@ -58,7 +58,7 @@ namespace detail {
 struct InstantAccess;
 }  // namespace detail
 
-// A reading of the profiler's clock. Another clock's time is one of these plus a Duration.
+// A reading of the profiler's clock. Another clock's time is one of these plus or minus a Duration.
 class Instant {
  public:
   template <bool Enabled = LAYERPROF_ENABLED>
@@ -72,17 +72,29 @@ class Instant {
   }
 
   friend Instant operator+(Instant instant, Duration later) noexcept {
-    const bool is_valid = instant.later_ns_.has_value() && later.ns().has_value();
-    instant.later_ns_ = is_valid ? instant.later_ns_ + later.ns() : Count{};
-    return instant;
+    return instant.moved(later, 1);
+  }
+  friend Instant operator-(Instant instant, Duration earlier) noexcept {
+    return instant.moved(earlier, -1);
   }
 
  private:
   friend struct detail::InstantAccess;
   Instant() = default;
 
+  Instant moved(Duration by, std::int64_t direction) const noexcept {
+    constexpr std::int64_t most_ns = INT64_MAX / 2;
+    Instant instant = *this;
+    instant.is_valid_ =
+        is_valid_ && by.ns().has_value() && offset_ns_ < most_ns && offset_ns_ > -most_ns;
+    if (instant.is_valid_)
+      instant.offset_ns_ += direction * static_cast<std::int64_t>(by.ns().value());
+    return instant;
+  }
+
   std::uint64_t ticks_ = 0;
-  Count later_ns_ = 0;
+  std::int64_t offset_ns_ = 0;
+  bool is_valid_ = true;
 };
 
 namespace detail {
@@ -107,9 +119,14 @@ struct GivenTimes {
 struct InstantAccess {
   LAYERPROF_LAZY
   static GivenTimes between(const Instant& begin, const Instant& end, Clock& clock) noexcept {
-    if (!begin.later_ns_.has_value() || !end.later_ns_.has_value()) return {};
-    const std::uint64_t begin_ticks = begin.ticks_ + ticks_in(begin.later_ns_, clock).value();
-    const std::uint64_t end_ticks = end.ticks_ + ticks_in(end.later_ns_, clock).value();
+    if (!begin.is_valid_ || !end.is_valid_) return {};
+    const auto ticks_at = [&clock](const Instant& instant) {
+      const std::uint64_t earlier_ticks = ticks_in(-instant.offset_ns_, clock).value();
+      const std::uint64_t ticks = instant.ticks_ + ticks_in(instant.offset_ns_, clock).value();
+      return ticks > earlier_ticks ? ticks - earlier_ticks : 0;
+    };
+    const std::uint64_t begin_ticks = ticks_at(begin);
+    const std::uint64_t end_ticks = ticks_at(end);
     return end_ticks < begin_ticks ? GivenTimes{}
                                    : GivenTimes{begin_ticks, end_ticks - begin_ticks};
   }
@@ -173,9 +190,10 @@ void record_interval([[maybe_unused]] const Track& track, [[maybe_unused]] const
     const auto times_by = [&](detail::Cursor& cursor) {
       return detail::InstantAccess::between(begin, end, cursor.shared().clock());
     };
+    const detail::HashedText track_name = detail::plain_name_form(track).spell();
     detail::record_elsewhere<detail::PathKind::interval>(
-        detail::plain_name_form(track).spell(), detail::request_anywhere(name, declared...),
-        times_by);
+        track_name.text.size != 0 ? track_name : detail::unnamed(),
+        detail::request_anywhere(name, declared...), times_by);
   }
 }
 

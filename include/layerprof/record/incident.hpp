@@ -17,12 +17,14 @@ enum class Incident : std::uint8_t {
   clock_stepped_back,
   numbered_at_root,
   counter_not_finite,
+  details_limit,
   null_name,
   stray_handle,
   async_limit,
   described_nothing,
   bad_duration,
   stray_free,
+  missed_free,
   bad_size,
   pool_limit,
   allocation_limit,
@@ -80,12 +82,20 @@ constexpr IncidentText text_for(Incident incident) noexcept {
       return {"async_limit",
               "found 16,384 async spans open, and went unrecorded; is an end missing?"};
     case Incident::described_nothing:
-      return {"described_nothing", "gave details or items outside any scope (misuse)"};
+      return {"described_nothing",
+              "gave details or items outside any scope, or none that are valid (misuse)"};
     case Incident::bad_duration:
       return {"bad_duration",
               "gave a duration that is negative, not a number or years long, which is left out"};
     case Incident::stray_free:
       return {"stray_free", "freed memory that was never recorded as allocated, which is left out"};
+    case Incident::missed_free:
+      return {"missed_free",
+              "allocated an address that was never recorded as freed, which now counts as freed"};
+    case Incident::details_limit:
+      return {"details_limit",
+              "lost an op, a kernel or a Label's details to the limit on those; see "
+              "LAYERPROF_MAX_PATHS"};
     case Incident::bad_size:
       return {"bad_size", "gave a size that no memory has, which is left out"};
     case Incident::pool_limit:

@@ -9,9 +9,9 @@ namespace detail {
 // A path is fixed when its call begins, so such calls get a second set of variants on the same
 // path.
 struct LateVariants {
+  Variant variants[Declarations::variant_count];
   Declarations* declarations = nullptr;
   std::uint32_t id = 0;  // of the first; the others follow
-  Variant variants[Declarations::variant_count];
 
   // Of the open call.
   bool is_pending = false;

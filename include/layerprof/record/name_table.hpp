@@ -39,8 +39,9 @@ class NameTable {
         bucket_count_(bucket_count_for(expected_names)),
         buckets_(memory.create_array<Atomic<Name*>>(bucket_count_)) {}
 
-  // Null if the name is new and there are already `max_names`, or memory has run out.
-  LAYERPROF_NOINLINE Name* intern(const HashedText& wanted, std::size_t max_names) noexcept {
+  // Null if the name is new and `count` has reached `max_names`, or memory has run out.
+  LAYERPROF_NOINLINE Name* intern(const HashedText& wanted, Atomic<std::size_t>& count,
+                                  std::size_t max_names) noexcept {
     if (buckets_ == nullptr) return nullptr;
     Atomic<Name*>& bucket = buckets_[wanted.hash & (bucket_count_ - 1)];
     Name* first = bucket.load_acquire();  // pairs with the exchange below
@@ -49,7 +50,7 @@ class NameTable {
       for (Name* name = first; name != nullptr; name = name->next_in_bucket) {
         if (name->hash == wanted.hash) return name;
       }
-      if (fresh == nullptr) fresh = create(wanted, max_names);
+      if (fresh == nullptr) fresh = create(wanted, count, max_names);
       if (fresh == nullptr) return nullptr;
       fresh->next_in_bucket = first;
     } while (!bucket.compare_exchange(first, fresh));
@@ -66,12 +67,13 @@ class NameTable {
   }
 
  private:
-  LAYERPROF_COLD Name* create(const HashedText& source, std::size_t max_names) noexcept {
-    if (count_.load_relaxed() >= max_names) return nullptr;
+  LAYERPROF_COLD Name* create(const HashedText& source, Atomic<std::size_t>& count,
+                              std::size_t max_names) noexcept {
+    if (count.load_relaxed() >= max_names) return nullptr;
     const Text kept = utf8_prefix(source.text, max_name_bytes);
     auto* memory = static_cast<char*>(memory_.allocate(sizeof(Name) + kept.size + 1));
     if (memory == nullptr) return nullptr;
-    count_.fetch_add(1);
+    count.fetch_add(1);
 
     char* bytes = memory + sizeof(Name);
     std::memcpy(bytes, kept.data, kept.size);
@@ -87,7 +89,6 @@ class NameTable {
   MemorySource& memory_;
   const std::size_t bucket_count_;
   Atomic<Name*>* const buckets_;
-  Atomic<std::size_t> count_{0};
 };
 
 }  // namespace detail

@@ -9,7 +9,7 @@ namespace detail {
 constexpr std::size_t max_pools = 8;
 
 // Shared by all threads. It follows every allocation, recorded or not, so that frees match.
-struct alignas(allocation_alignment) MemoryPool {
+struct MemoryPool {
   Atomic<const Name*> name{nullptr};  // null until the pool is first used
   Atomic<const Name*> counter_name{nullptr};
   Atomic<std::int64_t> used_bytes{0};

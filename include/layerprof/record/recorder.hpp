@@ -81,6 +81,12 @@ class Recorder {
   void end(Node& node) noexcept {
     if (!try_enter()) return;
     cursor_.close_through(node, shared().clock().now());
+    const Node* around = left_out_step.scope;
+    if (around != nullptr && around->kind != PathKind::root &&
+        around->begin_ticks.load_own() == not_open) {
+      shared().count(Incident::ended_early);
+      end_left_out_step();
+    }
     leave();
   }
 
@@ -182,6 +188,7 @@ class Recorder {
   struct LeftOutStep {
     std::uint32_t handle = 0;
     std::uint64_t name_hash = 0;
+    const Node* scope = nullptr;  // around it
   } left_out_step;
 
   std::uint32_t hidden_from_new_depth = 0;  // above 0 while its allocations are not to be recorded

@@ -48,7 +48,8 @@ LAYERPROF_INLINE auto request_op(AnySite site, const Name& name, const Op& op,
     static_assert(sizeof...(Inputs) == 0, "Details has its shapes in it: Details().input(shape).");
     return Request<AnySite, Name, DeclaredDetails>{site, name, {call_details(op)}};
   } else {
-    auto declared = declare(IndicesBelow<sizeof...(Inputs)>{}, op, shape_of(inputs)...);
+    auto declared =
+        detail::declare(IndicesBelow<sizeof...(Inputs)>{}, op, detail::shape_of(inputs)...);
     return Request<AnySite, Name, decltype(declared)>{site, name, declared};
   }
 }
@@ -60,22 +61,22 @@ LAYERPROF_INLINE auto request(AnySite site, const Name& name) noexcept {
 }
 template <class AnySite, class Name, class Op = Cost>
 LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op) {
-  return request_op(site, name, op);
+  return detail::request_op(site, name, op);
 }
 template <class AnySite, class Name, class Op = Cost, class A = Shape>
 LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a) {
-  return request_op(site, name, op, a);
+  return detail::request_op(site, name, op, a);
 }
 template <class AnySite, class Name, class Op = Cost, class A = Shape, class B = Shape>
 LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a,
                               const B& b) {
-  return request_op(site, name, op, a, b);
+  return detail::request_op(site, name, op, a, b);
 }
 template <class AnySite, class Name, class Op = Cost, class A = Shape, class B = Shape,
           class C = Shape, class... Rest>
 LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a, const B& b,
                               const C& c, const Rest&... rest) {
-  return request_op(site, name, op, a, b, c, rest...);
+  return detail::request_op(site, name, op, a, b, c, rest...);
 }
 
 // Takes the arguments of a macro that is switched off, in a branch that never runs.

@@ -76,10 +76,15 @@ class SharedState {
 
   // Null, and counted, if there is no room for a new name.
   Name* intern(const HashedText& text) noexcept {
-    // Besides its own name, a path can bring a file's, an op's and a problem's.
-    const std::size_t max_names = std::size_t{max_paths_.load_relaxed()} * 4 + spare_names;
-    Name* name = names_.intern(text, max_names);
+    Name* name = names_.intern(text, name_count_, max_names());
     if (name == nullptr) count(Incident::name_limit);
+    return name;
+  }
+  // What is given at run time has a budget of its own, so that it cannot cost a path its name.
+  LAYERPROF_LAZY
+  Name* intern_detail(const HashedText& text) noexcept {
+    Name* name = names_.intern(text, detail_count_, max_names());
+    if (name == nullptr) count(Incident::details_limit);
     return name;
   }
   Name* intern(const char* c_string) noexcept {
@@ -99,6 +104,11 @@ class SharedState {
  private:
   static constexpr std::size_t spare_names = 1024;  // for Labels and threads
 
+  // Besides its own name, a path can bring a file's, an op's and a problem's.
+  std::size_t max_names() const noexcept {
+    return std::size_t{max_paths_.load_relaxed()} * 4 + spare_names;
+  }
+
   // Read by every scope, and on a cache line that is seldom written.
   Atomic<bool> recording_{true};
   const Atomic<bool> never_recording_{false};
@@ -113,6 +123,8 @@ class SharedState {
   Atomic<std::uint32_t> trace_events_{0};
   MemorySource memory_;
   NameTable names_;
+  Atomic<std::size_t> name_count_{0};
+  Atomic<std::size_t> detail_count_{0};
   Atomic<std::uint32_t> tracks_seen_{0};
   Atomic<std::uint64_t> incidents_[incident_kinds] = {};
 };

@@ -31,7 +31,8 @@ LAYERPROF_NOINLINE std::uint32_t begin_step_at(Form name, SourceLine source,
   if (recorder->admits_step(name))
     return begin_span_at<PathKind::step, Ranges>(name, source, declared);
   recorder->mute();
-  left_out = {recorder->next_span_handle(), name.spell().hash};
+  left_out = {recorder->next_span_handle(), name.spell().hash, &recorder->current()};
+  recorder->current().ends_slowly = true;  // which ends this one too, if need be
   return left_out.handle;
 }
 

@@ -31,7 +31,9 @@ class Team {
   void end_round() noexcept { is_shared_ = false; }
 
   // For a thread that adopts. `shared` is null if its rounds cannot be told apart.
-  void join(Team* shared, std::uint64_t round, const Origin& from) noexcept {
+  void join(Team* shared, std::uint64_t round, std::uint32_t thread, const Origin& from) noexcept {
+    if (thread != thread_) counted_round_ = 0;  // short-lived threads share a path
+    thread_ = thread;
     joined_ = shared;
     joined_round_ = round;
     origin = from;
@@ -69,6 +71,7 @@ class Team {
   Atomic<std::uint64_t> slowest_ticks_{0};
   bool is_shared_ = false;
 
+  std::uint32_t thread_ = 0;
   Team* joined_ = nullptr;
   std::uint64_t joined_round_ = 0;
   std::uint64_t counted_round_ = 0;

@@ -28,8 +28,9 @@ Sentences step_headlines(const Forest& tree, const ClockData& clock) {
   Forest steps;
   for (std::uint32_t id = 1; id < tree.size(); ++id) {
     if (tree[id].kind != Row::Kind::step) continue;
-    add(steps[steps.find_or_add(top_group, {text_of(tree[id].name)}, Row::Kind::step)].own,
-        tree[id].own);
+    Group& step = steps[steps.find_or_add(top_group, {text_of(tree[id].name)}, Row::Kind::step)];
+    add(step.own, tree[id].own);
+    step.is_async |= tree[id].is_async;
   }
   Sentences all;
   for (std::uint32_t id = 1; id < steps.size(); ++id) {
@@ -45,7 +46,8 @@ Sentences step_headlines(const Forest& tree, const ClockData& clock) {
     }
     const std::uint64_t total_ns = clock.to_ns(steps[id].own.times.total_ticks);
     const Cell rate = ratio_cell(row.items, total_ns, 1e9);
-    if (!rate.is_empty()) text += ", " + rate_text(rate.ratio) + " items/s";
+    if (!rate.is_empty())
+      text += ", " + rate_text(rate.ratio) + (steps[id].is_async ? " items/s each" : " items/s");
     all.push_back(text);
   }
   Sentences headlines;
@@ -165,12 +167,12 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
 }
 
 LAYERPROF_LAZY
-void note_concurrency(Sentences& notes, const InclusiveFigures& all) {
+void note_concurrency(Sentences& notes, const InclusiveFigures& all, View view) {
   if (all.beside_ns == 0) return;
-  notes.push_back(
-      "Concurrent time ran beside its parent, and is no part of the parent's total. Shares of it "
-      "are of all " +
-      duration_text(all.total_ns + all.beside_ns) + " recorded.");
+  notes.push_back(duration_text(all.beside_ns) +
+                  " ran concurrently, beside the rows that it is under, " +
+                  (is_nested(view) ? "and is not in their totals. Its share can pass 100 %."
+                                   : "and the shares include it."));
 }
 
 LAYERPROF_LAZY

@@ -35,11 +35,13 @@ Report report_of(const ProfileData& profile, const TableOptions& options,
   Sentences& notes = report.notes;
   if (!title.empty()) notes.push_back(title);
   if (profile.tracks.empty()) notes.push_back(advice_for_empty(profile));
-  note_costs(notes, tree, options.view);
+  // A worker's own copy of a row does not know that the row declared a cost.
+  const Forest merged = options.by_thread ? build_tree(profile, {}) : Forest();
+  note_costs(notes, options.by_thread ? merged : tree, options.view);
   if (options.view == View::events || !title.empty()) note_merged_calls(notes, profile);
   note_problems(notes, profile);
   note_lines(notes, report.lines, options);
-  note_concurrency(notes, all);
+  note_concurrency(notes, all, options.view);
   note_pools(notes, profile);
   note_counters(notes, profile);
   note_device_overhead(notes, profile);
