@@ -1,3 +1,7 @@
+if(LAYERPROF_BUILD_TESTS)
+  add_compile_options(-O0)  # they build in a third of the time, and the tests time nothing
+endif()
+
 layerprof_add_program(simpleconv3 simpleconv3.cpp)
 layerprof_add_program(transformer transformer.cpp)
 layerprof_add_program(quick_start quick_start.cpp)

@@ -51,6 +51,7 @@ layerprof_add_tests(unit_tests
   analysis/views_test.cpp
   c/interface_test.cpp
   collect/capture_test.cpp
+  collect/load_test.cpp
   collect/threads_test.cpp
   cost/cost_test.cpp
   cost/ops_test.cpp
@@ -59,9 +60,11 @@ layerprof_add_tests(unit_tests
   modules/modules_test.cpp
   platform/platform_test.cpp
   record/adoption_test.cpp
+  record/coroutines_test.cpp
   record/limits_test.cpp
   record/memory_test.cpp
   record/names_test.cpp
+  record/out_of_memory_test.cpp
   record/scopes_test.cpp
   record/spans_test.cpp
   report/formats_test.cpp
@@ -73,16 +76,20 @@ layerprof_add_tests(unit_tests
   text/text_test.cpp
   THREADED
   collect/capture_test.cpp
+  collect/load_test.cpp
   collect/threads_test.cpp
   modules/modules_test.cpp
   platform/platform_test.cpp
   record/adoption_test.cpp
+  record/coroutines_test.cpp
   record/memory_test.cpp
   record/spans_test.cpp
   report/stream_test.cpp)
 target_sources(unit_tests PRIVATE modules/compiled_out.cpp)
 set_source_files_properties(modules/compiled_out.cpp c/interface_test.cpp c/engine.c
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(record/coroutines_test.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -std=c++20)
 target_link_libraries(unit_tests PRIVATE layerprof_eigen OpenMP::OpenMP_CXX)
 target_compile_definitions(unit_tests PRIVATE
   DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data"
@@ -130,17 +137,33 @@ endif()
 
 layerprof_add_program(reference_counts cost/reference_counts.cpp)
 target_link_libraries(reference_counts PRIVATE nlohmann_json::nlohmann_json)
-layerprof_add_tests(program_tests cost/reference_test.cpp session/examples_test.cpp)
+layerprof_add_program(life_program session/life_program.cpp)
+layerprof_add_program(real_time_program session/real_time_program.cpp)
+layerprof_add_tests(program_tests
+  cost/reference_test.cpp record/interruptions_test.cpp session/examples_test.cpp session/life_test.cpp)
 target_compile_definitions(program_tests PRIVATE
   DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data"
   PROGRAM_DIR="${CMAKE_CURRENT_BINARY_DIR}"
   EXAMPLE_DIR="$<TARGET_FILE_DIR:simpleconv3>")
+
+find_path(relacy_include_dir relacy/relacy.hpp)
+if(relacy_include_dir OR DEFINED ENV{CI})
+  layerprof_add_program(relacy_tests lock_free/relacy_test.cpp lock_free/checker.cpp)
+  target_include_directories(relacy_tests SYSTEM PRIVATE ${relacy_include_dir})
+  target_link_libraries(relacy_tests PRIVATE doctest::doctest)
+  target_compile_options(relacy_tests PRIVATE -O1 -U_FORTIFY_SOURCE)  # it jumps between stacks
+  add_test(NAME lock_free/relacy COMMAND relacy_tests)
+else()
+  message(STATUS "Relacy is not installed, so the lock-free checks are left out")
+endif()
 
 foreach(compiler g++ clang++)
   foreach(script off_means_gone strict errors)
     add_build_test(${script}/${compiler} ${script} ${compiler} ${layerprof_pfr_include_dir})
   endforeach()
 endforeach()
+add_build_test(strict/clang++-19 strict clang++-19)
+add_build_test(modules modules clang++ g++)
 add_build_test(c/gcc c gcc)
 add_build_test(c/clang c clang)
 add_build_test(headers headers ${CMAKE_CXX_COMPILER} ${layerprof_pfr_include_dir} ${cuda_include_dirs})
@@ -150,6 +173,14 @@ add_build_test(plugin plugin g++)
 add_build_test(bare_host bare_host g++)
 add_build_test(cortex_m0 cortex_m0 arm-none-eabi-g++)
 
+# Each of these compiles the reports anew, and the unit tests already run those optimised.
+foreach(program host_program life_program reference_counts reflect_tests reflect_with_names global_new_tests)
+  target_compile_options(${program} PRIVATE -O0)
+endforeach()
+set_source_files_properties(c/interface_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
 layerprof_add_program(flat_memory soak/flat_memory.cpp)
 add_test(NAME soak/flat_memory COMMAND flat_memory)
-set_tests_properties(soak/flat_memory PROPERTIES LABELS soak)
+add_test(NAME soak/load COMMAND ${CMAKE_COMMAND} -E env SOAK_SCOPES=100000000
+                                $<TARGET_FILE:unit_tests> --source-file=*/load_test.cpp)
+set_tests_properties(soak/flat_memory soak/load PROPERTIES LABELS soak)

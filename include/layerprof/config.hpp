@@ -2,6 +2,8 @@
 // function that is instrumented in one file and not in another follows link order.
 #pragma once
 
+#include "layerprof/source_digest.hpp"
+
 #define LAYERPROF_VERSION_MAJOR 0
 #define LAYERPROF_VERSION_MINOR 1
 #define LAYERPROF_VERSION_PATCH 0
@@ -72,8 +74,9 @@
 #error "LAYERPROF_BARE_METAL needs a clock: declare one and name it in LAYERPROF_CLOCK."
 #endif
 
-// The version and each switch that changes the layout of shared state are spelled into the inline
-// namespace, so that files which disagree on them never share a symbol or a collector.
+// The version, the source's digest and each switch that changes the layout of shared state are
+// spelled into the inline namespace, so that files which disagree on them never share a symbol or a
+// collector.
 #if LAYERPROF_BARE_METAL
 #define LAYERPROF_TAG_TARGET _bare
 #else
@@ -92,13 +95,14 @@
 #define LAYERPROF_TAG_CLOCK _cpuclock
 #endif
 
-#define LAYERPROF_PASTE_TAGS(major, minor, patch, target, percentiles, clock) \
-  v##major##_##minor##_##patch##target##percentiles##clock
-#define LAYERPROF_JOIN_TAGS(major, minor, patch, target, percentiles, clock) \
-  LAYERPROF_PASTE_TAGS(major, minor, patch, target, percentiles, clock)
+#define LAYERPROF_PASTE_TAGS(major, minor, patch, digest, target, percentiles, clock) \
+  v##major##_##minor##_##patch##digest##target##percentiles##clock
+#define LAYERPROF_JOIN_TAGS(major, minor, patch, digest, target, percentiles, clock) \
+  LAYERPROF_PASTE_TAGS(major, minor, patch, digest, target, percentiles, clock)
 #define LAYERPROF_LAYOUT                                                                         \
   LAYERPROF_JOIN_TAGS(LAYERPROF_VERSION_MAJOR, LAYERPROF_VERSION_MINOR, LAYERPROF_VERSION_PATCH, \
-                      LAYERPROF_TAG_TARGET, LAYERPROF_TAG_PERCENTILES, LAYERPROF_TAG_CLOCK)
+                      LAYERPROF_SOURCE_DIGEST, LAYERPROF_TAG_TARGET, LAYERPROF_TAG_PERCENTILES,  \
+                      LAYERPROF_TAG_CLOCK)
 
 #define LAYERPROF_NAMESPACE_BEGIN \
   namespace layerprof {           \

@@ -94,6 +94,7 @@ layerprof_context layerprof_span_context(layerprof_span span);
 layerprof_adoption layerprof_begin_adoption(layerprof_context context);
 void layerprof_end_adoption(layerprof_adoption* adoption);
 void layerprof_set_thread_name(const char* name);
+void layerprof_prepare_thread(void);
 
 void layerprof_begin_session(void);
 void layerprof_end_session(void);

@@ -98,6 +98,7 @@
 #define LAYERPROF_THREAD_NAME(...) ::layerprof::set_thread_name(__VA_ARGS__)
 #define LAYERPROF_SET_RECORDING(...) ::layerprof::set_recording(__VA_ARGS__)
 #define LAYERPROF_RESET() ::layerprof::reset()
+#define LAYERPROF_PREPARE_THREAD() ::layerprof::prepare_thread()
 #define LAYERPROF_BEGIN_KIND(kind, ...) \
   ::layerprof::detail::begin_any_span<::layerprof::detail::PathKind::kind>(LAYERPROF_REQUEST(__VA_ARGS__))
 #define LAYERPROF_IF_ENABLED(call) call
@@ -125,6 +126,7 @@
 #define LAYERPROF_THREAD_NAME(...) LAYERPROF_DISCARD(__VA_ARGS__)
 #define LAYERPROF_SET_RECORDING(...) LAYERPROF_DISCARD(__VA_ARGS__)
 #define LAYERPROF_RESET() static_cast<void>(0)
+#define LAYERPROF_PREPARE_THREAD() static_cast<void>(0)
 #define LAYERPROF_BEGIN_KIND(kind, ...) (LAYERPROF_DISCARD(LAYERPROF_REQUEST(__VA_ARGS__)), ::std::uint32_t{0})
 #define LAYERPROF_IF_ENABLED(call) (false ? (call) : static_cast<void>(0))
 

@@ -16,6 +16,18 @@ void tell(const std::string& message) {
   write_to_stream(stderr, text_of("layerprof: " + message + '\n'));
 }
 
+// Needs no memory.
+inline void tell_plainly(const char* line) noexcept { write_to_stream(stderr, text_of(line)); }
+
+// "run.json" becomes "run.4711.json". A device keeps its name.
+LAYERPROF_LAZY
+std::string with_process_id(std::string path) {
+  if (path.empty() || path.compare(0, 5, "/dev/") == 0) return path;
+  const std::size_t last = path.find_last_of("./");
+  const bool has_extension = last != std::string::npos && path[last] == '.';
+  return path.insert(has_extension ? last : path.size(), '.' + integer_text(process_id()));
+}
+
 // The work of the outermost session.
 template <class Lazy = void>
 class SessionRun {
@@ -23,14 +35,15 @@ class SessionRun {
   SessionRun(Registry& registry, SessionOptions options)
       : registry_(registry), options_(std::move(options)) {
     for (const std::string& message : apply_environment(options_)) tell(message);
+    const bool is_forked = set_apart_from_parent(registry);
     for (std::string* path : {&options_.out, &options_.stream, &options_.report_file})
-      *path = absolute_path(*path);
+      *path = absolute_path(is_forked ? with_process_id(*path) : *path);
     if (options_.out == options_.stream) options_.out.clear();  // the stream has all that it would
     registry.set_limits({options_.max_paths, options_.max_depth, options_.trace_events});
     registry.set_schedule({options_.warmup_steps, options_.sample_every});
     set_device_limits(options_);
     if (!options_.recording) registry.set_recording(false);
-    if (Recorder* recorder = attach_this_thread()) recorder->prepare();
+    if (Recorder* recorder = attach_this_thread()) recorder->prepare(max_touched_events);
     if (!options_.stream.empty()) stream_ = new BasicTraceStream<Lazy>(&registry, options_.stream);
   }
   ~SessionRun() {
@@ -42,6 +55,8 @@ class SessionRun {
   }
   SessionRun(const SessionRun&) = delete;
   SessionRun& operator=(const SessionRun&) = delete;
+
+  bool is_of_this_process() const noexcept { return process_id_ == process_id(); }
 
   // A failure is told at the end.
   void flush() {
@@ -61,6 +76,16 @@ class SessionRun {
   }
 
  private:
+  static constexpr std::uint32_t max_touched_events = 1'000'000;  // a larger ring may never fill
+
+  // True in a child of a process that has had a session. That one reports what came before.
+  static bool set_apart_from_parent(Registry& registry) noexcept {
+    SessionSlot& slot = registry.session();
+    if (slot.first_process_id == 0) slot.first_process_id = slot.last_process_id = process_id();
+    if (std::exchange(slot.last_process_id, process_id()) != process_id()) registry.reset();
+    return slot.first_process_id != process_id();
+  }
+
   void set_device_limits(const SessionOptions& options) noexcept {
     registry_.devices().max_launches.store_relaxed(options.cuda_pairs);
     registry_.devices().max_warp_records.store_relaxed(options.warp_records);
@@ -84,6 +109,7 @@ class SessionRun {
   }
 
   Registry& registry_;
+  const std::uint32_t process_id_ = process_id();
   SessionOptions options_;
   BasicTraceStream<Lazy>* stream_ = nullptr;
 };
@@ -94,22 +120,26 @@ struct LAYERPROF_PER_MODULE ModuleSession {
   static void start(Registry& registry, const SessionOptions& options) {
     static const bool is_registered = std::atexit(end) == 0;
     static_cast<void>(is_registered);
-    auto* started = new SessionRun<Lazy>(registry, options);
-    const Locked locked(registry.session().is_locked);
-    run = started;
+    const LockedByThread locked(registry.session().lock_holder);
+    // A forked child just forgets its parent's.
+    run = nullptr;
+    registry.session().flush = nullptr;
+    run = new SessionRun<Lazy>(registry, options);
     registry.session().flush = [] { completes([] { run->flush(); }); };
   }
 
   static void end() noexcept {
-    SessionSlot& slot = process_registry()->session();
+    Registry* registry = process_registry();
+    if (registry == nullptr) return;
+    SessionSlot& slot = registry->session();
     if (slot.process_id.load_acquire() != process_id()) return;  // a forked child stays silent
     const ErrnoGuard errno_guard;
     const auto hidden = own_memory();
-    const Locked locked(slot.is_locked);
-    if (run == nullptr) return;
-    if (!completes([] { run->finish(); })) {
-      write_to_stream(stderr, text_of("layerprof: there is not enough memory for the report\n"));
-    }
+    const LockedByThread locked(slot.lock_holder);
+    if (run == nullptr || !run->is_of_this_process()) return;
+    if (!locked) return tell_plainly("layerprof: no report, as exit() interrupted the session\n");
+    if (!completes([] { run->finish(); }))
+      tell_plainly("layerprof: there is not enough memory for the report\n");
     delete run;
     run = nullptr;
     slot.flush = nullptr;
@@ -119,18 +149,20 @@ struct LAYERPROF_PER_MODULE ModuleSession {
   static inline SessionRun<Lazy>* run = nullptr;  // guarded by the slot's lock
 };
 
-// False if there is one already.
+// False if this process has one already.
 LAYERPROF_LAZY
 bool begin_session(const SessionOptions& options) noexcept {
   const ErrnoGuard errno_guard;
-  Registry* registry = process_registry();
-  std::uint32_t nobody = 0;
-  if (registry == nullptr || !registry->session().process_id.compare_exchange(nobody, process_id()))
-    return false;
-  const auto hidden = own_memory();
-  const bool has_begun = completes([&] { ModuleSession<Lazy>::start(*registry, options); });
-  if (!has_begun) registry->session().process_id.store_release(0);
-  return has_begun;
+  if (Registry* registry = process_registry()) {
+    Atomic<std::uint32_t>& owner = registry->session().process_id;
+    std::uint32_t earlier = owner.load_acquire();  // 0, or the parent of a forked child
+    if (earlier == process_id() || !owner.compare_exchange(earlier, process_id())) return false;
+    const auto hidden = own_memory();
+    if (completes([&] { ModuleSession<Lazy>::start(*registry, options); })) return true;
+    owner.store_release(0);
+  }
+  tell_plainly("layerprof: there is not enough memory for a session\n");
+  return false;
 }
 
 template <class Lazy = void>
@@ -163,8 +195,8 @@ void flush_trace() noexcept {
   if (registry == nullptr) return;
   detail::SessionSlot& slot = registry->session();
   if (slot.process_id.load_acquire() != detail::process_id()) return;
-  const detail::Locked locked(slot.is_locked);
-  if (slot.flush != nullptr) slot.flush();
+  const detail::LockedByThread locked(slot.lock_holder);
+  if (locked && slot.flush != nullptr) slot.flush();
 }
 
 }  // namespace LAYERPROF_MODE

@@ -4,6 +4,7 @@ target_link_libraries(scope_library PRIVATE layerprof_development)
 layerprof_add_program(scope_cost scope_cost.cpp)
 target_link_libraries(scope_cost PRIVATE scope_library)
 layerprof_add_program(reports reports.cpp)
+layerprof_add_program(worst_case worst_case.cpp)
 
 # Tracy's client listens on a socket, so run_benchmarks never runs this one: see docs/performance.md.
 find_package(Tracy CONFIG QUIET)
@@ -15,6 +16,7 @@ endif()
 
 add_custom_target(run_benchmarks
   COMMAND scope_cost
+  COMMAND worst_case
   COMMAND reports
   COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/instructions.sh $<TARGET_FILE:scope_cost>
   COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/build_cost.sh ${CMAKE_CXX_COMPILER}

@@ -40,6 +40,13 @@ double elapsed_ns(Run&& run) {
   return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
 }
 
+template <class Run>
+double least_ns(int rounds, Run run) {
+  double least = elapsed_ns(run);
+  for (int round = 1; round < rounds; ++round) least = std::min(least, elapsed_ns(run));
+  return least;
+}
+
 inline double percentile(std::vector<double> values, double fraction) {
   std::sort(values.begin(), values.end());
   return values[static_cast<std::size_t>(fraction * static_cast<double>(values.size() - 1))];

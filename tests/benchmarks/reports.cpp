@@ -133,6 +133,51 @@ void large_table() {
               std::count(text.begin(), text.end(), '\n'), bench::percentile(times_ns, 0.1) / 1e6);
 }
 
+// The limit on paths is raised for it. They lie side by side, or in blocks of 100.
+layerprof::Profile profile_of(int paths, bool is_nested, double& snapshot_ns) {
+  layerprof::detail::Registry& registry = *layerprof::detail::process_registry();
+  std::vector<char> memory(std::size_t{10'000} * static_cast<std::size_t>(paths));
+  layerprof::detail::Registry own(memory.data(), memory.size(), {100'000});
+  layerprof::detail::module_slot.store_release(&own);  // as a reset gives no paths back
+  std::thread([paths, is_nested] {
+    for (int block = 0; block < paths / 100; ++block) {
+      const std::string name = "block" + std::to_string(block);
+      const std::uint32_t span = is_nested ? layerprof::begin_span(name) : 0;
+      for (int layer = is_nested ? 1 : 0; layer < 100; ++layer) {
+        PROFILE_SCOPE(name + ".layer" + std::to_string(layer), Gemm{64, 64, 64});
+      }
+      layerprof::end_span(span);
+    }
+  }).join();
+  snapshot_ns = bench::least_ns(5, [] { layerprof::snapshot(); });
+  layerprof::Profile profile = layerprof::snapshot();
+  layerprof::detail::module_slot.store_release(&registry);
+  return profile;
+}
+
+void growth_with_paths(bool is_nested) {
+  std::printf("From 5,000 to 50,000 paths, %s (target: n log n, 12.7 times)\n",
+              is_nested ? "in blocks" : "side by side");
+  const auto print = [](const char* what, double few_ns, double many_ns) {
+    std::printf("  %-12s %6.1f to %6.1f ms, %4.1f times\n", what, few_ns / 1e6, many_ns / 1e6,
+                many_ns / few_ns);
+  };
+  double few_ns = 0;
+  double many_ns = 0;
+  const layerprof::Profile few = profile_of(5000, is_nested, few_ns);
+  const layerprof::Profile many = profile_of(50'000, is_nested, many_ns);
+  print("snapshot", few_ns, many_ns);
+  using layerprof::View;
+  for (const auto& [what, view] : {std::pair{"tree table", View::tree},
+                                   {"flat table", View::flat},
+                                   {"op table", View::op},
+                                   {"prefix table", View::prefix}}) {
+    const layerprof::TableOptions options{view};
+    print(what, bench::least_ns(5, [&] { table(few, options); }),
+          bench::least_ns(5, [&] { table(many, options); }));
+  }
+}
+
 // One thread records at a steady rate while this one flushes.
 void streaming(bool with_cost, bool to_file) {
   constexpr std::uint32_t scopes_a_second = 2'000'000;
@@ -183,6 +228,8 @@ int main() try {
   streaming(true, false);
   save_memory();
   large_table();
+  growth_with_paths(false);
+  growth_with_paths(true);
   std::filesystem::remove(scratch_file());
 } catch (const std::exception& error) {
   std::fprintf(stderr, "reports: %s\n", error.what());

@@ -1,28 +1,27 @@
 #!/usr/bin/env bash
-# In a host that does not use layerprof, a plugin's rows outlast it in one that has not run yet.
+# Plugins share one profile in a host that does not use layerprof.
 # shellcheck source=tests/build/common.sh
 source "$(dirname "$0")/common.sh"
 
-cat >records.cpp <<'CPP'
+cat >plugin.cpp <<'CPP'
+#include <layerprof/collect/snapshot.hpp>
 #include <layerprof/scope.hpp>
-extern "C" int run() { PROFILE_SCOPE("gone"); return 0; }
-CPP
-cat >reads.cpp <<'CPP'
-#include <layerprof/layerprof.hpp>
-extern "C" int run() { return layerprof::snapshot().empty() ? 1 : 0; }
-CPP
-cat >host.cpp <<'CPP'
-#include <dlfcn.h>
-int run(void* plugin) { return reinterpret_cast<int (*)()>(dlsym(plugin, "run"))(); }
-int main() {
-  void* records = dlopen("./records.so", RTLD_NOW);
-  run(records);
-  void* reads = dlopen("./reads.so", RTLD_NOW);
-  dlclose(records);
-  return dlopen("./records.so", RTLD_NOW | RTLD_NOLOAD) != nullptr ? 2 : run(reads);
+extern "C" __attribute__((visibility("default"))) long calls() {
+  { PROFILE_SCOPE("layer"); }
+  long count = 0;
+  const layerprof::Profile profile = layerprof::snapshot();
+  for (const auto& track : layerprof::detail::ProfileAccess::data(profile).tracks) {
+    if (track.paths[0].name == "layer") count += track.events.size();
+  }
+  return count;
 }
 CPP
-"$compiler" -std=c++17 -I"$root/include" -O2 -flto -fPIC -shared -Wl,--gc-sections records.cpp -o records.so
-"$compiler" -std=c++17 -I"$root/include" -fPIC -shared reads.cpp -o reads.so
-"$compiler" host.cpp -ldl -o host
-./host || fail "status $?: 1 means that the rows were lost, 2 that the plugin stayed loaded"
+"$compiler" -std=c++17 -I"$root/include" -fvisibility=hidden -fPIC -shared plugin.cpp -o first.so
+cp first.so second.so
+"$compiler" -std=c++17 "${strict[@]}" "$root/tests/modules/bare_host.cpp" -ldl -pthread -o host
+
+./host unload || fail "a plugin stayed loaded, or its rows went with it"
+./host reload || fail "reloading a plugin lost its rows, or took memory"
+for _ in {1..100}; do
+  ./host at_once || fail "two plugins that began at once have a profile each"
+done

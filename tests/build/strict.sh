@@ -1,14 +1,25 @@
 #!/usr/bin/env bash
-# R12: the macros nest under strict warnings, and leave a host's own macros alone.
+# R12: the macros nest under strict warnings in each standard, and leave a host's own macros alone.
 # shellcheck source=tests/build/common.sh
 source "$(dirname "$0")/common.sh"
 
 compile() { "$compiler" -I"$root/include" "${strict[@]}" -fsyntax-only "$@"; }
 
-compile -std=c++17 -fno-exceptions -fno-rtti "$here/engine.cpp"
+# Those of <windows.h> that are plain words. They follow the standard headers, which would undefine
+# the first two.
+{
+  grep -rhoE '^#include <[a-z_]+>' "$root/include" "$here/engine.cpp" | sort -u
+  echo '#define min(a, b) ((a) < (b) ? (a) : (b))'
+  echo '#define max(a, b) ((a) > (b) ? (a) : (b))'
+  printf '#define %s @\n' near far small interface IN OUT ERROR DELETE OPTIONAL
+} >windows_macros.h
+
+compile -std=c++17 -fno-exceptions -fno-rtti -include windows_macros.h "$here/engine.cpp"
 compile -std=c++20 "$here/engine.cpp"
-compile -std=c++17 -DPLAIN=0 "$here/wrapped.cpp"
-compile -std=c++20 -DPLAIN=0 "$here/wrapped.cpp"
+compile -std=c++2b "$here/engine.cpp"
+for standard in 17 20 2b; do
+  compile -std=c++$standard -DPLAIN=0 "$here/wrapped.cpp"
+done
 
 cat >host.cpp <<'CPP'
 #define PROFILE_SCOPE(name) 42

@@ -59,6 +59,22 @@ TEST_CASE("T7: a counter that is not invariant is passed over") {
   CHECK(fallback.ticks_per_second() == 1'000'000'000);
 }
 
+// Three ticks to each of the system's nanoseconds.
+struct JumpingCounter : FakeCounter<true> {
+  static std::uint64_t now() { return 3 * detail::monotonic_ns() - jump_ticks; }
+  static std::uint64_t stated_ticks_per_second() { return 0; }
+  static inline std::uint64_t jump_ticks = 0;
+};
+
+TEST_CASE("a counter that jumps before the first report still gets its rate") {
+  for (const std::uint64_t jump_ticks : {3 * ms, 3000 * ms, 0 - 3000 * ms}) {
+    JumpingCounter::jump_ticks = 0;
+    detail::SystemClock<JumpingCounter> clock;
+    JumpingCounter::jump_ticks = jump_ticks;
+    CHECK(static_cast<double>(clock.ticks_per_second()) == doctest::Approx(3e9).epsilon(0.05));
+  }
+}
+
 TEST_CASE("a memory source stays inside a buffer of any size and alignment") {
   alignas(64) std::array<char, 512> buffer{};
   for (std::size_t offset = 0; offset < 70; offset += 3) {

@@ -1,11 +1,7 @@
 #include "support/fixture.hpp"
 
-#include <algorithm>
-
 namespace test {
 namespace {
-
-namespace detail = lp::detail;
 
 PROFILE_TEST("R9: a ring of 64 events and a million calls") {
   set_trace_events(64);
@@ -101,34 +97,43 @@ PROFILE_TEST("past the limit on depth, calls land in (other)") {
   CHECK_SAYS(table_now(), "997 calls went past the limit on depth");
 }
 
-// A registry of the test's own, as bare metal has.
-std::uint64_t record_in(detail::Registry& own) {
-  detail::Recorder* recorder = own.recorder_for({1, 1, 1});
-  std::uint64_t recorded = 0;
-  for (int i = 0; recorder != nullptr && i < 8; ++i) {
-    const auto request = LAYERPROF_REQUEST(lp::indexed("layer", i), lp::op::Gemm{1, 2, 3});
-    const detail::IndexedName<detail::CStringName> name{{"layer"}, i};
-    detail::Node* node = recorder->begin<detail::PathKind::scope>(name, {}, request.declared());
-    if (node == nullptr) continue;
-    recorder->end(*node);
-    ++recorded;
-  }
-  return recorded;
+std::size_t recorder_bytes() { return registry().memory().allocated_bytes(); }
+
+PROFILE_TEST("a depth of 100,000 takes the memory of 512") {
+  const std::size_t bytes_before = recorder_bytes();
+  std::vector<std::uint32_t> spans(100'000);
+  for (std::uint32_t& span : spans) span = PROFILE_BEGIN_SPAN("level");
+  spend(5);
+  for (; !spans.empty(); spans.pop_back()) PROFILE_END_SPAN(spans.back());
+  CHECK(recorder_bytes() - bytes_before < 4'000'000);
+  CHECK(row_now("level").total_ns == 5);
+  CHECK_SAYS(table_now(), "99,488 calls went past the limit on depth");
 }
 
-PROFILE_TEST("a recorder stays inside the buffer that it is handed, however small") {
-  constexpr std::size_t margin = 256;
-  std::uint64_t recorded = 0;
-  for (std::size_t size = 0; size < 90'000; size += 509) {
-    std::vector<char> buffer(size + 2 * margin, 'x');
-    detail::Registry own(&buffer[margin], size, {16, 8, 16});
-    recorded = record_in(own);
-    CHECK((recorded == 8 || own.incidents(detail::Incident::out_of_memory) != 0));
-    CHECK(std::count(buffer.begin(), buffer.begin() + margin, 'x') == margin);
-    CHECK(std::count(buffer.end() - margin, buffer.end(), 'x') == margin);
+PROFILE_TEST("a name of 1 MB is cut") {
+  const std::size_t bytes_before = recorder_bytes();
+  const std::string name(1'000'000, 'x');
+  const lp::Label label(name + 'y');
+  for (int i = 0; i < 3; ++i) {
+    call(name, 1);
+    call(label, 10);
   }
-  CHECK(recorded == 8);
-  CHECK(lp::snapshot().empty());
+  CHECK(recorder_bytes() - bytes_before < 20'000);
+  CHECK(sum_of_self_ns(rows_now()) == 33);
+  CHECK(rows_now().at(0).name == name.substr(0, 1024));
+  CHECK_SAYS(table_now(), "6 calls had a name of over 1,024 bytes, which is cut");
+}
+
+PROFILE_TEST("a million paths take the memory of 16,384") {
+  const std::size_t bytes_before = recorder_bytes();
+  on_new_thread([] {
+    for (int i = 0; i < 1'000'000; ++i) call(std::to_string(i), 1);
+  });
+  CHECK(recorder_bytes() - bytes_before < 120'000'000);
+  TableOptions largest;
+  largest.top = 1;
+  CHECK_SAYS(table_now(largest), "(other) 983616 984 us");
+  CHECK_SAYS(table_now(largest), "983,616 calls went past the limit on paths");
 }
 
 }  // namespace

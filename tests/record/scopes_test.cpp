@@ -1,5 +1,7 @@
 #include "support/fixture.hpp"
 
+#include <random>
+
 #include <cerrno>
 #include <limits>
 #include <stdexcept>
@@ -164,6 +166,34 @@ PROFILE_TEST("a clock that steps back gives no negative time") {
   }
   CHECK(row_now("outer").total_ns == 10);
   CHECK_SAYS(table_now(), "1 call saw the clock step back");
+}
+
+// Gives its number of scopes.
+std::uint64_t run_on_a_faulty_clock(std::mt19937& random, int depth, lp::TraceStream& stream) {
+  PROFILE_SCOPE(lp::indexed("layer", random() % 2));
+  std::uint64_t scopes = 1;
+  for (auto children = depth == 0 ? 0 : random() % 4; children > 0; --children) {
+    if (random() % 32 == 0) ManualClock::ticks -= random() % 40;
+    if (random() % 8 == 0) stream.flush();
+    scopes += run_on_a_faulty_clock(random, depth - 1, stream);
+  }
+  spend(random() % 10);
+  return scopes;
+}
+
+PROFILE_TEST("a clock that steps back leaves traces that nest, and what they lack is counted") {
+  const Scratch scratch;
+  spend(ms);
+  lp::TraceStream stream(scratch / "run.json");
+  std::mt19937 random(7);
+  std::uint64_t scopes = 0;
+  for (int i = 0; i < 600; ++i) scopes += run_on_a_faulty_clock(random, 3, stream);
+  CHECK(stream.close());
+  for (const Trace& trace : {trace_now(), parse_trace(read_file(scratch / "run.json"))}) {
+    CHECK(trace.slices.size() > scopes / 2);
+    CHECK(trace.slices.size() + std::stoul(trace.at("/dropped_events")) == scopes);
+  }
+  for (const Row& row : rows_now()) CHECK(row.max_ns < us);
 }
 
 // Step i takes 2^i ticks, so a total tells which ones were recorded.

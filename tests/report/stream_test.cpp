@@ -62,7 +62,7 @@ TEST_CASE_FIXTURE(Streaming, "what was flushed is in the file before it is close
   lp::TraceStream stream(path);
   call("layer", 1);
   stream.flush();
-  CHECK(parse_trace(read_file(path) + "]}").outline() == "layer");
+  CHECK(parse_trace(read_file(path)).outline() == "layer");
 }
 
 TEST_CASE_FIXTURE(Streaming, "events written and dropped add up while any thread flushes") {

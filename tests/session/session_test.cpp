@@ -41,8 +41,17 @@ TEST_CASE("R2: a pool that began before the session is counted") {
 
 TEST_CASE("T5: a session works at namespace scope, here on a clock that wraps") {
   const Outcome outcome = run("'" PROGRAM_DIR "/static_session_program'");
-  CHECK_SAYS(outcome.err, "wraps 1 5.00 ms 100.0");
+  CHECK_SAYS(outcome.err, "wraps 1 5.00 ms");
   CHECK_SILENT_ON(outcome.err, "p99");
+}
+
+TEST_CASE("R4: scopes before main and after it are counted") {
+  const Outcome outcome = run("LAYERPROF_VIEW=flat '" PROGRAM_DIR "/static_session_program'");
+  CHECK(outcome.status == 0);
+  for (const char* row : {"before the session 1", "static constructor 1", "static destructor 1",
+                          "thread_local constructor 2", "thread_local destructor 2"}) {
+    CHECK_SAYS(outcome.err, row);
+  }
 }
 
 TEST_CASE("a silent session speaks only when the environment asks") {

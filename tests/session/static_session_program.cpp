@@ -1,4 +1,5 @@
-// A session at namespace scope, with a 24-bit clock, no percentiles, no exceptions and no RTTI.
+// A session at namespace scope and scopes outside main, with a 24-bit clock, no percentiles, no
+// exceptions and no RTTI.
 #include <cstdint>
 
 namespace board {
@@ -7,7 +8,7 @@ struct Clock {  // named as a type inside layerprof is
   static constexpr int bits = 24;
   static std::uint64_t now() { return ticks & 0xFFFFFF; }
   static std::uint64_t ticks_per_second() { return 1'000'000; }
-  static inline std::uint64_t ticks = 0xFFFF00;
+  static inline std::uint64_t ticks = 0;
 };
 
 }  // namespace board
@@ -18,9 +19,33 @@ using board::Clock;
 #define LAYERPROF_PERCENTILES 0
 #include <layerprof/layerprof.hpp>
 
+#include <thread>
+
+namespace {
+
+void call(const char* name) {
+  PROFILE_SCOPE(name);
+  Clock::ticks += 1000;
+}
+
+struct Mortal {
+  Mortal(const char* birth, const char* last_words) : death(last_words) { call(birth); }
+  ~Mortal() { call(death); }
+  const char* death;
+};
+
+const Mortal elder("before the session", "after the report");
 PROFILE_SESSION();
+const Mortal younger("static constructor", "static destructor");
+thread_local const Mortal local("thread_local constructor", "thread_local destructor");
+
+}  // namespace
 
 int main() {
+  const auto use_local = [] { static_cast<void>(local.death); };
+  std::thread(use_local).join();
+  use_local();
+  Clock::ticks = 0xFFFF00;
   PROFILE_SCOPE("wraps");
   Clock::ticks += 5000;
 }

@@ -9,7 +9,7 @@ void set_trace_events(std::uint32_t count) {
   lp::detail::Limits limits = registry().limits();
   limits.trace_events = count;
   registry().set_limits(limits);
-  lp::detail::attach_this_thread()->prepare();
+  lp::prepare_thread();
 }
 
 void start_afresh() {

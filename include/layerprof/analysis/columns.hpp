@@ -27,12 +27,15 @@ enum class Unit {
   rate,  // 11.5
 };
 
+// nvcc rewrites a member pointer that is declared with no alias into a form that g++ warns of.
+using MemoryFigure = std::uint64_t Row::Memory::*;
+
 struct Column {
   const char* key;  // in options, and in CSV with _ns or _bytes after it
   const char* title;
   Unit unit;
   Cell (*cell)(const Line&);
-  std::uint64_t Row::Memory::*in_pool = nullptr;  // if a table has it once for each pool
+  MemoryFigure in_pool = nullptr;  // if a table has it once for each pool
 };
 
 LAYERPROF_LAZY

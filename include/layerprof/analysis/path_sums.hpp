@@ -49,7 +49,7 @@ struct Coverage {
   LAYERPROF_LAZY
   Cost uncovered(const Cost& inside) const noexcept {
     Cost cost;
-    for (Count Cost::*field : {&Cost::macs, &Cost::other_ops, &Cost::bytes}) {
+    for (const auto field : {&Cost::macs, &Cost::other_ops, &Cost::bytes}) {
       const std::uint64_t others = calls - (declaring_calls.*field).value();
       if (others != 0 || calls == 0) cost.*field = share_of(inside, others, calls).*field;
     }

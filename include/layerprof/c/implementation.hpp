@@ -99,6 +99,7 @@ void layerprof_end_adoption(layerprof_adoption* adoption) {
 }
 
 void layerprof_set_thread_name(const char* name) { layerprof::set_thread_name(name); }
+void layerprof_prepare_thread() { layerprof::prepare_thread(); }
 
 void layerprof_begin_session() { layerprof::detail::begin_session({}); }
 void layerprof_end_session() { layerprof::detail::ModuleSession<void>::end(); }

@@ -71,6 +71,7 @@
 #define LAYERPROF_SESSION() LAYERPROF_C_DO(layerprof_begin_session())
 #define LAYERPROF_END_SESSION() LAYERPROF_C_DO(layerprof_end_session())
 #define LAYERPROF_THREAD_NAME(name) LAYERPROF_C_DO(layerprof_set_thread_name(name))
+#define LAYERPROF_PREPARE_THREAD() LAYERPROF_C_DO(layerprof_prepare_thread())
 #define LAYERPROF_SET_RECORDING(on) LAYERPROF_C_DO(layerprof_set_recording(on))
 #define LAYERPROF_RESET() LAYERPROF_C_DO(layerprof_reset())
 #define LAYERPROF_FLUSH_TRACE() LAYERPROF_C_DO(layerprof_flush_trace())

@@ -163,7 +163,7 @@ class Capture {
  public:
   // Enabled is part of the symbol, so files built with profiling on and off each get their own.
   template <bool Enabled = LAYERPROF_ENABLED>
-  Capture() : registry_(detail::registry_if<Enabled>()) {
+  Capture() : registry_(detail::registry_if<Enabled>()), is_enabled_(Enabled) {
     const auto hidden = detail::own_memory();
     if (registry_ != nullptr)
       start_ = detail::read_registry(*registry_, {}, detail::WithEvents::no);
@@ -174,7 +174,8 @@ class Capture {
   LAYERPROF_LAZY
   Profile finish() {
     const auto hidden = detail::own_memory();
-    if (registry_ == nullptr) return detail::empty_profile<false>();
+    if (registry_ == nullptr)
+      return is_enabled_ ? detail::empty_profile<true>() : detail::empty_profile<false>();
     detail::Reading end = detail::read_registry(*registry_, start_.marks, detail::WithEvents::yes);
     detail::Reading next_start{{}, end.epoch, end.marks, 0};
     std::memcpy(next_start.profile.incidents, end.profile.incidents, sizeof end.profile.incidents);
@@ -191,6 +192,7 @@ class Capture {
 
  private:
   detail::Registry* registry_;
+  bool is_enabled_;
   detail::Reading start_;
 };
 

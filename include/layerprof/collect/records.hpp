@@ -30,6 +30,7 @@ struct PathRecord {
   CounterValues counter;
   String track{};  // of an interval
   TeamFigures team{};
+  bool is_name_cut = false;
 };
 
 // One step down to the row that a path stands for.

@@ -27,7 +27,7 @@ class TrackCopier {
     paths.push_back(
         {{path.id, path.parent_id, path.kind, string_of(path.name), path.index, string_of(path.op),
           string_of(path.file), path.line, path.is_open, path.open_since_ticks, path.nested_calls,
-          path.counter, string_of(path.track), path.team},
+          path.counter, string_of(path.track), path.team, path.is_name_cut},
          parent,
          {},
          {}});
@@ -177,25 +177,44 @@ void describe_run(Registry& registry, ProfileData& profile) {
   profile.clock.scope_cost_milliticks = scope_cost_milliticks(registry);
 }
 
-// Never waits for a thread that records.
+LAYERPROF_LAZY
+void read_incidents(const Registry& registry, ProfileData& profile) {
+  for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
+    profile.incidents[kind] = registry.incidents(static_cast<Incident>(kind));
+  }
+  // Recording sees a name's length only at its first use.
+  std::uint64_t& with_cut_name = profile.incidents[static_cast<std::size_t>(Incident::name_cut)];
+  for (const TrackData& track : profile.tracks) {
+    for (const PathData& path : track.paths) {
+      if (!path.is_name_cut || path.kind == PathKind::adopted) continue;
+      with_cut_name += path.counter.samples;
+      for (const VariantData& variant : path.variants) with_cut_name += variant.times.calls;
+    }
+  }
+}
+
+// The figures of one epoch. Never waits for a thread that records.
+LAYERPROF_LAZY
+Reading read_figures(Registry& registry, const TraceMarks& since, WithEvents with_events) {
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    Reading reading;
+    reading.epoch = registry.epoch();
+    registry.for_each_store(
+        [&](const Store& store) { read_store(store, since, with_events, reading); });
+    read_incidents(registry, reading.profile);
+    read_devices(registry, reading.epoch, reading.profile);
+    if (registry.epoch() == reading.epoch) return reading;
+  }
+  // Resets keep crossing the copy, so an empty profile is the true one.
+  return {{}, registry.epoch(), since, 0};
+}
+
 LAYERPROF_LAZY
 Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents with_events,
                       DeviceWait wait = DeviceWait::yes) {
   const ErrnoGuard errno_guard;
   flush_devices(registry, wait);
-  Reading reading;
-  for (int attempt = 0; attempt < 3; ++attempt) {
-    reading.epoch = registry.epoch();
-    registry.for_each_store(
-        [&](const Store& store) { read_store(store, since, with_events, reading); });
-    for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
-      reading.profile.incidents[kind] = registry.incidents(static_cast<Incident>(kind));
-    }
-    read_devices(registry, reading.epoch, reading.profile);
-    if (registry.epoch() == reading.epoch) break;
-    // A reset crossed the copy. If they keep coming, an empty profile is the true one.
-    reading = {{}, registry.epoch(), since, 0};
-  }
+  Reading reading = read_figures(registry, since, with_events);
   read_pools(registry, reading.profile);
   describe_run(registry, reading.profile);
   return reading;
@@ -219,10 +238,13 @@ Registry* registry_if() noexcept {
   }
 }
 
+// With profiling on, only a lack of memory leaves no registry to read.
 template <bool Enabled>
 Profile empty_profile() {
   Profile profile;
-  ProfileAccess::data(profile).is_enabled = Enabled;
+  ProfileData& data = ProfileAccess::data(profile);
+  data.is_enabled = Enabled;
+  data.incidents[static_cast<std::size_t>(Incident::out_of_memory)] = Enabled ? 1 : 0;
   return profile;
 }
 

@@ -1,7 +1,7 @@
 // Puts what was copied from the recorders into the form that a Profile promises.
 #pragma once
 
-#include "layerprof/collect/profile.hpp"
+#include "layerprof/collect/overlaps.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -54,14 +54,6 @@ void add_open_events(TrackData& track, std::uint64_t now_ticks) {
   }
 }
 
-LAYERPROF_LAZY
-bool is_inside(const TrackData& track, std::uint32_t path, std::uint32_t outer) noexcept {
-  do {
-    path = track.paths[path].parent;
-  } while (path != none && path > outer);
-  return path == outer;
-}
-
 // Whether `inner` is a call made during `outer`. Times alone cannot tell on a coarse clock.
 LAYERPROF_LAZY
 bool encloses(const TrackData& track, const Event& outer, const Event& inner) noexcept {
@@ -100,6 +92,7 @@ void tidy(ProfileData& profile) {
   for (TrackData& track : profile.tracks) {
     drop_unused_paths(track);
     add_open_events(track, profile.clock.taken_ticks);
+    profile.dropped_events += OverlapFilter<Lazy>().remove_from(track);
     order_by_begin(track);
     if (!track.paths.empty()) used.push_back(std::move(track));
   }

@@ -89,6 +89,7 @@ void walk_node(const Node& node, std::uint32_t epoch, Visitor& visitor) {
   path.parent_id = node.parent->id;
   path.kind = node.kind;
   path.name = node.hashed_name().text;
+  path.is_name_cut = node.name != nullptr && !node.name->is_whole;
   path.index = node.key.index;
   if (node.declarations != nullptr) path.op = text_of(node.declarations->op_name());
   path.file = text_of(node.file);

@@ -24,7 +24,13 @@ LAYERPROF_INLINE void compiler_fence() noexcept {
 #endif
 }
 
-#if LAYERPROF_BARE_METAL
+#if defined(LAYERPROF_CHECKED_ATOMIC)
+
+// The tests put a model checker's in its place.
+template <class T>
+using Atomic = LAYERPROF_CHECKED_ATOMIC<T>;
+
+#elif LAYERPROF_BARE_METAL
 
 // One core, whose only rivals are interrupts. A Cortex-M0 has no read-modify-write instruction, and
 // no Cortex-M has a 64-bit one.

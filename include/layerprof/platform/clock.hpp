@@ -81,16 +81,18 @@ class SystemClock {
     std::uint64_t rate = ticks_per_second_.load_relaxed();
     if (rate != 0) return rate;
 
-    Reading end = read_both();
-    while (end.ns - start_.ns < least_baseline_ns) end = read_both();
-    const std::uint64_t measured = rate_until(end);
+    std::uint64_t measured = rate_over(least_baseline_ns, start_);
+    // A suspend, or a move to another machine, can make the counter jump against the other clock.
+    const std::uint64_t rough = rate_over(least_baseline_ns / 10, read_both());
+    if (measured > rough + rough / 50 || measured < rough - rough / 50)
+      measured = rate_over(least_baseline_ns, read_both());
     return ticks_per_second_.compare_exchange(rate, measured) ? measured : rate;
   }
 
   // For recording, which can neither wait nor settle the rate this early.
   std::uint64_t ticks_per_second_so_far() noexcept {
     const std::uint64_t rate = ticks_per_second_.load_relaxed();
-    return rate != 0 ? rate : rate_until(read_both());
+    return rate != 0 ? rate : rate_over(0, start_);
   }
 
   const char* name() const noexcept { return uses_counter_ ? Counter::name() : "monotonic"; }
@@ -121,10 +123,13 @@ class SystemClock {
     return best;
   }
 
-  std::uint64_t rate_until(const Reading& end) const noexcept {
-    if (end.ns == start_.ns) return ns_per_second;
+  // Spins until at least so long has passed since `start`.
+  static std::uint64_t rate_over(std::uint64_t least_ns, const Reading& start) noexcept {
+    Reading end = read_both();
+    while (end.ns - start.ns < least_ns) end = read_both();
+    if (end.ns == start.ns || end.ticks <= start.ticks) return ns_per_second;
     const double ticks_per_ns =
-        static_cast<double>(end.ticks - start_.ticks) / static_cast<double>(end.ns - start_.ns);
+        static_cast<double>(end.ticks - start.ticks) / static_cast<double>(end.ns - start.ns);
     return static_cast<std::uint64_t>(ticks_per_ns * 1e9);
   }
 

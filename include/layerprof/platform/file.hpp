@@ -107,6 +107,13 @@ class OutputFile {
     }
   }
 
+  // The next write goes over it. It is left out where there is no going back, as in a pipe.
+  void write_for_now(Text text) noexcept {
+    if (error_ != 0 || stream_ == nullptr || !can_go_back_) return;
+    write(text);
+    if (error_ == 0 && std::fseek(stream_, -static_cast<long>(text.size), SEEK_CUR) != 0) fail();
+  }
+
   void finish() noexcept {
     close();
     if (error_ != 0 || temporary_.empty()) return;
@@ -171,6 +178,7 @@ class OutputFile {
       stream_ = is_behind(stdout, earlier) ? stdout : stderr;
     } else if (mode == WriteMode::in_place || (exists && !S_ISREG(earlier.st_mode))) {
       open_unbuffered(target_, "we");
+      can_go_back_ = !exists || S_ISREG(earlier.st_mode);
     } else if (!exists || ::access(target_.c_str(), W_OK) == 0) {
       follow_links();
       open_temporary("wxe");
@@ -187,6 +195,7 @@ class OutputFile {
   std::string target_;
   std::string temporary_;
   std::FILE* stream_ = nullptr;
+  bool can_go_back_ = false;
   int error_ = 0;
 };
 

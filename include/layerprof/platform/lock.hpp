@@ -4,6 +4,7 @@
 #include "layerprof/platform/atomic.hpp"
 #include "layerprof/platform/errno_guard.hpp"
 #include "layerprof/platform/system.hpp"
+#include "layerprof/platform/thread.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -42,6 +43,34 @@ class LockedIfFree {
 
  private:
   Atomic<bool>* flag_ = nullptr;
+};
+
+// Knows its holder, so that nobody waits for one that can never go on. It passes over a thread that
+// a fork left behind, and is false for a signal handler whose own thread holds it.
+class LockedByThread {
+ public:
+  explicit LockedByThread(Atomic<std::uint64_t>& holder) noexcept {
+    const ErrnoGuard errno_guard;
+    const std::uint64_t process = process_id();
+    const std::uint64_t self = process << 32 | mix(this_thread_identity().handle) >> 32;
+    for (std::uint64_t present = 0; !holder.compare_exchange(present, self);) {
+      if (present == self) return;
+      if (present >> 32 != process) continue;
+      pause_briefly();
+      present = 0;
+    }
+    holder_ = &holder;
+  }
+  ~LockedByThread() {
+    if (holder_ != nullptr) holder_->store_release(0);  // pairs with the exchange above
+  }
+  LockedByThread(const LockedByThread&) = delete;
+  LockedByThread& operator=(const LockedByThread&) = delete;
+
+  explicit operator bool() const noexcept { return holder_ != nullptr; }
+
+ private:
+  Atomic<std::uint64_t>* holder_ = nullptr;
 };
 
 }  // namespace detail

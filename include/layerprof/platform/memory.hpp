@@ -39,11 +39,12 @@ inline void* map_pages([[maybe_unused]] std::size_t size_bytes) noexcept {
 // A lock-free bump allocator. Any thread may allocate; nothing is freed.
 class MemorySource {
  public:
-  // Takes pages from the system as needed.
-  MemorySource() = default;
+  enum class Growth : bool { none, from_system };
+  static constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
 
-  // Uses this buffer and nothing else. It may have any alignment.
-  MemorySource(void* buffer, std::size_t size_bytes) noexcept : can_grow_(false) {
+  // Starts with this buffer, which may have any alignment. If it can grow, the buffer is zeros.
+  MemorySource(void* buffer, std::size_t size_bytes, Growth growth = Growth::none) noexcept
+      : can_grow_(growth == Growth::from_system) {
     const std::size_t skipped = padding_after(reinterpret_cast<std::uintptr_t>(buffer));
     if (buffer == nullptr || size_bytes < skipped + header_bytes) return;
     chunk_.store_relaxed(new (static_cast<char*>(buffer) + skipped) Chunk(size_bytes - skipped));
@@ -93,7 +94,6 @@ class MemorySource {
   };
 
   static constexpr std::size_t header_bytes = allocation_alignment < 16 ? 16 : allocation_alignment;
-  static constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
 
   static constexpr std::size_t padding_after(std::size_t offset) noexcept {
     return (allocation_alignment - offset % allocation_alignment) % allocation_alignment;
@@ -125,7 +125,7 @@ class MemorySource {
 
   Atomic<Chunk*> chunk_{nullptr};
   Atomic<std::size_t> allocated_bytes_{0};
-  bool can_grow_ = true;
+  const bool can_grow_;
 };
 
 }  // namespace detail

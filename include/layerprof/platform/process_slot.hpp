@@ -72,6 +72,15 @@ ModuleSlot* slot_in(const Module& module, const Segment& notes) noexcept {
   return nullptr;
 }
 
+LAYERPROF_LAZY
+ModuleSlot* slot_in(const Module& module) noexcept {
+  ModuleSlot* slot = nullptr;
+  for (std::size_t i = 0; i < module.segment_count && slot == nullptr; ++i) {
+    if (module.segments[i].type == note_segment) slot = slot_in(module, module.segments[i]);
+  }
+  return slot;
+}
+
 }  // namespace elf
 
 // Calls visit(slot) for each loaded module that has one, in load order.
@@ -100,11 +109,7 @@ LAYERPROF_COLD void for_each_module_slot(Visit visit) noexcept {
 
   const ErrnoGuard errno_guard;
   const auto visit_module = [](elf::Module* module, std::size_t /*size*/, void* context) {
-    for (std::size_t i = 0; i < module->segment_count; ++i) {
-      if (module->segments[i].type != elf::note_segment) continue;
-      ModuleSlot* slot = elf::slot_in(*module, module->segments[i]);
-      if (slot != nullptr) (*static_cast<Visit*>(context))(*slot);
-    }
+    if (ModuleSlot* slot = elf::slot_in(*module)) (*static_cast<Visit*>(context))(*slot);
     return 0;
   };
   elf::layerprof_for_each_module(visit_module, &visit);
@@ -125,9 +130,11 @@ void for_each_module_slot(Visit visit) noexcept {
 // The process's pointer, or null if no module has one yet.
 LAYERPROF_LAZY
 LAYERPROF_COLD void* find_process_pointer() noexcept {
-  void* found = nullptr;
+  // The search takes the loader's lock, which a fork can leave held for good.
+  void* found = module_slot.load_acquire();  // pairs with share_process_pointer
+  if (found != nullptr) return found;
   for_each_module_slot([&found](ModuleSlot& slot) {
-    if (found == nullptr) found = slot.load_acquire();  // pairs with share_process_pointer
+    if (found == nullptr) found = slot.load_acquire();
   });
   return found;
 }

@@ -16,6 +16,7 @@ class AddressTable {
 
   struct Insertion {
     bool has_room = true;
+    bool has_memory = true;
     std::uint64_t replaced_bytes = absent;  // if the key was there already, as after a missed free
   };
 
@@ -25,12 +26,13 @@ class AddressTable {
     for (std::size_t level = 0; level < level_count; ++level) {
       Entry* entries = levels_[level].load_acquire();  // pairs with add_level
       if (entries == nullptr) entries = add_level(level, memory);
-      if (entries == nullptr) break;
+      if (entries == nullptr) return {false, false};
       Entry* window = entries + start_of(key, level);
       for (Entry* entry = window; entry != window + window_size; ++entry) {
         std::uint64_t found = entry->key.load_relaxed();
         if (found != key && (found != 0 || !entry->key.compare_exchange(found, key))) continue;
-        const Insertion result{true, found == key ? entry->size_bytes.load_relaxed() : absent};
+        Insertion result;
+        if (found == key) result.replaced_bytes = entry->size_bytes.load_relaxed();
         entry->size_bytes.store_relaxed(size_bytes);
         return result;
       }
@@ -71,7 +73,10 @@ class AddressTable {
 
   LAYERPROF_LAZY
   LAYERPROF_COLD Entry* add_level(std::size_t level, MemorySource& memory) noexcept {
-    auto* created = memory.create_zeroed<Entry>((std::size_t{1} << bits_of(level)) + window_size);
+    // The first level takes its page faults now. Most of a later one may never be used.
+    const std::size_t count = (std::size_t{1} << bits_of(level)) + window_size;
+    Entry* created =
+        level == 0 ? memory.create_array<Entry>(count) : memory.create_zeroed<Entry>(count);
     Entry* present = nullptr;
     return levels_[level].compare_exchange(present, created) ? created : present;
   }

@@ -71,8 +71,9 @@ class PoolAccess {
 
   LAYERPROF_INLINE void allocate(const void* address, std::uint64_t size_bytes) const noexcept {
     if (address == nullptr || !is_possible(size_bytes)) return;
-    const auto [has_room, replaced_bytes] =
+    const auto [has_room, has_memory, replaced_bytes] =
         registry().addresses().insert(key_of(address), size_bytes, registry().memory());
+    if (!has_memory) return registry().count(Incident::out_of_memory);
     if (!has_room) return registry().count(Incident::allocation_limit);
     if (LAYERPROF_UNLIKELY(replaced_bytes != AddressTable::absent)) {
       registry().count(Incident::missed_free);

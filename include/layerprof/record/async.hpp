@@ -68,7 +68,8 @@ LAYERPROF_NOINLINE std::uint32_t begin_async_at(Form name, SourceLine source,
   AsyncSpans* spans = async_spans_of(registry);
   AsyncSpan* span = spans == nullptr ? nullptr : spans->take();
   if (span == nullptr) {
-    registry.count(Incident::async_limit);
+    const bool has_memory = spans != nullptr && spans->capacity() != 0;
+    registry.count(has_memory ? Incident::async_limit : Incident::out_of_memory);
     return 0;
   }
   span->path.store_relaxed(path);

@@ -59,14 +59,12 @@ class CallTree {
   static constexpr std::uint32_t max_own_tracks = 16;
   static constexpr std::uint32_t max_tracks = 64;
 
-  explicit CallTree(SharedState& shared) noexcept
-      : shared_(shared),
-        bucket_count_(bucket_count_for(shared.limits().max_paths)),
-        buckets_(shared.memory().create_array<Node*>(bucket_count_)) {}
+  explicit CallTree(SharedState& shared) noexcept : shared_(shared) {}
 
   // Gives a new thread its track. False if memory has run out.
   LAYERPROF_LAZY
   LAYERPROF_COLD bool start_track(const ThreadIdentity& thread) noexcept {
+    out_of_memory_ = false;
     if (track_count_ < max_own_tracks) {
       track_ = add_track({TrackKind::thread, thread.thread_id, thread.is_main()});
     } else {
@@ -109,14 +107,11 @@ class CallTree {
       shared_.count(overflow_);
       return nullptr;
     }
-    const std::uint64_t hash = mix(spec.key.name_hash + parent.id) +
-                               static_cast<std::uint64_t>(spec.key.index) + track_->number;
-    Node*& bucket = buckets_[hash & (bucket_count_ - 1)];
-    Node* node = bucket;
+    Node* node = bucket_of(parent, spec.key);
     while (node != nullptr && !(node->parent == &parent && node->key == spec.key)) {
       node = node->next_in_bucket;
     }
-    if (LAYERPROF_UNLIKELY(node == nullptr)) node = add_child(parent, spec, bucket);
+    if (LAYERPROF_UNLIKELY(node == nullptr)) node = add_child(parent, spec);
 
     const std::uint32_t epoch = shared_.epoch();
     if (node != nullptr && node->epoch.load_relaxed() != epoch) node->renew(epoch);
@@ -152,7 +147,7 @@ class CallTree {
   // Null if memory has run out.
   LAYERPROF_LAZY
   Track* add_track(const TrackSpec& spec) noexcept {
-    Track* track = buckets_ == nullptr ? nullptr : shared_.memory().create<Track>();
+    Track* track = shared_.memory().create<Track>();
     if (track == nullptr) return nullptr;
     static_cast<TrackSpec&>(*track) = spec;
     track->number = shared_.next_track_number();
@@ -163,8 +158,36 @@ class CallTree {
   }
 
  private:
+  Node*& bucket_of(const Node& parent, const NodeKey& key) noexcept {
+    const std::uint64_t hash =
+        mix(key.name_hash + parent.id) + static_cast<std::uint64_t>(key.index);
+    return buckets_[hash & (bucket_count_ - 1)];
+  }
+
+  void add_to_bucket(Node& node) noexcept {
+    Node*& bucket = bucket_of(*node.parent, node.key);
+    node.next_in_bucket = bucket;
+    bucket = &node;
+  }
+
+  // Keeps the chains short. With no memory for that, they only get longer.
   LAYERPROF_LAZY
-  LAYERPROF_COLD Node* add_child(Node& parent, const NodeSpec& spec, Node*& bucket) noexcept {
+  void grow_buckets() noexcept {
+    constexpr std::size_t growth = 8;
+    Node** grown = shared_.memory().create_array<Node*>(bucket_count_ * growth);
+    if (grown == nullptr) return;
+    buckets_ = grown;
+    bucket_count_ *= growth;
+    for (Track* track = first_track_.load_own(); track != nullptr; track = track->next.load_own()) {
+      for (Node* node = track->root.next_in_track.load_own(); node != nullptr;
+           node = node->next_in_track.load_own()) {
+        if (node->kind != PathKind::other) add_to_bucket(*node);
+      }
+    }
+  }
+
+  LAYERPROF_LAZY
+  LAYERPROF_COLD Node* add_child(Node& parent, const NodeSpec& spec) noexcept {
     const Limits limits = shared_.limits();
     if (parent.depth >= limits.max_depth) return overflow(parent, spec, Incident::depth_limit);
     if (track_->path_count >= limits.max_paths) return overflow(parent, spec, Incident::path_limit);
@@ -173,8 +196,9 @@ class CallTree {
       return overflow(parent, spec,
                       out_of_memory_ ? Incident::out_of_memory : Incident::path_limit);
     ++track_->path_count;
-    node->next_in_bucket = bucket;
-    return bucket = node;
+    add_to_bucket(*node);
+    if (++node_count_ > bucket_count_) grow_buckets();
+    return node;
   }
 
   LAYERPROF_LAZY
@@ -197,10 +221,11 @@ class CallTree {
     const Name* name = nullptr;
     if (spec.kind != PathKind::other) {
       name = shared_.intern({spec.name, spec.key.name_hash});
+      out_of_memory_ = name == nullptr && !shared_.is_at_name_limit();
       if (name == nullptr) return nullptr;
     }
-    Node* node = shared_.memory().create<Node>();
-    if (node == nullptr || !allocate_figures(*node, spec)) {
+    Node* node = allocate_node(spec);
+    if (node == nullptr) {
       out_of_memory_ = true;
       return nullptr;
     }
@@ -224,30 +249,36 @@ class CallTree {
     return track_->last_node = node;
   }
 
+  // In this order, what each call touches lies together, and mostly in one page.
   LAYERPROF_LAZY
-  bool allocate_figures(Node& node, const NodeSpec& spec) noexcept {
+  Node* allocate_node(const NodeSpec& spec) noexcept {
     MemorySource& memory = shared_.memory();
+    Declarations* declarations = nullptr;
     if (spec.argument_words != 0) {
-      node.declarations =
+      declarations =
           Declarations::create(shared_, spec.op_name, spec.input_count, spec.argument_words);
-      if (node.declarations == nullptr) return false;
+      if (declarations == nullptr) return nullptr;
     }
-    node.variants = memory.create_array<Variant>(node.variant_count());
-    if (node.variants == nullptr) return false;
+    Node* node = memory.create<Node>();
+    if (node == nullptr) return nullptr;
+    node->declarations = declarations;
+    node->variants = memory.create_array<Variant>(node->variant_count());
+    if (node->variants == nullptr) return nullptr;
     if (spec.kind == PathKind::counter) {
-      node.counter = memory.create<CounterStatistics>();
-      return node.counter != nullptr;
+      node->counter = memory.create<CounterStatistics>();
+      if (node->counter == nullptr) return nullptr;
+    } else if constexpr (LAYERPROF_PERCENTILES) {
+      node->histogram = memory.create<Histogram>();
+      if (node->histogram == nullptr) return nullptr;
     }
-    if constexpr (LAYERPROF_PERCENTILES) {
-      node.histogram = memory.create<Histogram>();
-      return node.histogram != nullptr;
-    }
-    return true;
+    return node;
   }
 
   SharedState& shared_;
-  const std::size_t bucket_count_;
-  Node** const buckets_;
+  Node* first_bucket_ = nullptr;
+  Node** buckets_ = &first_bucket_;
+  std::size_t bucket_count_ = 1;
+  std::size_t node_count_ = 0;
   Atomic<Track*> first_track_{nullptr};
   Track* last_track_ = nullptr;
   Track* shared_track_ = nullptr;

@@ -80,6 +80,14 @@ void reset() noexcept {
   }
 }
 
+// For a thread with a deadline: takes the memory and the page faults of its trace now.
+LAYERPROF_LAZY
+void prepare_thread() noexcept {
+  if constexpr (LAYERPROF_ENABLED) {
+    if (detail::Recorder* recorder = detail::attach_this_thread()) recorder->prepare();
+  }
+}
+
 // Names the calling thread in reports and traces: a string, a Label or indexed("worker", i).
 template <class Name>
 void set_thread_name([[maybe_unused]] const Name& name) noexcept {

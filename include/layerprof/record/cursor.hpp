@@ -202,8 +202,9 @@ class Cursor {
   }
 
   LAYERPROF_LAZY
-  void prepare_ring() noexcept {
-    if (store_.resize_ring()) store_.own_ring().touch();
+  void prepare_ring(std::uint32_t max_touched_events) noexcept {
+    if (!store_.resize_ring() || store_.own_ring().capacity() > max_touched_events) return;
+    store_.own_ring().touch();
   }
 
   LAYERPROF_INLINE SharedState& shared() const noexcept { return store_.shared(); }
@@ -211,10 +212,12 @@ class Cursor {
   Store& store() noexcept { return store_; }
 
  private:
+  // With the size, as two modules can each have an op of their own under one name.
   template <PathKind Kind, class Form, class Declared>
   static constexpr std::uint64_t signature =
       type_hash<std::integral_constant<PathKind, Kind>,
-                std::bool_constant<is_indexed<Form> || is_numbered<Form>>, Declared>();
+                std::bool_constant<is_indexed<Form> || is_numbered<Form>>, Declared,
+                char[sizeof(Declared)]>();
 
   template <class Declared, class Form>
   LAYERPROF_INLINE static const Name* details_carried_by(Form name) noexcept {

@@ -29,12 +29,12 @@ class EventRing {
     // One slot more than the capacity: the one being written is never readable.
     const std::uint64_t slot_count = std::uint64_t{capacity} + 1;
     if (slot_count > SIZE_MAX / 2 / sizeof(Slot)) return nullptr;
-    auto* slots =
-        static_cast<Slot*>(memory.allocate(static_cast<std::size_t>(slot_count) * sizeof(Slot)));
-    if (slots == nullptr) return nullptr;
+    void* ring =
+        memory.allocate(sizeof(EventRing) + static_cast<std::size_t>(slot_count) * sizeof(Slot));
+    if (ring == nullptr) return nullptr;
+    auto* slots = static_cast<Slot*>(static_cast<void*>(static_cast<EventRing*>(ring) + 1));
     for (std::size_t i = 0; i < slot_count; ++i) new (slots + i) Slot;  // touches no page
-    void* ring = memory.allocate(sizeof(EventRing));
-    return ring == nullptr ? nullptr : new (ring) EventRing(slots, capacity, start);
+    return new (ring) EventRing(slots, capacity, start);
   }
 
   LAYERPROF_INLINE void push(std::uint64_t begin_ticks, std::uint64_t payload,
@@ -49,11 +49,11 @@ class EventRing {
     head_.store_release(head_.load_own() + 1);  // pairs with head()
   }
 
-  // For the writer: takes the page faults of the first lap now, unless the ring is huge.
+  // For the writer: takes the page faults of the first lap now.
   LAYERPROF_LAZY
   void touch() noexcept {
-    if (head_.load_own() - start_ > capacity_ || capacity_ > 1'000'000) return;
-    for (Slot* slot = next_; slot <= last_; ++slot) slot->ticks.store_release(0);
+    if (head_.load_own() - start_ > capacity_) return;
+    for (Slot* slot = next_; slot <= last_; ++slot) slot->tag.store_relaxed(0);
   }
 
   // The position of the oldest event that it holds.

@@ -10,6 +10,7 @@ enum class Incident : std::uint8_t {
   path_limit,
   depth_limit,
   name_limit,
+  name_cut,
   out_of_memory,
   ended_early,
   stray_end,
@@ -58,13 +59,16 @@ constexpr IncidentText text_for(Incident incident) noexcept {
       return {"depth_limit", "went past the limit on depth, into (other); see LAYERPROF_MAX_DEPTH"};
     case Incident::name_limit:
       return {"name_limit", "lost a name to the limit on names; see LAYERPROF_MAX_PATHS"};
+    case Incident::name_cut: return {"name_cut", "had a name of over 1,024 bytes, which is cut"};
     case Incident::out_of_memory:
       return {"out_of_memory",
               "found the profiler out of memory, and went into (other) or nowhere"};
     case Incident::ended_early:
       return {"ended_early", "had to end early, with an enclosing scope that ended first (misuse)"};
     case Incident::stray_end:
-      return {"stray_end", "tried to end a scope that was not open on that thread (misuse)"};
+      return {"stray_end",
+              "tried to end a scope that was not open on that thread (misuse); across co_await, "
+              "use BEGIN_ASYNC"};
     case Incident::interrupted:
       return {"interrupted",
               "interrupted the profiler, as a signal handler can, and went unrecorded"};

@@ -1,7 +1,7 @@
 // The process's registry and the calling thread's recorder, which the macros use.
 #pragma once
 
-#include "layerprof/platform/process_slot.hpp"
+#include "layerprof/platform/anchor.hpp"
 #include "layerprof/record/registry.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -22,20 +22,36 @@ struct LAYERPROF_PER_MODULE JoinOnLoad {
   static inline const bool joined = join();
 };
 
+// One mapping holds it and its first memory, so that it is either whole or not there at all.
+LAYERPROF_LAZY
+void* create_process_registry() noexcept {
+  auto* pages = static_cast<char*>(map_pages(MemorySource::chunk_bytes));
+  if (pages == nullptr) return nullptr;
+  return new (pages)
+      Registry(pages + sizeof(Registry), MemorySource::chunk_bytes - sizeof(Registry), {},
+               MemorySource::Growth::from_system);
+}
+
+LAYERPROF_LAZY
+void* find_or_create_process_registry() noexcept {
+  if (void* found = find_process_pointer()) return share_process_pointer(found);
+  const bool is_anchored = needs_anchor();
+  if (void* found = is_anchored ? find_anchor() : nullptr) return share_process_pointer(found);
+
+  void* created = create_process_registry();
+  if (created == nullptr) return nullptr;
+  void* shared = share_process_pointer(created);
+  if (is_anchored && shared == created) leave_anchor(created);
+  return shared;
+}
+
 // Created at first use. Null if memory has run out, or on bare metal until one is shared.
 LAYERPROF_LAZY
 LAYERPROF_COLD Registry* process_registry() noexcept {
   void* registry = module_slot.load_acquire();  // pairs with share_process_pointer
   if constexpr (!LAYERPROF_BARE_METAL) {
     static_cast<void>(&JoinOnLoad<Lazy>::joined);
-    if (registry != nullptr) return static_cast<Registry*>(registry);
-    registry = find_process_pointer();
-    if (registry == nullptr) {
-      void* pages = map_pages(sizeof(Registry));
-      if (pages == nullptr) return nullptr;
-      registry = new (pages) Registry;
-    }
-    registry = share_process_pointer(registry);
+    if (registry == nullptr) registry = find_or_create_process_registry();
   }
   return static_cast<Registry*>(registry);
 }

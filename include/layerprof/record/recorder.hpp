@@ -158,10 +158,10 @@ class Recorder {
     work_on_cursor([&](Cursor& cursor) { cursor.name_track(shared().intern(name), index); });
   }
 
-  // Brings the ring to the size now set, and takes its page faults.
+  // Brings the ring to the size now set, and takes its page faults unless it is larger than this.
   LAYERPROF_LAZY
-  LAYERPROF_COLD void prepare() noexcept {
-    work_on_cursor([](Cursor& cursor) { cursor.prepare_ring(); });
+  LAYERPROF_COLD void prepare(std::uint32_t max_touched_events = UINT32_MAX) noexcept {
+    work_on_cursor([=](Cursor& cursor) { cursor.prepare_ring(max_touched_events); });
   }
 
   explicit Recorder(SharedState& shared) noexcept : cursor_(shared) {}

@@ -10,8 +10,12 @@ namespace detail {
 // How the process's modules agree on the outermost session, and reach it.
 struct SessionSlot {
   Atomic<std::uint32_t> process_id{0};  // of the process that began it; 0 if there is none
-  Atomic<bool> is_locked{false};
-  void (*flush)() = nullptr;  // guarded by the lock
+  Atomic<std::uint64_t> lock_holder{0};
+
+  // The lock guards these.
+  void (*flush)() = nullptr;
+  std::uint32_t first_process_id = 0;  // of all sessions so far, which tells a forked child
+  std::uint32_t last_process_id = 0;
 };
 
 class Registry;
@@ -48,15 +52,24 @@ class Registry : public SharedState {
   LAYERPROF_LAZY
   LAYERPROF_COLD Recorder* recorder_for(const ThreadIdentity& thread) noexcept {
     for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
-      if (thread.continues(entry->owner())) return &entry->recorder;
+      const std::uint64_t ids = entry->owner_ids.load_acquire();  // pairs with the store below
+      if (ids == starting_ids(thread) && thread.thread_id != 0) {
+        count(Incident::interrupted);  // by a signal, in this very function
+        return nullptr;
+      }
+      if (is_owned(ids) && thread.continues(entry->owner(ids))) return &entry->recorder;
     }
     Entry* entry = claim_abandoned(thread);
     if (entry == nullptr) entry = add_entry(thread);
-    if (entry == nullptr || !entry->recorder.start_thread(thread)) {
+    const bool has_started = entry != nullptr && entry->recorder.start_thread(thread);
+    if (entry != nullptr) {
+      entry->owner_handle.store_relaxed(thread.handle);
+      entry->owner_ids.store_release(has_started ? ids_of(thread) : nobody);
+    }
+    if (!has_started) {
       count(Incident::out_of_memory);
       return nullptr;
     }
-    entry->owner_handle.store_relaxed(thread.handle);  // only now can the thread find it again
 
     const SystemThreadName name = this_thread_system_name();
     if (name.text[0] != '\0' && !thread.is_main()) {
@@ -97,37 +110,44 @@ class Registry : public SharedState {
   Atomic<bool>& follows_global_new() noexcept { return follows_global_new_; }
 
  private:
+  // A thread's two ids are one word, so that one exchange claims an entry.
+  static constexpr std::uint64_t starting_bit = std::uint64_t{1} << 63;
+  static constexpr std::uint64_t nobody = UINT64_MAX;
+
+  static std::uint64_t ids_of(const ThreadIdentity& thread) noexcept {
+    return std::uint64_t{thread.process_id} << 32 | thread.thread_id;
+  }
+  static std::uint64_t starting_ids(const ThreadIdentity& thread) noexcept {
+    return ids_of(thread) | starting_bit;
+  }
+  static bool is_owned(std::uint64_t ids) noexcept { return (ids & starting_bit) == 0; }
+
   struct Entry {
     Entry(SharedState& shared, const ThreadIdentity& thread) noexcept
-        : recorder(shared), owner_ids(pack_ids(thread)) {}
+        : recorder(shared), owner_ids(starting_ids(thread)) {}
 
-    ThreadIdentity owner() const noexcept {
-      const std::uint64_t ids = owner_ids.load_acquire();
+    ThreadIdentity owner(std::uint64_t ids) const noexcept {
       return {static_cast<std::uint32_t>(ids >> 32), static_cast<std::uint32_t>(ids),
               owner_handle.load_relaxed()};
     }
 
     Recorder recorder;
-    Atomic<std::uint64_t> owner_ids;  // in one word, so that one exchange claims the entry
+    Atomic<std::uint64_t> owner_ids;
     Atomic<std::uintptr_t> owner_handle{0};
     Entry* next = nullptr;
   };
-
-  static std::uint64_t pack_ids(const ThreadIdentity& thread) noexcept {
-    return std::uint64_t{thread.process_id} << 32 | thread.thread_id;
-  }
 
   Entry* first_entry() const noexcept { return first_.load_acquire(); }  // pairs with add_entry
 
   LAYERPROF_LAZY
   Entry* claim_abandoned(const ThreadIdentity& heir) noexcept {
     for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
-      const ThreadIdentity owner = entry->owner();
-      std::uint64_t ids = pack_ids(owner);
-      if (has_ended(owner, heir) && entry->owner_ids.compare_exchange(ids, pack_ids(heir))) {
-        entry->owner_handle.store_relaxed(0);
-        return entry;
-      }
+      std::uint64_t ids = entry->owner_ids.load_acquire();
+      const ThreadIdentity owner = entry->owner(ids);
+      // A signal handler may just have got the heir one.
+      const bool is_abandoned =
+          ids == nobody || (is_owned(ids) && !heir.continues(owner) && has_ended(owner, heir));
+      if (is_abandoned && entry->owner_ids.compare_exchange(ids, starting_ids(heir))) return entry;
     }
     return nullptr;
   }

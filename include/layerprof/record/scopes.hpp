@@ -152,7 +152,7 @@ class BasicStep {
   LAYERPROF_INLINE ~BasicStep() {
     Ranges::pop(node_);
     if (node_ != nullptr) end_scope(*node_);
-    if (muted_ != nullptr) muted_->unmute();
+    if (muted_ != nullptr) end_left_out(*muted_);
   }
 
   BasicStep(const BasicStep&) = delete;
@@ -171,6 +171,12 @@ class BasicStep {
       recorder->mute();
       muted_ = recorder;
     }
+  }
+
+  LAYERPROF_NOINLINE static void end_left_out(Recorder& muted) noexcept {
+    if (&muted != this_thread_recorder && &muted != attach_this_thread())
+      muted.shared().count(Incident::stray_end);
+    muted.unmute();
   }
 
   Node* node_ = nullptr;

@@ -29,13 +29,9 @@ struct Schedule {
 // Any thread may call anything here at any time. The settings guard no data, so they are relaxed.
 class SharedState {
  public:
-  // With memory from the system.
-  explicit SharedState(const Limits& limits = {}) noexcept : names_(memory_, limits.max_paths) {
-    set_limits(limits);
-  }
-  // With this memory and no other.
-  SharedState(void* buffer, std::size_t size_bytes, const Limits& limits) noexcept
-      : memory_(buffer, size_bytes), names_(memory_, limits.max_paths) {
+  SharedState(void* buffer, std::size_t size_bytes, const Limits& limits,
+              MemorySource::Growth growth = MemorySource::Growth::none) noexcept
+      : memory_(buffer, size_bytes, growth), names_(memory_, limits.max_paths) {
     set_limits(limits);
   }
 
@@ -77,19 +73,21 @@ class SharedState {
   // Null, and counted, if there is no room for a new name.
   Name* intern(const HashedText& text) noexcept {
     Name* name = names_.intern(text, name_count_, max_names());
-    if (name == nullptr) count(Incident::name_limit);
+    if (name == nullptr) count(is_at_name_limit() ? Incident::name_limit : Incident::out_of_memory);
     return name;
   }
   // What is given at run time has a budget of its own, so that it cannot cost a path its name.
   LAYERPROF_LAZY
   Name* intern_detail(const HashedText& text) noexcept {
     Name* name = names_.intern(text, detail_count_, max_names());
-    if (name == nullptr) count(Incident::details_limit);
+    const bool is_at_limit = detail_count_.load_relaxed() >= max_names();
+    if (name == nullptr) count(is_at_limit ? Incident::details_limit : Incident::out_of_memory);
     return name;
   }
   Name* intern(const char* c_string) noexcept {
     return c_string == nullptr ? nullptr : intern(hashed(text_of(c_string)));
   }
+  bool is_at_name_limit() const noexcept { return name_count_.load_relaxed() >= max_names(); }
 
   LAYERPROF_INLINE void count(Incident incident, std::uint64_t times = 1) noexcept {
     incidents_[static_cast<std::size_t>(incident)].fetch_add(times);

@@ -76,10 +76,11 @@ class CallStatistics {
   }
 
  private:
-  struct alignas(32) Sums {
+  struct Sums {
     Atomic<std::uint64_t> total_ticks{0};
     Atomic<std::uint64_t> self_ticks{0};
     Atomic<Real> squared_ticks{0};
+    std::uint64_t padding = 0;  // so that one shift picks a copy
   };
 
   Latch latch_;  // its count of updates is the count of calls

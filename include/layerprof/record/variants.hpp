@@ -11,8 +11,8 @@ namespace detail {
 
 // The calls of a path that had the same op arguments and input shapes.
 struct Variant {
+  EventTag tag{};  // first, so that a call touches only two cache lines
   CallStatistics statistics;
-  EventTag tag{};
 };
 
 inline void renew_variants(Variant* variants, std::uint32_t count, EventTag first) noexcept {

@@ -296,6 +296,8 @@ std::string dropped_events_note(std::uint64_t dropped_events) {
 constexpr const char* advice_for_empty(const ProfileData& profile) noexcept {
   if (!profile.is_enabled)
     return "Profiling is compiled out. Build without LAYERPROF_ENABLED=0 to get a profile.";
+  if (profile.incidents[static_cast<std::size_t>(Incident::out_of_memory)] != 0)
+    return "Nothing was recorded.";
   return "Nothing was recorded. Put PROFILE_SCOPE(\"name\") in a block that runs while recording "
          "is on.";
 }

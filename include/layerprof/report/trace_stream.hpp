@@ -58,15 +58,17 @@ class BasicTraceStream {
     std::int64_t name_index = no_index;
     bool is_named = false;
     List<Event> held;
+    OverlapFilter<Lazy> overlaps;
   };
 
   template <class Work>
   SaveResult while_open(Work work) {
-    // A forked child shares the file, and perhaps a lock that nobody will release.
+    // A forked child shares the file.
     if (process_id() != process_id_) return {};
     const ErrnoGuard errno_guard;
     const auto hidden = own_memory();
-    const Locked locked(is_locked_);
+    const LockedByThread locked(lock_holder_);
+    if (!locked) return result_of(EINTR, path_);
     if (!is_closed_ && file_.error() == 0) work();
     return result_of(file_.error(), path_);
   }
@@ -93,7 +95,12 @@ class BasicTraceStream {
 
   void take_loss_and_held_events() {
     ProfileData& profile = last_.profile;
-    const std::uint64_t lost = profile.dropped_events + last_.forgotten_events;
+    std::uint64_t lost = profile.dropped_events + last_.forgotten_events;
+    for (TrackData& track : profile.tracks) {
+      OverlapFilter<Lazy>& overlaps = state_of(track).overlaps;
+      lost += overlaps.remove_from(track);
+      overlaps.forget_early_calls();
+    }
     dropped_events_.fetch_add(lost);
     if (lost != 0) writer_.write_loss(profile, lost, earliest_ticks(profile));
     for (TrackData& track : profile.tracks) {
@@ -130,6 +137,7 @@ class BasicTraceStream {
     }
     writer_.write_crossing_events(last_.profile);
     writer_.flush();
+    file_.write_for_now(text_of("\n]}\n"));  // for a process that is killed before the next flush
     last_.profile = {};
   }
 
@@ -153,7 +161,7 @@ class BasicTraceStream {
   TraceWriter<OutputFile<Lazy>> writer_;
   List<TrackState> tracks_;  // by id
   Atomic<std::uint64_t> dropped_events_{0};
-  Atomic<bool> is_locked_{false};
+  Atomic<std::uint64_t> lock_holder_{0};
   bool is_closed_ = false;
 };
 

@@ -1,0 +1,229 @@
+// What three threads do to layerprof's own ring, registry and snapshot, and what must hold.
+#pragma once
+
+#include "checker.hpp"
+
+struct SimulatedClock {
+  static std::uint64_t now() { return ticks[checker::this_thread()]; }
+  static std::uint64_t ticks_per_second() { return 1; }
+  static inline std::uint64_t ticks[checker::thread_count] = {};
+};
+
+#define LAYERPROF_CLOCK SimulatedClock
+#define LAYERPROF_PERCENTILES 0  // a histogram's 768 atomics would crowd out all the others
+#include <layerprof/collect/snapshot.hpp>
+#include <layerprof/platform/slot_pool.hpp>
+#include <layerprof/scope.hpp>
+
+namespace scenario {
+
+using namespace layerprof::detail;
+using checker::require;
+
+// The same addresses each time, as Relacy replays a failure.
+alignas(64) inline char memory[1 << 16];
+
+// A writer laps a ring of two events while two readers copy it.
+class Ring : public checker::Scenario {
+ public:
+  void run(unsigned thread) override {
+    if (thread == 0) {
+      for (std::uint32_t i = 0; i < 6; ++i) ring_.push(i, 100 + i, {200 + i, 300 + i});
+      return;
+    }
+    std::uint64_t from = 0;
+    for (int reading = 0; reading < 2; ++reading) {
+      const std::uint64_t to = ring_.head();
+      std::uint64_t next = from;
+      ring_.read(from, to, [&](const RawEvent& event) {
+        const std::uint64_t i = event.ticks;
+        require(i >= next && i < to);
+        require(event.payload == 100 + i && event.tag.source_id == 200 + i);
+        next = i + 1;
+      });
+      require(next == to || ring_.oldest_position() >= to);  // the newest is lost last
+      from = to;
+    }
+  }
+
+ private:
+  MemorySource source_{memory, sizeof memory};
+  EventRing& ring_ = *EventRing::create(source_, 2, 0);
+};
+
+// A call takes as long as its epoch says, so that figures which mix two epochs show.
+class WithRegistry : public checker::Scenario {
+ protected:
+  static constexpr std::uint64_t ticks_of_a_call(std::uint32_t epoch) { return 6 + epoch; }
+
+  // Of processes of their own, so that none takes another for ended.
+  Recorder& recorder_of(unsigned thread) {
+    Recorder* recorder = registry.recorder_for({thread + 1, thread + 1, thread + 1});
+    require(recorder != nullptr);
+    return *recorder;
+  }
+
+  template <class Declared = NoDeclaration>
+  static Node& call(Recorder& recorder, const Declared& declared = {}) {
+    const CStringName name{"layer"};
+    Node* node = recorder.try_begin<PathKind::scope>(name, declared);
+    if (node == nullptr) node = recorder.begin<PathKind::scope>(name, {}, declared);
+    SimulatedClock::ticks[checker::this_thread()] += ticks_of_a_call(node->epoch.load_own());
+    if (!recorder.try_end(*node)) recorder.end(*node);
+    return *node;
+  }
+
+  // Checks a snapshot, and gives its number of calls.
+  std::uint64_t calls_in_snapshot() {
+    const Reading reading = read_figures(registry, {}, WithEvents::yes);
+    const std::uint64_t ticks = ticks_of_a_call(reading.epoch);
+    std::uint64_t calls = 0;
+    for (const TrackData& track : reading.profile.tracks) {
+      for (const Event& event : track.events) require(event.ticks() == ticks);
+      for (const PathData& path : track.paths) {
+        require(path.name == "layer");
+        for (const VariantData& variant : path.variants) calls += calls_of(variant, ticks);
+      }
+      require(track.events.size() <= calls);
+    }
+    return calls;
+  }
+
+  Registry registry{memory, sizeof memory, {4, 4, 2}};
+
+ private:
+  static std::uint64_t calls_of(const VariantData& variant, std::uint64_t ticks) {
+    const Times& times = variant.times;
+    require(times.total_ticks == times.calls * ticks && times.self_ticks == times.total_ticks);
+    require(times.calls == 0 || (times.min_ticks == ticks && times.max_ticks == ticks));
+    const layerprof::Count macs = variant.total_cost.macs;
+    require(!macs.has_value() || macs.value() == 5 * times.calls);
+    return times.calls;
+  }
+};
+
+// Two threads make their first call at once, during snapshots.
+class FirstCalls : public WithRegistry {
+ public:
+  void run(unsigned thread) override {
+    if (thread < 2) {
+      names_[thread] = call(recorder_of(thread)).name;
+      return;
+    }
+    std::uint64_t calls = 0;
+    for (int reading = 0; reading < 12; ++reading)
+      require(std::exchange(calls, calls_in_snapshot()) <= 2);
+  }
+  void finish() override { require(calls_in_snapshot() == 2 && names_[0] == names_[1]); }
+
+ private:
+  const Name* names_[2] = {};
+};
+
+// One thread records, one takes snapshots and one resets.
+class Resets : public WithRegistry {
+ public:
+  Resets() { call(writer_); }
+
+  void run(unsigned thread) override {
+    for (int i = 0; i < 4; ++i) {
+      if (thread == 0) call(writer_);
+      if (thread == 1) require(calls_in_snapshot() <= 5);
+    }
+    if (thread == 2) registry.reset();
+  }
+  void finish() override {
+    const std::uint64_t calls = calls_in_snapshot();
+    call(writer_);
+    require(calls_in_snapshot() == calls + 1);
+  }
+
+ private:
+  Recorder& writer_ = recorder_of(0);
+};
+
+// The cost changes on every call, so it is summed beside the times.
+class MergedCosts : public WithRegistry {
+ public:
+  MergedCosts() {
+    for (unsigned i = 0; i < Declarations::max_kept; ++i) call_with_new_cost();
+  }
+
+  void run(unsigned thread) override {
+    for (int i = 0; i < (thread == 0 ? 12 : 1); ++i) {
+      if (thread == 0) call_with_new_cost();
+      if (thread == 1) require(calls_in_snapshot() >= Declarations::max_kept);
+    }
+  }
+  void finish() override { require(calls_in_snapshot() == calls_); }
+
+ private:
+  void call_with_new_cost() {
+    call(writer_, LAYERPROF_REQUEST("", layerprof::Cost{5, ++calls_}).declared());
+  }
+
+  Recorder& writer_ = recorder_of(0);
+  std::uint64_t calls_ = 0;
+};
+
+// Two new threads reach for the recorder of one that has ended, during a snapshot.
+class Heirs : public WithRegistry {
+ public:
+  // Real threads, since the system is asked about them.
+  static inline ThreadIdentity ended;
+  static inline ThreadIdentity alive[2];
+
+  Heirs() { call(*abandoned_); }
+
+  void run(unsigned thread) override {
+    if (thread == 2) return require(calls_in_snapshot() >= 1);
+    recorders_[thread] = registry.recorder_for(alive[thread]);
+    call(*recorders_[thread]);
+  }
+  void finish() override {
+    require((recorders_[0] == abandoned_) != (recorders_[1] == abandoned_));
+    require(registry.recorder_for(alive[0]) == recorders_[0] && calls_in_snapshot() == 3);
+  }
+
+ private:
+  Recorder* abandoned_ = registry.recorder_for(ended);
+  Recorder* recorders_[2] = {};
+};
+
+// Three threads take turns with the two slots of a pool, as async spans do.
+class Slots : public checker::Scenario {
+ public:
+  void run(unsigned /*thread*/) override {
+    for (int i = 0; i < 3; ++i) {
+      Slot* slot = pool_.take();
+      if (slot == nullptr) continue;
+      require(slot->uses.load_relaxed() == slot->true_uses++);
+      slot->uses.store_relaxed(slot->true_uses);
+      pool_.give_back(*slot);
+    }
+  }
+
+ private:
+  struct Slot : PoolSlot {
+    Atomic<std::uint64_t> uses{0};
+    std::uint64_t true_uses = 0;
+  };
+
+  MemorySource source_{memory, sizeof memory};
+  SlotPool<Slot> pool_{source_, 2};
+};
+
+// Not layerprof's: it shows that a frozen thread does give away a lock.
+class SpinLock : public checker::Scenario {
+ public:
+  void run(unsigned /*thread*/) override {
+    for (bool was_locked = false; !is_locked_.compare_exchange(was_locked, true);)
+      was_locked = false;
+    is_locked_.store_release(false);
+  }
+
+ private:
+  Atomic<bool> is_locked_{false};
+};
+
+}  // namespace scenario

@@ -1,0 +1,6 @@
+#pragma once
+
+// An array of them ends with a null one.
+struct Link {
+  unsigned (*enter)(const Link* rest);
+};
