@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <atomic>
 
 using namespace test;
 
@@ -13,6 +14,7 @@ template <class Work>
 void on_threads(int count, Work work) {
   const std::uint64_t start = ManualClock::ticks;
   std::vector<std::uint64_t> ends(static_cast<std::size_t>(count));
+  std::atomic<int> working{count};
   std::vector<std::thread> threads;
   threads.reserve(ends.size());
   for (int i = 0; i < count; ++i) {
@@ -20,6 +22,9 @@ void on_threads(int count, Work work) {
       ManualClock::ticks = start;
       work(i);
       ends[static_cast<std::size_t>(i)] = ManualClock::ticks;
+      // A worker that took over the track of one that had ended would step its clock back.
+      --working;
+      while (working != 0) std::this_thread::yield();
     });
   }
   for (std::thread& thread : threads) thread.join();

@@ -126,8 +126,7 @@ class CallTree {
     if (late == nullptr) return nullptr;
     late->declarations = Declarations::create(shared_, {}, DeclaredDetails::input_count,
                                               word_count<DeclaredDetails>);
-    out_of_memory_ = late->declarations == nullptr;
-    if (out_of_memory_) return nullptr;
+    if (!was_allocated(late->declarations)) return nullptr;
     late->id = next_id_;
     next_id_ += Declarations::variant_count;
     late->renew(node.epoch.load_own());
@@ -139,9 +138,7 @@ class CallTree {
   template <class Part>
   LAYERPROF_COLD Part* create_part(std::size_t count) noexcept {
     Part* part = out_of_memory_ ? nullptr : shared_.memory().create_array<Part>(count);
-    out_of_memory_ = part == nullptr;
-    if (out_of_memory_) shared_.count(Incident::out_of_memory);
-    return part;
+    return was_allocated(part) ? part : nullptr;
   }
 
   // Null if memory has run out.
@@ -158,6 +155,12 @@ class CallTree {
   }
 
  private:
+  bool was_allocated(const void* part) noexcept {
+    out_of_memory_ = part == nullptr;
+    if (out_of_memory_) shared_.count(Incident::out_of_memory);
+    return !out_of_memory_;
+  }
+
   Node*& bucket_of(const Node& parent, const NodeKey& key) noexcept {
     const std::uint64_t hash =
         mix(key.name_hash + parent.id) + static_cast<std::uint64_t>(key.index);
