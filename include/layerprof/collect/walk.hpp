@@ -74,11 +74,10 @@ void walk_figures(const Node& node, Visitor& visitor) {
         pools[i].allocations.load_acquire(), pools[i].peak_bytes.load_acquire()};
     if (record.allocated_bytes != 0 || record.freed_bytes != 0) visitor.add(record);
   }
-  if (!LAYERPROF_PERCENTILES || node.histogram == nullptr || all.calls == 0) return;
-  node.histogram->read(all.min_ticks, all.max_ticks,
-                       [&](std::uint32_t bucket, std::uint64_t calls) {
-                         visitor.add(BucketRecord{bucket, calls});
-                       });
+  if (!LAYERPROF_PERCENTILES || !node.histogram.is_allocated() || all.calls == 0) return;
+  node.histogram.read(all.min_ticks, all.max_ticks, [&](std::uint32_t bucket, std::uint64_t calls) {
+    visitor.add(BucketRecord{bucket, calls});
+  });
 }
 
 template <class Visitor>

@@ -271,8 +271,9 @@ class CallTree {
       node->counter = memory.create<CounterStatistics>();
       if (node->counter == nullptr) return nullptr;
     } else if constexpr (LAYERPROF_PERCENTILES) {
-      node->histogram = memory.create<Histogram>();
-      if (node->histogram == nullptr) return nullptr;
+      if (!node->histogram.allocate(memory)) return nullptr;
+      // Paths of one size would otherwise crowd into a few of the cache's sets.
+      if (node_count_ % 2 == 1 && memory.allocate(allocation_alignment) == nullptr) return nullptr;
     }
     return node;
   }

@@ -47,7 +47,7 @@ class Cursor {
     Variant& variant = *node.variant;
     node.parent->child_ticks += ticks;
     node.begin_ticks.store_relaxed(not_open);
-    if constexpr (LAYERPROF_PERCENTILES) node.histogram->add(ticks);
+    if constexpr (LAYERPROF_PERCENTILES) node.histogram.add(ticks);
     variant.statistics.add(begin_ticks, ticks, self_ticks);
     store_.own_ring().push(begin_ticks, ticks, variant.tag);
   }
@@ -104,7 +104,7 @@ class Cursor {
       return node->nested_calls.store_release(node->nested_calls.load_own() + 1);
     LateVariants* late = is_empty(details) ? nullptr : store_.tree().late_variants_of(*node);
     Variant& variant = late == nullptr ? *node->variant : late->select(details, shared());
-    if constexpr (LAYERPROF_PERCENTILES) node->histogram->add(ticks);
+    if constexpr (LAYERPROF_PERCENTILES) node->histogram.add(ticks);
     variant.statistics.add(begin_ticks, ticks, ticks);
     store_.own_ring().push(begin_ticks, ticks, variant.tag);
   }

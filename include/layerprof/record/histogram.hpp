@@ -1,7 +1,7 @@
 // Durations by size, for percentiles.
 #pragma once
 
-#include "layerprof/platform/atomic.hpp"
+#include "layerprof/platform/memory.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -34,6 +34,14 @@ struct Buckets {
 // next reading by 7 ns, so each call's bucket waits in `latest_` for the next call.
 class Histogram {
  public:
+  // False if memory has run out.
+  bool allocate(MemorySource& memory) noexcept {
+    calls_ = memory.create_array<Atomic<std::uint64_t>>(Buckets::count);
+    return is_allocated();
+  }
+
+  bool is_allocated() const noexcept { return calls_ != nullptr; }
+
   LAYERPROF_INLINE void add(std::uint64_t ticks) noexcept {
     Atomic<std::uint64_t>& calls = calls_[latest_.load_own()];
     calls.store_relaxed(calls.load_own() + 1);
@@ -42,7 +50,7 @@ class Histogram {
 
   // Release stores, for the reason given at Node::epoch.
   void clear() noexcept {
-    for (Atomic<std::uint64_t>& calls : calls_) calls.store_release(0);
+    for (std::size_t bucket = 0; bucket < Buckets::count; ++bucket) calls_[bucket].store_release(0);
     // The first call will count the bucket of a call that never was. This cancels it.
     latest_.store_release(0);
     calls_[0].store_release(UINT64_MAX);
@@ -60,7 +68,7 @@ class Histogram {
 
  private:
   Atomic<std::size_t> latest_{0};
-  Atomic<std::uint64_t> calls_[Buckets::count] = {};  // 32 bits would wrap in two minutes
+  Atomic<std::uint64_t>* calls_ = nullptr;  // 32 bits would wrap in two minutes
 };
 
 }  // namespace detail

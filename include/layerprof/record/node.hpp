@@ -37,8 +37,7 @@ constexpr std::uint64_t not_open = UINT64_MAX;
 struct NodeKey {
   std::uint64_t name_hash = 0;
   std::int64_t index = no_index;
-  std::uint64_t signature =
-      0;  // the kind of scope, its op's type, whether it has an index, and the like
+  std::uint64_t signature = 0;  // the kind of scope, its op's type, and the like
   std::uint8_t known_fields = 0;
 
   friend bool operator==(const NodeKey& a, const NodeKey& b) noexcept {
@@ -56,7 +55,7 @@ struct Node {
   Node* predicted_child = this;
   Node* predicted_sibling = this;
   Node* parent = nullptr;
-  Histogram* histogram = nullptr;
+  Histogram histogram;
 
   // The open call, or the last one.
   Variant* variant = nullptr;
@@ -182,7 +181,7 @@ struct Node {
     if (team.load_own() != nullptr) team.load_own()->clear();
     for (std::size_t i = 0; i < max_pools && pools.load_own() != nullptr; ++i)
       pools.load_own()[i].clear();
-    if (histogram != nullptr) histogram->clear();
+    if (histogram.is_allocated()) histogram.clear();
     if (declarations != nullptr) declarations->clear();
     if (counter != nullptr) counter->clear();
     nested_calls.store_release(0);

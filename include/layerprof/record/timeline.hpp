@@ -56,7 +56,7 @@ class Timeline {
     if (node.declarations != nullptr)
       node.select_variant(DeclaredDetails{details}, store_.shared());
     Variant& variant = *node.variant;
-    if constexpr (LAYERPROF_PERCENTILES) node.histogram->add(call.ticks);
+    if constexpr (LAYERPROF_PERCENTILES) node.histogram.add(call.ticks);
     const auto [begin_ticks, end_ticks] = call.slice;
     variant.statistics.add(begin_ticks, call.ticks, call.self_ticks);
     push_origin(store_.own_ring(), call.origin, variant.tag.epoch);

@@ -41,14 +41,7 @@ class TraceWriter {
     for (Tail& tail : tails_) tail.id = none;
     for (const Event& event : track.events) {
       if (track.kind == TrackKind::warps) name_warp(profile, track, event.origin);
-      // Both ends are rounded, not the duration, or slices that touch could come to overlap.
-      const std::uint64_t begin_ns = since_origin_ns(profile, event.begin_ticks);
-      sink_.put(",\n{\"ts\":");
-      sink_.put_thousandths(begin_ns);
-      if (is_call(track, event)) {
-        sink_.put(",\"dur\":");
-        sink_.put_thousandths(since_origin_ns(profile, event.end_ticks()) - begin_ns);
-      }
+      put_times(profile, event, is_call(track, event));
       if (event.origin.track != 0) put_origin(profile, track, event.origin);
       put_cached_tail(profile, track, event);
       if (!is_call(track, event)) {
@@ -114,6 +107,18 @@ class TraceWriter {
 
   std::uint64_t since_origin_ns(const ProfileData& profile, std::uint64_t ticks) const noexcept {
     return profile.clock.to_ns(ticks > origin_ticks_ ? ticks - origin_ticks_ : 0);
+  }
+
+  // In one piece, as this is most of what a save spends on an event.
+  LAYERPROF_INLINE void put_times(const ProfileData& profile, const Event& event, bool has_end) {
+    // Both ends are rounded, not the duration, or slices that touch could come to overlap.
+    const std::uint64_t begin_ns = since_origin_ns(profile, event.begin_ticks);
+    const std::uint64_t end_ns = since_origin_ns(profile, event.end_ticks());
+    sink_.put_at_most(3 * max_number_bytes, [&](char* out) {
+      out = write_fixed<3>(write_text(out, text_of(",\n{\"ts\":")), begin_ns);
+      if (!has_end) return out;
+      return write_fixed<3>(write_text(out, text_of(",\"dur\":")), end_ns - begin_ns);
+    });
   }
 
   template <class AnySink>

@@ -41,6 +41,13 @@ class Sink {
   void put_real(Real value) { next_ = write_real(number_space(), value); }
   void put_thousandths(std::uint64_t value) { next_ = write_fixed<3>(number_space(), value); }
 
+  // write(out) gives the end of what it wrote. The buffer must hold `size_bytes`.
+  template <class Write>
+  LAYERPROF_INLINE void put_at_most(std::size_t size_bytes, Write write) {
+    if (LAYERPROF_UNLIKELY(room() < size_bytes)) flush();
+    next_ = write(next_);
+  }
+
   // 1x12x23x23
   void put(const Shape& shape) {
     if (shape.rank() == 0) put(shape.has_value() ? "scalar" : "?");
