@@ -18,6 +18,6 @@ add_custom_target(run_benchmarks
   COMMAND scope_cost
   COMMAND worst_case
   COMMAND reports
-  COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/instructions.sh $<TARGET_FILE:scope_cost>
+  COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/instructions.sh $<TARGET_FILE:scope_cost> $<TARGET_FILE:reports>
   COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/build_cost.sh ${CMAKE_CXX_COMPILER}
   USES_TERMINAL VERBATIM)

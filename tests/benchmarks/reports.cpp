@@ -15,6 +15,7 @@ using Clock = std::chrono::steady_clock;
 using layerprof::op::Gemm;
 
 constexpr std::uint32_t ring_events = layerprof::detail::Limits{}.trace_events;
+constexpr layerprof::detail::Limits raised_limits{100'000};
 
 std::string scratch_file() {
   return std::filesystem::temp_directory_path() /
@@ -133,22 +134,24 @@ void large_table() {
               std::count(text.begin(), text.end(), '\n'), bench::percentile(times_ns, 0.1) / 1e6);
 }
 
-// The limit on paths is raised for it. They lie side by side, or in blocks of 100.
+// Side by side, or in blocks of 100.
+void record_paths(int paths, bool is_nested) {
+  for (int block = 0; block < paths / 100; ++block) {
+    const std::string name = "block" + std::to_string(block);
+    const std::uint32_t span = is_nested ? layerprof::begin_span(name) : 0;
+    for (int layer = is_nested ? 1 : 0; layer < 100; ++layer) {
+      PROFILE_SCOPE(name + ".layer" + std::to_string(layer), Gemm{64, 64, 64});
+    }
+    layerprof::end_span(span);
+  }
+}
+
 layerprof::Profile profile_of(int paths, bool is_nested, double& snapshot_ns) {
   layerprof::detail::Registry& registry = *layerprof::detail::process_registry();
   std::vector<char> memory(std::size_t{10'000} * static_cast<std::size_t>(paths));
-  layerprof::detail::Registry own(memory.data(), memory.size(), {100'000});
+  layerprof::detail::Registry own(memory.data(), memory.size(), raised_limits);
   layerprof::detail::module_slot.store_release(&own);  // as a reset gives no paths back
-  std::thread([paths, is_nested] {
-    for (int block = 0; block < paths / 100; ++block) {
-      const std::string name = "block" + std::to_string(block);
-      const std::uint32_t span = is_nested ? layerprof::begin_span(name) : 0;
-      for (int layer = is_nested ? 1 : 0; layer < 100; ++layer) {
-        PROFILE_SCOPE(name + ".layer" + std::to_string(layer), Gemm{64, 64, 64});
-      }
-      layerprof::end_span(span);
-    }
-  }).join();
+  std::thread(record_paths, paths, is_nested).join();
   snapshot_ns = bench::least_ns(5, [] { layerprof::snapshot(); });
   layerprof::Profile profile = layerprof::snapshot();
   layerprof::detail::module_slot.store_release(&registry);
@@ -176,6 +179,13 @@ void growth_with_paths(bool is_nested) {
     print(what, bench::least_ns(5, [&] { table(few, options); }),
           bench::least_ns(5, [&] { table(many, options); }));
   }
+}
+
+// Callgrind counts what runs in here: see instructions.sh.
+LAYERPROF_NOINLINE void all_reports() {
+  using layerprof::View;
+  const layerprof::Profile profile = layerprof::snapshot();
+  for (const View view : {View::tree, View::flat, View::op, View::prefix}) table(profile, {view});
 }
 
 // One thread records at a steady rate while this one flushes.
@@ -219,7 +229,13 @@ void streaming(bool with_cost, bool to_file) {
 
 }  // namespace
 
-int main() try {
+int main(int argc, char** argv) try {
+  if (argc == 3 && std::string(argv[1]) == "--paths") {
+    layerprof::detail::process_registry()->set_limits(raised_limits);
+    record_paths(std::stoi(argv[2]), true);
+    all_reports();
+    return EXIT_SUCCESS;
+  }
   trace_memory();
   save_speed(false);
   save_speed(true);
