@@ -19,10 +19,10 @@ void tell(const std::string& message) {
 // Needs no memory.
 inline void tell_plainly(const char* line) noexcept { write_to_stream(stderr, text_of(line)); }
 
-// "run.json" becomes "run.4711.json". A device keeps its name.
+// "run.json" becomes "run.4711.json".
 LAYERPROF_LAZY
 std::string with_process_id(std::string path) {
-  if (path.empty() || path.compare(0, 5, "/dev/") == 0) return path;
+  if (path.empty() || is_channel(path)) return path;
   const std::size_t last = path.find_last_of("./");
   const bool has_extension = last != std::string::npos && path[last] == '.';
   return path.insert(has_extension ? last : path.size(), '.' + integer_text(process_id()));
@@ -35,9 +35,10 @@ class SessionRun {
   SessionRun(Registry& registry, SessionOptions options)
       : registry_(registry), options_(std::move(options)) {
     for (const std::string& message : apply_environment(options_)) tell(message);
-    const bool is_forked = set_apart_from_parent(registry);
+    const std::uint32_t first_process_id = registry.session().first_process_id;
+    if (first_process_id != 0 && first_process_id != process_id_) set_apart_from_parent();
     for (std::string* path : {&options_.out, &options_.stream, &options_.report_file})
-      *path = absolute_path(is_forked ? with_process_id(*path) : *path);
+      *path = absolute_path(*path);
     if (options_.out == options_.stream) options_.out.clear();  // the stream has all that it would
     registry.set_limits({options_.max_paths, options_.max_depth, options_.trace_events});
     registry.set_schedule({options_.warmup_steps, options_.sample_every});
@@ -71,19 +72,29 @@ class SessionRun {
     const SaveResult saved = options_.out.empty() ? SaveResult() : save(profile, options_.out);
     // A run whose file was lost still gets its table.
     if (options_.report || !saved || !streamed) report(profile);
-    if (stream_ != nullptr) tell_result(streamed, options_.stream, stream_->dropped_events());
-    if (!options_.out.empty()) tell_result(saved, options_.out, profile.dropped_events());
+    if (stream_ != nullptr) tell_result(streamed, options_.stream, stream_->overwritten_events());
+    if (!options_.out.empty())
+      tell_result(saved, options_.out, overwritten_events(ProfileAccess::data(profile)));
   }
 
  private:
   static constexpr std::uint32_t max_touched_events = 1'000'000;  // a larger ring may never fill
 
-  // True in a child of a process that has had a session. That one reports what came before.
-  static bool set_apart_from_parent(Registry& registry) noexcept {
-    SessionSlot& slot = registry.session();
-    if (slot.first_process_id == 0) slot.first_process_id = slot.last_process_id = process_id();
-    if (std::exchange(slot.last_process_id, process_id()) != process_id()) registry.reset();
-    return slot.first_process_id != process_id();
+  // The parent reports what came before the fork, under the names as they were given.
+  void set_apart_from_parent() {
+    if (std::exchange(registry_.session().last_process_id, process_id_) != process_id_) {
+      registry_.reset();
+      registry_.set_recording(true);
+      if (Recorder* recorder = attach_this_thread()) recorder->end_left_out_step();
+    }
+    for (std::string* trace : {&options_.out, &options_.stream}) {
+      if (!is_channel(*trace)) continue;
+      tell("a forked child writes no trace to " + in_quotes(*trace) +
+           ", which its parent may be using; name a file");
+      trace->clear();
+    }
+    for (std::string* path : {&options_.out, &options_.stream, &options_.report_file})
+      *path = with_process_id(*path);
   }
 
   void set_device_limits(const SessionOptions& options) noexcept {

@@ -192,7 +192,9 @@ PROFILE_TEST("a clock that steps back leaves traces that nest, and what they lac
   for (const Trace& trace : {trace_now(), parse_trace(read_file(scratch / "run.json"))}) {
     CHECK(trace.slices.size() > scopes / 2);
     CHECK(trace.slices.size() + std::stoul(trace.at("/dropped_events")) == scopes);
+    CHECK(trace.at("/incidents/clock_overlap") == trace.at("/dropped_events"));
   }
+  CHECK_SILENT_ON(table_now({View::events}), "LAYERPROF_TRACE_EVENTS");
   for (const Row& row : rows_now()) CHECK(row.max_ns < us);
 }
 

@@ -1,8 +1,10 @@
 // What can happen to a process that has a session, on the real clock. Its argument picks which.
 #include <layerprof/layerprof.hpp>
 
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -83,16 +85,56 @@ void fork_while_busy() {
   for (std::thread& other : others) other.join();
 }
 
+void run_child_session() {
+  PROFILE_SESSION();
+  run_steps("child", 3);
+}
+
 void fork_a_session() {
   PROFILE_SESSION();
   run_steps("infer", 10);
   std::thread flusher = repeating([] { PROFILE_FLUSH_TRACE(); });
-  in_child([] {
-    PROFILE_SESSION();
-    run_steps("child", 3);
-  });
+  in_child(run_child_session);
   is_done = true;
   flusher.join();
+}
+
+void fork_workers() {
+  run_steps("load", 1);
+  in_child(run_child_session);
+  in_child(run_child_session);
+}
+
+void fork_while_not_recording() {
+  layerprof::SessionOptions options;
+  options.warmup_steps = 1;
+  PROFILE_SESSION(options);
+  PROFILE_STEP("left out");
+  PROFILE_SET_RECORDING(false);
+  in_child(run_child_session);
+}
+
+void cancel_a_flusher() {
+  PROFILE_SESSION();
+  run_steps("infer", 10);
+  std::thread([] {
+    ::pthread_cancel(::pthread_self());
+    PROFILE_FLUSH_TRACE();
+    layerprof::save(layerprof::snapshot(), "early.json");
+    ::pthread_testcancel();
+    std::_Exit(EXIT_FAILURE);
+  }).join();
+}
+
+// Without SA_RESTART, each signal ends a system call that waits.
+void write_under_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int) {};
+  ::sigaction(SIGALRM, &action, nullptr);
+  const itimerval each_millisecond{{0, 1000}, {0, 1000}};
+  ::setitimer(ITIMER_REAL, &each_millisecond, nullptr);
+  PROFILE_SESSION();
+  run_steps("infer", 2000);
 }
 
 void be_killed() {
@@ -133,6 +175,17 @@ void run_out_of_memory() {
   layerprof::print(layerprof::snapshot());
 }
 
+void get_memory_back() {
+  PROFILE_SESSION();
+  mappings_left = 0;
+  for (int i = 0; i < 200; ++i) {
+    PROFILE_SCOPE(layerprof::indexed("layer", i));
+  }
+  mappings_left = -1;
+  PROFILE_RESET();
+  run_steps("infer", 10);
+}
+
 }  // namespace
 
 // The C library's own calls do not come here.
@@ -149,12 +202,18 @@ extern "C" void* mmap(void* address, std::size_t size, int protection, int flags
 }
 
 int main(int /*argc*/, char** argv) {
-  const std::map<std::string, void (*)()> lives{{"exit_from_a_worker", exit_from_a_worker},
-                                                {"exit_during_a_flush", exit_during_a_flush},
-                                                {"fork_while_busy", fork_while_busy},
-                                                {"fork_a_session", fork_a_session},
-                                                {"be_killed", be_killed},
-                                                {"move_between_cores", move_between_cores},
-                                                {"run_out_of_memory", run_out_of_memory}};
+  const std::map<std::string, void (*)()> lives{
+      {"exit_from_a_worker", exit_from_a_worker},
+      {"exit_during_a_flush", exit_during_a_flush},
+      {"fork_while_busy", fork_while_busy},
+      {"fork_a_session", fork_a_session},
+      {"fork_workers", fork_workers},
+      {"fork_while_not_recording", fork_while_not_recording},
+      {"cancel_a_flusher", cancel_a_flusher},
+      {"write_under_signals", write_under_signals},
+      {"get_memory_back", get_memory_back},
+      {"be_killed", be_killed},
+      {"move_between_cores", move_between_cores},
+      {"run_out_of_memory", run_out_of_memory}};
   lives.at(argv[1])();
 }

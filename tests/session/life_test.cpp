@@ -64,6 +64,44 @@ TEST_CASE_FIXTURE(Life, "R5: a child's own session has only its calls, in files 
   }
 }
 
+TEST_CASE_FIXTURE(Life, "workers of a parent with no session each get their own files") {
+  const Outcome outcome = live("fork_workers");
+  CHECK(scratch.names().size() == 4);
+  CHECK_SILENT_ON(outcome.err, "load");
+}
+
+TEST_CASE_FIXTURE(Life, "a child's session records whatever its parent had turned off") {
+  CHECK_SAYS(live("fork_while_not_recording").err, "child: 3 steps");
+}
+
+TEST_CASE_FIXTURE(Life, "a child keeps its trace out of its parent's standard output") {
+  const Outcome outcome = live("fork_a_session", "LAYERPROF_STREAM=/dev/stdout");
+  CHECK(parse_trace(outcome.out).slices.size() == 20);
+  CHECK_SAYS(outcome.err, "a forked child writes no trace to");
+}
+
+TEST_CASE_FIXTURE(Life, "a thread is cancelled after its flush or save, not inside") {
+  CHECK(live("cancel_a_flusher").status == 0);
+  CHECK(slices_named("early.json", "infer") == 10);
+}
+
+TEST_CASE_FIXTURE(Life, "signals do not cut short a trace that waits for its reader") {
+  live("write_under_signals | (sleep 0.5; cat >piped.json)", "LAYERPROF_OUT=/dev/stdout");
+  CHECK(slices_named("piped.json", "infer") == 2000);
+
+  run("mkfifo " + scratch / "fifo");
+  live("write_under_signals & sleep 0.5; timeout 20 cat " + scratch / "fifo" + " >" +
+           scratch / "late.json" + "; wait",
+       "LAYERPROF_OUT=fifo");
+  CHECK(slices_named("late.json", "infer") == 2000);
+}
+
+TEST_CASE_FIXTURE(Life, "a thread that ran out of memory tries again after a reset") {
+  const Outcome outcome = live("get_memory_back");
+  CHECK_SAYS(outcome.err, "infer: 10 steps");
+  CHECK_SILENT_ON(outcome.err, "(other)");
+}
+
 TEST_CASE_FIXTURE(Life, "a killed process leaves a valid stream with all that was flushed") {
   CHECK(live("be_killed").status == 128 + SIGKILL);
   CHECK(trace("stream.json").slices.size() == 60);

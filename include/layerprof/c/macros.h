@@ -47,9 +47,9 @@
 #define LAYERPROF_END_SPAN(span) LAYERPROF_C_DO(layerprof_end(span))
 
 /* `id` is a SEQUENCE, or any layerprof_span variable that starts as 0. */
-#define LAYERPROF_NEXT(id, ...) LAYERPROF_C_DO(id = layerprof_next(id, LAYERPROF_C_PLAIN(__VA_ARGS__)))
-#define LAYERPROF_NEXT_INDEXED(id, ...) LAYERPROF_C_DO(id = layerprof_next(id, LAYERPROF_C_INDEXED(__VA_ARGS__)))
-#define LAYERPROF_END_SEQUENCE(id) LAYERPROF_C_DO(layerprof_end(id), id = 0)
+#define LAYERPROF_NEXT(id, ...) LAYERPROF_C_DO((id) = layerprof_next(id, LAYERPROF_C_PLAIN(__VA_ARGS__)))
+#define LAYERPROF_NEXT_INDEXED(id, ...) LAYERPROF_C_DO((id) = layerprof_next(id, LAYERPROF_C_INDEXED(__VA_ARGS__)))
+#define LAYERPROF_END_SEQUENCE(id) LAYERPROF_C_DO(layerprof_end(id), (id) = 0)
 
 /* Of the innermost scope or span. Either name may be null. */
 #define LAYERPROF_DESCRIBE(op, kernel) LAYERPROF_C_DO(layerprof_describe(op, kernel))
@@ -65,7 +65,7 @@
 #define LAYERPROF_CONTEXT(id) LAYERPROF_C_KEEP_AS(layerprof_context, id, , layerprof_current_context())
 #define LAYERPROF_SPAN_CONTEXT(id, span) LAYERPROF_C_KEEP_AS(layerprof_context, id, , layerprof_span_context(span))
 #define LAYERPROF_BEGIN_ADOPT(id, context) LAYERPROF_C_KEEP_AS(layerprof_adoption, id, , layerprof_begin_adoption(context))
-#define LAYERPROF_END_ADOPT(id) LAYERPROF_C_DO(layerprof_end_adoption(&id))
+#define LAYERPROF_END_ADOPT(id) LAYERPROF_C_DO(layerprof_end_adoption(&(id)))
 
 /* Applies the LAYERPROF_* environment variables, and reports at END_SESSION or at exit. */
 #define LAYERPROF_SESSION() LAYERPROF_C_DO(layerprof_begin_session())

@@ -6,6 +6,13 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
+constexpr auto overlap_incident = static_cast<std::size_t>(Incident::clock_overlap);
+
+// The dropped events that a larger ring would have kept.
+inline std::uint64_t overwritten_events(const ProfileData& profile) noexcept {
+  return profile.dropped_events - profile.incidents[overlap_incident];
+}
+
 LAYERPROF_LAZY
 bool is_inside(const TrackData& track, std::uint32_t path, std::uint32_t outer) noexcept {
   do {

@@ -92,7 +92,9 @@ void tidy(ProfileData& profile) {
   for (TrackData& track : profile.tracks) {
     drop_unused_paths(track);
     add_open_events(track, profile.clock.taken_ticks);
-    profile.dropped_events += OverlapFilter<Lazy>().remove_from(track);
+    const std::uint64_t overlapping = OverlapFilter<Lazy>().remove_from(track);
+    profile.dropped_events += overlapping;
+    profile.incidents[overlap_incident] += overlapping;
     order_by_begin(track);
     if (!track.paths.empty()) used.push_back(std::move(track));
   }

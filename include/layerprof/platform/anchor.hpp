@@ -34,7 +34,7 @@ bool needs_anchor() noexcept {
 LAYERPROF_LAZY
 void leave_anchor(void* pointer) noexcept {
   char name[sizeof LAYERPROF_ANCHOR_NAME + anchor_digits] = LAYERPROF_ANCHOR_NAME;
-  std::uint64_t address = reinterpret_cast<std::uintptr_t>(pointer);
+  auto address = reinterpret_cast<std::uintptr_t>(pointer);
   for (std::size_t i = 0; i < anchor_digits; ++i, address /= 16) {
     name[sizeof name - 2 - i] = static_cast<char>('a' + address % 16);
   }

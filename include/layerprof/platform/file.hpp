@@ -9,7 +9,6 @@
 #include "layerprof/platform/system.hpp"
 
 #if LAYERPROF_POSIX
-#include <pthread.h>
 #include <sys/stat.h>
 
 #include <csignal>
@@ -53,11 +52,51 @@ class WriteSignalsHeld {
 #endif
 };
 
-inline void write_to_stream(std::FILE* stream, Text text) noexcept {
-  [[maybe_unused]] const WriteSignalsHeld held;
-  // A report that cannot be shown has nowhere to say so.
-  static_cast<void>(std::fwrite(text.data, 1, text.size, stream));
-  static_cast<void>(std::fflush(stream));
+// False on an error, which is then in errno. Nothing stays buffered, so a forked child has nothing
+// to write again.
+inline bool write_to_stream(std::FILE* stream, Text text) noexcept {
+  [[maybe_unused]] const CancellationHeld cancellation;
+  [[maybe_unused]] const WriteSignalsHeld signals;
+#if LAYERPROF_POSIX
+  // Not fwrite, which gives up when a signal's handler returns or a non-blocking pipe is full.
+  if (const int file = ::fileno(stream); file >= 0) {
+    ::flockfile(stream);
+    static_cast<void>(std::fflush(stream));  // the host's own text comes first
+    while (text.size != 0) {
+      const ssize_t size = ::write(file, text.data, text.size);
+      if (size > 0) {
+        text = {text.data + size, text.size - static_cast<std::size_t>(size)};
+      } else if (size < 0 && (errno == EINTR || errno == EAGAIN)) {
+        pause_briefly();
+      } else {
+        break;
+      }
+    }
+    ::funlockfile(stream);
+    return text.size == 0;
+  }
+#endif
+  return std::fwrite(text.data, 1, text.size, stream) == text.size && std::fflush(stream) == 0;
+}
+
+#if LAYERPROF_POSIX
+inline bool is_behind(std::FILE* stream, const struct stat& file) noexcept {
+  struct stat behind {};
+  return ::fstat(::fileno(stream), &behind) == 0 && behind.st_dev == file.st_dev &&
+         behind.st_ino == file.st_ino;
+}
+#endif
+
+// A pipe, a device or a standard stream: what has no folder to make a file of another name in.
+LAYERPROF_LAZY
+bool is_channel([[maybe_unused]] const std::string& path) noexcept {
+#if LAYERPROF_POSIX
+  struct stat file {};
+  return ::stat(path.c_str(), &file) == 0 &&
+         (!S_ISREG(file.st_mode) || is_behind(stdout, file) || is_behind(stderr, file));
+#else
+  return false;
+#endif
 }
 
 // So that it names the same file after the program changes folder.
@@ -98,20 +137,18 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
-  // Nothing stays buffered, so a forked child has nothing to write again.
   void write(Text text) noexcept {
-    if (error_ != 0 || stream_ == nullptr) return;
-    [[maybe_unused]] const WriteSignalsHeld held;
-    if (std::fwrite(text.data, 1, text.size, stream_) != text.size || std::fflush(stream_) != 0) {
-      fail();
-    }
+    if (error_ == 0 && stream_ != nullptr && !write_to_stream(stream_, text)) fail();
   }
 
   // The next write goes over it. It is left out where there is no going back, as in a pipe.
-  void write_for_now(Text text) noexcept {
+  void write_for_now([[maybe_unused]] Text text) noexcept {
+#if LAYERPROF_POSIX
     if (error_ != 0 || stream_ == nullptr || !can_go_back_) return;
     write(text);
-    if (error_ == 0 && std::fseek(stream_, -static_cast<long>(text.size), SEEK_CUR) != 0) fail();
+    if (error_ == 0 && ::lseek(::fileno(stream_), -static_cast<off_t>(text.size), SEEK_CUR) < 0)
+      fail();
+#endif
   }
 
   void finish() noexcept {
@@ -129,6 +166,7 @@ class OutputFile {
   }
 
   void close() noexcept {
+    [[maybe_unused]] const CancellationHeld held;
     if (stream_ != nullptr && stream_ != stdout && stream_ != stderr && std::fclose(stream_) != 0) {
       fail();
     }
@@ -136,7 +174,10 @@ class OutputFile {
   }
 
   void open_unbuffered(const std::string& path, const char* how) noexcept {
-    stream_ = std::fopen(path.c_str(), how);
+    [[maybe_unused]] const CancellationHeld held;
+    do {
+      stream_ = std::fopen(path.c_str(), how);  // a FIFO waits here for its reader
+    } while (stream_ == nullptr && errno == EINTR);
     if (stream_ != nullptr) static_cast<void>(std::setvbuf(stream_, nullptr, _IONBF, 0));
   }
 
@@ -152,12 +193,6 @@ class OutputFile {
   }
 
 #if LAYERPROF_POSIX
-  static bool is_behind(std::FILE* stream, const struct stat& file) noexcept {
-    struct stat behind {};
-    return ::fstat(::fileno(stream), &behind) == 0 && behind.st_dev == file.st_dev &&
-           behind.st_ino == file.st_ino;
-  }
-
   // A link stays a link: the file that it leads to is the one replaced.
   void follow_links() {
     constexpr int max_links = 40;

@@ -7,6 +7,7 @@
 #include "layerprof/platform/environment.hpp"
 
 #if defined(__unix__) || defined(__APPLE__)
+#include <pthread.h>
 #include <unistd.h>
 
 #include <ctime>
@@ -19,10 +20,25 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
+// While it lives, pthread_cancel waits. Its unwinding would end the process at the first noexcept.
+class CancellationHeld {
+ public:
+#if defined(PTHREAD_CANCEL_DISABLE)
+  CancellationHeld() noexcept { ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous_); }
+  ~CancellationHeld() { ::pthread_setcancelstate(previous_, &previous_); }
+  CancellationHeld(const CancellationHeld&) = delete;
+  CancellationHeld& operator=(const CancellationHeld&) = delete;
+
+ private:
+  int previous_ = 0;
+#endif
+};
+
 #if LAYERPROF_POSIX
 inline std::uint32_t process_id() noexcept { return static_cast<std::uint32_t>(::getpid()); }
 inline bool is_terminal(std::FILE* stream) noexcept { return ::isatty(::fileno(stream)) != 0; }
 inline void pause_briefly() noexcept {
+  [[maybe_unused]] const CancellationHeld held;
   const timespec pause{0, 50'000};
   ::nanosleep(&pause, nullptr);
 }

@@ -137,14 +137,14 @@ class CallTree {
   // Likewise.
   template <class Part>
   LAYERPROF_COLD Part* create_part(std::size_t count) noexcept {
-    Part* part = out_of_memory_ ? nullptr : shared_.memory().create_array<Part>(count);
+    Part* part = is_still_out_of_memory() ? nullptr : shared_.memory().create_array<Part>(count);
     return was_allocated(part) ? part : nullptr;
   }
 
   // Null if memory has run out.
   LAYERPROF_LAZY
   Track* add_track(const TrackSpec& spec) noexcept {
-    Track* track = shared_.memory().create<Track>();
+    auto* track = shared_.memory().create<Track>();
     if (track == nullptr) return nullptr;
     static_cast<TrackSpec&>(*track) = spec;
     track->number = shared_.next_track_number();
@@ -155,6 +155,14 @@ class CallTree {
   }
 
  private:
+  // Until the next reset. Each failed try is a system call, and leaks the parts that it did get.
+  bool is_still_out_of_memory() noexcept {
+    const std::uint32_t epoch = shared_.epoch();
+    if (tried_epoch_ != epoch) out_of_memory_ = false;
+    tried_epoch_ = epoch;
+    return out_of_memory_;
+  }
+
   bool was_allocated(const void* part) noexcept {
     out_of_memory_ = part == nullptr;
     if (out_of_memory_) shared_.count(Incident::out_of_memory);
@@ -219,8 +227,7 @@ class CallTree {
 
   LAYERPROF_LAZY
   Node* create(Node& parent, const NodeSpec& spec) noexcept {
-    // Memory is never freed, so each failed try would leak the parts that it did get.
-    if (out_of_memory_ && spec.kind != PathKind::other) return nullptr;
+    if (is_still_out_of_memory() && spec.kind != PathKind::other) return nullptr;
     const Name* name = nullptr;
     if (spec.kind != PathKind::other) {
       name = shared_.intern({spec.name, spec.key.name_hash});
@@ -290,6 +297,7 @@ class CallTree {
   std::uint32_t track_count_ = 0;
   std::uint32_t next_id_ = 1;                 // roots are 0
   Incident overflow_ = Incident::path_limit;  // why the latest (other) call began
+  std::uint32_t tried_epoch_ = 0;             // of the latest try for memory
   bool out_of_memory_ = false;
 };
 

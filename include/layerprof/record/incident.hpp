@@ -16,6 +16,7 @@ enum class Incident : std::uint8_t {
   stray_end,
   interrupted,
   clock_stepped_back,
+  clock_overlap,
   numbered_at_root,
   counter_not_finite,
   details_limit,
@@ -74,6 +75,9 @@ constexpr IncidentText text_for(Incident incident) noexcept {
               "interrupted the profiler, as a signal handler can, and went unrecorded"};
     case Incident::clock_stepped_back:
       return {"clock_stepped_back", "saw the clock step back, and got no time of their own"};
+    case Incident::clock_overlap:
+      return {"clock_overlap",
+              "overlapped others after the clock stepped back, and went from the trace"};
     case Incident::numbered_at_root:
       return {"numbered_at_root", "used numbered() outside any scope, and got no index"};
     case Incident::counter_not_finite:

@@ -27,9 +27,11 @@ LAYERPROF_LAZY
 void* create_process_registry() noexcept {
   auto* pages = static_cast<char*>(map_pages(MemorySource::chunk_bytes));
   if (pages == nullptr) return nullptr;
-  return new (pages)
-      Registry(pages + sizeof(Registry), MemorySource::chunk_bytes - sizeof(Registry), {},
-               MemorySource::Growth::from_system);
+  auto* registry =
+      new (pages) Registry(pages + sizeof(Registry), MemorySource::chunk_bytes - sizeof(Registry),
+                           {}, MemorySource::Growth::from_system);
+  registry->session().first_process_id = this_thread_identity().process_id;
+  return registry;
 }
 
 LAYERPROF_LAZY

@@ -12,10 +12,11 @@ struct SessionSlot {
   Atomic<std::uint32_t> process_id{0};  // of the process that began it; 0 if there is none
   Atomic<std::uint64_t> lock_holder{0};
 
+  std::uint32_t first_process_id = 0;  // that created the registry, which tells a forked child
+
   // The lock guards these.
   void (*flush)() = nullptr;
-  std::uint32_t first_process_id = 0;  // of all sessions so far, which tells a forked child
-  std::uint32_t last_process_id = 0;
+  std::uint32_t last_process_id = 0;  // of the latest session
 };
 
 class Registry;

@@ -47,8 +47,8 @@ Report report_of(const ProfileData& profile, const TableOptions& options,
   note_device_overhead(notes, profile);
   note_recording(notes, profile);
   note_time_left_out(notes, tree, profile.schedule);
-  if (options.view == View::events && profile.dropped_events != 0) {
-    notes.push_back(dropped_events_note(profile.dropped_events));
+  if (options.view == View::events && overwritten_events(profile) != 0) {
+    notes.push_back(dropped_events_note(overwritten_events(profile)));
   }
   return report;
 }

@@ -40,6 +40,7 @@ class BasicTraceStream {
       for (const TrackData& track : profile.tracks) write_track(track);
       writer_.write_crossing_events(profile);
       profile.dropped_events = dropped_events_.load_relaxed();
+      profile.incidents[overlap_incident] = overlapping_events_;
       writer_.write_statistics(profile);
       writer_.flush();
       file_.finish();
@@ -48,6 +49,11 @@ class BasicTraceStream {
   }
 
   std::uint64_t dropped_events() const noexcept { return dropped_events_.load_relaxed(); }
+
+  // Once it is closed.
+  std::uint64_t overwritten_events() const noexcept {
+    return dropped_events() - overlapping_events_;
+  }
 
  private:
   // A clock that stands still would otherwise hold back every event.
@@ -98,7 +104,9 @@ class BasicTraceStream {
     std::uint64_t lost = profile.dropped_events + last_.forgotten_events;
     for (TrackData& track : profile.tracks) {
       OverlapFilter<Lazy>& overlaps = state_of(track).overlaps;
-      lost += overlaps.remove_from(track);
+      const std::uint64_t overlapping = overlaps.remove_from(track);
+      overlapping_events_ += overlapping;
+      lost += overlapping;
       overlaps.forget_early_calls();
     }
     dropped_events_.fetch_add(lost);
@@ -161,6 +169,7 @@ class BasicTraceStream {
   TraceWriter<OutputFile<Lazy>> writer_;
   List<TrackState> tracks_;  // by id
   Atomic<std::uint64_t> dropped_events_{0};
+  std::uint64_t overlapping_events_ = 0;  // of those
   Atomic<std::uint64_t> lock_holder_{0};
   bool is_closed_ = false;
 };
