@@ -20,5 +20,6 @@ export -f tidy
 sed -n 's/^ *"file": "\(.*\.c\(pp\|xx\)\?\)",\?$/\1/p' build/lint/compile_commands.json | sort -u |
   xargs -d '\n' -n 1 -P "$(nproc)" bash -c 'tidy "$0"'
 # CMake does not build these.
-clang-tidy --quiet tests/build/{engine,wrapped}.cpp tests/modules/{link,chain,bare_host}.cpp -- -std=c++17 -Iinclude
+clang-tidy --quiet tests/build/{engine,wrapped}.cpp tests/modules/{link,chain,bare_host}.cpp -- \
+  -std=c++17 -Iinclude -DLINK=archive -DWORDS=1
 clang-tidy --quiet tests/build/firmware.cpp -- -std=c++17 -Iinclude -D__ARM_ARCH_PROFILE="'M'"
