@@ -11,8 +11,9 @@ cmake --preset test -B build/lint -DLAYERPROF_BUILD_BENCHMARKS=ON -DLAYERPROF_BU
   -DLAYERPROF_BUILD_GGML=ON >/dev/null
 # Test files are joined in batches under build/, so their configuration has to be named.
 tidy() {
-  local options=()
-  [[ $1 != "$PWD"/build/* ]] || options=(--config-file=tests/.clang-tidy --checks=-bugprone-suspicious-include)
+  # Each program has all the headers to analyse, and the default budget takes 20 s for each.
+  local options=('--extra-arg='{-Xclang,-analyzer-config,-Xclang,max-nodes=50000})
+  [[ $1 != "$PWD"/build/* ]] || options+=(--config-file=tests/.clang-tidy --checks=-bugprone-suspicious-include)
   clang-tidy --quiet -p build/lint "${options[@]}" "$1"
 }
 export -f tidy
