@@ -10,11 +10,13 @@ layerprof_require_headers(layerprof_eigen Eigen/Core SUFFIX eigen3
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_library(test_support STATIC support/main.cpp support/process.cpp support/reports.cpp support/trace.cpp)
+add_library(test_support STATIC support/main.cpp support/process.cpp support/reports.cpp support/trace.cpp
+            support/$<IF:$<PLATFORM_ID:Windows>,run_windows,run_posix>.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC
   layerprof_development doctest::doctest nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS PRIVATE "EMULATOR=\"${emulator}\"")
 
 # layerprof_add_tests(<program> <files>... THREADED <those of them that TSan builds>...)
 function(layerprof_add_tests program)
@@ -107,7 +109,9 @@ target_link_options(first_plugin PRIVATE LINKER:--gc-sections)
 
 add_dependencies(unit_tests first_plugin second_plugin)
 
-add_subdirectory(cuda)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(cuda)
+endif()
 
 if(LAYERPROF_SANITIZE STREQUAL thread)
   return()
@@ -130,6 +134,8 @@ target_link_libraries(reflect_tests PRIVATE reflect_with_names layerprof_pfr)
 layerprof_add_tests(global_new_tests record/global_new_test.cpp)
 set_tests_properties(record/global_new PROPERTIES ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
 
+layerprof_add_tests(bare_metal_tests bare_metal/bad_input_test.cpp bare_metal/recording_test.cpp)
+
 # The rest gains little from sanitizers.
 if(LAYERPROF_SANITIZE)
   return()
@@ -137,14 +143,23 @@ endif()
 
 layerprof_add_program(reference_counts cost/reference_counts.cpp)
 target_link_libraries(reference_counts PRIVATE nlohmann_json::nlohmann_json)
-layerprof_add_program(life_program session/life_program.cpp)
-layerprof_add_program(real_time_program session/real_time_program.cpp)
-layerprof_add_tests(program_tests
-  cost/reference_test.cpp record/interruptions_test.cpp session/examples_test.cpp session/life_test.cpp)
+# These need Linux's own signals, seccomp and limits, which an emulator does not pass on.
+if(NOT CMAKE_CROSSCOMPILING)
+  layerprof_add_program(life_program session/life_program.cpp)
+  target_compile_options(life_program PRIVATE -O0)
+  layerprof_add_program(real_time_program session/real_time_program.cpp)
+  set(native_tests record/interruptions_test.cpp session/life_test.cpp)
+endif()
+layerprof_add_tests(program_tests cost/reference_test.cpp session/examples_test.cpp ${native_tests})
 target_compile_definitions(program_tests PRIVATE
   DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data"
   PROGRAM_DIR="${CMAKE_CURRENT_BINARY_DIR}"
   EXAMPLE_DIR="$<TARGET_FILE_DIR:simpleconv3>")
+
+# The rest is the same for any target.
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
 
 find_path(relacy_include_dir relacy/relacy.hpp)
 if(relacy_include_dir OR DEFINED ENV{CI})
@@ -171,10 +186,10 @@ add_build_test(single_header single_header ${CMAKE_CXX_COMPILER} ${layerprof_pfr
 add_build_test(subdirectory subdirectory ${CMAKE_CXX_COMPILER} ${CMAKE_COMMAND})
 add_build_test(plugin plugin g++)
 add_build_test(bare_host bare_host g++)
-add_build_test(cortex_m0 cortex_m0 arm-none-eabi-g++)
 
 # Each of these compiles the reports anew, and the unit tests already run those optimised.
-foreach(program host_program life_program reference_counts reflect_tests reflect_with_names global_new_tests)
+foreach(program host_program reference_counts reflect_tests reflect_with_names global_new_tests
+        bare_metal_tests)
   target_compile_options(${program} PRIVATE -O0)
 endforeach()
 set_source_files_properties(c/interface_test.cpp PROPERTIES COMPILE_OPTIONS -O0)

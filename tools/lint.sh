@@ -23,4 +23,9 @@ sed -n 's/^ *"file": "\(.*\.c\(pp\|xx\)\?\)",\?$/\1/p' build/lint/compile_comman
 # CMake does not build these.
 clang-tidy --quiet tests/build/{engine,wrapped}.cpp tests/modules/{link,chain,bare_host}.cpp -- \
   -std=c++17 -Iinclude -DLINK=archive -DWORDS=1
-clang-tidy --quiet tests/build/firmware.cpp -- -std=c++17 -Iinclude -D__ARM_ARCH_PROFILE="'M'"
+firmware=(-std=c++17 -Iinclude -Iexamples/cortex_m{,/board} -DBOARD_HZ=1 -DLAYERPROF_BARE_METAL=1 -DSAVE_PROFILE=0
+  -DCLOCK=DwtClock -DUSES=table --target=armv7em-none-eabi -fno-exceptions)
+while read -r folder; do firmware+=(-isystem "$folder"); done < <(
+  arm-none-eabi-g++ -E -v -xc++ /dev/null 2>&1 | sed -n 's|^ \(/.*arm-none-eabi/include.*\)$|\1|p' | grep -v ' ')
+clang-tidy --quiet examples/cortex_m/{main,board/board}.cpp tests/cortex_m/timing_test.cpp \
+  tests/benchmarks/footprint.cpp -- "${firmware[@]}"

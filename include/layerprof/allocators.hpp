@@ -6,6 +6,7 @@
 #include <vector>  // for std::allocator_traits, at a fraction of the compile time of <memory>
 
 #include "layerprof/platform/completes.hpp"
+#include "layerprof/platform/heap.hpp"
 #include "layerprof/record/own_memory.hpp"
 #include "layerprof/scope.hpp"
 
@@ -104,7 +105,7 @@ void* try_allocate(std::size_t size_bytes, std::size_t alignment) noexcept {
   if (size_bytes == 0) size_bytes = 1;
   if (alignment == 0) return std::malloc(size_bytes);
   const std::size_t padded_bytes = (size_bytes + alignment - 1) / alignment * alignment;
-  return padded_bytes < size_bytes ? nullptr : std::aligned_alloc(alignment, padded_bytes);
+  return padded_bytes < size_bytes ? nullptr : allocate_aligned(padded_bytes, alignment);
 }
 
 constexpr HashedText host_pool() noexcept { return hashed(text_of("host")); }
@@ -150,10 +151,10 @@ void* global_new_or_null(std::size_t size_bytes, std::size_t alignment) noexcept
 
 // What it does not know is the profiler's own, or an Allocator's.
 LAYERPROF_LAZY
-LAYERPROF_NOINLINE void global_delete(void* memory) noexcept {
+LAYERPROF_NOINLINE void global_delete(void* memory, bool is_aligned) noexcept {
   constexpr HashedText host = host_pool();
   if (const PoolAccess<Lazy> pool(host); pool) pool.free_at(memory);
-  std::free(memory);
+  is_aligned ? free_aligned(memory) : std::free(memory);
 }
 
 }  // namespace detail
@@ -181,14 +182,14 @@ LAYERPROF_NAMESPACE_END
                           const std::nothrow_t&) noexcept {                                       \
     return ::layerprof::detail::global_new_or_null(size, static_cast<std::size_t>(alignment));    \
   }                                                                                               \
-  LAYERPROF_DEFINE_DELETE(free, void* memory)                                                     \
-  LAYERPROF_DEFINE_DELETE(free, void* memory, std::size_t)                                        \
-  LAYERPROF_DEFINE_DELETE(free, void* memory, const std::nothrow_t&)                              \
-  LAYERPROF_DEFINE_DELETE(free, void* memory, std::align_val_t)                                   \
-  LAYERPROF_DEFINE_DELETE(free, void* memory, std::size_t, std::align_val_t)                      \
-  LAYERPROF_DEFINE_DELETE(free, void* memory, std::align_val_t, const std::nothrow_t&)
-#define LAYERPROF_DEFINE_DELETE(free, ...) \
-  void operator free(__VA_ARGS__) noexcept { ::layerprof::detail::global_delete(memory); }
+  LAYERPROF_DEFINE_DELETE(free, false, void* memory)                                              \
+  LAYERPROF_DEFINE_DELETE(free, false, void* memory, std::size_t)                                 \
+  LAYERPROF_DEFINE_DELETE(free, false, void* memory, const std::nothrow_t&)                       \
+  LAYERPROF_DEFINE_DELETE(free, true, void* memory, std::align_val_t)                             \
+  LAYERPROF_DEFINE_DELETE(free, true, void* memory, std::size_t, std::align_val_t)                \
+  LAYERPROF_DEFINE_DELETE(free, true, void* memory, std::align_val_t, const std::nothrow_t&)
+#define LAYERPROF_DEFINE_DELETE(free, is_aligned, ...) \
+  void operator free(__VA_ARGS__) noexcept { ::layerprof::detail::global_delete(memory, is_aligned); }
 #else
 #define LAYERPROF_GLOBAL_NEW() static_assert(true, "This takes the semicolon.")
 #endif

@@ -60,7 +60,12 @@
 // LAYERPROF_CLOCK, if defined, names a type that replaces the CPU's counter:
 //   static std::uint64_t now();
 //   static std::uint64_t ticks_per_second();
-//   static constexpr int bits = 24;  // only for a counter that wraps before 64 bits
+//   static constexpr int bits = 24;            // only for a counter that wraps before 64 bits
+//   static constexpr bool counts_down = true;  // only for one that does
+// On bare metal it can be a ready one, such as layerprof::DwtClock<64000000>.
+
+// LAYERPROF_INTERRUPT_GUARD, if defined, names a type whose objects keep interrupts out while they
+// live. Bare metal needs one on processors other than Cortex-M and RISC-V.
 
 #if LAYERPROF_LEVEL < 1
 #error "LAYERPROF_LEVEL starts at 1. To remove every scope, set LAYERPROF_ENABLED=0."
@@ -71,7 +76,11 @@
 #endif
 
 #if LAYERPROF_BARE_METAL && LAYERPROF_ENABLED && !defined(LAYERPROF_CLOCK)
-#error "LAYERPROF_BARE_METAL needs a clock: declare one and name it in LAYERPROF_CLOCK."
+#error "LAYERPROF_BARE_METAL needs a clock in LAYERPROF_CLOCK, such as layerprof::DwtClock<hz>."
+#endif
+
+#if LAYERPROF_BARE_METAL && LAYERPROF_PERCENTILES
+#error "Bare metal has no percentiles: a histogram takes 6 KB for each path."
 #endif
 
 // The version, the source's digest and each switch that changes the layout of shared state are

@@ -1,7 +1,7 @@
-// The CUDA macros, and what the others become in device code. scope.hpp includes this last.
+// The CUDA macros, and what the others become in device code.
 #pragma once
 
-#include "layerprof/config.hpp"
+#include "layerprof/macros.hpp"
 
 // clang-format off
 

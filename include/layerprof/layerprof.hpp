@@ -5,7 +5,9 @@
 #include "layerprof/layers/summary.hpp"
 #include "layerprof/scope.hpp"
 
-#if !LAYERPROF_BARE_METAL
+#if LAYERPROF_BARE_METAL
+#include "layerprof/report/compact/print.hpp"
+#else
 #include "layerprof/allocators.hpp"
 #include "layerprof/collect/capture.hpp"
 #include "layerprof/report/summary_table.hpp"

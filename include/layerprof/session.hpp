@@ -23,7 +23,7 @@ inline void tell_plainly(const char* line) noexcept { write_to_stream(stderr, te
 LAYERPROF_LAZY
 std::string with_process_id(std::string path) {
   if (path.empty() || is_channel(path)) return path;
-  const std::size_t last = path.find_last_of("./");
+  const std::size_t last = path.find_last_of("./\\");
   const bool has_extension = last != std::string::npos && path[last] == '.';
   return path.insert(has_extension ? last : path.size(), '.' + integer_text(process_id()));
 }

@@ -344,4 +344,38 @@
 
 #endif
 
+#if LAYERPROF_BARE_METAL
+
+#ifdef PROFILE_ADD_BUFFER
+#pragma message(LAYERPROF_TAKEN("ADD_BUFFER"))
+#else
+#define PROFILE_ADD_BUFFER LAYERPROF_ADD_BUFFER
+#endif
+
+#ifdef PROFILE_SET_BUFFER_HOOK
+#pragma message(LAYERPROF_TAKEN("SET_BUFFER_HOOK"))
+#else
+#define PROFILE_SET_BUFFER_HOOK LAYERPROF_SET_BUFFER_HOOK
+#endif
+
+#ifdef PROFILE_CLOCK_TICK
+#pragma message(LAYERPROF_TAKEN("CLOCK_TICK"))
+#else
+#define PROFILE_CLOCK_TICK LAYERPROF_CLOCK_TICK
+#endif
+
+#ifdef PROFILE_PRINT
+#pragma message(LAYERPROF_TAKEN("PRINT"))
+#else
+#define PROFILE_PRINT LAYERPROF_PRINT
+#endif
+
+#ifdef PROFILE_SAVE
+#pragma message(LAYERPROF_TAKEN("SAVE"))
+#else
+#define PROFILE_SAVE LAYERPROF_SAVE
+#endif
+
+#endif
+
 #endif

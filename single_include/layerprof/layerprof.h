@@ -581,6 +581,40 @@ static inline void layerprof_end_variable(const layerprof_span* span) { layerpro
 
 #endif
 
+#if LAYERPROF_BARE_METAL
+
+#ifdef PROFILE_ADD_BUFFER
+#pragma message(LAYERPROF_TAKEN("ADD_BUFFER"))
+#else
+#define PROFILE_ADD_BUFFER LAYERPROF_ADD_BUFFER
+#endif
+
+#ifdef PROFILE_SET_BUFFER_HOOK
+#pragma message(LAYERPROF_TAKEN("SET_BUFFER_HOOK"))
+#else
+#define PROFILE_SET_BUFFER_HOOK LAYERPROF_SET_BUFFER_HOOK
+#endif
+
+#ifdef PROFILE_CLOCK_TICK
+#pragma message(LAYERPROF_TAKEN("CLOCK_TICK"))
+#else
+#define PROFILE_CLOCK_TICK LAYERPROF_CLOCK_TICK
+#endif
+
+#ifdef PROFILE_PRINT
+#pragma message(LAYERPROF_TAKEN("PRINT"))
+#else
+#define PROFILE_PRINT LAYERPROF_PRINT
+#endif
+
+#ifdef PROFILE_SAVE
+#pragma message(LAYERPROF_TAKEN("SAVE"))
+#else
+#define PROFILE_SAVE LAYERPROF_SAVE
+#endif
+
+#endif
+
 #endif
 #else
 #include <layerprof/layerprof.hpp>
@@ -662,11 +696,13 @@ layerprof_span with_c_request(const char* name, std::int64_t index, const layerp
 template <class To, class From>
 To copy_start(const From& from) noexcept {
   To to{};
-  std::memcpy(static_cast<void*>(&to), &from, smaller(sizeof to, sizeof from));
+  std::memcpy(static_cast<void*>(&to), &from, sizeof to < sizeof from ? sizeof to : sizeof from);
   return to;
 }
+#if !LAYERPROF_BARE_METAL
 static_assert(sizeof(Context) <= sizeof(layerprof_context) &&
               sizeof(OpenAdoption) <= sizeof(layerprof_adoption));
+#endif
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END
@@ -719,6 +755,14 @@ void layerprof_record_free(const char* pool, const void* address) {
   layerprof::record_free(pool, address);
 }
 
+void layerprof_set_thread_name(const char* name) { layerprof::set_thread_name(name); }
+void layerprof_prepare_thread() { layerprof::prepare_thread(); }
+
+void layerprof_set_recording(int on) { layerprof::set_recording(on != 0); }
+void layerprof_reset() { layerprof::reset(); }
+
+#if !LAYERPROF_BARE_METAL
+
 layerprof_context layerprof_current_context() {
   return layerprof::detail::copy_start<layerprof_context>(layerprof::current_context());
 }
@@ -740,15 +784,11 @@ void layerprof_end_adoption(layerprof_adoption* adoption) {
   *adoption = {};  // so that a second end does nothing
 }
 
-void layerprof_set_thread_name(const char* name) { layerprof::set_thread_name(name); }
-void layerprof_prepare_thread() { layerprof::prepare_thread(); }
-
 void layerprof_begin_session() { layerprof::detail::begin_session({}); }
 void layerprof_end_session() { layerprof::detail::ModuleSession<void>::end(); }
-void layerprof_set_recording(int on) { layerprof::set_recording(on != 0); }
-void layerprof_reset() { layerprof::reset(); }
 void layerprof_flush_trace() { layerprof::flush_trace(); }
 
+#endif
 // NOLINTEND(misc-definitions-in-headers)
 
 #endif

@@ -131,7 +131,7 @@ void check_rows(const Rows& rows, const std::map<std::string, Row>& expected) {
 }
 
 PROFILE_TEST("random scope trees match a naive model") {
-  for (unsigned seed = 0; seed < 12; ++seed) {
+  for (unsigned seed = 0; seed < (is_emulated() ? 1U : 12U); ++seed) {
     INFO("seed ", seed);
     lp::reset();
     NaiveModel model;

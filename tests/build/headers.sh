@@ -16,7 +16,9 @@ done
 
 cd "$root/include"
 find layerprof -name '*.hpp' ! -path '*/c/*' | if [[ -n ${3:-} ]]; then cat; else grep -v /cuda/; fi | while read -r header; do
+  target=()
+  [[ $header != *compact* ]] || target=(-DLAYERPROF_BARE_METAL=1 '-DLAYERPROF_CLOCK=layerprof::DwtClock<1>')
   echo "#include <$header>" |
-    "$compiler" -std=c++17 -I. -idirafter "$2" -idirafter "${3:-$2}" "${strict[@]}" -fsyntax-only -xc++ - ||
+    "$compiler" -std=c++17 -I. -idirafter "$2" -idirafter "${3:-$2}" "${strict[@]}" "${target[@]}" -fsyntax-only -xc++ - ||
     fail "$header does not compile alone"
 done

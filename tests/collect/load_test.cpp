@@ -10,6 +10,20 @@
 namespace test {
 namespace {
 
+#ifdef _WIN32
+
+// Through a file, as Windows has no path for a pipe's end.
+class SliceCounter {
+ public:
+  std::string path() const { return scratch_ / "stream.json"; }
+  std::uint64_t slices() const { return parse_trace(read_file(path())).slices.size(); }
+
+ private:
+  Scratch scratch_;
+};
+
+#else
+
 // Counts the slices of a stream that is too long to keep.
 class SliceCounter {
  public:
@@ -44,6 +58,8 @@ class SliceCounter {
   std::uint64_t slices_ = 0;
   std::thread reader_;
 };
+
+#endif
 
 class Load : public Fresh {
  protected:

@@ -68,8 +68,8 @@ TEST_CASE("all nine models match PyTorch, layer by layer and in total") {
 }
 
 TEST_CASE("reference_counts prints a line for each record, and names what it cannot count") {
-  const std::string program = "'" PROGRAM_DIR "/reference_counts' ";
-  const Outcome good = run(program + "'" DATA_DIR "/models/simpleconv3.json'");
+  const std::string counter = program(PROGRAM_DIR "/reference_counts");
+  const Outcome good = run(counter + "'" DATA_DIR "/models/simpleconv3.json'");
   CHECK(good.status == 0);
   CHECK(lines_of(good.out).size() == 15);
   CHECK(lines_of(good.out).at(0) == "conv1\t171396\t336\t1x12x23x23");
@@ -77,7 +77,7 @@ TEST_CASE("reference_counts prints a line for each record, and names what it can
   const Scratch scratch;
   write_file(scratch / "bad.json",
              R"({"records":[{"name":"x","op":"fft","dtype":"f32","attrs":{},"inputs":[]}]})");
-  const Outcome bad = run(program + scratch / "bad.json " + scratch / "missing.json");
+  const Outcome bad = run(counter + scratch / "bad.json " + scratch / "missing.json");
   CHECK(bad.status == 1);
   CHECK(bad.out == "x\t?\t?\t?\n");
   CHECK_SAYS(bad.err, "x: there is no such op");

@@ -1,7 +1,5 @@
 #include "support/fixture.hpp"
 
-#include <dlfcn.h>
-
 #include "modules/compiled_out.hpp"
 
 namespace test {
@@ -10,22 +8,21 @@ namespace {
 using RunPlugin = void (*)(void (*inside)());
 
 RunPlugin entry_of(void* plugin) {
-  REQUIRE_MESSAGE(plugin != nullptr, ::dlerror());
-  return reinterpret_cast<RunPlugin>(::dlsym(plugin, "run_plugin"));
+  return reinterpret_cast<RunPlugin>(find_in_plugin(plugin, "run_plugin"));
 }
 
 PROFILE_TEST("R6: scopes nest across plugins, whose rows stay when they are unloaded") {
-  void* first = ::dlopen(FIRST_PLUGIN, RTLD_NOW | RTLD_LOCAL);
-  void* second = ::dlopen(SECOND_PLUGIN, RTLD_NOW | RTLD_LOCAL);
+  void* first = load_plugin(FIRST_PLUGIN);
+  void* second = load_plugin(SECOND_PLUGIN);
   static const RunPlugin run_second = entry_of(second);
   {
     PROFILE_SCOPE("host");
     entry_of(first)([] { run_second([] { call("callback", 0); }); });
   }
-  ::dlclose(first);
-  ::dlclose(second);
-  CHECK(::dlopen(FIRST_PLUGIN, RTLD_NOW | RTLD_NOLOAD) == nullptr);
-  CHECK(::dlopen(SECOND_PLUGIN, RTLD_NOW | RTLD_NOLOAD) == nullptr);
+  unload_plugin(first);
+  unload_plugin(second);
+  CHECK(!is_loaded(FIRST_PLUGIN));
+  CHECK(!is_loaded(SECOND_PLUGIN));
 
   CHECK(paths_of(rows_now()) == "host host/first host/first/second host/first/second/callback");
   CHECK(row_now("host/first").op == "ReLU");
@@ -34,12 +31,12 @@ PROFILE_TEST("R6: scopes nest across plugins, whose rows stay when they are unlo
 
 PROFILE_TEST("a step that is left out is left out inside a plugin too") {
   registry().set_schedule({1, 1});
-  void* plugin = ::dlopen(FIRST_PLUGIN, RTLD_NOW | RTLD_LOCAL);
+  void* plugin = load_plugin(FIRST_PLUGIN);
   for (int i = 0; i < 3; ++i) {
     PROFILE_STEP("step");
     entry_of(plugin)([] {});
   }
-  ::dlclose(plugin);
+  unload_plugin(plugin);
   CHECK(paths_of(rows_now()) == "step step/first");
   CHECK(row_now("step/first").calls == 2);
 }

@@ -75,6 +75,18 @@ TEST_CASE("a counter that jumps before the first report still gets its rate") {
   }
 }
 
+TEST_CASE("a counter that takes many ticks at a step has that step for its resolution") {
+  struct Stepping {
+    static std::uint64_t now() {
+      static std::uint64_t readings = 0;
+      return ++readings / 3 * 41;
+    }
+    static std::uint64_t stated_ticks_per_second() { return 1'000'000'000; }
+    static bool is_steady() { return true; }
+  };
+  CHECK(lp::detail::SystemClock<Stepping>().resolution_ticks() == 41);
+}
+
 TEST_CASE("a memory source stays inside a buffer of any size and alignment") {
   alignas(64) std::array<char, 512> buffer{};
   for (std::size_t offset = 0; offset < 70; offset += 3) {

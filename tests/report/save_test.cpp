@@ -1,8 +1,10 @@
 #include "support/fixture.hpp"
 
+#ifndef _WIN32
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#endif
 
 #include <array>
 #include <random>
@@ -91,8 +93,21 @@ PROFILE_TEST("a failed save names the path and the cause") {
         "cannot write \"" + scratch / "no/run.json" + "\": No such file or directory");
   CHECK_SAYS(message(scratch / ""), "Is a directory");
   CHECK_SAYS(message(""), "cannot write \"\"");
-  CHECK_SAYS(message("/dev/full"), "No space left on device");
   CHECK(scratch.names().empty());
+}
+
+PROFILE_TEST("a save replaces an earlier file") {
+  const Scratch scratch;
+  write_file(scratch / "run.json", "earlier");
+  CHECK(lp::save(lp::snapshot(), scratch / "run.json"));
+  CHECK_SAYS(read_file(scratch / "run.json"), "traceEvents");
+  CHECK(scratch.names() == std::vector<std::string>{"run.json"});
+}
+
+#ifndef _WIN32
+
+PROFILE_TEST("a full device fails the save") {
+  CHECK_SAYS(lp::save(lp::snapshot(), "/dev/full").message(), "No space left on device");
 }
 
 PROFILE_TEST("a disk that fills leaves the earlier file whole, and the save can be tried again") {
@@ -142,6 +157,8 @@ PROFILE_TEST("a pipe whose reader leaves fails the save, not the program") {
   ::close(ends[1]);
   CHECK_SAYS(result.message(), "Broken pipe");
 }
+
+#endif
 
 }  // namespace
 }  // namespace test

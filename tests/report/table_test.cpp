@@ -174,5 +174,19 @@ PROFILE_TEST("O2: output is the same in a locale with a decimal comma") {
   WARN(has_german);
 }
 
+PROFILE_TEST(
+    "a coarse clock's resolution is given, and rows that are too short for it are marked") {
+  ManualClock::rate = 19'200'000;
+  call("short", 9);
+  call("long", 11);
+  const std::string text = table_now();
+  CHECK_SAYS(text, "short ~ 1");
+  CHECK_SAYS(text, "long 1");
+  CHECK_SAYS(text, "~ A call takes under ten steps of the clock.");
+  CHECK_SAYS(text, "Clock: its resolution is 52 ns.");
+  ManualClock::rate = 1'000'000'000;
+  CHECK_SILENT_ON(table_now(), "~");
+}
+
 }  // namespace
 }  // namespace test

@@ -4,11 +4,13 @@ namespace test {
 namespace {
 
 std::string report_of(const std::string& example, const std::string& variables = "") {
-  const Outcome outcome = run(variables + " '" EXAMPLE_DIR "/" + example + "'");
+  const Outcome outcome = run(variables + program(EXAMPLE_DIR "/" + example));
   CHECK(outcome.status == 0);
   for (const std::string& line : lines_of(outcome.err)) CHECK(lp::detail::width_of(line) <= 120);
   return outcome.err;
 }
+
+const auto large = doctest::skip(is_emulated());  // each would take minutes
 
 TEST_CASE("the quick start") { CHECK_SAYS(report_of("quick_start"), "65,536 MACs a step"); }
 
@@ -18,7 +20,7 @@ TEST_CASE("a C program reports at its exit") {
   CHECK_SAYS(report, "196,608 MACs a step");
 }
 
-TEST_CASE("simpleconv3 has PyTorch's parameters and MACs") {
+TEST_CASE("simpleconv3 has PyTorch's parameters and MACs" * large) {
   const Scratch scratch;
   const std::string report = report_of("simpleconv3", "LAYERPROF_OUT=" + scratch / "run.json");
   CHECK_SAYS(report, "1,608,722 parameters, 2,338,084 MACs a step.");
@@ -27,7 +29,7 @@ TEST_CASE("simpleconv3 has PyTorch's parameters and MACs") {
   CHECK(trace.samples.size() == 200);
 }
 
-TEST_CASE("the transformer's 32 blocks fit one screen") {
+TEST_CASE("the transformer's 32 blocks fit one screen" * large) {
   const std::string report = report_of("transformer");
   CHECK(lines_of(report).size() <= 40);
   CHECK_SAYS(report, "prefill: 1 step");
@@ -35,8 +37,8 @@ TEST_CASE("the transformer's 32 blocks fit one screen") {
   CHECK_SAYS(report, "block[0..31]");
 }
 
-TEST_CASE("the reflected simpleconv3 is summarised and profiled with the same counts") {
-  const Outcome outcome = run("'" EXAMPLE_DIR "/reflected'");
+TEST_CASE("the reflected simpleconv3 is summarised and profiled with the same counts" * large) {
+  const Outcome outcome = run(program(EXAMPLE_DIR "/reflected"));
   CHECK_SAYS(outcome.out,
              "Parameters: 1,608,722 (1.609 M) Buffers: 171 MACs: 2,338,084 (0.002 GMac)");
   CHECK_SAYS(outcome.err, "1,608,722 parameters, 2,338,084 MACs a step.");
@@ -44,9 +46,9 @@ TEST_CASE("the reflected simpleconv3 is summarised and profiled with the same co
   CHECK_SILENT_ON(outcome.err, "unknown");
 }
 
-TEST_CASE("the perceptron learns, with PyTorch's counts forward and backward") {
-  const Outcome outcome = run(
-      "LAYERPROF_FORMAT=csv LAYERPROF_COLUMNS=params,macs_per_call '" EXAMPLE_DIR "/train_mlp'");
+TEST_CASE("the perceptron learns, with PyTorch's counts forward and backward" * large) {
+  const Outcome outcome = run("LAYERPROF_FORMAT=csv LAYERPROF_COLUMNS=params,macs_per_call" +
+                              program(EXAMPLE_DIR "/train_mlp"));
   CHECK_SAYS(outcome.err, "train,793134,198352000 forward,793134,79184000");
   const std::vector<std::string> steps = lines_of(outcome.out);
   const auto loss_at = [&steps](std::size_t step) { return std::stod(steps.at(step).substr(13)); };

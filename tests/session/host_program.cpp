@@ -1,8 +1,10 @@
 // A program with a session, on the real clock. Its argument picks how it behaves.
 #include <layerprof/layerprof.hpp>
 
-#include <sys/wait.h>
 #include <unistd.h>
+#ifndef _WIN32
+#include <sys/wait.h>
+#endif
 
 #include <cstdlib>
 #include <future>
@@ -65,8 +67,10 @@ int main(int argc, char** argv) {
     PROFILE_SCOPE("leaving");
     std::exit(3);
   }
+#ifndef _WIN32
   if (mode == "fork") {
     if (::fork() == 0) run_steps(5);
     ::wait(nullptr);
   }
+#endif
 }

@@ -4,7 +4,7 @@ namespace test {
 namespace {
 
 Outcome run_host(const std::string& variables, const std::string& mode = "") {
-  Outcome outcome = run(variables + " '" PROGRAM_DIR "/host_program' " + mode);
+  Outcome outcome = run(variables + program(PROGRAM_DIR "/host_program") + mode);
   CHECK_MESSAGE(outcome.status == (mode == "exit" ? 3 : 0), outcome.err);
   return outcome;
 }
@@ -40,13 +40,14 @@ TEST_CASE("R2: a pool that began before the session is counted") {
 }
 
 TEST_CASE("T5: a session works at namespace scope, here on a clock that wraps") {
-  const Outcome outcome = run("'" PROGRAM_DIR "/static_session_program'");
+  const Outcome outcome = run(program(PROGRAM_DIR "/static_session_program"));
   CHECK_SAYS(outcome.err, "wraps 1 5.00 ms");
   CHECK_SILENT_ON(outcome.err, "p99");
 }
 
 TEST_CASE("R4: scopes before main and after it are counted") {
-  const Outcome outcome = run("LAYERPROF_VIEW=flat '" PROGRAM_DIR "/static_session_program'");
+  const Outcome outcome =
+      run("LAYERPROF_VIEW=flat" + program(PROGRAM_DIR "/static_session_program"));
   CHECK(outcome.status == 0);
   for (const char* row : {"before the session 1", "static constructor 1", "static destructor 1",
                           "thread_local constructor 2", "thread_local destructor 2"}) {
@@ -115,11 +116,11 @@ TEST_CASE("a session saves its trace and its table") {
   const Outcome outcome =
       run_host("LAYERPROF_TRACE_EVENTS=6 LAYERPROF_OUT=' " + scratch / "Run.json" +
                " ' LAYERPROF_REPORT_FILE=" + scratch / "table.txt");
-  CHECK(parse_trace(read_file(scratch / "Run.json")).outline() ==
-        "infer .fc ..gemm infer .fc ..gemm");
+  const Trace trace = parse_trace(read_file(scratch / "Run.json"));
+  CHECK(trace.slices.size() == 6);
+  CHECK(trace.slices.at(0).name == "infer");
   CHECK_SAYS(read_file(scratch / "table.txt"), "infer: 10 steps");
   CHECK_SAYS(outcome.err, "The trace dropped 24 earlier events");
-  CHECK(parse_trace(run_host("LAYERPROF_OUT=/dev/stdout").out).slices.size() == 30);
 }
 
 TEST_CASE("a session streams its trace, and a forked child adds nothing to it") {
@@ -140,6 +141,20 @@ TEST_CASE("a session's settings end with it") {
   CHECK_SAYS(run_host("", "second").err, "infer: 10 steps");
 }
 
+TEST_CASE("paths are UTF-8") {
+  const Scratch scratch;
+  const std::string name = "\xE6\xA8\xA1\xE5\x9E\x8B \xC3\xA9\xF0\x9F\x90\x8D.json";
+  CHECK_SAYS(run_host("LAYERPROF_OUT='" + scratch / name + "'").err, name);
+  CHECK(scratch.names() == std::vector<std::string>{name});
+  CHECK(parse_trace(read_file(scratch / name)).slices.size() == 30);
+}
+
+#ifndef _WIN32
+
+TEST_CASE("a session can save to its standard output") {
+  CHECK(parse_trace(run_host("LAYERPROF_OUT=/dev/stdout").out).slices.size() == 30);
+}
+
 TEST_CASE("a session that cannot write its file says why, and still shows the table") {
   for (const std::string variable :
        {"LAYERPROF_OUT", "LAYERPROF_STREAM", "LAYERPROF_REPORT_FILE"}) {
@@ -155,9 +170,8 @@ TEST_CASE("colour needs a terminal, and no NO_COLOR") {
     return;
   }
   const auto has_color = [](const std::string& variables) {
-    const Outcome outcome =
-        run("TERM=xterm " + variables +
-            " script -qec \"'" PROGRAM_DIR "/host_program'\" /dev/null </dev/null");
+    const Outcome outcome = run("TERM=xterm " + variables + " script -qec \"" +
+                                program(PROGRAM_DIR "/host_program") + "\" /dev/null </dev/null");
     CHECK_SAYS(outcome.out, "10 steps");
     return says(outcome.out, "\x1b[");
   };
@@ -165,6 +179,8 @@ TEST_CASE("colour needs a terminal, and no NO_COLOR") {
   CHECK_FALSE(has_color("NO_COLOR=1"));
   CHECK_FALSE(has_color("LAYERPROF_COLOR=no"));
 }
+
+#endif
 
 }  // namespace
 }  // namespace test

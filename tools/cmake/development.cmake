@@ -10,10 +10,13 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 enable_language(C)
 set(CMAKE_C_STANDARD 99)
 set(CMAKE_C_EXTENSIONS OFF)
-find_package(Threads REQUIRED)
 
 add_library(layerprof_development INTERFACE)
-target_link_libraries(layerprof_development INTERFACE layerprof::layerprof Threads::Threads)
+target_link_libraries(layerprof_development INTERFACE layerprof::layerprof)
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Generic)
+  find_package(Threads REQUIRED)
+  target_link_libraries(layerprof_development INTERFACE Threads::Threads)
+endif()
 
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   target_compile_options(layerprof_development INTERFACE

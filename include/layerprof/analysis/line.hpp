@@ -34,10 +34,14 @@ struct Line {
   bool is_folded = false;
   bool is_apart = false;
   bool is_near_overhead = false;
+  bool is_near_resolution = false;
 };
 
 // A row is marked when the profiler's own cost is at least this share of its time.
 constexpr double near_overhead_share = 0.1;
+
+// And when its calls take fewer steps of the clock than this.
+constexpr double least_clock_steps = 10;
 
 inline double overhead_ns(std::uint64_t scopes, const ClockData& clock) noexcept {
   return static_cast<double>(scopes) * static_cast<double>(clock.scope_cost_milliticks) / 1000 *
@@ -162,6 +166,9 @@ Line line_of(const Group& group, const Figures& figures, const ClockData& clock)
   const double overhead = overhead_ns(figures.inclusive.scopes, clock);
   line.is_near_overhead =
       overhead > 0 && overhead >= near_overhead_share * static_cast<double>(row.total_ns);
+  line.is_near_resolution =
+      line.has_times && clock.is_coarse() &&
+      static_cast<double>(row.mean_ns) < least_clock_steps * clock.resolution_ns();
   return line;
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "layerprof/collect/records.hpp"
+#include "layerprof/record/call_tree.hpp"
 #include "layerprof/record/device_figures.hpp"
 #include "layerprof/record/origin.hpp"
 #include "layerprof/text/display.hpp"
@@ -54,6 +55,7 @@ struct ClockData {
   bool is_fallback = false;
   bool is_rate_unknown = false;  // the clock said 0 ticks a second, so a tick is shown as 1 ns
   std::uint64_t ticks_per_second = ns_per_second;
+  std::uint64_t resolution_ticks = 1;
   std::uint64_t scope_cost_milliticks = 0;
   // Read together as the profile was taken, to set it beside those of other processes.
   std::uint64_t taken_ticks = 0;
@@ -62,6 +64,10 @@ struct ClockData {
   std::uint64_t to_ns(std::uint64_t ticks) const noexcept {
     return ticks_to_ns(ticks, ticks_per_second);
   }
+  double resolution_ns() const noexcept {
+    return static_cast<double>(resolution_ticks) * ns_per_tick();
+  }
+  bool is_coarse() const noexcept { return resolution_ns() >= 2; }
   double ns_per_tick() const noexcept { return 1e9 / static_cast<double>(ticks_per_second); }
 };
 

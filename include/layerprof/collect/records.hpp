@@ -1,7 +1,11 @@
 // What a reader finds in a recorder. String is Text during a walk, and std::string in a Profile.
 #pragma once
 
-#include "layerprof/record/call_tree.hpp"
+#include "layerprof/cost/known_fields.hpp"
+#include "layerprof/record/arguments.hpp"
+#include "layerprof/record/kinds.hpp"
+#include "layerprof/record/statistics.hpp"
+#include "layerprof/record/team.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -175,6 +175,10 @@ void describe_run(Registry& registry, ProfileData& profile) {
   profile.clock.ticks_per_second = rate != 0 ? rate : ns_per_second;
   profile.clock.is_rate_unknown = rate == 0;
   profile.clock.scope_cost_milliticks = scope_cost_milliticks(registry);
+  Atomic<std::uint64_t>& resolution_ticks = registry.resolution_ticks();
+  if (resolution_ticks.load_relaxed() == 0)
+    resolution_ticks.store_relaxed(clock.resolution_ticks());
+  profile.clock.resolution_ticks = resolution_ticks.load_relaxed();
 }
 
 LAYERPROF_LAZY

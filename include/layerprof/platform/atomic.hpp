@@ -7,6 +7,10 @@
 
 #include "layerprof/platform/compiler.hpp"
 
+#if LAYERPROF_BARE_METAL
+#include "layerprof/platform/interrupts.hpp"
+#endif
+
 #if !defined(__GNUC__)
 #include <atomic>
 #endif
@@ -33,49 +37,25 @@ using Atomic = LAYERPROF_CHECKED_ATOMIC<T>;
 #elif LAYERPROF_BARE_METAL
 
 // One core, whose only rivals are interrupts. A Cortex-M0 has no read-modify-write instruction, and
-// no Cortex-M has a 64-bit one.
-class InterruptsMasked {
- public:
-  LAYERPROF_INLINE InterruptsMasked() noexcept {
-#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
-    __asm__ volatile("mrs %0, primask\n\tcpsid i" : "=r"(saved_) : : "memory");
-#elif defined(__riscv)
-    __asm__ volatile("csrrci %0, mstatus, 8" : "=r"(saved_) : : "memory");
-#else
-#error "layerprof cannot mask interrupts on this processor. It knows Cortex-M and RISC-V."
-#endif
-  }
-  LAYERPROF_INLINE ~InterruptsMasked() {
-#if defined(__riscv)
-    __asm__ volatile("csrs mstatus, %0" : : "r"(saved_ & 8) : "memory");
-#else
-    __asm__ volatile("msr primask, %0" : : "r"(saved_) : "memory");
-#endif
-  }
-  InterruptsMasked(const InterruptsMasked&) = delete;
-  InterruptsMasked& operator=(const InterruptsMasked&) = delete;
-
- private:
-  std::uintptr_t saved_;
-};
-
-// A plain load or store wider than a word can be split by an interrupt. The recorder keeps handlers
-// out while it writes, and Latch repeats a read that a write has crossed.
+// no Cortex-M has a 64-bit one. A load or store wider than a word needs interrupts masked around
+// it.
 template <class T>
 class Atomic {
  public:
   Atomic() = default;
   constexpr explicit Atomic(T value) noexcept : value_(value) {}
 
-  T load_own() const noexcept { return value_; }
-  T load_relaxed() const noexcept { return value_; }
-  T load_acquire() const noexcept {
-    const T value = value_;
+  LAYERPROF_INLINE T load_own() const noexcept { return value_; }
+  LAYERPROF_INLINE T load_relaxed() const noexcept {
+    return static_cast<const volatile T&>(value_);
+  }
+  LAYERPROF_INLINE T load_acquire() const noexcept {
+    const T value = load_relaxed();
     compiler_fence();
     return value;
   }
-  void store_relaxed(T value) noexcept { value_ = value; }
-  void store_release(T value) noexcept {
+  LAYERPROF_INLINE void store_relaxed(T value) noexcept { value_ = value; }
+  LAYERPROF_INLINE void store_release(T value) noexcept {
     compiler_fence();
     value_ = value;
   }
@@ -95,7 +75,7 @@ class Atomic {
   }
 
  private:
-  volatile T value_;
+  T value_;
 };
 
 #elif defined(__GNUC__)

@@ -7,6 +7,10 @@
 #include "layerprof/platform/counters.hpp"
 #include "layerprof/platform/environment.hpp"
 
+#if LAYERPROF_BARE_METAL
+#include "layerprof/platform/cycle_counters.hpp"
+#endif
+
 #ifdef LAYERPROF_CLOCK
 // Resolved out here, where no name of layerprof's can hide the user's.
 using layerprof_user_clock = LAYERPROF_CLOCK;
@@ -21,34 +25,62 @@ template <class Source>
 struct CounterBits<Source, std::void_t<decltype(Source::bits)>>
     : std::integral_constant<int, Source::bits> {};
 
-// A user's clock, widened to 64 bits.
+template <class Source, class = void>
+constexpr bool counts_down = false;
+template <class Source>
+inline constexpr bool counts_down<Source, std::enable_if_t<Source::counts_down>> = true;
+
+// A user's clock, counting up and widened to 64 bits.
 template <class Source>
 class UserClock {
  public:
+  using Counter = Source;
   static constexpr bool is_real_time = false;
 
   LAYERPROF_INLINE std::uint64_t now() noexcept {
     if constexpr (bits == 64) {
-      return Source::now();
+      return reading();
     } else {
+#if LAYERPROF_BARE_METAL
+      last_ticks_.store_relaxed(after(last_ticks_.load_own()));  // the caller masks interrupts
+      return last_ticks_.load_own();
+#else
       // Shared by all threads, so that any one's reading keeps track of the wraps for the others.
-      constexpr std::uint64_t mask = (std::uint64_t{1} << bits) - 1;
       std::uint64_t last = last_ticks_.load_acquire();  // keeps the source's reading after it
       for (;;) {
-        const std::uint64_t ticks = last + ((Source::now() - last) & mask);
+        const std::uint64_t ticks = after(last);
         if (last_ticks_.compare_exchange(last, ticks)) return ticks;
       }
+#endif
     }
   }
   LAYERPROF_INLINE std::uint64_t now_without_fallback() noexcept { return now(); }
   std::uint64_t ticks_per_second() noexcept { return Source::ticks_per_second(); }
   std::uint64_t ticks_per_second_so_far() noexcept { return ticks_per_second(); }
+  static std::uint64_t resolution_ticks() noexcept { return 1; }  // it may stand still when asked
   const char* name() const noexcept { return "user"; }
-  bool is_fallback() const noexcept { return false; }
+  static constexpr bool is_fallback() noexcept { return false; }
 
  private:
   static constexpr int bits = CounterBits<Source>::value;
   static_assert(bits > 0 && bits <= 64, "A LAYERPROF_CLOCK's `bits` must be from 1 to 64.");
+
+  LAYERPROF_INLINE static std::uint64_t reading() noexcept {
+    const std::uint64_t value = Source::now();
+    return counts_down<Source> ? ~value : value;
+  }
+
+  LAYERPROF_INLINE static std::uint64_t after(std::uint64_t last_ticks) noexcept {
+    if constexpr (bits == 32 && sizeof(void*) == 4) {
+      // The same, in fewer instructions.
+      const auto low = static_cast<std::uint32_t>(reading());
+      const auto high = static_cast<std::uint32_t>(last_ticks >> 32);
+      return std::uint64_t{low < static_cast<std::uint32_t>(last_ticks) ? high + 1 : high} << 32 |
+             low;
+    } else {
+      return last_ticks + ((reading() - last_ticks) & (UINT64_MAX >> (64 - bits)));
+    }
+  }
 
   Atomic<std::uint64_t> last_ticks_{0};
 };
@@ -93,6 +125,24 @@ class SystemClock {
   std::uint64_t ticks_per_second_so_far() noexcept {
     const std::uint64_t rate = ticks_per_second_.load_relaxed();
     return rate != 0 ? rate : rate_over(0, start_);
+  }
+
+  // The least that it moves by. Some counters have a high rate, but take many ticks at a step.
+  std::uint64_t resolution_ticks() const noexcept {
+    std::uint64_t least_step = UINT64_MAX;
+    bool has_stood_still = false;
+    int steps = 0;
+    std::uint64_t last = now();
+    for (int reading = 0; reading < 1'000'000 && steps < 64; ++reading) {
+      const std::uint64_t step = now() - last;
+      last += step;
+      has_stood_still |= step == 0;
+      if (step == 0) continue;
+      ++steps;
+      if (step < least_step) least_step = step;
+    }
+    // One that moves between any two readings is finer than a scope can tell.
+    return has_stood_still && steps != 0 ? least_step : 1;
   }
 
   const char* name() const noexcept { return uses_counter_ ? Counter::name() : "monotonic"; }
@@ -143,7 +193,12 @@ class SystemClock {
 #if defined(LAYERPROF_CLOCK)
 using Clock = UserClock<::layerprof_user_clock>;
 #elif LAYERPROF_BARE_METAL
-using Clock = UserClock<CpuCounter>;  // only with profiling off, where it is never read
+// Only with profiling off, where it is never read.
+struct NoClock {
+  static std::uint64_t now() noexcept { return 0; }
+  static std::uint64_t ticks_per_second() noexcept { return 0; }
+};
+using Clock = UserClock<NoClock>;
 #else
 using Clock = SystemClock<CpuCounter>;
 #endif

@@ -19,6 +19,7 @@
 #define LAYERPROF_INLINE __attribute__((always_inline)) inline
 #define LAYERPROF_NOINLINE __attribute__((noinline)) LAYERPROF_PER_MODULE
 #define LAYERPROF_COLD __attribute__((noinline, cold)) LAYERPROF_PER_MODULE
+#define LAYERPROF_FLATTEN __attribute__((flatten))  // -Os inlines little unless it is told to
 #define LAYERPROF_LIKELY(...) __builtin_expect(static_cast<bool>(__VA_ARGS__), true)
 #define LAYERPROF_UNLIKELY(...) __builtin_expect(static_cast<bool>(__VA_ARGS__), false)
 #define LAYERPROF_FUNCTION_SIGNATURE __PRETTY_FUNCTION__
@@ -26,6 +27,7 @@
 #define LAYERPROF_INLINE __forceinline
 #define LAYERPROF_NOINLINE __declspec(noinline)
 #define LAYERPROF_COLD __declspec(noinline)
+#define LAYERPROF_FLATTEN
 #define LAYERPROF_LIKELY(...) (__VA_ARGS__)
 #define LAYERPROF_UNLIKELY(...) (__VA_ARGS__)
 #define LAYERPROF_FUNCTION_SIGNATURE __FUNCSIG__

@@ -1,14 +1,18 @@
 // The raw sources of time: the CPU's counter and the system's clocks.
 #pragma once
 
-#include "layerprof/platform/compiler.hpp"
+#include "layerprof/platform/windows.hpp"
 
 #if !LAYERPROF_BARE_METAL
 #if defined(__unix__) || defined(__APPLE__)
 #include <ctime>
-#else
+#elif !LAYERPROF_WINDOWS
 #include <chrono>
 #endif
+#endif
+
+#if defined(_MSC_VER) && defined(_M_X64) && !defined(__GNUC__)
+#include <intrin.h>
 #endif
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -58,6 +62,16 @@ struct CpuCounter {
             : "a"(leaf), "c"(0));
     return out;
   }
+#elif defined(_MSC_VER) && defined(_M_X64)
+  static constexpr const char* name() noexcept { return "tsc"; }
+  LAYERPROF_INLINE static std::uint64_t now() noexcept { return __rdtsc(); }
+  static std::uint64_t stated_ticks_per_second() noexcept { return 0; }
+  static bool is_steady() noexcept {
+    int registers[4] = {};
+    __cpuid(registers, static_cast<int>(0x80000007));  // which every x86-64 has
+    return (registers[3] & 1 << 8) != 0;
+  }
+
 #elif defined(__GNUC__) && defined(__aarch64__)
   static constexpr const char* name() noexcept { return "cntvct_el0"; }
   LAYERPROF_INLINE static std::uint64_t now() noexcept {
@@ -90,6 +104,22 @@ LAYERPROF_NOINLINE inline std::uint64_t system_clock_ns(clockid_t clock) noexcep
 }
 inline std::uint64_t monotonic_ns() noexcept { return system_clock_ns(CLOCK_MONOTONIC); }
 inline std::uint64_t unix_time_ns() noexcept { return system_clock_ns(CLOCK_REALTIME); }
+
+#elif LAYERPROF_WINDOWS
+
+LAYERPROF_NOINLINE inline std::uint64_t monotonic_ns() noexcept {
+  std::int64_t ticks = 0;
+  std::int64_t rate = 1;
+  layerprof_QueryPerformanceCounter(&ticks);
+  layerprof_QueryPerformanceFrequency(&rate);
+  return ticks_to_ns(static_cast<std::uint64_t>(ticks), static_cast<std::uint64_t>(rate));
+}
+inline std::uint64_t unix_time_ns() noexcept {
+  constexpr std::uint64_t from_1601_to_1970 = 116'444'736'000'000'000;  // in units of 100 ns
+  std::uint64_t time = 0;
+  layerprof_GetSystemTimePreciseAsFileTime(&time);
+  return (time - from_1601_to_1970) * 100;
+}
 
 #else
 

@@ -3,7 +3,7 @@
 
 #include <cerrno>
 
-#include "layerprof/config.hpp"
+#include "layerprof/platform/windows.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -11,11 +11,19 @@ namespace detail {
 class ErrnoGuard {
  public:
   ErrnoGuard() noexcept : saved_(errno) {}
-  ~ErrnoGuard() { errno = saved_; }
+  ~ErrnoGuard() {
+    errno = saved_;
+#if LAYERPROF_WINDOWS
+    layerprof_SetLastError(saved_last_error_);
+#endif
+  }
   ErrnoGuard(const ErrnoGuard&) = delete;
   ErrnoGuard& operator=(const ErrnoGuard&) = delete;
 
  private:
+#if LAYERPROF_WINDOWS
+  Dword saved_last_error_ = layerprof_GetLastError();
+#endif
   int saved_;
 };
 

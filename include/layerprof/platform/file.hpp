@@ -94,6 +94,9 @@ bool is_channel([[maybe_unused]] const std::string& path) noexcept {
   struct stat file {};
   return ::stat(path.c_str(), &file) == 0 &&
          (!S_ISREG(file.st_mode) || is_behind(stdout, file) || is_behind(stderr, file));
+#elif LAYERPROF_WINDOWS
+  return is_word(text_of(path), "NUL") || is_word(text_of(path), "CON") ||
+         path.rfind("\\\\.\\", 0) == 0;
 #else
   return false;
 #endif
@@ -106,6 +109,11 @@ std::string absolute_path(const std::string& path) {
   char folder[4096];
   if (!path.empty() && path[0] != '/' && ::getcwd(folder, sizeof folder) != nullptr)
     return folder + ('/' + path);
+#elif LAYERPROF_WINDOWS
+  wchar_t whole[4096];
+  if (!path.empty() && !is_channel(path) &&
+      ::_wfullpath(whole, to_utf16(path).c_str(), 4096) != nullptr)
+    return to_utf8(whole);
 #endif
   return path;
 }
@@ -131,7 +139,7 @@ class OutputFile {
 
   ~OutputFile() {
     close();
-    if (!temporary_.empty()) static_cast<void>(std::remove(temporary_.c_str()));
+    if (!temporary_.empty()) remove_file(temporary_);
   }
 
   OutputFile(const OutputFile&) = delete;
@@ -142,19 +150,21 @@ class OutputFile {
   }
 
   // The next write goes over it. It is left out where there is no going back, as in a pipe.
-  void write_for_now([[maybe_unused]] Text text) noexcept {
-#if LAYERPROF_POSIX
+  void write_for_now(Text text) noexcept {
     if (error_ != 0 || stream_ == nullptr || !can_go_back_) return;
     write(text);
+#if LAYERPROF_POSIX
     if (error_ == 0 && ::lseek(::fileno(stream_), -static_cast<off_t>(text.size), SEEK_CUR) < 0)
       fail();
+#else
+    if (error_ == 0 && std::fseek(stream_, -static_cast<long>(text.size), SEEK_CUR) != 0) fail();
 #endif
   }
 
-  void finish() noexcept {
+  void finish() {
     close();
     if (error_ != 0 || temporary_.empty()) return;
-    if (std::rename(temporary_.c_str(), target_.c_str()) != 0) return fail();
+    if (!rename_file(temporary_, target_)) return fail();
     temporary_.clear();
   }
 
@@ -173,10 +183,10 @@ class OutputFile {
     stream_ = nullptr;
   }
 
-  void open_unbuffered(const std::string& path, const char* how) noexcept {
+  void open_unbuffered(const std::string& path, const char* how) {
     [[maybe_unused]] const CancellationHeld held;
     do {
-      stream_ = std::fopen(path.c_str(), how);  // a FIFO waits here for its reader
+      stream_ = open_file(path, how);  // a FIFO waits here for its reader
     } while (stream_ == nullptr && errno == EINTR);
     if (stream_ != nullptr) static_cast<void>(std::setvbuf(stream_, nullptr, _IONBF, 0));
   }
@@ -218,6 +228,18 @@ class OutputFile {
       follow_links();
       open_temporary("wxe");
       if (exists && stream_ != nullptr) ::fchmod(::fileno(stream_), earlier.st_mode & 0777);
+    }
+  }
+#elif LAYERPROF_WINDOWS
+  // N keeps it from child processes.
+  void open(WriteMode mode) {
+    can_go_back_ = !is_channel(target_);
+    if (can_go_back_ && is_folder(target_)) {
+      errno = EISDIR;
+    } else if (mode == WriteMode::in_place || !can_go_back_) {
+      open_unbuffered(target_, "wbN");
+    } else {
+      open_temporary("wbN");
     }
   }
 #else

@@ -7,7 +7,7 @@
 #include "layerprof/platform/atomic.hpp"
 #include "layerprof/platform/errno_guard.hpp"
 
-#if !LAYERPROF_BARE_METAL && (defined(__unix__) || defined(__APPLE__))
+#if defined(__unix__) || defined(__APPLE__)
 #include <sys/mman.h>
 #define LAYERPROF_HAS_MMAP 1
 #else
@@ -18,18 +18,20 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-// Allocations start on a cache line where there is a cache, so that threads share none.
-constexpr std::size_t allocation_alignment = LAYERPROF_BARE_METAL ? 8 : 64;
+// Allocations start on a cache line, so that threads share none.
+constexpr std::size_t allocation_alignment = 64;
 
 // Null when the system has no more. The memory is never given back: any thread may still be
 // recording into it, or reading it, until the process ends.
-inline void* map_pages([[maybe_unused]] std::size_t size_bytes) noexcept {
-#if LAYERPROF_BARE_METAL
-  return nullptr;
-#elif LAYERPROF_HAS_MMAP
+inline void* map_pages(std::size_t size_bytes) noexcept {
+#if LAYERPROF_HAS_MMAP
   const ErrnoGuard errno_guard;
   void* pages = ::mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
   return pages == MAP_FAILED ? nullptr : pages;  // NOLINT(performance-no-int-to-ptr)
+#elif LAYERPROF_WINDOWS
+  const ErrnoGuard errno_guard;
+  constexpr Dword reserve_and_commit = 0x3000;
+  return layerprof_VirtualAlloc(nullptr, size_bytes, reserve_and_commit, page_read_write);
 #else
   const ErrnoGuard errno_guard;
   return ::operator new (size_bytes, std::align_val_t{allocation_alignment}, std::nothrow);
@@ -79,7 +81,7 @@ class MemorySource {
     auto* items = static_cast<T*>(allocate(sizeof(T) * count));
     if (items == nullptr) return nullptr;
     for (std::size_t i = 0; i < count; ++i) new (items + i) T;
-    if (!LAYERPROF_HAS_MMAP || !can_grow_)
+    if (!(LAYERPROF_HAS_MMAP || LAYERPROF_WINDOWS) || !can_grow_)
       std::memset(static_cast<void*>(items), 0, sizeof(T) * count);
     return items;
   }
@@ -93,7 +95,7 @@ class MemorySource {
     Atomic<std::size_t> used_bytes{header_bytes};
   };
 
-  static constexpr std::size_t header_bytes = allocation_alignment < 16 ? 16 : allocation_alignment;
+  static constexpr std::size_t header_bytes = allocation_alignment;
 
   static constexpr std::size_t padding_after(std::size_t offset) noexcept {
     return (allocation_alignment - offset % allocation_alignment) % allocation_alignment;

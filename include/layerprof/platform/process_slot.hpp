@@ -7,13 +7,14 @@
 
 #include "layerprof/platform/atomic.hpp"
 #include "layerprof/platform/errno_guard.hpp"
+#include "layerprof/platform/windows_process.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 using ModuleSlot = Atomic<void*>;
 
-#if !LAYERPROF_BARE_METAL && defined(__ELF__) && defined(__GNUC__)
+#if defined(__ELF__) && defined(__GNUC__)
 
 // The note's name and the slot's symbol. It holds the layout, so other layouts are passed over.
 #define LAYERPROF_SLOT_NAME "layerprof_" LAYERPROF_STRING(LAYERPROF_LAYOUT)
@@ -122,6 +123,9 @@ inline ModuleSlot module_slot{nullptr};
 
 template <class Visit>
 void for_each_module_slot(Visit visit) noexcept {
+#if LAYERPROF_WINDOWS
+  visit(process_page().pointer);
+#endif
   visit(module_slot);
 }
 

@@ -7,11 +7,11 @@
 
 #include "layerprof/platform/errno_guard.hpp"
 #include "layerprof/platform/libc.hpp"
+#include "layerprof/platform/windows_process.hpp"
 
-#if LAYERPROF_BARE_METAL
-#define LAYERPROF_THREAD_LOCAL
-#else
-#define LAYERPROF_THREAD_LOCAL thread_local
+#if defined(__APPLE__)
+#include <pthread.h>
+#include <unistd.h>
 #endif
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -65,12 +65,61 @@ inline SystemThreadName this_thread_system_name() noexcept {
   return name;
 }
 
+#elif LAYERPROF_WINDOWS
+
+// The main thread takes the process's id, which no thread has, as it does on Linux.
+inline ThreadIdentity this_thread_identity() noexcept {
+  const Dword process = layerprof_GetCurrentProcessId();
+  const Dword thread = layerprof_GetCurrentThreadId();
+  const bool is_main = thread == process_page().main_thread_id.load_relaxed();
+  return {process, is_main ? process : thread, this_thread_serial()};
+}
+
+inline bool has_ended(const ThreadIdentity& thread, const ThreadIdentity& asker) noexcept {
+  if (thread.is_main()) return false;
+  if (thread.thread_id == asker.thread_id) return true;
+  const ErrnoGuard errno_guard;
+  constexpr Dword to_wait_for = 0x100000;  // SYNCHRONIZE
+  constexpr Dword no_such_thread = 87;     // ERROR_INVALID_PARAMETER
+  const Handle handle = layerprof_OpenThread(to_wait_for, 0, thread.thread_id);
+  if (handle == nullptr) return layerprof_GetLastError() == no_such_thread;
+  const bool is_over = layerprof_WaitForSingleObject(handle, 0) == 0;
+  layerprof_CloseHandle(handle);
+  return is_over;
+}
+
+inline SystemThreadName this_thread_system_name() noexcept { return {}; }
+
+#elif defined(__APPLE__)
+
+// A Mach port names a thread, with bit 30 set to keep it apart from any process. The main thread
+// takes the process's id, as on Linux.
+inline ThreadIdentity this_thread_identity() noexcept {
+  const auto process = static_cast<std::uint32_t>(::getpid());
+  std::uint64_t serial = 0;
+  ::pthread_threadid_np(nullptr, &serial);
+  const std::uint32_t port = ::pthread_mach_thread_np(::pthread_self()) | std::uint32_t{1} << 30;
+  return {process, ::pthread_main_np() != 0 ? process : port, static_cast<std::uintptr_t>(serial)};
+}
+
+inline bool has_ended(const ThreadIdentity& thread, const ThreadIdentity& asker) noexcept {
+  if (thread.process_id != asker.process_id || thread.is_main()) return false;
+  return thread.thread_id == asker.thread_id ||
+         ::pthread_from_mach_thread_np(thread.thread_id & ~(std::uint32_t{1} << 30)) == nullptr;
+}
+
+inline SystemThreadName this_thread_system_name() noexcept {
+  SystemThreadName name;
+  ::pthread_getname_np(::pthread_self(), name.text, sizeof name.text);
+  return name;
+}
+
 #else
 
 // With no way to ask, no thread counts as ended, and each one keeps its memory.
 inline ThreadIdentity this_thread_identity() noexcept {
-  static LAYERPROF_THREAD_LOCAL char marker;
-  return {1, LAYERPROF_BARE_METAL ? 1U : 0U, reinterpret_cast<std::uintptr_t>(&marker)};
+  static thread_local char marker;
+  return {1, 0, reinterpret_cast<std::uintptr_t>(&marker)};
 }
 inline bool has_ended(const ThreadIdentity& /*thread*/, const ThreadIdentity& /*asker*/) noexcept {
   return false;

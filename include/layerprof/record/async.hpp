@@ -10,8 +10,7 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-// An async handle has this bit, under it a count of its slot's uses, and under that the slot.
-constexpr std::uint32_t async_handle_bit = std::uint32_t{1} << 31;
+// Under async_handle_bit, a handle has a count of its slot's uses, and under that the slot.
 constexpr std::uint32_t max_async_spans = 16'384;
 
 struct AsyncSpan : PoolSlot {
@@ -88,7 +87,8 @@ LAYERPROF_NOINLINE std::uint32_t begin_async_at(Form name, SourceLine source,
 }
 
 LAYERPROF_LAZY
-void describe_async(Registry& registry, std::uint32_t handle, const CallDetails& more) noexcept {
+void describe_async(Recorder& recorder, std::uint32_t handle, const CallDetails& more) noexcept {
+  auto& registry = static_cast<Registry&>(recorder.shared());
   AsyncSpan* span = find_async(registry, handle);
   if (span == nullptr) return;
   if (more.items.has_value()) {

@@ -7,11 +7,6 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-struct SourceLine {
-  const char* file = nullptr;
-  std::size_t line = 0;  // a whole word: g++ 12 spends code at each site to preserve padding
-};
-
 // All that it takes to find a node, or to create it.
 struct NodeSpec {
   NodeKey key;
@@ -23,21 +18,6 @@ struct NodeSpec {
   std::size_t argument_words = 0;  // 0 if nothing is declared
   const Node* stands_for = nullptr;
   const Name* track_name = nullptr;
-};
-
-enum class TrackKind : std::uint8_t {
-  thread,
-  stream,  // of a device
-  warps,   // all of a device's
-};
-
-struct TrackSpec {
-  TrackKind kind = TrackKind::thread;
-  std::uint32_t system_id = 0;
-  bool is_main = false;
-  bool is_shared = false;  // by threads that ran one after another
-  std::uint32_t device = 0;
-  std::uint32_t launcher = 0;  // the track of the thread that its first call came from
 };
 
 // The tree of one thread or stream, which it outlives.

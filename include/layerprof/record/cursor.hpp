@@ -1,18 +1,17 @@
-// Where a thread stands in its call tree, and the bookkeeping of each step in and out.
+// A thread's call stack on a hosted system: how it finds its nodes, and what it keeps in them.
 #pragma once
 
-#include "layerprof/record/names.hpp"
+#include "layerprof/record/interned_name.hpp"
 #include "layerprof/record/store.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-class Cursor {
+class Cursor : public CallStack<Cursor, Node> {
  public:
-  explicit Cursor(SharedState& shared) noexcept : store_(shared) {}
+  static constexpr bool can_step_back = true;  // the clock
 
-  LAYERPROF_INLINE Node& current() const noexcept { return *current_; }
-  LAYERPROF_INLINE Node& predicted() const noexcept { return **prediction_; }
+  explicit Cursor(SharedState& shared) noexcept : store_(shared) {}
 
   // Whether a child of `parent` is the scope that begins now, and has been cleared for this epoch.
   template <PathKind Kind, class Declared, class Form>
@@ -24,38 +23,14 @@ class Cursor {
            (!is_numbered<Form> || node.key.index == parent.numbered_children);
   }
 
-  template <class Form>
-  LAYERPROF_INLINE void open(Node& node, std::uint64_t now_ticks) noexcept {
-    if constexpr (is_numbered<Form>) ++node.parent->numbered_children;
-    current_ = &node;
-    node.child_ticks = 0;
-    node.numbered_children = 0;
-    node.begin_ticks.store_release(now_ticks);  // pairs with the walk's load
-    prediction_ = &node.predicted_child;
-  }
-
   // If a reset came since the begin, this adds to figures of the old epoch, which nobody reads.
-  LAYERPROF_INLINE void close(Node& node, std::uint64_t now_ticks) noexcept {
-    const std::uint64_t begin_ticks = node.begin_ticks.load_own();
-    std::uint64_t ticks = now_ticks - begin_ticks;
-    std::uint64_t self_ticks = ticks - node.child_ticks;
-    if (LAYERPROF_UNLIKELY(static_cast<std::int64_t>(self_ticks) < 0)) {
-      shared().count(Incident::clock_stepped_back);
-      ticks = node.child_ticks;
-      self_ticks = 0;
-    }
+  LAYERPROF_INLINE void add_call(Node& node, std::uint64_t ticks, std::uint64_t self_ticks,
+                                 std::uint64_t begin_ticks) noexcept {
     Variant& variant = *node.variant;
-    node.parent->child_ticks += ticks;
     node.begin_ticks.store_relaxed(not_open);
     if constexpr (LAYERPROF_PERCENTILES) node.histogram.add(ticks);
     variant.statistics.add(begin_ticks, ticks, self_ticks);
     store_.own_ring().push(begin_ticks, ticks, variant.tag);
-  }
-
-  LAYERPROF_INLINE void step_out_of(Node& node) noexcept {
-    current_ = node.parent;
-    compiler_fence();  // g++ 12 would join the two stores through a slower vector register
-    prediction_ = &node.predicted_sibling;
   }
 
   // The node for a scope that begins now, with its variant chosen. Null if it cannot have one.
@@ -109,21 +84,11 @@ class Cursor {
     store_.own_ring().push(begin_ticks, ticks, variant.tag);
   }
 
-  // A duration has no begin, so they are laid end to end, afresh in each outermost scope.
-  LAYERPROF_LAZY
-  std::uint64_t place_duration(std::uint64_t ticks) noexcept {
-    const Node* outermost = current_;
-    while (outermost->depth > 1) outermost = outermost->parent;
-    const std::uint64_t since_ticks = outermost->begin_ticks.load_own();
-    if (since_ticks != durations_since_ticks_) durations_end_ticks_ = 0;
-    durations_since_ticks_ = since_ticks;
-
-    const std::uint64_t now_ticks = shared().clock().now();
-    std::uint64_t begin_ticks = current_->begin_ticks.load_own();
-    if (current_->kind == PathKind::root) begin_ticks = now_ticks > ticks ? now_ticks - ticks : 0;
-    if (begin_ticks < durations_end_ticks_) begin_ticks = durations_end_ticks_;
-    durations_end_ticks_ = begin_ticks + ticks;
-    return begin_ticks;
+  template <PathKind Kind, class Form, class Declared>
+  void record_elsewhere(Text track, Form name, SourceLine source, const Declared& declared,
+                        std::uint64_t begin_ticks, std::uint64_t ticks) noexcept {
+    Node* node = find_off_stack<Kind>(name, source, shared().intern(hashed(track)));
+    record_off_stack(node, begin_ticks, ticks, details_of(name, declared, shared()));
   }
 
   // `node` is open.
@@ -157,19 +122,6 @@ class Cursor {
     return current_->pools.load_own();
   }
 
-  // Closes `node` and steps out of it, after any scopes that are still open inside it.
-  LAYERPROF_LAZY
-  LAYERPROF_NOINLINE void close_through(const Node& node, std::uint64_t now_ticks) noexcept {
-    const Node* enclosing = current_;
-    while (enclosing != nullptr && enclosing != &node) enclosing = enclosing->parent;
-    if (enclosing == nullptr) return shared().count(Incident::stray_end);
-    while (current_ != node.parent) {
-      if (current_ != &node) shared().count(Incident::ended_early);
-      close_slowly(*current_, now_ticks);
-      step_out_of(*current_);
-    }
-  }
-
   template <class Form>
   void sample(Form name, SourceLine source, Real value) noexcept {
     const NodeSpec spec = spec_of<PathKind::counter>(name, source, NoDeclaration{});
@@ -189,16 +141,15 @@ class Cursor {
       forget_call(*current_);
     }
     if (!store_.resize_ring() || !store_.tree().start_track(thread)) return false;
-    stand_at_root();
+    stand_at(store_.tree().track().root);
     ++threads_started_;
     return true;
   }
 
   LAYERPROF_LAZY
   void name_track(const Name* name, std::int64_t index) noexcept {
-    const bool is_at_root = current_->kind == PathKind::root;
-    store_.tree().name_track(name, index, is_at_root);
-    if (is_at_root) stand_at_root();
+    store_.tree().name_track(name, index, is_at_root());
+    if (is_at_root()) stand_at(store_.tree().track().root);
   }
 
   LAYERPROF_LAZY
@@ -212,6 +163,8 @@ class Cursor {
   Store& store() noexcept { return store_; }
 
  private:
+  friend CallStack;
+
   // With the size, as two modules can each have an op of their own under one name.
   template <PathKind Kind, class Form, class Declared>
   static constexpr std::uint64_t signature =
@@ -285,6 +238,7 @@ class Cursor {
     close(node, now_ticks);
     node.variant = declared;
     forget_call(node);
+    step_out_of(node);
   }
 
   static void forget_call(Node& node) noexcept {
@@ -294,24 +248,8 @@ class Cursor {
     if (node.team.load_own() != nullptr) node.team.load_own()->end_round();
   }
 
-  void stand_at_root() noexcept {
-    current_ = &store_.tree().track().root;
-    prediction_ = &current_->predicted_child;
-  }
-
-  // The root has no calls, so positions under it would grow without end.
-  std::int64_t next_position() noexcept {
-    if (current_->kind != PathKind::root) return current_->numbered_children;
-    shared().count(Incident::numbered_at_root);
-    return no_index;
-  }
-
-  Node* current_ = nullptr;
-  Node** prediction_ = nullptr;  // where the guess at the next scope is kept
   Store store_;
   std::uint32_t threads_started_ = 0;
-  std::uint64_t durations_since_ticks_ = not_open;
-  std::uint64_t durations_end_ticks_ = 0;
 };
 
 }  // namespace detail

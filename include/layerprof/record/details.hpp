@@ -1,7 +1,7 @@
 // Details: what an engine knows of a call only at run time.
 #pragma once
 
-#include "layerprof/record/control.hpp"
+#include "layerprof/record/label.hpp"
 #include "layerprof/record/request.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN

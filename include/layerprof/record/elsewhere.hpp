@@ -5,33 +5,30 @@
 
 LAYERPROF_NAMESPACE_BEGIN
 
-// One that is negative or not a number is counted as misuse when it is recorded.
+// One that is negative, not a number or years long is counted as misuse when it is recorded.
 class Duration {
  public:
   // From any std::chrono::duration.
   template <class Chrono, class Period = typename Chrono::period>
   Duration(const Chrono& duration) noexcept
-      : Duration(of(duration.count(),
-                    1e9 * static_cast<double>(Period::num) / static_cast<double>(Period::den))) {}
+      : Duration(of(duration.count(), Period::num, Period::den)) {}
 
   template <class Number>
   static Duration milliseconds(Number count) noexcept {
-    return of(count, 1e6);
+    return of(count, 1, 1'000);
   }
   template <class Number>
   static Duration microseconds(Number count) noexcept {
-    return of(count, 1e3);
+    return of(count, 1, 1'000'000);
   }
   template <class Number>
   static Duration nanoseconds(Number count) noexcept {
-    return of(count, 1);
+    return of(count, 1, detail::ns_per_second);
   }
-
   // Of another clock, such as an accelerator's.
   template <class Number, class Rate>
   static Duration ticks(Number count, Rate ticks_per_second) noexcept {
-    return ticks_per_second > 0 ? of(count, 1e9 / static_cast<double>(ticks_per_second))
-                                : Duration();
+    return ticks_per_second > 0 ? of(count, 1, ticks_per_second) : Duration();
   }
 
   // Unknown if it is not valid.
@@ -40,14 +37,27 @@ class Duration {
  private:
   Duration() = default;
 
-  template <class Number>
-  static Duration of(Number count, double ns_each) noexcept {
-    const double ns = static_cast<double>(count) * ns_each;
-    constexpr double most_ns = 1e17;  // three years: more is a difference that wrapped
+  // count * multiple / rate seconds. Integers need no floating point, which bare metal may lack.
+  template <class Number, class Rate>
+  static Duration of(Number count, std::intmax_t multiple, Rate rate) noexcept {
+    constexpr std::uint64_t most_ns = 100'000'000 * detail::ns_per_second;  // three years
     Duration duration;
-    if (!detail::is_finite(ns) || ns < 0 || ns >= most_ns) return duration;
-    // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and <cmath> is slow to compile
-    duration.ns_ = static_cast<std::uint64_t>(ns + 0.5);
+    if constexpr (std::is_integral_v<Number> && std::is_integral_v<Rate>) {
+      // Twice the count gives halves of a nanosecond, to round by.
+      const Count half_ticks = Count(count) * multiple * 2;
+      const std::uint64_t half_ns =
+          detail::ticks_to_ns(half_ticks.value(), static_cast<std::uint64_t>(rate));
+      if (half_ticks.has_value() && half_ticks != UINT64_MAX && half_ns < 2 * most_ns)
+        duration.ns_ = (half_ns + 1) / 2;
+    } else {
+      const double ns = static_cast<double>(count) *
+                        (1e9 * static_cast<double>(multiple) / static_cast<double>(rate));
+      if (detail::is_finite(ns) && ns >= 0 && ns < static_cast<double>(most_ns)) {
+        // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and <cmath> is slow to
+        // compile
+        duration.ns_ = static_cast<std::uint64_t>(ns + 0.5);
+      }
+    }
     return duration;
   }
 
@@ -145,19 +155,15 @@ struct InstantAccess {
 
 // times_by(cursor) gives its GivenTimes.
 template <PathKind Kind, class AnyRequest, class TimesBy>
-void record_elsewhere(const HashedText& track, const AnyRequest& request,
-                      TimesBy times_by) noexcept {
+void record_elsewhere(Text track, const AnyRequest& request, TimesBy times_by) noexcept {
   Recorder* recorder = this_thread_recorder;
   recorder = may_record(recorder) ? attached(recorder) : nullptr;
   if (recorder == nullptr) return;
   recorder->work_on_cursor([&](Cursor& cursor) {
-    SharedState& shared = cursor.shared();
     const auto [begin_ticks, ticks] = times_by(cursor);
-    if (!ticks.has_value()) return shared.count(Incident::bad_duration);
-    Node* node =
-        cursor.find_off_stack<Kind>(request.name(), request.source(), shared.intern(track));
-    cursor.record_off_stack(node, begin_ticks.value(), ticks.value(),
-                            details_of(request.name(), request.declared(), shared));
+    if (!ticks.has_value()) return cursor.shared().count(Incident::bad_duration);
+    cursor.record_elsewhere<Kind>(track, request.name(), request.source(), request.declared(),
+                                  begin_ticks.value(), ticks.value());
   });
 }
 
@@ -175,8 +181,8 @@ void record_duration([[maybe_unused]] const Name& name, [[maybe_unused]] Duratio
       return detail::GivenTimes{cursor.place_duration(ticks.value()), ticks};
     };
     detail::record_elsewhere<detail::PathKind::duration>(
-        detail::hashed(detail::text_of("durations, end to end")),
-        detail::request_anywhere(name, declared...), times_by);
+        detail::text_of("durations, end to end"), detail::request_anywhere(name, declared...),
+        times_by);
   }
 }
 
@@ -190,9 +196,9 @@ void record_interval([[maybe_unused]] const Track& track, [[maybe_unused]] const
     const auto times_by = [&](detail::Cursor& cursor) {
       return detail::InstantAccess::between(begin, end, cursor.shared().clock());
     };
-    const detail::HashedText track_name = detail::plain_name_form(track).spell();
+    const detail::Text track_name = detail::plain_name_form(track).spell().text;
     detail::record_elsewhere<detail::PathKind::interval>(
-        track_name.text.size != 0 ? track_name : detail::unnamed(),
+        track_name.size != 0 ? track_name : detail::unnamed().text,
         detail::request_anywhere(name, declared...), times_by);
   }
 }

@@ -1,7 +1,9 @@
 // The trace of one thread: its latest events, in a fixed ring.
 #pragma once
 
-#include "layerprof/platform/memory.hpp"
+#include <new>
+
+#include "layerprof/platform/atomic.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -23,9 +25,8 @@ struct RawEvent {
 class EventRing {
  public:
   // Null if memory has run out. `start` is the position of its first event.
-  LAYERPROF_LAZY
-  static EventRing* create(MemorySource& memory, std::uint32_t capacity,
-                           std::uint64_t start) noexcept {
+  template <class Memory>
+  static EventRing* create(Memory& memory, std::uint32_t capacity, std::uint64_t start) noexcept {
     // One slot more than the capacity: the one being written is never readable.
     const std::uint64_t slot_count = std::uint64_t{capacity} + 1;
     if (slot_count > SIZE_MAX / 2 / sizeof(Slot)) return nullptr;
@@ -71,7 +72,7 @@ class EventRing {
   template <class Visit>
   void read(std::uint64_t from, std::uint64_t to, Visit visit) const {
     // In batches: checking the head after each event would fight the writer for its cache line.
-    constexpr std::size_t batch_size = LAYERPROF_BARE_METAL ? 4 : 128;
+    constexpr std::size_t batch_size = LAYERPROF_BARE_METAL ? 1 : 128;
     RawEvent batch[batch_size];
     std::uint64_t oldest = oldest_position();
     for (;;) {

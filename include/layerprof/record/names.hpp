@@ -2,7 +2,8 @@
 // node has that name, and can spell itself out when the node has to be looked up.
 #pragma once
 
-#include "layerprof/record/node.hpp"
+#include "layerprof/cost/op_traits.hpp"
+#include "layerprof/record/kinds.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -13,13 +14,17 @@ struct LiteralName {
   std::uint64_t hash;
   const char* c_string;
 
-  bool matches(const Node& node) const noexcept { return node.key.name_hash == hash; }
+  template <class Node>
+  bool matches(const Node& node) const noexcept {
+    return node.key.name_hash == hash;
+  }
   HashedText spell() const noexcept { return {text_of(c_string), hash}; }
 };
 
 struct CStringName {
   const char* c_string;
 
+  template <class Node>
   bool matches(const Node& node) const noexcept {
     return c_string != nullptr && node.name->is_c_string &&
            std::strcmp(node.name->c_str(), c_string) == 0;
@@ -32,20 +37,11 @@ struct CStringName {
 struct SizedName {
   Text text;
 
+  template <class Node>
   bool matches(const Node& node) const noexcept {
     return node.name->is_whole && node.name->text() == text;
   }
   HashedText spell() const noexcept { return hashed(text); }
-};
-
-struct InternedName {
-  const Name* name;
-  const Name* details = nullptr;  // that its Label carries
-
-  bool matches(const Node& node) const noexcept { return node.name == name; }
-  HashedText spell() const noexcept {
-    return name == nullptr ? unnamed() : HashedText{name->text(), name->hash};
-  }
 };
 
 template <class Base>
@@ -53,6 +49,7 @@ struct IndexedName {
   Base base;
   std::int64_t index;
 
+  template <class Node>
   bool matches(const Node& node) const noexcept {
     return node.key.index == index && base.matches(node);
   }
@@ -64,7 +61,10 @@ template <class Base>
 struct NumberedName {
   Base base;
 
-  bool matches(const Node& node) const noexcept { return base.matches(node); }
+  template <class Node>
+  bool matches(const Node& node) const noexcept {
+    return base.matches(node);
+  }
   HashedText spell() const noexcept { return base.spell(); }
 };
 
@@ -84,28 +84,6 @@ constexpr std::int64_t index_of([[maybe_unused]] Form name) noexcept {
     return name.index;
   } else {
     return no_index;
-  }
-}
-
-template <class Form>
-constexpr const Name* fixed_details_of([[maybe_unused]] Form name) noexcept {
-  if constexpr (std::is_same_v<Form, InternedName>) {
-    return name.details;
-  } else if constexpr (is_indexed<Form> || is_numbered<Form>) {
-    return fixed_details_of(name.base);
-  } else {
-    return nullptr;
-  }
-}
-
-// What a scope declares for itself replaces all that its Label carries.
-template <class Form, class Declared>
-CallDetails details_of([[maybe_unused]] Form name, [[maybe_unused]] const Declared& declared,
-                       [[maybe_unused]] SharedState& shared) noexcept {
-  if constexpr (declares<Declared>) {
-    return details_of(declared, shared);
-  } else {
-    return details_in(fixed_details_of(name));
   }
 }
 

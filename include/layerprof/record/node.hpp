@@ -1,6 +1,7 @@
 // One path in one thread's call tree.
 #pragma once
 
+#include "layerprof/record/call_stack.hpp"
 #include "layerprof/record/histogram.hpp"
 #include "layerprof/record/late_details.hpp"
 #include "layerprof/record/pools.hpp"
@@ -8,29 +9,6 @@
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
-
-enum class PathKind : std::uint8_t {
-  root,
-  scope,
-  step,
-  launch,   // a scope whose work runs on a device
-  adopted,  // work for a scope that may be another thread's
-  other,
-  counter,
-  // These are on no thread's stack.
-  async,
-  async_step,
-  interval,
-  duration,
-};
-
-constexpr bool is_off_stack(PathKind kind) noexcept { return kind > PathKind::counter; }
-constexpr bool is_step(PathKind kind) noexcept {
-  return kind == PathKind::step || kind == PathKind::async_step;
-}
-
-constexpr std::int64_t no_index = INT64_MIN;
-constexpr std::uint64_t not_open = UINT64_MAX;
 
 // What tells the children of a node apart. A row is only a name and an index, and reports merge by
 // those. The rest keeps calls that declare a cost apart from calls that leave it to their children.
@@ -48,7 +26,9 @@ struct NodeKey {
 
 // Recursion makes a new path, so a node has at most one open call and can hold that call's state.
 // Other threads read only what is atomic, or fixed before the node joins its track's list.
-struct Node {
+struct Node : OpenCall {
+  Node() noexcept { begin_ticks.store_relaxed(not_open); }
+
   // The signature plus the epoch, so that one comparison checks both.
   std::uint64_t stamp = 0;
   // What came first inside this scope, and next after it, the last time. Never null.
@@ -61,11 +41,6 @@ struct Node {
   Variant* variant = nullptr;
   const std::uint64_t* steady_arguments = nullptr;  // the variant's; null for the merged one
   const Name* steady_details = nullptr;             // the same, as its Label carried them
-  Atomic<std::uint64_t> begin_ticks{not_open};
-  std::uint64_t child_ticks = 0;
-  std::int64_t numbered_children = 0;
-  std::uint32_t span = 0;    // its handle, if it is one
-  bool ends_slowly = false;  // it has late details, or a team
 
   NodeKey key;
   const Name* name = nullptr;
@@ -102,6 +77,8 @@ struct Node {
   Node* other_child = nullptr;
   Node* next_in_bucket = nullptr;
   Atomic<Node*> next_in_track{nullptr};
+
+  LAYERPROF_INLINE OpenCall& call() noexcept { return *this; }
 
   std::uint32_t variant_count() const noexcept {
     return declarations == nullptr ? 1 : Declarations::variant_count;

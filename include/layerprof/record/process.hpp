@@ -9,7 +9,7 @@ namespace detail {
 
 // Each module has its own, and they all come to point at the same recorder. It is constant-
 // initialised and has no destructor, so it works before main and after it.
-LAYERPROF_PER_MODULE inline LAYERPROF_THREAD_LOCAL Recorder* this_thread_recorder = nullptr;
+LAYERPROF_PER_MODULE inline thread_local Recorder* this_thread_recorder = nullptr;
 
 // A module takes up the registry as it loads, so that the rows outlast the module that made them
 // even if this one has recorded nothing yet.
@@ -47,14 +47,12 @@ void* find_or_create_process_registry() noexcept {
   return shared;
 }
 
-// Created at first use. Null if memory has run out, or on bare metal until one is shared.
+// Created at first use. Null if memory has run out.
 LAYERPROF_LAZY
 LAYERPROF_COLD Registry* process_registry() noexcept {
   void* registry = module_slot.load_acquire();  // pairs with share_process_pointer
-  if constexpr (!LAYERPROF_BARE_METAL) {
-    static_cast<void>(&JoinOnLoad<Lazy>::joined);
-    if (registry == nullptr) registry = find_or_create_process_registry();
-  }
+  static_cast<void>(&JoinOnLoad<Lazy>::joined);
+  if (registry == nullptr) registry = find_or_create_process_registry();
   return static_cast<Registry*>(registry);
 }
 
@@ -66,19 +64,6 @@ LAYERPROF_COLD Recorder* attach_this_thread() noexcept {
     if (registry != nullptr) this_thread_recorder = registry->recorder_for(this_thread_identity());
   }
   return this_thread_recorder;
-}
-
-// The test at each call site. A thread's first scope passes it, to be attached out of line.
-LAYERPROF_INLINE bool may_record(const Recorder* recorder) noexcept {
-  return LAYERPROF_UNLIKELY(recorder == nullptr) || recorder->is_listening();
-}
-
-// Takes what passed may_record. Null if there is nothing to record after all.
-LAYERPROF_LAZY
-LAYERPROF_INLINE Recorder* attached(Recorder* recorder) noexcept {
-  if (LAYERPROF_LIKELY(recorder != nullptr)) return recorder;
-  recorder = attach_this_thread();
-  return recorder != nullptr && recorder->is_listening() ? recorder : nullptr;
 }
 
 }  // namespace detail

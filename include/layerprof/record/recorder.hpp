@@ -1,32 +1,38 @@
-// One thread's recorder.
+// The recorder of one thread on a server, or of one task on a microcontroller.
 //
 // An engine repeats itself, so a scope is nearly always the one that came at this point the last
 // time, with the same arguments. The try_ functions handle that case, in the cycles for which a
 // clock reading keeps the CPU waiting anyway. When they decline, begin(), end() and next() do it.
 #pragma once
 
-#include "layerprof/record/cursor.hpp"
+#include "layerprof/record/call_stack.hpp"
+#include "layerprof/record/incident.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 // Only its thread calls it. Readers go to its store.
-class Recorder {
+template <class Cursor>
+class BasicRecorder {
  public:
+  using Node = typename Cursor::Node;
+
   template <PathKind Kind, class Form, class Declared>
   LAYERPROF_INLINE Node* try_begin(Form name, const Declared& declared) noexcept {
     if (LAYERPROF_UNLIKELY(!try_enter_quickly())) return nullptr;
     Node& node = cursor_.predicted();
-    if (LAYERPROF_UNLIKELY(!cursor_.fits<Kind, Declared>(node, name, cursor_.current()) ||
+    if (LAYERPROF_UNLIKELY(!cursor_.template fits<Kind, Declared>(node, name, cursor_.current()) ||
                            !node.has_steady(declared))) {
       return leave_quickly(nullptr);
     }
-    cursor_.open<Form>(node, shared().clock().now_without_fallback());
+    cursor_.template open<Form>(node, shared().clock().now_without_fallback());
     return leave_quickly(&node);
   }
 
+  // On bare metal, a handler that finds the recorder busy has begun no scope to end.
   LAYERPROF_INLINE bool try_end(Node& node) noexcept {
-    if (LAYERPROF_UNLIKELY(&cursor_.current() != &node || node.ends_slowly || !try_enter_quickly()))
+    if (LAYERPROF_UNLIKELY(&cursor_.current() != &node || node.call().ends_slowly ||
+                           (!LAYERPROF_BARE_METAL && !try_enter_quickly())))
       return false;
     cursor_.close(node, shared().clock().now_without_fallback());
     cursor_.step_out_of(node);
@@ -36,16 +42,18 @@ class Recorder {
 
   template <class Form, class Declared>
   LAYERPROF_INLINE Node* try_next(Node* last, Form name, const Declared& declared) noexcept {
-    if (LAYERPROF_UNLIKELY(&cursor_.current() != last || last->ends_slowly || !try_enter_quickly()))
+    if (LAYERPROF_UNLIKELY(&cursor_.current() != last || last->call().ends_slowly ||
+                           !try_enter_quickly()))
       return nullptr;
     Node& node = *last->predicted_sibling;
-    if (LAYERPROF_UNLIKELY(!cursor_.fits<PathKind::scope, Declared>(node, name, *last->parent) ||
-                           !node.has_steady(declared))) {
+    if (LAYERPROF_UNLIKELY(
+            !cursor_.template fits<PathKind::scope, Declared>(node, name, *last->parent) ||
+            !node.has_steady(declared))) {
       return leave_quickly(nullptr);
     }
     const std::uint64_t now_ticks = shared().clock().now_without_fallback();
     cursor_.close(*last, now_ticks);
-    cursor_.open<Form>(node, now_ticks);
+    cursor_.template open<Form>(node, now_ticks);
     return leave_quickly(&node);
   }
 
@@ -59,11 +67,11 @@ class Recorder {
   LAYERPROF_INLINE Node* try_begin_merged(Form name, const Declared& declared) noexcept {
     if (LAYERPROF_UNLIKELY(!try_enter_quickly())) return nullptr;
     Node& node = cursor_.predicted();
-    if (LAYERPROF_UNLIKELY(!cursor_.fits<Kind, Declared>(node, name, cursor_.current())))
+    if (LAYERPROF_UNLIKELY(!cursor_.template fits<Kind, Declared>(node, name, cursor_.current())))
       return leave_quickly(nullptr);
     const std::uint64_t now_ticks = shared().clock().now_without_fallback();
     if (LAYERPROF_UNLIKELY(!node.try_select_variant(declared))) return leave_quickly(nullptr);
-    cursor_.open<Form>(node, now_ticks);
+    cursor_.template open<Form>(node, now_ticks);
     return leave_quickly(&node);
   }
 
@@ -71,19 +79,16 @@ class Recorder {
   template <PathKind Kind, class Form, class Declared>
   Node* begin(Form name, SourceLine source, const Declared& declared) noexcept {
     if (!try_enter()) return nullptr;
-    Node* node = cursor_.find<Kind>(name, source, declared);
-    if (node != nullptr) cursor_.open<Form>(*node, shared().clock().now());
+    Node* node = cursor_.template find<Kind>(name, source, declared);
+    if (node != nullptr) cursor_.template open<Form>(*node, shared().clock().now());
     leave();
     return node;
   }
 
-  LAYERPROF_LAZY
   void end(Node& node) noexcept {
     if (!try_enter()) return;
     cursor_.close_through(node, shared().clock().now());
-    const Node* around = left_out_step.scope;
-    if (around != nullptr && around->kind != PathKind::root &&
-        around->begin_ticks.load_own() == not_open) {
+    if (left_out_step.scope != nullptr && !cursor_.is_open(*left_out_step.scope)) {
       shared().count(Incident::ended_early);
       end_left_out_step();
     }
@@ -96,8 +101,8 @@ class Recorder {
     if (!try_enter()) return last;
     const std::uint64_t now_ticks = shared().clock().now();
     if (last != nullptr) cursor_.close_through(*last, now_ticks);
-    Node* node = cursor_.find<PathKind::scope>(name, source, declared);
-    if (node != nullptr) cursor_.open<Form>(*node, now_ticks);
+    Node* node = cursor_.template find<PathKind::scope>(name, source, declared);
+    if (node != nullptr) cursor_.template open<Form>(*node, now_ticks);
     leave();
     return node;
   }
@@ -109,7 +114,6 @@ class Recorder {
   void mute() noexcept { gate_.store_relaxed(&shared().never_recording()); }
   void unmute() noexcept { gate_.store_relaxed(&shared().recording()); }
 
-  void record_regardless() noexcept { gate_.store_relaxed(&shared().always_recording()); }
   const Atomic<bool>* gate() const noexcept { return gate_.load_relaxed(); }
   void restore_gate(const Atomic<bool>* gate) noexcept { gate_.store_relaxed(gate); }
 
@@ -131,20 +135,9 @@ class Recorder {
     leave();
   }
 
-  LAYERPROF_LAZY
-  void describe(Node& node, const CallDetails& details) noexcept {
+  template <class Details>
+  void describe(Node& node, const Details& details) noexcept {
     work_on_cursor([&](Cursor& cursor) { cursor.describe(node, details); });
-  }
-
-  // Counts a step that is about to begin, and says whether it is recorded.
-  template <class Form>
-  bool admits_step(Form name) noexcept {
-    const Schedule schedule = shared().schedule();
-    if (schedule.records_all()) return true;
-    Name* counted = shared().intern(name.spell());
-    if (counted == nullptr) return true;
-    const bool is_scheduled = schedule.records(counted->steps_begun.fetch_add(1));
-    return is_scheduled || cursor_.current().in_step;  // the outermost step decides
   }
 
   template <class Form>
@@ -153,36 +146,9 @@ class Recorder {
     work_on_cursor([&](Cursor& cursor) { cursor.sample(name, source, value); });
   }
 
-  LAYERPROF_LAZY
-  void set_thread_name(const HashedText& name, std::int64_t index) noexcept {
-    work_on_cursor([&](Cursor& cursor) { cursor.name_track(shared().intern(name), index); });
-  }
-
-  // Brings the ring to the size now set, and takes its page faults unless it is larger than this.
-  LAYERPROF_LAZY
-  LAYERPROF_COLD void prepare(std::uint32_t max_touched_events = UINT32_MAX) noexcept {
-    work_on_cursor([=](Cursor& cursor) { cursor.prepare_ring(max_touched_events); });
-  }
-
-  explicit Recorder(SharedState& shared) noexcept : cursor_(shared) {}
-
-  // Hands the recorder to the calling thread, perhaps from one that ended. False if out of memory.
-  LAYERPROF_LAZY
-  LAYERPROF_COLD bool start_thread(const ThreadIdentity& thread) noexcept {
-    static_cast<void>(state_.load_acquire());  // pairs with the last owner's leave
-    if (!cursor_.start_track(thread)) return false;
-    graph_capture = nullptr;
-    hidden_from_new_depth = 0;
-    last_span_handle_ =
-        static_cast<std::uint32_t>(mix(last_span_handle_ + store().tree().track().number)) | 1;
-    end_left_out_step();
-    leave();
-    return true;
-  }
-
   LAYERPROF_INLINE Node& current() const noexcept { return cursor_.current(); }
-  Store& store() noexcept { return cursor_.store(); }
-  LAYERPROF_INLINE SharedState& shared() const noexcept { return cursor_.shared(); }
+  auto& store() noexcept { return cursor_.store(); }
+  LAYERPROF_INLINE auto& shared() const noexcept { return cursor_.shared(); }
 
   // The span that has muted this thread, if one has.
   struct LeftOutStep {
@@ -191,25 +157,23 @@ class Recorder {
     const Node* scope = nullptr;  // around it
   } left_out_step;
 
-  std::uint32_t hidden_from_new_depth = 0;  // above 0 while its allocations are not to be recorded
+ protected:
+  template <class... Arguments>
+  explicit BasicRecorder(Arguments&... arguments) noexcept : cursor_(arguments...) {}
 
-  // Belongs to cuda/: what this thread's graph capture adds its layers to.
-  void* graph_capture = nullptr;
-
- private:
   // A signal or interrupt handler must not find the tree half-changed, so its scopes are skipped
   // while the recorder is busy. The fallback clock is a call, which the try_ functions must not
-  // make: they would need a stack frame.
+  // make: they would need a stack frame. On bare metal they run with interrupts masked instead.
   enum class State : std::uint8_t { quick, on_fallback_clock, busy };
 
   LAYERPROF_INLINE bool try_enter_quickly() noexcept {
     if (state_.load_own() != State::quick) return false;
-    state_.store_relaxed(State::busy);
+    if constexpr (!LAYERPROF_BARE_METAL) state_.store_relaxed(State::busy);
     compiler_fence();
     return true;
   }
   LAYERPROF_INLINE Node* leave_quickly(Node* result) noexcept {
-    state_.store_release(State::quick);
+    if constexpr (!LAYERPROF_BARE_METAL) state_.store_release(State::quick);
     return result;
   }
 

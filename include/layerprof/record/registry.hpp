@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/record/address_table.hpp"
-#include "layerprof/record/recorder.hpp"
+#include "layerprof/record/thread_recorder.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -103,6 +103,7 @@ class Registry : public SharedState {
   // What a scope costs, once a snapshot has measured it.
   Atomic<std::uint64_t>& scope_cost_milliticks() noexcept { return scope_cost_milliticks_; }
 
+  Atomic<std::uint64_t>& resolution_ticks() noexcept { return resolution_ticks_; }  // likewise
   SessionSlot& session() noexcept { return session_; }
   DeviceSlot& devices() noexcept { return devices_; }
   Atomic<AsyncSpans*>& async_spans() noexcept { return async_spans_; }
@@ -167,6 +168,7 @@ class Registry : public SharedState {
   Atomic<Entry*> first_{nullptr};
   Atomic<Store*> first_store_{nullptr};
   Atomic<std::uint64_t> scope_cost_milliticks_{0};
+  Atomic<std::uint64_t> resolution_ticks_{0};
   SessionSlot session_;
   DeviceSlot devices_;
   Atomic<AsyncSpans*> async_spans_{nullptr};

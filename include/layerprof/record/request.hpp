@@ -2,8 +2,14 @@
 // static data: a call site has nothing to register, and nothing that a plugin can take away.
 #pragma once
 
-#include "layerprof/record/call_tree.hpp"
+#include "layerprof/record/kinds.hpp"
 #include "layerprof/record/names.hpp"
+
+#if LAYERPROF_BARE_METAL
+#include "layerprof/record/compact/declaration.hpp"
+#else
+#include "layerprof/record/call_details.hpp"
+#endif
 
 LAYERPROF_NAMESPACE_BEGIN
 
@@ -42,11 +48,11 @@ struct Request {
 };
 
 template <class AnySite, class Name, class Op, class... Inputs>
-LAYERPROF_INLINE auto request_op(AnySite site, const Name& name, const Op& op,
-                                 const Inputs&... inputs) {
+LAYERPROF_INLINE constexpr auto request_op(AnySite site, const Name& name, const Op& op,
+                                           const Inputs&... inputs) {
   if constexpr (std::is_same_v<Op, Details>) {
     static_assert(sizeof...(Inputs) == 0, "Details has its shapes in it: Details().input(shape).");
-    return Request<AnySite, Name, DeclaredDetails>{site, name, {call_details(op)}};
+    return Request<AnySite, Name, DeclaredDetails>{site, name, declared_by(call_details(op))};
   } else {
     auto declared =
         detail::declare(IndicesBelow<sizeof...(Inputs)>{}, op, detail::shape_of(inputs)...);
@@ -54,28 +60,29 @@ LAYERPROF_INLINE auto request_op(AnySite site, const Name& name, const Op& op,
   }
 }
 
+// Being constexpr lets g++ work out a constant cost even at -Os.
 // The defaults let a cost or a shape be written as a braced list, which a pack cannot deduce.
 template <class AnySite, class Name>
-LAYERPROF_INLINE auto request(AnySite site, const Name& name) noexcept {
+LAYERPROF_INLINE constexpr auto request(AnySite site, const Name& name) noexcept {
   return Request<AnySite, Name, NoDeclaration>{site, name, {}};
 }
 template <class AnySite, class Name, class Op = Cost>
-LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op) {
+LAYERPROF_INLINE constexpr auto request(AnySite site, const Name& name, const Op& op) {
   return detail::request_op(site, name, op);
 }
 template <class AnySite, class Name, class Op = Cost, class A = Shape>
-LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a) {
+LAYERPROF_INLINE constexpr auto request(AnySite site, const Name& name, const Op& op, const A& a) {
   return detail::request_op(site, name, op, a);
 }
 template <class AnySite, class Name, class Op = Cost, class A = Shape, class B = Shape>
-LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a,
-                              const B& b) {
+LAYERPROF_INLINE constexpr auto request(AnySite site, const Name& name, const Op& op, const A& a,
+                                        const B& b) {
   return detail::request_op(site, name, op, a, b);
 }
 template <class AnySite, class Name, class Op = Cost, class A = Shape, class B = Shape,
           class C = Shape, class... Rest>
-LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, const A& a, const B& b,
-                              const C& c, const Rest&... rest) {
+LAYERPROF_INLINE constexpr auto request(AnySite site, const Name& name, const Op& op, const A& a,
+                                        const B& b, const C& c, const Rest&... rest) {
   return detail::request_op(site, name, op, a, b, c, rest...);
 }
 
@@ -83,6 +90,12 @@ LAYERPROF_INLINE auto request(AnySite site, const Name& name, const Op& op, cons
 template <class... Arguments>
 constexpr bool discard(const Arguments&... /*arguments*/) noexcept {
   return false;
+}
+
+// The value of such a macro, which may go unused.
+template <class T>
+LAYERPROF_INLINE constexpr T nothing() noexcept {
+  return {};
 }
 
 }  // namespace detail

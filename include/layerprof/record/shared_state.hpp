@@ -4,6 +4,7 @@
 #include "layerprof/platform/clock.hpp"
 #include "layerprof/record/incident.hpp"
 #include "layerprof/record/name_table.hpp"
+#include "layerprof/record/schedule.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -13,17 +14,6 @@ struct Limits {
   std::uint32_t max_paths = 16'384;
   std::uint32_t max_depth = 512;
   std::uint32_t trace_events = 65'536;
-};
-
-// Which steps are recorded: after the warm-up, the first of every `sample_every`.
-struct Schedule {
-  std::uint32_t warmup_steps = 0;
-  std::uint32_t sample_every = 1;
-
-  constexpr bool records_all() const noexcept { return warmup_steps == 0 && sample_every <= 1; }
-  constexpr bool records(std::uint64_t step) const noexcept {
-    return step >= warmup_steps && (sample_every <= 1 || (step - warmup_steps) % sample_every == 0);
-  }
 };
 
 // Any thread may call anything here at any time. The settings guard no data, so they are relaxed.

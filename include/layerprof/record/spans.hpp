@@ -1,8 +1,16 @@
 // Spans, for engines that call one hook before a layer and another after it.
 #pragma once
 
+#include "layerprof/record/control.hpp"
+#include "layerprof/record/scopes.hpp"
+
+#if LAYERPROF_BARE_METAL
+#include "layerprof/record/compact/async.hpp"
+#include "layerprof/record/compact/details.hpp"
+#else
 #include "layerprof/record/async.hpp"
 #include "layerprof/record/details.hpp"
+#endif
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -13,7 +21,7 @@ LAYERPROF_INLINE std::uint32_t begin_span_at(Form name, SourceLine source,
   Node* node = begin_scope<Kind>(this_thread_recorder, name, source, declared);
   if (node == nullptr) return 0;
   Ranges::push(node);
-  return node->span = this_thread_recorder->next_span_handle();
+  return node->call().span = known_recorder().next_span_handle();
 }
 
 // One that is left out has a handle too, whose end lets the thread record again.
@@ -32,7 +40,7 @@ LAYERPROF_NOINLINE std::uint32_t begin_step_at(Form name, SourceLine source,
     return begin_span_at<PathKind::step, Ranges>(name, source, declared);
   recorder->mute();
   left_out = {recorder->next_span_handle(), name.spell().hash, &recorder->current()};
-  recorder->current().ends_slowly = true;  // which ends this one too, if need be
+  recorder->current().call().ends_slowly = true;  // which ends this one too, if need be
   return left_out.handle;
 }
 
@@ -52,7 +60,7 @@ LAYERPROF_INLINE std::uint32_t begin_any_span(const AnyRequest& request) noexcep
 // Null, and counted, if it is not open on this thread.
 inline Node* find_span(Recorder& recorder, std::uint32_t handle) noexcept {
   for (Node* node = &recorder.current(); node != nullptr; node = node->parent) {
-    if (node->span == handle) return node;
+    if (node->call().span == handle) return node;
   }
   if (handle != recorder.left_out_step.handle) recorder.shared().count(Incident::stray_handle);
   return nullptr;
@@ -67,7 +75,7 @@ LAYERPROF_NOINLINE void end_span_slowly(std::uint32_t handle) noexcept {
   Node* node = find_span(*recorder, handle);
   if (node == nullptr) return;
   for (Node* open = &recorder->current(); open != node->parent; open = open->parent) {
-    if (open->span != 0) Ranges::pop(open);
+    if (open->call().span != 0) Ranges::pop(open);
   }
   recorder->end(*node);
 }
@@ -76,10 +84,10 @@ template <class Ranges = DefaultRanges>
 LAYERPROF_INLINE void end_any_span(std::uint32_t handle) noexcept {
   if (handle == 0) return;
   Recorder* recorder = this_thread_recorder;
-  if (LAYERPROF_UNLIKELY(recorder == nullptr || recorder->current().span != handle))
+  if (LAYERPROF_UNLIKELY(recorder == nullptr || recorder->current().call().span != handle))
     return end_span_slowly<Ranges>(handle);
   Node& node = recorder->current();
-  node.span = 0;
+  node.call().span = 0;
   Ranges::pop(&node);
   end_scope(node);
 }
@@ -88,16 +96,16 @@ LAYERPROF_INLINE void end_any_span(std::uint32_t handle) noexcept {
 template <class Ranges = DefaultRanges, class AnyRequest>
 std::uint32_t next_span(std::uint32_t handle, const AnyRequest& request) noexcept {
   Recorder* recorder = this_thread_recorder;
-  if (handle == 0 || recorder == nullptr || recorder->current().span != handle) {
+  if (handle == 0 || recorder == nullptr || recorder->current().call().span != handle) {
     end_any_span<Ranges>(handle);
     return begin_any_span<PathKind::scope, Ranges>(request);
   }
   Node* node = &recorder->current();
-  node->span = 0;
+  node->call().span = 0;
   Ranges::pop(node);
   node = next_scope(node, request.name(), request.source(), request.declared());
   Ranges::push(node);
-  return node == nullptr ? 0 : node->span = recorder->next_span_handle();
+  return node == nullptr ? 0 : node->call().span = recorder->next_span_handle();
 }
 
 // For the functions, which have no call site.
@@ -157,8 +165,7 @@ void describe([[maybe_unused]] std::uint32_t handle,
     detail::Recorder* recorder = handle == 0 ? nullptr : detail::attach_this_thread();
     if (recorder == nullptr) return;
     if ((handle & detail::async_handle_bit) != 0) {
-      describe_async(static_cast<detail::Registry&>(recorder->shared()), handle,
-                     call_details(details));
+      describe_async(*recorder, handle, call_details(details));
     } else if (detail::Node* node = find_span(*recorder, handle)) {
       recorder->describe(*node, call_details(details));
     }

@@ -97,7 +97,8 @@ NameParts name_parts(const List<Line>& lines, const TableOptions& options) {
   parts.indents.resize(lines.size());
   for (const Line& line : lines) {
     parts.marks.push_back(std::string(line.row.is_open ? " (open)" : "") +
-                          (line.is_near_overhead ? " *" : ""));
+                          (line.is_near_overhead ? " *" : "") +
+                          (line.is_near_resolution ? " ~" : ""));
   }
   return parts;
 }

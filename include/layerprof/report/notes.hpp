@@ -122,6 +122,7 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
   constexpr std::uint64_t slow_factor = 10;
   bool has_open = false;
   bool has_marks = false;
+  bool has_short_calls = false;
   bool has_varied_shapes = false;
   bool has_folds = false;
   std::uint64_t slow_first_calls = 0;
@@ -135,6 +136,7 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
     const Row& row = line.row;
     has_open |= row.is_open;
     has_marks |= line.is_near_overhead;
+    has_short_calls |= line.is_near_resolution;
     has_varied_shapes |= row.shapes_vary;
     has_folds |= line.is_folded;
     // It has to matter too: a cold cache makes any short first call slow.
@@ -151,6 +153,9 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
     notes.push_back("(open): a call had not ended. Only its finished children are counted.");
   if (has_marks)
     notes.push_back("* The profiler's own cost is a tenth or more of this row's time.");
+  if (has_short_calls)
+    notes.push_back(
+        "~ A call takes under ten steps of the clock. Trust only its mean over many calls.");
   if (has_varied_shapes && !options.by_shape && is_nested(options.view)) {
     notes.push_back("Some rows had several shapes (+). LAYERPROF_BY_SHAPE=1 splits them.");
   }
@@ -246,6 +251,9 @@ void note_recording(Sentences& notes, const ProfileData& profile) {
     notes.push_back("Clock: the system's " + profile.clock.name +
                     " clock, as the CPU's counter is not steady or was turned down.");
   }
+  if (profile.clock.is_coarse())
+    notes.push_back("Clock: its resolution is " +
+                    duration_text(rounded(profile.clock.resolution_ns())) + '.');
   if (profile.clock.is_rate_unknown) {
     notes.push_back("Clock: its ticks_per_second() is 0, so each tick is shown as 1 ns.");
   }

@@ -10,6 +10,14 @@ namespace detail {
 // Readers pass over keys that they do not know, so only a change of meaning needs a new version.
 constexpr std::uint64_t file_format_version = 1;
 
+template <class Json>
+void write_format(Json& json) {
+  json.number("format", file_format_version);
+  json.string("version",
+              text_of(LAYERPROF_STRING(LAYERPROF_VERSION_MAJOR) "." LAYERPROF_STRING(
+                  LAYERPROF_VERSION_MINOR) "." LAYERPROF_STRING(LAYERPROF_VERSION_PATCH)));
+}
+
 constexpr const char* kind_name(PathKind kind) noexcept {
   switch (kind) {
     case PathKind::step: return "step";

@@ -9,10 +9,7 @@ namespace detail {
 
 template <class Json>
 void write_run(Json& json, const ProfileData& profile, std::uint64_t origin_ticks) {
-  json.number("format", file_format_version);
-  json.string("version",
-              text_of(LAYERPROF_STRING(LAYERPROF_VERSION_MAJOR) "." LAYERPROF_STRING(
-                  LAYERPROF_VERSION_MINOR) "." LAYERPROF_STRING(LAYERPROF_VERSION_PATCH)));
+  write_format(json);
   json.string("program", text_of(profile.program));
   json.number("process_id", profile.process_id);
   json.object("environment", [&] {
@@ -24,6 +21,7 @@ void write_run(Json& json, const ProfileData& profile, std::uint64_t origin_tick
     json.flag("fallback", clock.is_fallback);
     json.flag("rate_unknown", clock.is_rate_unknown);
     json.number("ticks_per_second", clock.ticks_per_second);
+    json.number("resolution_ticks", clock.resolution_ticks);
     json.number("scope_cost_milliticks", clock.scope_cost_milliticks);
     json.number("origin_ticks", origin_ticks);
     json.number("taken_ticks", clock.taken_ticks);

@@ -152,6 +152,7 @@ void print_to(std::FILE* stream, const Profile& profile, const TableOptions& giv
   const auto hidden = own_memory();
   TableOptions options = given;
   options.color = options.color && shows_color(stream);
+  options.ascii = options.ascii || !takes_utf8(stream);
   write_to_stream(stream, text_of(table_of(ProfileAccess::data(profile), options)));
 }
 

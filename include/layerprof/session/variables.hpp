@@ -167,11 +167,11 @@ List<std::string> apply_environment(SessionOptions& options) {
 
   List<std::string> messages;
   for (const Variable& variable : variables) {
-    const Text value = environment_value(variable.name);
-    const std::string problem = value.size == 0 ? "" : variable.read(value, options);
+    const std::string value = environment_text(variable.name);
+    const std::string problem = value.empty() ? "" : variable.read(text_of(value), options);
     if (problem.empty()) continue;
-    messages.push_back("ignoring " + std::string(variable.name) + '=' +
-                       in_quotes(string_of(value)) + ": " + problem);
+    messages.push_back("ignoring " + std::string(variable.name) + '=' + in_quotes(value) + ": " +
+                       problem);
   }
   note_unknown_variables(environment_entries(), variables, messages);
   return messages;
