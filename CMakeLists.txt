@@ -10,6 +10,7 @@ add_library(layerprof INTERFACE)
 add_library(layerprof::layerprof ALIAS layerprof)
 target_include_directories(layerprof INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_compile_features(layerprof INTERFACE cxx_std_17)
+include(tools/cmake/instrument.cmake)
 
 option(LAYERPROF_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(LAYERPROF_BUILD_TESTS "Build the tests and the examples, getting what they need" OFF)

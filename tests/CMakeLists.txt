@@ -46,9 +46,11 @@ function(add_build_test name script)
 endfunction()
 
 layerprof_add_tests(unit_tests
+  analysis/advice_test.cpp
   analysis/filters_test.cpp
   analysis/model_test.cpp
   analysis/pytorch_test.cpp
+  analysis/roofline_test.cpp
   analysis/rows_test.cpp
   analysis/views_test.cpp
   c/interface_test.cpp
@@ -63,6 +65,7 @@ layerprof_add_tests(unit_tests
   platform/platform_test.cpp
   record/adoption_test.cpp
   record/coroutines_test.cpp
+  record/deadline_test.cpp
   record/limits_test.cpp
   record/memory_test.cpp
   record/names_test.cpp
@@ -173,7 +176,7 @@ else()
 endif()
 
 foreach(compiler g++ clang++)
-  foreach(script off_means_gone strict errors)
+  foreach(script off_means_gone strict errors functions)
     add_build_test(${script}/${compiler} ${script} ${compiler} ${layerprof_pfr_include_dir})
   endforeach()
 endforeach()

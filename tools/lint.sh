@@ -21,7 +21,7 @@ export -f tidy
 sed -n 's/^ *"file": "\(.*\.c\(pp\|xx\)\?\)",\?$/\1/p' build/lint/compile_commands.json | sort -u |
   xargs -d '\n' -n 1 -P "$(nproc)" bash -c 'tidy "$0"'
 # CMake does not build these.
-clang-tidy --quiet tests/build/{engine,wrapped}.cpp tests/modules/{link,chain,bare_host}.cpp -- \
+clang-tidy --quiet tests/build/{engine,functions,wrapped}.cpp tests/modules/{link,chain,bare_host}.cpp -- \
   -std=c++17 -Iinclude -DLINK=archive -DWORDS=1
 firmware=(-std=c++17 -Iinclude -Iexamples/cortex_m{,/board} -DBOARD_HZ=1 -DLAYERPROF_BARE_METAL=1 -DSAVE_PROFILE=0
   -DCLOCK=DwtClock -DUSES=table --target=armv7em-none-eabi -fno-exceptions)

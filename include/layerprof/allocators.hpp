@@ -122,7 +122,7 @@ void* recorded(void* memory, std::size_t size_bytes) noexcept {
 LAYERPROF_LAZY
 bool follow_global_new() noexcept {
   Registry* registry = process_registry();
-  if (registry != nullptr) registry->follows_global_new().store_relaxed(true);
+  if (registry != nullptr) registry->hides_reports().store_relaxed(true);
   return registry != nullptr;
 }
 

@@ -100,6 +100,7 @@ void layerprof_begin_session(void);
 void layerprof_end_session(void);
 void layerprof_set_recording(int on);
 void layerprof_reset(void);
+void layerprof_clock_tick(void); /* only on bare metal */
 void layerprof_flush_trace(void);
 
 #ifdef __cplusplus

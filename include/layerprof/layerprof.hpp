@@ -8,6 +8,7 @@
 #if LAYERPROF_BARE_METAL
 #include "layerprof/report/compact/print.hpp"
 #else
+#include "layerprof/all_functions.hpp"
 #include "layerprof/allocators.hpp"
 #include "layerprof/collect/capture.hpp"
 #include "layerprof/report/summary_table.hpp"

@@ -27,7 +27,7 @@
 #define LAYERPROF_UNIQUE LAYERPROF_JOIN(layerprof_object_, __COUNTER__)
 
 #define LAYERPROF_SITE_OF(literal_hash) \
-  ::layerprof::detail::Site<(literal_hash)>{{__FILE__, __LINE__}}
+  ::layerprof::detail::Site<(literal_hash)>{{__FILE__, LAYERPROF_WITH_BUILD(__LINE__)}}
 #define LAYERPROF_SITE(...) LAYERPROF_SITE_OF( \
   ::layerprof::detail::hash_if_literal(LAYERPROF_STRING(LAYERPROF_FIRST(__VA_ARGS__))))
 #define LAYERPROF_REQUEST(...) \
@@ -133,7 +133,11 @@
   LAYERPROF_IF_ENABLED(::layerprof::record_allocated_bytes(__VA_ARGS__))
 #define LAYERPROF_RECORD_FREED_BYTES(...) LAYERPROF_IF_ENABLED(::layerprof::record_freed_bytes(__VA_ARGS__))
 
-#if LAYERPROF_BARE_METAL
+#if !LAYERPROF_BARE_METAL
+// How long the innermost step may take: a Duration, or any of std::chrono's.
+#define LAYERPROF_DEADLINE(...) LAYERPROF_IF_ENABLED(::layerprof::set_deadline(__VA_ARGS__))
+#else
+#define LAYERPROF_DEADLINE(...) static_assert(false, "Bare metal has no deadline recorder. Its table gives each step's longest call.")
 #define LAYERPROF_SET_BUFFER_HOOK(...) LAYERPROF_IF_ENABLED(::layerprof::set_buffer_hook(__VA_ARGS__))
 #define LAYERPROF_CLOCK_TICK() LAYERPROF_IF_ENABLED(::layerprof::clock_tick())
 #if LAYERPROF_ENABLED

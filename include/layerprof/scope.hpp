@@ -13,6 +13,7 @@
 #include "layerprof/record/compact/setup.hpp"
 #else
 #include "layerprof/record/adoption.hpp"
+#include "layerprof/record/deadline.hpp"
 #endif
 #if LAYERPROF_REFLECT
 #include "layerprof/layers/reflect.hpp"

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "layerprof/collect/measure_peaks.hpp"
 #include "layerprof/report/table.hpp"
 #include "layerprof/report/trace_stream.hpp"
 #include "layerprof/scope.hpp"
@@ -68,7 +69,9 @@ class SessionRun {
     const SaveResult streamed = stream_ == nullptr ? SaveResult() : stream_->close();
     if (!options_.report && options_.out.empty() && streamed) return;
 
-    const Profile profile = to_profile(read_registry(registry_, {}, WithEvents::yes).profile);
+    Profile profile = to_profile(read_registry(registry_, {}, WithEvents::yes).profile);
+    profile.set_peaks(peaks());
+    if (options_.only_missed_steps) profile = only_missed_steps(std::move(profile));
     const SaveResult saved = options_.out.empty() ? SaveResult() : save(profile, options_.out);
     // A run whose file was lost still gets its table.
     if (options_.report || !saved || !streamed) report(profile);
@@ -95,6 +98,18 @@ class SessionRun {
     }
     for (std::string* path : {&options_.out, &options_.stream, &options_.report_file})
       *path = with_process_id(*path);
+  }
+
+  Peaks peaks() const {
+    Peaks given = options_.peaks;
+    if (given && given.origin.empty()) given.origin = "given";
+    if (given || !needs_peaks(options_.table)) return given;
+    Peaks measured = measure_peaks();
+    if (given.flop_per_s > 0) measured.flop_per_s = given.flop_per_s;
+    if (given.bytes_per_s > 0) measured.bytes_per_s = given.bytes_per_s;
+    if (measured && (given.flop_per_s > 0 || given.bytes_per_s > 0))
+      measured.origin += ", and in part given";
+    return measured;
   }
 
   void set_device_limits(const SessionOptions& options) noexcept {

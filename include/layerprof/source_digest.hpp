@@ -2,4 +2,4 @@
 // Tells apart copies of layerprof that differ but have one version number.
 #pragma once
 
-#define LAYERPROF_SOURCE_DIGEST _bf4c8e5e
+#define LAYERPROF_SOURCE_DIGEST _fdd8aca9

@@ -127,6 +127,7 @@ void layerprof_begin_session(void);
 void layerprof_end_session(void);
 void layerprof_set_recording(int on);
 void layerprof_reset(void);
+void layerprof_clock_tick(void); /* only on bare metal */
 void layerprof_flush_trace(void);
 
 #ifdef __cplusplus
@@ -210,6 +211,9 @@ void layerprof_flush_trace(void);
 #define LAYERPROF_THREAD_NAME(name) LAYERPROF_C_DO(layerprof_set_thread_name(name))
 #define LAYERPROF_PREPARE_THREAD() LAYERPROF_C_DO(layerprof_prepare_thread())
 #define LAYERPROF_SET_RECORDING(on) LAYERPROF_C_DO(layerprof_set_recording(on))
+#if defined(LAYERPROF_BARE_METAL) && LAYERPROF_BARE_METAL
+#define LAYERPROF_CLOCK_TICK() LAYERPROF_C_DO(layerprof_clock_tick())
+#endif
 #define LAYERPROF_RESET() LAYERPROF_C_DO(layerprof_reset())
 #define LAYERPROF_FLUSH_TRACE() LAYERPROF_C_DO(layerprof_flush_trace())
 
@@ -581,7 +585,19 @@ static inline void layerprof_end_variable(const layerprof_span* span) { layerpro
 
 #endif
 
-#if LAYERPROF_BARE_METAL
+#ifdef PROFILE_DEADLINE
+#pragma message(LAYERPROF_TAKEN("DEADLINE"))
+#else
+#define PROFILE_DEADLINE LAYERPROF_DEADLINE
+#endif
+
+#ifdef PROFILE_ALL_FUNCTIONS
+#pragma message(LAYERPROF_TAKEN("ALL_FUNCTIONS"))
+#else
+#define PROFILE_ALL_FUNCTIONS LAYERPROF_ALL_FUNCTIONS
+#endif
+
+#if defined(LAYERPROF_BARE_METAL) && LAYERPROF_BARE_METAL
 
 #ifdef PROFILE_ADD_BUFFER
 #pragma message(LAYERPROF_TAKEN("ADD_BUFFER"))
@@ -761,7 +777,11 @@ void layerprof_prepare_thread() { layerprof::prepare_thread(); }
 void layerprof_set_recording(int on) { layerprof::set_recording(on != 0); }
 void layerprof_reset() { layerprof::reset(); }
 
-#if !LAYERPROF_BARE_METAL
+#if LAYERPROF_BARE_METAL
+
+void layerprof_clock_tick() { layerprof::clock_tick(); }
+
+#else
 
 layerprof_context layerprof_current_context() {
   return layerprof::detail::copy_start<layerprof_context>(layerprof::current_context());

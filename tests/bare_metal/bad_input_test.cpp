@@ -45,6 +45,41 @@ BOARD_TEST("a buffer that is too small keeps the total, and says what would have
   CHECK(needed_bytes() > needed - 200);
 }
 
+BOARD_TEST("the size that it asks for is enough for copied names, nesting and async spans") {
+  const auto run = [] {
+    PROFILE_STEP("step");
+    for (int i = 0; i < 20; ++i) call(lp::numbered("layer " + std::to_string(i % 7)), 1);
+    std::vector<std::uint32_t> spans;
+    for (int i = 0; i < 8; ++i) spans.push_back(PROFILE_BEGIN_ASYNC("dma"));
+    for (const std::uint32_t span : spans) PROFILE_END_SPAN(span);
+  };
+  add_buffer(1000);
+  run();
+  const std::size_t needed = needed_bytes();
+  power_on();
+  add_buffer(needed);
+  run();
+  CHECK_PRINTS("| Buffer:");
+}
+
+BOARD_TEST("a Label that finds the buffer full does not refer to its text") {
+  add_buffer(1200);
+  std::vector<lp::Label> labels;
+  for (int i = 0; i < 60; ++i)
+    labels.emplace_back("a name on the heap, number " + std::to_string(i));
+  call(labels.back(), 10);
+  CHECK_PRINTS("(other) 1 0.010");
+}
+
+BOARD_TEST("a callback is not copied") {
+  struct Collector {
+    void operator()(const char* part, std::size_t size) { text.append(part, size); }
+    std::string text;
+  } collector;
+  CHECK(lp::print(collector));
+  CHECK(has(collector.text, "Nothing was recorded"));
+}
+
 BOARD_TEST("nothing outside a buffer of any size and alignment is written") {
   constexpr std::size_t margin = 64;
   for (std::size_t size = 0; size < 2200; size += 13) {

@@ -1,6 +1,7 @@
 #include "bare_metal/fixture.hpp"
 
 #include <array>
+#include <cmath>
 
 namespace bare {
 namespace {
@@ -118,6 +119,19 @@ BOARD_TEST("async spans and given durations are no part of their parent's time")
   CHECK(saved().async_spans.size() == 3);
 }
 
+BOARD_TEST("a cost that is described later covers those inside, and durations are attributed") {
+  add_buffer();
+  {
+    PROFILE_STEP("step");
+    PROFILE_DESCRIBE(lp::Details().cost({1000}));
+    call("gemm", 100, lp::Cost{1000});
+    PROFILE_RECORD_DURATION("npu", lp::Duration::microseconds(600));
+    spend(900);
+  }
+  CHECK_PRINTS("step 1 1.000 100.0 1000.0 1000.0 1000 1.00");
+  CHECK_PRINTS("(unattributed) 0.300 30.0");
+}
+
 BOARD_TEST("misused spans are counted, and the rows still add up") {
   add_buffer();
   const std::uint32_t outer = PROFILE_BEGIN_SPAN("outer");
@@ -142,8 +156,11 @@ BOARD_TEST("pools and counters") {
     PROFILE_RECORD_FREE("heap", blocks.data());
   }
   for (const int value : {5, -2, 3}) PROFILE_COUNTER("queue", value);
+  PROFILE_COUNTER("queue", std::nanf(""));
+  CHECK_PRINTS("counter_not_finite: 1");
   CHECK_PRINTS("Counter queue: last 3, from -2 to 5.");
-  CHECK_PRINTS("Memory in arena: peak 100 bytes. | Memory in heap: peak 30 bytes. | stray_free: 1");
+  CHECK_PRINTS("Memory in arena: peak 100 bytes. | Memory in heap: peak 30 bytes.");
+  CHECK_PRINTS("stray_free: 1");
   CHECK(saved().at("/tracks/0/paths/0/pools/1") ==
         R"({"allocated_bytes":50,"allocations":2,"freed_bytes":30,"peak_bytes":30,"pool":1})");
 }
@@ -203,6 +220,7 @@ BOARD_TEST("a hook gives each task its own buffer") {
   const std::uint32_t first = PROFILE_BEGIN_SPAN("filter");
   running = vision;
   const std::uint32_t second = PROFILE_BEGIN_SPAN("detect");
+  PROFILE_END_SPAN(first);  // from the wrong task
   spend(10);
   running = audio;
   PROFILE_END_SPAN(first);
@@ -212,7 +230,7 @@ BOARD_TEST("a hook gives each task its own buffer") {
   CHECK_PRINTS("Cycles/MAC | filter 1 0.010 100.0 10.0 10.0 | Buffer");
   CHECK_PRINTS("Cycles/MAC | detect 1 0.020 100.0 20.0 20.0 | Buffer");
   CHECK_PRINTS("given. | vision: | Layer");
-  CHECK(saved().at("/incidents") == "{}");
+  CHECK(saved().at("/incidents") == R"({"stray_handle":1})");
 }
 
 }  // namespace

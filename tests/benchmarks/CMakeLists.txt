@@ -6,6 +6,23 @@ target_link_libraries(scope_cost PRIVATE scope_library)
 layerprof_add_program(reports reports.cpp)
 layerprof_add_program(worst_case worst_case.cpp)
 
+add_library(instrumented OBJECT instrumented.cpp)
+layerprof_instrument_functions(instrumented)
+layerprof_add_program(functions functions.cpp)
+target_link_libraries(functions PRIVATE instrumented)
+
+find_package(PkgConfig QUIET)
+if(PkgConfig_FOUND)
+  pkg_check_modules(openblas QUIET IMPORTED_TARGET openblas)
+endif()
+if(openblas_FOUND)
+  layerprof_add_program(peaks peaks.cpp)
+  target_link_libraries(peaks PRIVATE PkgConfig::openblas)
+  set(run_peaks COMMAND peaks)
+else()
+  message(STATUS "OpenBLAS is not installed, so the peaks are not compared with it")
+endif()
+
 # Tracy's client listens on a socket, so run_benchmarks never runs this one: see docs/performance.md.
 find_package(Tracy CONFIG QUIET)
 if(Tracy_FOUND)
@@ -17,6 +34,8 @@ endif()
 add_custom_target(run_benchmarks
   COMMAND scope_cost
   COMMAND worst_case
+  COMMAND functions
+  ${run_peaks}
   COMMAND reports
   COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/instructions.sh $<TARGET_FILE:scope_cost> $<TARGET_FILE:reports>
   COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/build_cost.sh ${CMAKE_CXX_COMPILER}

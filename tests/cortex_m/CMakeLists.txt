@@ -30,3 +30,10 @@ target_compile_features(stripes_saved PRIVATE cxx_std_20)
 target_compile_definitions(stripes_saved PRIVATE SAVE_PROFILE=1)
 add_test(NAME example/saved COMMAND ${run_firmware})
 set_tests_properties(example/saved PROPERTIES PASS_REGULAR_EXPRESSION "\"dropped_events\":120,.*\"macs\":141120")
+
+# Unoptimised, as in a debugger, where the stack is tightest.
+add_firmware(c_test m0 c_test.cpp c_layers.c)
+target_include_directories(c_test PRIVATE ${example})
+target_compile_options(c_test PRIVATE -O0)
+add_test(NAME c COMMAND ${run_firmware})
+set_tests_properties(c PROPERTIES PASS_REGULAR_EXPRESSION "fc +Gemm +1 .* 24 ")

@@ -13,7 +13,7 @@ add_library(with_cuda_headers INTERFACE)
 target_include_directories(with_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_definitions(with_cuda_headers INTERFACE LAYERPROF_CUDA=1)
 
-layerprof_add_tests(cuda_tests streams_test.cpp failures_test.cpp graphs_test.cpp warps_test.cpp
+layerprof_add_tests(cuda_tests advice_test.cpp streams_test.cpp failures_test.cpp graphs_test.cpp warps_test.cpp
                     THREADED streams_test.cpp graphs_test.cpp)
 add_library(simulator OBJECT simulator/driver.cpp simulator/machine.cpp simulator/runtime.cpp)
 target_include_directories(simulator PRIVATE ..)

@@ -23,20 +23,18 @@ PROFILE_TEST("CSV has every column, with raw numbers") {
   const std::vector<std::string> lines = lines_of(table_as(lp::Format::csv, "-source"));
   REQUIRE(lines.size() == 4);
   CHECK(lines[0] ==
-        "name,path,depth,thread,op,kernel,attributes,inputs,output,calls,start_ns,total_ns,total_"
-        "percent,"
-        "self_ns,"
-        "self_percent,cumulative_percent,mean_ns,min_ns,max_ns,stddev_ns,p50_ns,p90_ns,p99_ns,"
-        "first_ns,per_step_ns,concurrent_ns,thread_sum_ns,threads,imbalance,"
-        "device_calls,device_total_ns,device_percent,device_self_ns,"
-        "device_self_percent,device_mean_ns,device_p99_ns,warp_total_ns,warp_mean_ns,warp_percent,"
-        "params,params_percent,macs,macs_per_call,macs_percent,flops,"
-        "flops_percent,bytes,gflop_per_s,gb_per_s,items,items_per_s");
+        "name,path,depth,thread,op,kernel,attributes,inputs,output,calls,outermost_calls,"
+        "start_ns,total_ns,total_percent,self_ns,self_percent,cumulative_percent,mean_ns,"
+        "min_ns,max_ns,stddev_ns,p50_ns,p90_ns,p99_ns,first_ns,per_step_ns,deadline_ns,missed,"
+        "concurrent_ns,thread_sum_ns,threads,imbalance,device_calls,device_total_ns,"
+        "device_percent,device_self_ns,device_self_percent,device_mean_ns,device_p99_ns,"
+        "warp_total_ns,warp_mean_ns,warp_percent,params,params_percent,macs,macs_per_call,"
+        "macs_percent,flops,flops_percent,bytes,gflop_per_s,gb_per_s,intensity,bound,"
+        "roof_percent,headroom_ns,items,items_per_s");
   CHECK(lines[2] ==
-        "fc,infer/fc,1,main,Linear,,,2x10,2x20,2,,4000,80.000000,4000,"
-        "80.000000,80.000000,2000,1000,3000,1000,1000,3000,3000,"
-        "1000,2000,,,,,,,,,,,,,,,220,73.333333,800,400,80.000000,1680,"
-        "80.769231,2240,0.420000,0.560000,,");
+        "fc,infer/fc,1,main,Linear,,,2x10,2x20,2,2,,4000,80.000000,4000,80.000000,80.000000,"
+        "2000,1000,3000,1000,1000,3000,3000,1000,2000,,,,,,,,,,,,,,,,,220,73.333333,800,400,"
+        "80.000000,1680,80.769231,2240,0.420000,0.560000,0.750000,,,,,");
   CHECK_SAYS(table_as(lp::Format::csv, "source"), "fixture.hpp:");
 }
 

@@ -55,5 +55,23 @@ TEST_CASE("the perceptron learns, with PyTorch's counts forward and backward" * 
   CHECK(loss_at(9) < loss_at(0) / 2);
 }
 
+#ifndef _WIN32  // where functions have no names
+
+TEST_CASE("the bottleneck report finds the copy that nobody annotated" * large) {
+  const std::string report = report_of("hidden_copy");
+  CHECK_SAYS(report, "Sample::Sample(Sample const&)");
+  CHECK_SAYS(report, "load_batch(");
+  CHECK_SAYS(report, "hidden_copy.cpp:");
+  CHECK_SAYS(report, "unoptimised Clock");
+  CHECK_SAYS(report, "CPU peaks none, as they are not measured");
+  CHECK_SILENT_ON(report, "layerprof::");
+}
+
+#endif
+
+TEST_CASE("the audio callback has its deadline" * large) {
+  CHECK_SAYS(report_of("audio_callback"), "its deadline of 2.67 ms");
+}
+
 }  // namespace
 }  // namespace test

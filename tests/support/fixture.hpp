@@ -22,6 +22,7 @@ REPORTS_ARE layerprof::Profile layerprof::snapshot<>();
 REPORTS_ARE layerprof::Profile layerprof::Capture::finish<>();
 REPORTS_ARE std::vector<layerprof::Row> layerprof::rows<>(const Profile&, TableOptions);
 REPORTS_ARE std::string layerprof::table<>(const Profile&, TableOptions);
+REPORTS_ARE std::vector<layerprof::Finding> layerprof::advise<>(const Profile&);
 REPORTS_ARE layerprof::SaveResult layerprof::save<>(const Profile&, const std::string&);
 
 namespace test {

@@ -12,7 +12,8 @@ function(add_firmware name core)
   target_include_directories(${name} PRIVATE ${board_dir})
   target_compile_definitions(${name} PRIVATE BOARD_HZ=${hz} LAYERPROF_BARE_METAL=1)
   target_compile_options(${name} PRIVATE -mcpu=cortex-${core} -mthumb -mfloat-abi=soft
-    -fno-exceptions -fno-rtti -fno-threadsafe-statics -ffunction-sections -fdata-sections)
+    -ffunction-sections -fdata-sections
+    "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti;-fno-threadsafe-statics>")
   target_link_options(${name} PRIVATE -mcpu=cortex-${core} -mthumb -mfloat-abi=soft
     -nostartfiles --specs=nano.specs -T ${board_dir}/link.ld LINKER:--gc-sections)
   set(run_firmware bash ${board_dir}/run.sh ${machine} $<TARGET_FILE:${name}> PARENT_SCOPE)

@@ -14,13 +14,13 @@ struct Nesting {
 
 // For each of the track's events.
 LAYERPROF_LAZY
-List<Nesting> nesting_of(const TrackData& track) {
-  List<Nesting> nesting(track.events.size());
+List<Nesting> nesting_of(const TrackData& track, const List<Event>& events) {
+  List<Nesting> nesting(events.size());
   std::uint32_t around = none;
-  for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
-    const Event& event = track.events[i];
+  for (std::uint32_t i = 0; i < count_of(events); ++i) {
+    const Event& event = events[i];
     if (!is_call(track, event)) continue;
-    while (around != none && !encloses(track, track.events[around], event))
+    while (around != none && !encloses(track, events[around], event))
       around = nesting[around].parent;
     nesting[i] = {around, event.ticks()};
     if (around != none) {
@@ -53,7 +53,7 @@ void add_device_calls(Forest& forest, const List<std::uint32_t>& group_of, const
                       const ProfileData& profile) {
   for (const TrackData& track : profile.tracks) {
     if (track.kind != TrackKind::stream) continue;
-    const List<Nesting> nesting = nesting_of(track);
+    const List<Nesting> nesting = nesting_of(track, track.events);
     List<std::uint64_t> replayed_ticks(track.events.size());
     for (std::uint32_t i = count_of(track.events); i-- > 0;) {
       const Event& event = track.events[i];
@@ -111,7 +111,7 @@ Forest forest_of_calls(const ProfileData& profile) {
   Forest forest;
   for (const TrackData& track : profile.tracks) {
     if (track.kind != TrackKind::thread) continue;
-    const List<Nesting> nesting = nesting_of(track);
+    const List<Nesting> nesting = nesting_of(track, track.events);
     List<std::uint32_t> group_of(track.events.size());
     for (std::uint32_t i = 0; i < count_of(track.events); ++i) {
       if (!is_call(track, track.events[i])) continue;
@@ -141,6 +141,7 @@ void recount_from_events(TrackData& track) {
     path.counter = {};
     path.pools.clear();
     path.team = {};
+    path.deadline_ticks = path.missed_deadlines = 0;
   }
   const auto count = [&track](const Event& event, std::uint64_t self_ticks) {
     PathData& path = track.paths[event.path];
@@ -151,7 +152,7 @@ void recount_from_events(TrackData& track) {
       path.counter = with_sample(path.counter, event.begin_ticks, bit_cast<Real>(event.payload));
     }
   };
-  const List<Nesting> nesting = nesting_of(track);
+  const List<Nesting> nesting = nesting_of(track, track.events);
   for (std::uint32_t i = 0; i < count_of(track.events); ++i)
     count(track.events[i], nesting[i].self_ticks);
   for (const Event& event : track.off_stack_events) count(event, event.ticks());

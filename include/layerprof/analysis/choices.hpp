@@ -29,8 +29,12 @@ std::string default_columns(const TableOptions& options) {
   if (options.view != View::op) keys += "op,kernel,attributes,";
   const bool shows_inputs = options.by_shape && !is_nested(options.view);
   if (shows_inputs) keys += "inputs,";
+  const char* roofline = options.roofline || options.sort.rfind("headroom", 0) == 0
+                             ? ",intensity,bound,roof_percent,headroom"
+                             : "";
   if (options.view == View::events) {
-    return keys + "output,start,total,self,device_total,device_self,macs,gflop_per_s,gb_per_s";
+    return keys + "output,start,total,self,device_total,device_self,macs,gflop_per_s,gb_per_s" +
+           roofline;
   }
   keys += is_nested(options.view) ? "output,calls,total,total_percent,total_bar,"
                                   : "calls,self,self_percent,self_bar,cumulative_percent,total,";
@@ -40,7 +44,7 @@ std::string default_columns(const TableOptions& options) {
   keys += is_nested(options.view) ? "concurrent,thread_sum,threads,imbalance,allocated,freed,"
                                   : "thread_sum,threads,imbalance,self_allocated,self_freed,";
   keys += "allocations,peak,";
-  return keys + "params,macs_per_call,gflop_per_s,gb_per_s,items_per_s";
+  return keys + "params,macs_per_call,gflop_per_s,gb_per_s,items_per_s" + roofline;
 }
 
 constexpr bool is_change(Text part) noexcept { return part.data[0] == '+' || part.data[0] == '-'; }
@@ -106,6 +110,20 @@ List<ChosenColumn> choose_columns(const TableOptions& options, const List<Line>&
   }
   for_each_part(text_of(options.columns), ',', [&](Text part) { apply(part, true); });
   return for_each_pool(chosen, lines);
+}
+
+// Whether it shows or sorts by a figure of the roofline.
+LAYERPROF_LAZY
+bool has_roofline(const TableOptions& options) {
+  bool is_named = false;
+  for (const char* pattern : {"*bound*", "*roof_percent*", "*headroom*"})
+    is_named |= matches_glob(text_of(pattern), text_of(options.columns + ',' + options.sort));
+  return options.roofline || is_named;
+}
+
+LAYERPROF_LAZY
+bool needs_peaks(const TableOptions& options) {
+  return has_roofline(options) || options.advice || options.bottleneck;
 }
 
 struct SortOrder {

@@ -1,7 +1,7 @@
 // Every column, each defined once: choosing, sorting and all the formats work from this list.
 #pragma once
 
-#include "layerprof/analysis/line.hpp"
+#include "layerprof/analysis/roofline.hpp"
 #include "layerprof/text/settings.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -132,6 +132,8 @@ List<Column> all_columns() {
        return cell_if(calls != 0 || line.row.is_open, calls);
      }},
 
+    {"outermost_calls", "Outermost", Unit::integer,
+     [](L line) { return cell_if(line.has_times, line.row.outermost_calls); }},
     {"start", "Start", Unit::ns, time_cell<&Row::start_ns, &Line::has_start>},
     {"total", "Total", Unit::ns, time_cell<&Row::total_ns, &Line::has_total>},
     {"total_percent", "%", Unit::percent, time_share_cell<&Row::total_ns, &Line::has_total>},
@@ -154,6 +156,10 @@ List<Column> all_columns() {
     {"per_step", "Per step", Unit::ns,
      [](L line) { return mean_cell(line.row.total_ns, line.has_total ? line.steps : 0); }},
 
+    {"deadline", "Deadline", Unit::ns,
+     [](L line) { return cell_if(line.row.deadline_ns != 0, line.row.deadline_ns); }},
+    {"missed", "Missed", Unit::integer,
+     [](L line) { return cell_if(line.row.deadline_ns != 0, line.row.missed_deadlines); }},
     {"concurrent", "Concurrent", Unit::ns,
      [](L line) { return cell_if(line.row.concurrent_ns != 0, line.row.concurrent_ns); }},
     {"thread_sum", "Thread sum", Unit::ns,
@@ -200,6 +206,13 @@ List<Column> all_columns() {
      [](L line) { return rate_cell(line, [](const Cost& cost) { return cost.flops(); }); }},
     {"gb_per_s", "GB/s", Unit::rate,
      [](L line) { return rate_cell(line, [](const Cost& cost) { return cost.bytes; }); }},
+    {"intensity", "FLOP/B", Unit::rate,
+     [](L line) { return ratio_cell(line.row.cost.flops(), line.row.cost.bytes, 1); }},
+    {"bound", "Bound", Unit::text, [](L line) { return text_cell(name_of(line.row.bound)); }},
+    {"roof_percent", "Roof %", Unit::percent,
+     [](L line) { return has_roof(line) ? Cell{{}, 100 * line.row.roof_share} : Cell{}; }},
+    {"headroom", "Headroom", Unit::ns,
+     [](L line) { return cell_if(has_roof(line), line.row.headroom_ns); }},
     {"items", "Items", Unit::quantity, [](L line) { return Cell{line.row.items}; }},
     {"items_per_s", "Items/s", Unit::rate, [](L line) {
       const Row& row = line.row;

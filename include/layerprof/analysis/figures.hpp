@@ -45,6 +45,9 @@ struct OwnFigures : Timings {
   std::uint64_t thread_sum_ticks = 0;
   List<PoolUse> memory;
   std::uint64_t untimed_calls = 0;
+  std::uint64_t recursive_calls = 0;  // inside another of the same flat row
+  std::uint64_t deadline_ticks = 0;
+  std::uint64_t missed_deadlines = 0;
   bool is_open = false;
   std::uint64_t order_ticks = UINT64_MAX;  // when it was first met
 
@@ -145,6 +148,9 @@ void add(OwnFigures& sum, const OwnFigures& more) {
   sum.thread_sum_ticks += more.thread_sum_ticks;
   add_memory(sum.memory, more.memory);
   sum.untimed_calls += more.untimed_calls;
+  sum.recursive_calls += more.recursive_calls;
+  sum.deadline_ticks = larger(sum.deadline_ticks, more.deadline_ticks);
+  sum.missed_deadlines += more.missed_deadlines;
   sum.is_open |= more.is_open;
   sum.order_ticks = smaller(sum.order_ticks, more.order_ticks);
   add_sources(sum, more);

@@ -35,6 +35,7 @@ struct Line {
   bool is_apart = false;
   bool is_near_overhead = false;
   bool is_near_resolution = false;
+  bool beats_roof = false;
 };
 
 // A row is marked when the profiler's own cost is at least this share of its time.
@@ -68,6 +69,9 @@ void fill_times(Line& line, const OwnFigures& own, const ClockData& clock) {
   const Times& times = own.times;
   Row& row = line.row;
   row.calls = times.calls + own.untimed_calls;
+  row.outermost_calls = row.calls - own.recursive_calls;
+  row.deadline_ns = clock.to_ns(own.deadline_ticks);
+  row.missed_deadlines = own.missed_deadlines;
   line.has_times = times.calls != 0;
   if (!line.has_times) return;
   row.min_ns = clock.to_ns(times.min_ticks);

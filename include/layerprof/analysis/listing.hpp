@@ -44,6 +44,7 @@ class Lister {
         line.whole.warp_ns =
             parent.row.warp_calls != 0 ? parent.whole.warp_ns : parent.device.warp_ns;
       }
+      fill_roofline(line, profile);
       line.has_start = options.view == View::events;
       if (line.has_start) line.row.start_ns = clock_.to_ns(group.own.order_ticks - origin_ticks);
     }

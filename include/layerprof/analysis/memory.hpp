@@ -18,6 +18,7 @@ void add_pool_use(List<PoolUse>& sum, const PoolUse& more) {
     use.allocated_bytes += more.allocated_bytes;
     use.freed_bytes += more.freed_bytes;
     use.allocations += more.allocations;
+    use.allocating_steps += more.allocating_steps;
     use.peak_bytes = larger(use.peak_bytes, more.peak_bytes);
     return;
   }

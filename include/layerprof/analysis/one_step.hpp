@@ -173,6 +173,7 @@ ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
 
   ProfileData part;
   part.clock = whole.clock;
+  part.peaks = whole.peaks;
   part.tracks.push_back(std::move(track));
   for (const TrackData& other : whole.tracks) {
     if (&other == &source) continue;
@@ -188,12 +189,38 @@ struct OneStep {
   std::string problem;  // or why there is none
 };
 
+// The slowest call of all, if it missed a deadline and the ring has lost it. Otherwise no title.
+LAYERPROF_LAZY
+OneStep slowest_kept_step(const ProfileData& profile, Text name, std::uint64_t slowest_ticks) {
+  for (const TrackData& track : profile.tracks) {
+    for (const KeptStep& step : track.kept_steps) {
+      if (step.ticks != slowest_ticks || !step.is_whole || step.events.empty() ||
+          !is_wanted_step(track, track.paths[step.path], name))
+        continue;
+      ProfileData kept;
+      kept.clock = profile.clock;
+      const TrackData& alone = kept.tracks.push_back({track, track.paths, step.events});
+      kept.peaks = profile.peaks;
+      return {profile_of(kept, {&alone, 0}),
+              "Only step " + integer_text(step.number) + ", which missed its deadline.",
+              {}};
+    }
+  }
+  return {};
+}
+
 // Steps are numbered from 0 among those that were recorded.
 LAYERPROF_LAZY
 OneStep one_step(const ProfileData& profile, const std::string& choice) {
   const auto [name, which] = split_at_last_colon(text_of(choice));
   Times all;
   const List<HeldStep> steps = held_steps(profile, name, all);
+  bool holds_slowest = false;
+  for (const HeldStep& step : steps) holds_slowest |= step.call().ticks() == all.max_ticks;
+  if (is_word(which, "slowest") && !holds_slowest) {
+    OneStep kept = slowest_kept_step(profile, name, all.max_ticks);
+    if (!kept.title.empty()) return kept;
+  }
   const auto recorded = larger<std::uint64_t>(all.calls, steps.size());
   const std::string missing = "there is no step " + in_quotes(choice) + ": ";
   if (recorded == 0) return {{}, {}, missing + "no such step was recorded"};

@@ -21,6 +21,9 @@ struct Row {
     shape,         // one input shape of the row above, restated
   };
 
+  // What limits the attainable rate.
+  enum class Bound { unknown, compute, memory, cache };
+
   // In one pool.
   struct Memory {
     std::string pool;
@@ -46,6 +49,7 @@ struct Row {
   // A call that is still open adds only its finished children to the total, and nothing else.
   bool is_open = false;
   std::uint64_t calls = 0;
+  std::uint64_t outermost_calls = 0;  // in a flat view, those that were not inside another
   std::uint64_t total_ns = 0;
   std::uint64_t self_ns = 0;
   // The part of the total that ran beside its parent, and so is no part of the parent's total.
@@ -81,6 +85,14 @@ struct Row {
 
   Cost cost;                     // over all calls; params once
   std::uint64_t counted_ns = 0;  // the part of total_ns whose arithmetic is in the cost
+
+  // Against the profile's peaks, where it has them and the row has a cost.
+  Bound bound = Bound::unknown;
+  double roof_share = 0;          // of the attainable rate, from 0 to 1
+  std::uint64_t headroom_ns = 0;  // what that rate would win back
+
+  std::uint64_t deadline_ns = 0;  // of a step that has one
+  std::uint64_t missed_deadlines = 0;
 
   Count items;  // that its own calls counted
   std::vector<Memory> memory;

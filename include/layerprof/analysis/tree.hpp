@@ -143,6 +143,8 @@ class TreeBuilder {
     }
     add_histogram(group.own.histogram, path.histogram);
     group.own.untimed_calls += path.nested_calls;
+    group.own.deadline_ticks = larger(group.own.deadline_ticks, path.deadline_ticks);
+    group.own.missed_deadlines += path.missed_deadlines;
     group.own.is_open |= path.is_open;
   }
 

@@ -156,7 +156,11 @@ class Flattener {
     Group& sum = flat_[id];
     if (key.index != no_index) widen_indices(sum, group);
     detail::add(sum.own, figures.own);
-    if (depth_in_[id]++ == 0) detail::add(sum.inclusive, figures.inclusive);
+    if (depth_in_[id]++ == 0) {
+      detail::add(sum.inclusive, figures.inclusive);
+    } else {
+      sum.own.recursive_calls += figures.own.times.calls;
+    }
     entered_.push_back(id);
     sum.steps = flat_[top_group].steps;
     return id;

@@ -85,7 +85,11 @@ void layerprof_prepare_thread() { layerprof::prepare_thread(); }
 void layerprof_set_recording(int on) { layerprof::set_recording(on != 0); }
 void layerprof_reset() { layerprof::reset(); }
 
-#if !LAYERPROF_BARE_METAL
+#if LAYERPROF_BARE_METAL
+
+void layerprof_clock_tick() { layerprof::clock_tick(); }
+
+#else
 
 layerprof_context layerprof_current_context() {
   return layerprof::detail::copy_start<layerprof_context>(layerprof::current_context());

@@ -73,6 +73,9 @@
 #define LAYERPROF_THREAD_NAME(name) LAYERPROF_C_DO(layerprof_set_thread_name(name))
 #define LAYERPROF_PREPARE_THREAD() LAYERPROF_C_DO(layerprof_prepare_thread())
 #define LAYERPROF_SET_RECORDING(on) LAYERPROF_C_DO(layerprof_set_recording(on))
+#if defined(LAYERPROF_BARE_METAL) && LAYERPROF_BARE_METAL
+#define LAYERPROF_CLOCK_TICK() LAYERPROF_C_DO(layerprof_clock_tick())
+#endif
 #define LAYERPROF_RESET() LAYERPROF_C_DO(layerprof_reset())
 #define LAYERPROF_FLUSH_TRACE() LAYERPROF_C_DO(layerprof_flush_trace())
 

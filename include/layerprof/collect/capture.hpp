@@ -73,12 +73,14 @@ inline void subtract(PoolRecord& pool, const PoolRecord& earlier) noexcept {
   pool.allocated_bytes = minus(pool.allocated_bytes, earlier.allocated_bytes);
   pool.freed_bytes = minus(pool.freed_bytes, earlier.freed_bytes);
   pool.allocations = minus(pool.allocations, earlier.allocations);
+  pool.allocating_steps = minus(pool.allocating_steps, earlier.allocating_steps);
   if (pool.allocations == 0) pool.peak_bytes = 0;
 }
 
 LAYERPROF_LAZY
 void subtract(PathData& path, const PathData& earlier) {
   path.nested_calls = minus(path.nested_calls, earlier.nested_calls);
+  path.missed_deadlines = minus(path.missed_deadlines, earlier.missed_deadlines);
   path.counter.samples = minus(path.counter.samples, earlier.counter.samples);
   path.counter.sum -= earlier.counter.sum;
   subtract(path.histogram, earlier.histogram);
@@ -151,6 +153,9 @@ void subtract(ProfileData& profile, const ProfileData& earlier) {
       for (std::size_t i = 0; i < before.paths.size(); ++i)
         subtract(track.paths[i], before.paths[i]);
       take_extremes_from_events(track);
+      track.kept_steps.remove_if([&](const KeptStep& step) {
+        return step.path < before.paths.size() && step.number < calls_of(before.paths[step.path]);
+      });
     }
   }
 }

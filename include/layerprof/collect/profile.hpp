@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "layerprof/collect/peaks.hpp"
 #include "layerprof/collect/records.hpp"
 #include "layerprof/record/call_tree.hpp"
 #include "layerprof/record/device_figures.hpp"
@@ -44,10 +45,22 @@ struct Event {
   std::uint64_t end_ticks() const noexcept { return begin_ticks + payload; }
 };
 
+// One of the slowest calls that missed a deadline.
+struct KeptStep {
+  std::uint32_t path = 0;
+  std::uint64_t number = 0;  // among the path's calls, from 0
+  std::uint64_t begin_ticks = 0;
+  std::uint64_t ticks = 0;
+  std::uint64_t deadline_ticks = 0;
+  bool is_whole = false;  // or else it lacks its earliest events
+  List<Event> events{};   // its own and those of the calls in it, in the order that they began
+};
+
 struct TrackData : TrackRecord<std::string> {
   List<PathData> paths;
   List<Event> events;              // in the order that they began, parents first
   List<Event> off_stack_events{};  // these can overlap
+  List<KeptStep> kept_steps{};
 };
 
 struct ClockData {
@@ -93,6 +106,7 @@ struct ProfileData {
   std::uint32_t process_id = 1;
   List<Fact> environment;
   ClockData clock;
+  Peaks peaks;
   Schedule schedule;
   std::uint64_t incidents[incident_kinds] = {};
   std::uint64_t dropped_events = 0;
@@ -115,6 +129,10 @@ class Profile {
   // Events that the trace had no room for. The statistics include them.
   std::uint64_t dropped_events() const noexcept { return data_.dropped_events; }
 
+  // Of the CPU that it ran on, for the roofline. They are saved with it.
+  const Peaks& peaks() const noexcept { return data_.peaks; }
+  void set_peaks(Peaks peaks) noexcept { data_.peaks = std::move(peaks); }
+
  private:
   friend struct detail::ProfileAccess;
   detail::ProfileData data_;
@@ -126,6 +144,13 @@ struct ProfileAccess {
   static const ProfileData& data(const Profile& profile) noexcept { return profile.data_; }
   static ProfileData& data(Profile& profile) noexcept { return profile.data_; }
 };
+
+LAYERPROF_LAZY
+std::uint64_t calls_of(const PathData& path) noexcept {
+  std::uint64_t calls = 0;
+  for (const VariantData& variant : path.variants) calls += variant.times.calls;
+  return calls;
+}
 
 inline bool is_call(const TrackData& track, const Event& event) noexcept {
   return track.paths[event.path].kind != PathKind::counter;
@@ -153,6 +178,7 @@ std::uint64_t earliest_ticks(const ProfileData& profile) noexcept {
     }
     for_each_event(track,
                    [&](const Event& event) { earliest = smaller(earliest, event.begin_ticks); });
+    for (const KeptStep& step : track.kept_steps) earliest = smaller(earliest, step.begin_ticks);
   }
   return earliest;
 }

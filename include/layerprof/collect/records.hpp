@@ -35,6 +35,9 @@ struct PathRecord {
   String track{};  // of an interval
   TeamFigures team{};
   bool is_name_cut = false;
+  Build build{};
+  std::uint64_t deadline_ticks = 0;  // of a step that has one
+  std::uint64_t missed_deadlines = 0;
 };
 
 // One step down to the row that a path stands for.
@@ -51,6 +54,7 @@ struct PoolRecord {
   std::uint64_t freed_bytes = 0;
   std::uint64_t allocations = 0;
   std::uint64_t peak_bytes = 0;
+  std::uint64_t allocating_steps = 0;
 };
 
 template <class String>

@@ -5,7 +5,7 @@
 #include "layerprof/collect/scope_cost.hpp"
 #include "layerprof/collect/tidy.hpp"
 #include "layerprof/collect/walk.hpp"
-#include "layerprof/platform/system.hpp"
+#include "layerprof/platform/machine.hpp"
 #include "layerprof/record/own_memory.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -27,7 +27,8 @@ class TrackCopier {
     paths.push_back(
         {{path.id, path.parent_id, path.kind, string_of(path.name), path.index, string_of(path.op),
           string_of(path.file), path.line, path.is_open, path.open_since_ticks, path.nested_calls,
-          path.counter, string_of(path.track), path.team, path.is_name_cut},
+          path.counter, string_of(path.track), path.team, path.is_name_cut, path.build,
+          path.deadline_ticks, path.missed_deadlines},
          parent,
          {},
          {}});
@@ -61,6 +62,18 @@ class TrackCopier {
   void add(const PoolRecord& pool) { tracks_.back().paths.back().pools.push_back(pool); }
   void add(const BucketRecord& bucket) { tracks_.back().paths.back().histogram.push_back(bucket); }
 
+  void add(const MissedSteps& missed) {
+    missed_.push_back({&missed, count_of(tracks_) - 1, count_of(tracks_.back().paths) - 1});
+  }
+
+  // After the walk, so that it has met the paths inside them.
+  void add_kept_steps(std::uint32_t epoch) {
+    for (const MissedAt& missed : missed_) {
+      for (std::size_t slot = 0; slot < MissedSteps::kept_calls; ++slot)
+        add_kept_step(missed, slot, epoch);
+    }
+  }
+
   // After the walk. False if the event's path was cleared in the meantime.
   bool add(const RawEvent& event) {
     const std::uint32_t id = event.tag.source_id;
@@ -83,6 +96,31 @@ class TrackCopier {
     std::uint32_t variant = none;
   };
 
+  struct MissedAt {
+    const MissedSteps* steps;
+    std::uint32_t track;
+    std::uint32_t path;
+  };
+
+  void add_kept_step(const MissedAt& missed, std::size_t slot, std::uint32_t epoch) {
+    TrackData& track = tracks_[missed.track];
+    List<Event> events;
+    const MissedCall call = missed.steps->read(slot, [&](const RawEvent& event) {
+      const std::uint32_t id = event.tag.source_id;
+      const Place place = event.tag.epoch == epoch && id < places_.size() ? places_[id] : Place{};
+      if (place.variant == none || place.track != missed.track ||
+          is_off_stack(track.paths[place.path].kind))
+        return;
+      if (place.path == missed.path || is_inside(track, place.path, missed.path))
+        events.push_back(
+            {event.ticks, event.payload, place.path, static_cast<std::uint16_t>(place.variant)});
+    });
+    if (call.ticks == 0) return;
+    events.remove_if([&call](const Event& event) { return event.begin_ticks < call.begin_ticks; });
+    track.kept_steps.push_back({missed.path, call.number, call.begin_ticks, call.ticks,
+                                call.deadline_ticks, call.is_whole != 0, std::move(events)});
+  }
+
   void remember(std::uint32_t id, std::uint32_t variant) {
     if (id >= places_.size()) places_.resize(std::size_t{id} + 1);
     places_[id] = {count_of(tracks_) - 1, count_of(tracks_.back().paths) - 1, variant};
@@ -90,7 +128,8 @@ class TrackCopier {
 
   List<TrackData>& tracks_;
   List<Place> places_;  // by id
-  Origin origin_;       // of the next event
+  List<MissedAt> missed_;
+  Origin origin_;  // of the next event
 };
 
 // How far each store's ring has been read.
@@ -136,6 +175,7 @@ void read_store(const Store& store, const TraceMarks& since, WithEvents with_eve
 
   TrackCopier<Lazy> copier(reading.profile.tracks);
   walk(store, reading.epoch, copier);
+  copier.add_kept_steps(reading.epoch);
   for (const RawEvent& event : events) {
     if (event.tag.epoch != reading.epoch || !copier.add(event)) ++reading.forgotten_events;
   }
@@ -163,6 +203,11 @@ void describe_run(Registry& registry, ProfileData& profile) {
   profile.program = program_name();
   profile.process_id = process_id();
   profile.environment = {{"system", system_name()}, {"architecture", architecture_name()}};
+  for (Fact& fact : List<Fact>{{"release", system_release()},
+                               {"cpu", cpu_name()},
+                               {"cpus", integer_text(usable_cpus())}}) {
+    if (!fact.value.empty()) profile.environment.push_back(std::move(fact));
+  }
   add_device_facts(profile);
   profile.schedule = registry.schedule();
 

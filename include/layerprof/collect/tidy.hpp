@@ -18,7 +18,14 @@ bool has_figures(const PathData& path) noexcept {
 LAYERPROF_LAZY
 void drop_unused_paths(TrackData& track) {
   List<std::uint32_t> moved_to(track.paths.size(), none);
-  for_each_event(track, [&](const Event& event) { moved_to[event.path] = 0; });
+  const auto for_each_position = [&track](auto visit) {
+    for_each_event(track, [&](Event& event) { visit(event.path); });
+    for (KeptStep& step : track.kept_steps) {
+      visit(step.path);
+      for (Event& event : step.events) visit(event.path);
+    }
+  };
+  for_each_position([&](std::uint32_t path) { moved_to[path] = 0; });
   for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
     const PathData& path = track.paths[i];
     if (has_figures(path)) moved_to[i] = 0;
@@ -34,7 +41,7 @@ void drop_unused_paths(TrackData& track) {
     moved_to[i] = kept++;
   }
   track.paths.truncate(kept);
-  for_each_event(track, [&](Event& event) { event.path = moved_to[event.path]; });
+  for_each_position([&](std::uint32_t& path) { path = moved_to[path]; });
 }
 
 // Adds a slice for each open scope, as if they all ended now, innermost first.
@@ -64,9 +71,8 @@ bool encloses(const TrackData& track, const Event& outer, const Event& inner) no
 // From the order in which calls ended to the order in which they began. Trace viewers need a parent
 // before its child when the two begin on the same tick.
 LAYERPROF_LAZY
-void order_by_begin(TrackData& track) {
+void order_by_begin(const TrackData& track, List<Event>& events) {
   // Going backwards, a call is met before the calls inside it, and placed once they all are.
-  List<Event>& events = track.events;
   List<Event> enclosing;
   std::size_t placed = events.size();
   for (std::size_t i = events.size(); i-- > 0;) {
@@ -95,7 +101,10 @@ void tidy(ProfileData& profile) {
     const std::uint64_t overlapping = OverlapFilter<Lazy>().remove_from(track);
     profile.dropped_events += overlapping;
     profile.incidents[overlap_incident] += overlapping;
-    order_by_begin(track);
+    order_by_begin(track, track.events);
+    for (KeptStep& step : track.kept_steps) order_by_begin(track, step.events);
+    stable_sort(track.kept_steps,
+                [](const KeptStep& a, const KeptStep& b) { return a.ticks > b.ticks; });
     if (!track.paths.empty()) used.push_back(std::move(track));
   }
   stable_sort(used, [](const TrackData& a, const TrackData& b) {

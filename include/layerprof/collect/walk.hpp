@@ -69,9 +69,12 @@ void walk_figures(const Node& node, Visitor& visitor) {
   }
   const PoolFigures* pools = node.pools.load_acquire();
   for (std::uint32_t i = 0; i < max_pools && pools != nullptr; ++i) {
-    const PoolRecord record{
-        i, pools[i].allocated_bytes.load_acquire(), pools[i].freed_bytes.load_acquire(),
-        pools[i].allocations.load_acquire(), pools[i].peak_bytes.load_acquire()};
+    const PoolRecord record{i,
+                            pools[i].allocated_bytes.load_acquire(),
+                            pools[i].freed_bytes.load_acquire(),
+                            pools[i].allocations.load_acquire(),
+                            pools[i].peak_bytes.load_acquire(),
+                            pools[i].allocating_steps.load_acquire()};
     if (record.allocated_bytes != 0 || record.freed_bytes != 0) visitor.add(record);
   }
   if (!LAYERPROF_PERCENTILES || !node.histogram.is_allocated() || all.calls == 0) return;
@@ -83,6 +86,7 @@ void walk_figures(const Node& node, Visitor& visitor) {
 template <class Visitor>
 void walk_node(const Node& node, std::uint32_t epoch, Visitor& visitor) {
   const bool is_current = node.epoch.load_acquire() == epoch;  // pairs with Node::renew
+  const MissedSteps* missed = node.missed.load_acquire();
   PathRecord<Text> path;
   path.id = node.id;
   path.parent_id = node.parent->id;
@@ -92,7 +96,8 @@ void walk_node(const Node& node, std::uint32_t epoch, Visitor& visitor) {
   path.index = node.key.index;
   if (node.declarations != nullptr) path.op = text_of(node.declarations->op_name());
   path.file = text_of(node.file);
-  path.line = node.line;
+  path.line = node.line % (1U << Build::line_bits);
+  path.build = Build::in(node.line);
   const std::uint64_t begin_ticks = node.begin_ticks.load_acquire();
   path.track = text_of(node.track_name);
   path.is_open = begin_ticks != not_open || node.open_async_spans.load_relaxed() > 0;
@@ -101,6 +106,10 @@ void walk_node(const Node& node, std::uint32_t epoch, Visitor& visitor) {
     path.nested_calls = node.nested_calls.load_acquire();
     if (node.counter != nullptr) path.counter = node.counter->read();
     if (const Team* team = node.team.load_acquire()) path.team = team->figures();
+    if (missed != nullptr && node.deadline_ticks.load_relaxed() != no_deadline) {
+      path.deadline_ticks = node.deadline_ticks.load_relaxed();
+      path.missed_deadlines = missed->misses();
+    }
   }
   visitor.add(path);
   // A thread that adopts its own scope is already there.
@@ -110,11 +119,12 @@ void walk_node(const Node& node, std::uint32_t epoch, Visitor& visitor) {
     });
   }
   if (is_current) walk_figures(node, visitor);
+  if (path.missed_deadlines != 0) visitor.add(*missed);
 }
 
 // Calls visitor.add() with each track, each of its paths (parents first), and each path's places,
-// variants, pools and histogram buckets. The figures hold only if the epoch is still `epoch`
-// afterwards.
+// variants, pools, histogram buckets and missed steps. The figures hold only if the epoch is still
+// `epoch` afterwards.
 template <class Visitor>
 void walk(const Store& store, std::uint32_t epoch, Visitor& visitor) {
   for (const Track* track = store.first_track(); track != nullptr;

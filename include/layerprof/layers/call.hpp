@@ -223,7 +223,8 @@ inline namespace LAYERPROF_MODE {
 template <class Name, class Layer>
 LAYERPROF_INLINE auto wrap(const Name& name, Layer&& layer,
                            detail::SourceLine caller = {
-                               __builtin_FILE(), static_cast<std::size_t>(__builtin_LINE())}) {
+                               __builtin_FILE(),
+                               LAYERPROF_WITH_BUILD(static_cast<std::size_t>(__builtin_LINE()))}) {
   return detail::wrap_at<LAYERPROF_ENABLED>(detail::Site<0>{caller}, name,
                                             static_cast<Layer&&>(layer));
 }

@@ -16,9 +16,13 @@
 #endif
 
 #if defined(__GNUC__)
-#define LAYERPROF_INLINE __attribute__((always_inline)) inline
-#define LAYERPROF_NOINLINE __attribute__((noinline)) LAYERPROF_PER_MODULE
-#define LAYERPROF_COLD __attribute__((noinline, cold)) LAYERPROF_PER_MODULE
+#if LAYERPROF_BARE_METAL && !defined(__OPTIMIZE__)
+#define LAYERPROF_INLINE inline  // at -O0, inlined frames add up to kilobytes of stack
+#else
+#define LAYERPROF_INLINE __attribute__((always_inline, no_instrument_function)) inline
+#endif
+#define LAYERPROF_NOINLINE __attribute__((noinline, no_instrument_function)) LAYERPROF_PER_MODULE
+#define LAYERPROF_COLD __attribute__((noinline, cold, no_instrument_function)) LAYERPROF_PER_MODULE
 #define LAYERPROF_FLATTEN __attribute__((flatten))  // -Os inlines little unless it is told to
 #define LAYERPROF_LIKELY(...) __builtin_expect(static_cast<bool>(__VA_ARGS__), true)
 #define LAYERPROF_UNLIKELY(...) __builtin_expect(static_cast<bool>(__VA_ARGS__), false)

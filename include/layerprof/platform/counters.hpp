@@ -51,7 +51,6 @@ struct CpuCounter {
     return cpuid(0x80000000).eax >= power_leaf && (cpuid(power_leaf).edx & invariant_tsc) != 0;
   }
 
- private:
   struct Registers {
     std::uint32_t eax, ebx, ecx, edx;
   };

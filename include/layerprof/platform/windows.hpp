@@ -42,6 +42,9 @@ LAYERPROF_FROM_WINDOWS(Dword, GetCurrentProcessId, void);
 LAYERPROF_FROM_WINDOWS(Dword, GetCurrentThreadId, void);
 LAYERPROF_FROM_WINDOWS(Handle, OpenThread, Dword access, int inherits, Dword id);
 LAYERPROF_FROM_WINDOWS(Dword, WaitForSingleObject, Handle handle, Dword ms);
+LAYERPROF_FROM_WINDOWS(Handle, CreateThread, void* security, std::size_t stack, Dword (*run)(void*),
+                       void* argument, Dword flags, Dword* id);
+LAYERPROF_FROM_WINDOWS(Dword, GetActiveProcessorCount, std::uint16_t group);
 LAYERPROF_FROM_WINDOWS(Dword, TlsAlloc, void);
 LAYERPROF_FROM_WINDOWS(void*, TlsGetValue, Dword index);
 LAYERPROF_FROM_WINDOWS(int, TlsSetValue, Dword index, void* value);

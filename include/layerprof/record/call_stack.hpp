@@ -63,7 +63,8 @@ class CallStack {
   LAYERPROF_NOINLINE void close_through(const Node& node, std::uint64_t now_ticks) noexcept {
     if (!is_open(node)) return cursor().shared().count(Incident::stray_end);
     while (current_ != node.parent) {
-      if (current_ != &node) cursor().shared().count(Incident::ended_early);
+      if (current_ != &node && !current_->may_miss_its_end())
+        cursor().shared().count(Incident::ended_early);
       cursor().close_slowly(*current_, now_ticks);
     }
   }

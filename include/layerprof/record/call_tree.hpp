@@ -232,8 +232,8 @@ class CallTree {
     node->kind = spec.kind;
     node->stands_for = spec.stands_for;
     node->track_name = spec.track_name;
-    node->in_step = is_step(spec.kind) ||
-                    (spec.stands_for != nullptr ? spec.stands_for->in_step : parent.in_step);
+    node->step =
+        is_step(spec.kind) ? node : (spec.stands_for != nullptr ? *spec.stands_for : parent).step;
 
     track_->last_node->next_in_track.store_release(node);
     return track_->last_node = node;

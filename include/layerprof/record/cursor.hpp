@@ -226,16 +226,26 @@ class Cursor : public CallStack<Cursor, Node> {
 
   LAYERPROF_LAZY
   void close_slowly(Node& node, std::uint64_t now_ticks) noexcept {
+    const std::uint64_t begin_ticks = node.begin_ticks.load_own();
     Variant* const declared = node.variant;
     LateVariants* late = node.late.load_own();
     if (late != nullptr && late->is_pending) node.variant = &late->select(late->pending, shared());
     if (Team* team = node.kind == PathKind::adopted ? node.team.load_own() : nullptr) {
-      const std::uint64_t begin_ticks = node.begin_ticks.load_own();
       team->leave(now_ticks > begin_ticks ? now_ticks - begin_ticks : 0);
       if (team->origin.track != 0)
         push_origin(store_.own_ring(), team->origin, node.epoch.load_own());
     }
+    const bool is_missed = now_ticks > begin_ticks && node.is_overdue(now_ticks);
     close(node, now_ticks);
+    if (is_missed) {
+      const MissedCall call{node.calls() - 1,
+                            begin_ticks,
+                            now_ticks - begin_ticks,
+                            node.deadline_ticks.load_own(),
+                            0,
+                            0};
+      node.missed.load_own()->add(call, store_.own_ring());
+    }
     node.variant = declared;
     forget_call(node);
     step_out_of(node);

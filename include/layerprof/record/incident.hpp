@@ -13,6 +13,7 @@ enum class Incident : std::uint8_t {
   interrupted,
   clock_stepped_back,
   numbered_at_root,
+  counter_not_finite,
   stray_handle,
   described_nothing,
   bad_duration,
@@ -24,13 +25,13 @@ enum class Incident : std::uint8_t {
   name_limit,
   name_cut,
   clock_overlap,
-  counter_not_finite,
   details_limit,
   null_name,
   async_limit,
   bad_size,
   pool_limit,
   allocation_limit,
+  deadline_outside_step,
   device_absent,
   device_failed,
   device_reset,
@@ -112,6 +113,8 @@ constexpr IncidentText text_for(Incident incident) noexcept {
     case Incident::allocation_limit:
       return {"allocation_limit",
               "allocated past the limit on live allocations, which is left out"};
+    case Incident::deadline_outside_step:
+      return {"deadline_outside_step", "gave a deadline outside any step of their thread (misuse)"};
     case Incident::device_absent:
       return {"device_absent", "got no device time, as there is no CUDA driver or device"};
     case Incident::device_failed:

@@ -1,7 +1,7 @@
 // The kinds of path and of track, which recorders, readers and the file format share.
 #pragma once
 
-#include "layerprof/platform/compiler.hpp"
+#include "layerprof/platform/build.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -10,8 +10,9 @@ enum class PathKind : std::uint8_t {
   root,
   scope,
   step,
-  launch,   // a scope whose work runs on a device
-  adopted,  // work for a scope that may be another thread's
+  launch,    // a scope whose work runs on a device
+  adopted,   // work for a scope that may be another thread's
+  function,  // that the compiler instrumented
   other,
   counter,
   // These are on no thread's stack.
@@ -42,6 +43,7 @@ struct SourceLine {
 #else
 struct SourceLine {
   const char* file = nullptr;
+  // With its Build.
   std::size_t line = 0;  // a whole word: g++ 12 spends code at each site to preserve padding
 };
 #endif

@@ -4,11 +4,14 @@
 #include "layerprof/record/call_stack.hpp"
 #include "layerprof/record/histogram.hpp"
 #include "layerprof/record/late_details.hpp"
+#include "layerprof/record/missed_steps.hpp"
 #include "layerprof/record/pools.hpp"
 #include "layerprof/record/team.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
+
+constexpr std::uint64_t no_deadline = UINT64_MAX;
 
 // What tells the children of a node apart. A row is only a name and an index, and reports merge by
 // those. The rest keeps calls that declare a cost apart from calls that leave it to their children.
@@ -41,6 +44,7 @@ struct Node : OpenCall {
   Variant* variant = nullptr;
   const std::uint64_t* steady_arguments = nullptr;  // the variant's; null for the merged one
   const Name* steady_details = nullptr;             // the same, as its Label carried them
+  Atomic<std::uint64_t> deadline_ticks{no_deadline};
 
   NodeKey key;
   const Name* name = nullptr;
@@ -49,7 +53,7 @@ struct Node : OpenCall {
   std::uint32_t id = 0;  // of the first variant; the others follow
   std::uint32_t depth = 0;
   PathKind kind = PathKind::root;
-  bool in_step = false;  // is a step, or lies inside one
+  const Node* step = nullptr;  // itself, or the innermost around it; perhaps another thread's
 
   // The epoch that the figures belong to. The owner sees a new epoch before it clears them, and
   // clears with release stores, so a reader who meets a cleared figure finds the epoch changed.
@@ -68,6 +72,7 @@ struct Node : OpenCall {
   // Each is created at its first use. Pair with the walk's loads.
   Atomic<LateVariants*> late{nullptr};
   Atomic<Team*> team{nullptr};
+  Atomic<MissedSteps*> missed{nullptr};
   Atomic<PoolFigures*> pools{nullptr};
 
   // These belong to cuda/.
@@ -80,8 +85,24 @@ struct Node : OpenCall {
 
   LAYERPROF_INLINE OpenCall& call() noexcept { return *this; }
 
+  LAYERPROF_INLINE bool is_overdue(std::uint64_t now_ticks) const noexcept {
+    return now_ticks - begin_ticks.load_own() > deadline_ticks.load_own();
+  }
+
+  // Clang calls no exit hook while an exception passes.
+  bool may_miss_its_end() const noexcept { return kind == PathKind::function; }
+
   std::uint32_t variant_count() const noexcept {
     return declarations == nullptr ? 1 : Declarations::variant_count;
+  }
+
+  // For the writer.
+  std::uint64_t calls() const noexcept {
+    std::uint64_t sum = 0;
+    for (std::uint32_t i = 0; i < variant_count(); ++i) sum += variants[i].statistics.calls();
+    for (std::uint32_t i = 0; late.load_own() != nullptr && i < Declarations::variant_count; ++i)
+      sum += late.load_own()->variants[i].statistics.calls();
+    return sum;
   }
 
   HashedText hashed_name() const noexcept {
@@ -156,6 +177,7 @@ struct Node : OpenCall {
     renew_variants(variants, variant_count(), {id, new_epoch});
     if (LateVariants* described = late.load_own()) described->renew(new_epoch);
     if (team.load_own() != nullptr) team.load_own()->clear();
+    if (missed.load_own() != nullptr) missed.load_own()->clear();
     for (std::size_t i = 0; i < max_pools && pools.load_own() != nullptr; ++i)
       pools.load_own()[i].clear();
     if (histogram.is_allocated()) histogram.clear();

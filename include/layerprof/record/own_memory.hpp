@@ -1,4 +1,5 @@
-// Keeps what reports allocate out of the profile, where the global new is recorded.
+// Keeps what reports allocate and call out of the profile, where the global new or all functions
+// are recorded.
 #pragma once
 
 #include "layerprof/record/process.hpp"
@@ -9,10 +10,10 @@ namespace detail {
 class HiddenFromGlobalNew {
  public:
   explicit HiddenFromGlobalNew(Recorder* recorder) noexcept : recorder_(recorder) {
-    if (recorder_ != nullptr) ++recorder_->hidden_from_new_depth;
+    if (recorder_ != nullptr) ++recorder_->report_depth;
   }
   ~HiddenFromGlobalNew() {
-    if (recorder_ != nullptr) --recorder_->hidden_from_new_depth;
+    if (recorder_ != nullptr) --recorder_->report_depth;
   }
   HiddenFromGlobalNew(const HiddenFromGlobalNew&) = delete;
   HiddenFromGlobalNew& operator=(const HiddenFromGlobalNew&) = delete;
@@ -25,7 +26,7 @@ class HiddenFromGlobalNew {
 LAYERPROF_LAZY
 HiddenFromGlobalNew own_memory() noexcept {
   auto* registry = static_cast<Registry*>(find_process_pointer());
-  const bool is_needed = registry != nullptr && registry->follows_global_new().load_relaxed();
+  const bool is_needed = registry != nullptr && registry->hides_reports().load_relaxed();
   return HiddenFromGlobalNew(is_needed ? registry->recorder_for(this_thread_identity()) : nullptr);
 }
 

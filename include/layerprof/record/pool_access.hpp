@@ -46,7 +46,7 @@ class PoolAccess {
 
   explicit operator bool() const noexcept { return pool_ != nullptr; }
 
-  bool wants_global_new() const noexcept { return recorder_->hidden_from_new_depth == 0; }
+  bool wants_global_new() const noexcept { return recorder_->report_depth == 0; }
 
   LAYERPROF_INLINE void allocate(std::uint64_t size_bytes) const noexcept {
     if (!is_possible(size_bytes)) return;
@@ -113,19 +113,26 @@ class PoolAccess {
   LAYERPROF_INLINE void attribute(std::int64_t change, std::int64_t used) const noexcept {
     if (change == 0 || !recorder_->is_listening()) return;
     recorder_->work_on_cursor([&](Cursor& cursor) {
-      if (PoolFigures* figures = cursor.pool_figures()) add_to(figures[index()], change, used);
+      if (PoolFigures* figures = cursor.pool_figures())
+        add_to(figures[index()], change, used, cursor.current().step);
       if (cursor.store().own_ring().capacity() != 0) sample(cursor, used);
     });
   }
 
-  LAYERPROF_INLINE static void add_to(PoolFigures& figures, std::int64_t change,
-                                      std::int64_t used) noexcept {
+  LAYERPROF_INLINE static void add_to(PoolFigures& figures, std::int64_t change, std::int64_t used,
+                                      const Node* step) noexcept {
     const auto add = [](Atomic<std::uint64_t>& sum, std::int64_t more) {
       sum.store_relaxed(sum.load_own() + static_cast<std::uint64_t>(more));
     };
     if (change < 0) return add(figures.freed_bytes, -change);
     add(figures.allocated_bytes, change);
     add(figures.allocations, 1);
+    // Outside an open step this wraps to 0.
+    const std::uint64_t step_ticks = step == nullptr ? 0 : step->begin_ticks.load_relaxed() + 1;
+    if (step_ticks > figures.last_step_ticks) {
+      figures.last_step_ticks = step_ticks;
+      add(figures.allocating_steps, 1);
+    }
     if (used > static_cast<std::int64_t>(figures.peak_bytes.load_own())) {
       figures.peak_bytes.store_relaxed(static_cast<std::uint64_t>(used));
     }

@@ -22,6 +22,8 @@ struct PoolFigures {
   Atomic<std::uint64_t> freed_bytes{0};
   Atomic<std::uint64_t> allocations{0};
   Atomic<std::uint64_t> peak_bytes{0};  // of the whole pool, after one of these allocations
+  Atomic<std::uint64_t> allocating_steps{0};
+  std::uint64_t last_step_ticks = 0;  // when the latest of those began, plus 1
 
   // Release stores, for the reason given at Node::epoch.
   void clear() noexcept {
@@ -29,6 +31,8 @@ struct PoolFigures {
     freed_bytes.store_release(0);
     allocations.store_release(0);
     peak_bytes.store_release(0);
+    allocating_steps.store_release(0);
+    last_step_ticks = 0;
   }
 };
 

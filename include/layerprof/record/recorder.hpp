@@ -34,7 +34,12 @@ class BasicRecorder {
     if (LAYERPROF_UNLIKELY(&cursor_.current() != &node || node.call().ends_slowly ||
                            (!LAYERPROF_BARE_METAL && !try_enter_quickly())))
       return false;
-    cursor_.close(node, shared().clock().now_without_fallback());
+    const std::uint64_t now_ticks = shared().clock().now_without_fallback();
+    if (LAYERPROF_UNLIKELY(node.is_overdue(now_ticks))) {
+      leave_quickly(nullptr);
+      return false;
+    }
+    cursor_.close(node, now_ticks);
     cursor_.step_out_of(node);
     leave_quickly(nullptr);
     return true;

@@ -109,7 +109,7 @@ class Registry : public SharedState {
   Atomic<AsyncSpans*>& async_spans() noexcept { return async_spans_; }
   MemoryPool* pools() noexcept { return pools_; }
   AddressTable& addresses() noexcept { return addresses_; }
-  Atomic<bool>& follows_global_new() noexcept { return follows_global_new_; }
+  Atomic<bool>& hides_reports() noexcept { return hides_reports_; }
 
  private:
   // A thread's two ids are one word, so that one exchange claims an entry.
@@ -172,7 +172,7 @@ class Registry : public SharedState {
   SessionSlot session_;
   DeviceSlot devices_;
   Atomic<AsyncSpans*> async_spans_{nullptr};
-  Atomic<bool> follows_global_new_{false};
+  Atomic<bool> hides_reports_{false};
   AddressTable addresses_;
   MemoryPool pools_[max_pools];
 };

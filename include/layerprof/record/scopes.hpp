@@ -136,6 +136,11 @@ LAYERPROF_INLINE void sample_counter([[maybe_unused]] AnySite site,
                                      [[maybe_unused]] const Value& value) noexcept {
   static_assert(!is_numbered<Name>, "A counter has no position. Use indexed(name, i).");
   if constexpr (Kept) {
+    if constexpr (std::is_floating_point_v<Value> && std::is_integral_v<Real>) {
+      constexpr auto most = static_cast<Value>(INT64_MAX / 2);
+      if (!(value > -most && value < most))
+        return process_registry<std::enable_if_t<Kept>>()->count(Incident::counter_not_finite);
+    }
     Recorder* recorder = this_thread_recorder;
     if (may_record(recorder))
       add_sample(recorder, site.form_of(name), site.source, static_cast<Real>(value));

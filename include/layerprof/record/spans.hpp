@@ -111,7 +111,7 @@ std::uint32_t next_span(std::uint32_t handle, const AnyRequest& request) noexcep
 // For the functions, which have no call site.
 template <class Name, class... Declared>
 LAYERPROF_INLINE auto request_anywhere(const Name& name, const Declared&... declared) {
-  return request(Site<0>{}, name, declared...);
+  return request(Site<0>{{nullptr, LAYERPROF_WITH_BUILD(0)}}, name, declared...);
 }
 
 }  // namespace detail

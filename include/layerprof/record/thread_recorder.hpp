@@ -19,7 +19,7 @@ class Recorder : public BasicRecorder<Cursor> {
     Name* counted = shared().intern(name.spell());
     if (counted == nullptr) return true;
     const bool is_scheduled = schedule.records(counted->steps_begun.fetch_add(1));
-    return is_scheduled || cursor_.current().in_step;  // the outermost step decides
+    return is_scheduled || cursor_.current().step != nullptr;  // the outermost step decides
   }
 
   void record_regardless() noexcept { gate_.store_relaxed(&shared().always_recording()); }
@@ -41,7 +41,7 @@ class Recorder : public BasicRecorder<Cursor> {
     static_cast<void>(state_.load_acquire());  // pairs with the last owner's leave
     if (!cursor_.start_track(thread)) return false;
     graph_capture = nullptr;
-    hidden_from_new_depth = 0;
+    report_depth = 0;
     last_span_handle_ =
         static_cast<std::uint32_t>(mix(last_span_handle_ + store().tree().track().number)) | 1;
     end_left_out_step();
@@ -49,7 +49,8 @@ class Recorder : public BasicRecorder<Cursor> {
     return true;
   }
 
-  std::uint32_t hidden_from_new_depth = 0;  // above 0 while its allocations are not to be recorded
+  std::uint32_t report_depth =
+      0;  // above 0 while its allocations and functions are the profiler's own
 
   // Belongs to cuda/: what this thread's graph capture adds its layers to.
   void* graph_capture = nullptr;

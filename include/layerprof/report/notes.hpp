@@ -1,6 +1,7 @@
 // The sentences around a table: its headline, and all that a reader needs in order to trust it.
 #pragma once
 
+#include "layerprof/analysis/advice/timing.hpp"
 #include "layerprof/analysis/rows.hpp"
 #include "layerprof/report/memory_notes.hpp"
 
@@ -128,10 +129,6 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
   std::uint64_t slow_first_calls = 0;
   const Row* slowest = nullptr;
   bool has_later_steps = false;
-  const auto mean_of_rest_ns = [](const Row& row) {
-    return (row.mean_ns * row.calls - smaller(row.mean_ns * row.calls, row.first_ns)) /
-           (row.calls - 1);
-  };
   for (const Line& line : lines) {
     const Row& row = line.row;
     has_open |= row.is_open;
@@ -143,7 +140,7 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
     if (!line.has_first || !line.has_self || row.calls < 2 ||
         row.first_ns < line.whole.total_ns / 100)
       continue;
-    if (row.first_ns <= slow_factor * mean_of_rest_ns(row)) continue;
+    if (row.first_ns <= slow_factor * mean_after_first_ns(row)) continue;
     ++slow_first_calls;
     // A parent is slow because its child is, so the deepest of like ones is named.
     if (slowest == nullptr || row.first_ns > slowest->first_ns / 10 * 9) slowest = &row;
@@ -166,9 +163,27 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
   notes.push_back(
       "The first call of " + short_name(slowest->name) + " took " +
       duration_text(slowest->first_ns) + " and the rest " +
-      duration_text(mean_of_rest_ns(*slowest)) + " each" +
+      duration_text(mean_after_first_ns(*slowest)) + " each" +
       (slow_first_calls > 1 ? " (" + counted(slow_first_calls, "row") + " like it)" : "") +
       (has_later_steps ? ". LAYERPROF_WARMUP leaves out the first steps." : "."));
+}
+
+LAYERPROF_LAZY
+void note_deadlines(Sentences& notes, const Forest& tree, const ProfileData& profile) {
+  const List<MissedStep> kept = missed_steps_of(profile);
+  Sentences all;
+  for (std::uint32_t id = 1; id < tree.size(); ++id) {
+    if (tree[id].own.deadline_ticks == 0) continue;
+    Row row = line_of(tree[id], tree[id], profile.clock).row;
+    row.path = row.name;
+    for (std::uint32_t outer = tree[id].parent; outer != top_group; outer = tree[outer].parent)
+      row.path.insert(0, name_of(tree[outer]) + '/');
+    const std::string met = "met its deadline of " + duration_text(row.deadline_ns) +
+                            " in every step, and took " + duration_text(row.max_ns) + " at most";
+    all.push_back(short_name(row.name) + ' ' +
+                  (row.missed_deadlines == 0 ? met : misses_text(row, kept)) + '.');
+  }
+  add_some(notes, all, "more deadline");
 }
 
 LAYERPROF_LAZY

@@ -27,6 +27,7 @@ constexpr const char* kind_name(PathKind kind) noexcept {
     case PathKind::async_step: return "async_step";
     case PathKind::interval: return "interval";
     case PathKind::duration: return "duration";
+    case PathKind::function: return "function";
     case PathKind::other: return "other";
     case PathKind::counter: return "counter";
     default: return "scope";
@@ -103,6 +104,18 @@ void write_members(Json& json, const PathRecord<String>& path) {
   json.string_if_any("op", text_of(path.op));
   json.string_if_any("file", text_of(path.file));
   if (path.line != 0) json.number("line", path.line);
+  if (path.build.compiler != Build::unknown) {
+    json.object("build", [&] {
+      json.string("compiler", text_of(path.build.compiler_name()));
+      json.number("version", path.build.version);
+      json.flag("optimised", path.build.is_optimised);
+      json.string_if_any("sanitizer", text_of(path.build.sanitizer_name()));
+    });
+  }
+  if (path.deadline_ticks != 0) {
+    json.number("deadline_ticks", path.deadline_ticks);
+    json.number("missed_deadlines", path.missed_deadlines);
+  }
   json.flag("open", path.is_open);
   if (path.open_since_ticks != not_open) json.number("open_since_ticks", path.open_since_ticks);
   if (path.nested_calls != 0) json.number("nested_calls", path.nested_calls);
@@ -140,6 +153,7 @@ void write_members(Json& json, const PoolRecord& pool) {
   json.number("freed_bytes", pool.freed_bytes);
   json.number("allocations", pool.allocations);
   json.number("peak_bytes", pool.peak_bytes);
+  if (pool.allocating_steps != 0) json.number("allocating_steps", pool.allocating_steps);
 }
 
 template <class Json, class String>

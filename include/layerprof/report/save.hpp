@@ -49,6 +49,7 @@ SaveResult save(const Profile& profile, const std::string& path) {
     for (const detail::TrackData& track : data.tracks) {
       writer.write_track_name(data, track);
       writer.write_events(data, track);
+      writer.write_kept_steps(data, track);
     }
     writer.write_crossing_events(data);
     writer.write_statistics(data);

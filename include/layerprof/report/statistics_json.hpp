@@ -39,6 +39,21 @@ void write_run(Json& json, const ProfileData& profile, std::uint64_t origin_tick
 }
 
 template <class Json>
+void write_peaks(Json& json, const Peaks& peaks) {
+  if (!peaks && peaks.origin.empty()) return;
+  json.object("peaks", [&] {
+    json.real("flop_per_s", peaks.flop_per_s);
+    json.real("bytes_per_s", peaks.bytes_per_s);
+    json.number("threads", peaks.threads);
+    json.real("all_flop_per_s", peaks.all_flop_per_s);
+    json.real("all_bytes_per_s", peaks.all_bytes_per_s);
+    json.number("cache_bytes", peaks.cache_bytes);
+    json.real("cache_bytes_per_s", peaks.cache_bytes_per_s);
+    json.string_if_any("origin", text_of(peaks.origin));
+  });
+}
+
+template <class Json>
 void write_devices(Json& json, const ProfileData& profile) {
   json.string_if_any("device_problem", text_of(profile.device_problem));
   if (profile.devices.empty()) return;
@@ -96,6 +111,29 @@ void write_path(Json& json, const PathData& path) {
   });
 }
 
+template <class Json>
+void write_kept_steps(Json& json, const TrackData& track) {
+  const auto write_event = [&](const Event& event) {
+    json.number(nullptr, track.paths[event.path].variants[event.variant].id);
+    json.number(nullptr, event.begin_ticks);
+    json.number(nullptr, event.ticks());
+  };
+  const auto write_step = [&](const KeptStep& step) {
+    json.number("path", track.paths[step.path].id);
+    json.number("number", step.number);
+    json.number("begin_ticks", step.begin_ticks);
+    json.number("ticks", step.ticks);
+    json.number("deadline_ticks", step.deadline_ticks);
+    json.flag("whole", step.is_whole);
+    json.array("events", [&] {
+      for (const Event& event : step.events) json.array(nullptr, [&] { write_event(event); });
+    });
+  };
+  json.array("kept_steps", [&] {
+    for (const KeptStep& step : track.kept_steps) json.object(nullptr, [&] { write_step(step); });
+  });
+}
+
 template <class AnySink>
 void put_statistics(AnySink& sink, const ProfileData& profile, std::uint64_t origin_ticks) {
   JsonWriter<AnySink> json(sink);
@@ -107,9 +145,11 @@ void put_statistics(AnySink& sink, const ProfileData& profile, std::uint64_t ori
         sink.put("\n");
       }
     });
+    if (!track.kept_steps.empty()) write_kept_steps(json, track);
   };
   json.object("layerprof", [&] {
     write_run(json, profile, origin_ticks);
+    write_peaks(json, profile.peaks);
     write_devices(json, profile);
     write_pools(json, profile);
     json.array("tracks", [&] {

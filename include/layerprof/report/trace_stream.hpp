@@ -140,7 +140,7 @@ class BasicTraceStream {
     take_loss_and_held_events();
     for (TrackData& track : last_.profile.tracks) {
       hold_back_events(track);
-      order_by_begin(track);
+      order_by_begin(track, track.events);
       write_track(track);
     }
     writer_.write_crossing_events(last_.profile);

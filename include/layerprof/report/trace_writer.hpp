@@ -1,6 +1,7 @@
 // Writes profiles as one Chrome trace: events, in as many instalments as needed, then statistics.
 #pragma once
 
+#include "layerprof/collect/overlaps.hpp"
 #include "layerprof/report/arrows.hpp"
 #include "layerprof/report/named_tracks.hpp"
 #include "layerprof/report/statistics_json.hpp"
@@ -48,6 +49,29 @@ class TraceWriter {
         sink_.put_real(bit_cast<Real>(event.payload));
         sink_.put("}}");
       }
+    }
+  }
+
+  // After the track's events, which may lie around them: those of its missed steps that the ring
+  // has since lost.
+  void write_kept_steps(const ProfileData& profile, const TrackData& track) {
+    std::uint64_t held_since_ticks = UINT64_MAX;
+    for (const Event& event : track.events) {
+      if (!event.is_open && is_call(track, event))
+        held_since_ticks = smaller(held_since_ticks, event.end_ticks());
+    }
+    for (const KeptStep& step : track.kept_steps) {
+      for (const Event& event : step.events) {
+        if (event.end_ticks() >= held_since_ticks || is_kept_by_outer(track, step, event)) continue;
+        put_times(profile, event, true);
+        sink_.put(R"(,"kept":true)");
+        put_tail(sink_, profile, track, event);
+      }
+      sink_.put(",\n{\"ph\":\"i\",\"s\":\"t\",\"name\":\"deadline missed\"");
+      put_ids(sink_, profile, track.id);
+      sink_.put(",\"ts\":");
+      sink_.put_thousandths(since_origin_ns(profile, step.begin_ticks + step.deadline_ticks));
+      sink_.put("}");
     }
   }
 
@@ -107,6 +131,18 @@ class TraceWriter {
 
   std::uint64_t since_origin_ns(const ProfileData& profile, std::uint64_t ticks) const noexcept {
     return profile.clock.to_ns(ticks > origin_ticks_ ? ticks - origin_ticks_ : 0);
+  }
+
+  // A step inside another can miss its deadline with it.
+  static bool is_kept_by_outer(const TrackData& track, const KeptStep& step,
+                               const Event& event) noexcept {
+    bool is_kept = false;
+    for (const KeptStep& outer : track.kept_steps) {
+      is_kept |= outer.is_whole && is_inside(track, step.path, outer.path) &&
+                 event.begin_ticks >= outer.begin_ticks &&
+                 event.end_ticks() <= outer.begin_ticks + outer.ticks;
+    }
+    return is_kept;
   }
 
   // In one piece, as this is most of what a save spends on an event.

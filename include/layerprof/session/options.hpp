@@ -2,6 +2,7 @@
 #pragma once
 
 #include "layerprof/analysis/options.hpp"
+#include "layerprof/collect/peaks.hpp"
 #include "layerprof/record/registry.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -13,6 +14,8 @@ struct SessionOptions {
   bool report = true;         // false stays silent unless the environment asks for a table
   std::string report_file{};  // in place of stderr
   TableOptions table{};
+  Peaks peaks{};  // what is 0 is measured at the end, if the table has a use for it
+  bool only_missed_steps = false;  // in the trace that is saved to `out`
 
   bool recording = true;  // false waits for set_recording(true)
   std::uint32_t warmup_steps = 0;

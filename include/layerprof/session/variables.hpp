@@ -46,11 +46,10 @@ std::string read_choice(Text value, Enum& option, const char* choices) {
   return is_found ? std::string() : std::string("the choices are ") + choices;
 }
 
-// Not strtod, which follows the locale.
+// Negative if it is not one. Not strtod, which follows the locale.
 LAYERPROF_LAZY
-std::string read_percent(Text value, double& option) {
-  std::string digits = string_of(value);
-  if (digits.back() == '%') digits = string_of(trimmed({value.data, value.size - 1}));
+double decimal_number(Text value) {
+  std::string digits = string_of(trimmed(value));
   double scale = 1;
   const std::size_t point = digits.find('.');
   if (point != std::string::npos) {
@@ -58,9 +57,23 @@ std::string read_percent(Text value, double& option) {
     for (std::size_t i = point; i < digits.size(); ++i) scale *= 10;
   }
   const Count number = whole_number(text_of(digits));
-  const double percent = static_cast<double>(number.value()) / scale;
-  if (!number.has_value() || percent > 100) return "give a percentage from 0 to 100, such as 0.5";
+  return number.has_value() ? static_cast<double>(number.value()) / scale : -1;
+}
+
+LAYERPROF_LAZY
+std::string read_percent(Text value, double& option) {
+  const double percent =
+      decimal_number({value.data, value.size - (value.data[value.size - 1] == '%' ? 1 : 0)});
+  if (percent < 0 || percent > 100) return "give a percentage from 0 to 100, such as 0.5";
   option = percent;
+  return {};
+}
+
+LAYERPROF_LAZY
+std::string read_billions(Text value, double& option) {
+  const double billions = decimal_number(value);
+  if (billions <= 0) return "give a number above 0, such as 51.2";
+  option = billions * 1e9;
   return {};
 }
 
@@ -103,6 +116,9 @@ List<Variable> table_variables() {
     {"LAYERPROF_DEPTH",       [](Text v, O o) { return read_number(v, o.table.depth, 0, most); }},
     {"LAYERPROF_MIN_PERCENT", [](Text v, O o) { return read_percent(v, o.table.min_percent); }},
     {"LAYERPROF_MATCH",       [](Text v, O o) { return read_text(v, o.table.match); }},
+    {"LAYERPROF_ROOFLINE",    [](Text v, O o) { return read_flag(v, o.table.roofline); }},
+    {"LAYERPROF_ADVICE",      [](Text v, O o) { return read_flag(v, o.table.advice); }},
+    {"LAYERPROF_BOTTLENECK",  [](Text v, O o) { return read_flag(v, o.table.bottleneck); }},
     {"LAYERPROF_FORMAT",
      [](Text v, O o) { return read_choice(v, o.table.format, format_choices); }},
     {"LAYERPROF_WIDTH",       [](Text v, O o) { return read_number(v, o.table.width, 0, most); }},
@@ -123,6 +139,9 @@ List<Variable> session_variables() {
     {"LAYERPROF_STREAM",       [](Text v, O o) { return read_text(v, o.stream); }},
     {"LAYERPROF_REPORT",       [](Text v, O o) { return read_flag(v, o.report); }},
     {"LAYERPROF_RECORDING",    [](Text v, O o) { return read_flag(v, o.recording); }},
+    {"LAYERPROF_ONLY_MISSED",  [](Text v, O o) { return read_flag(v, o.only_missed_steps); }},
+    {"LAYERPROF_PEAK_GFLOPS",  [](Text v, O o) { return read_billions(v, o.peaks.flop_per_s); }},
+    {"LAYERPROF_PEAK_GBPS",    [](Text v, O o) { return read_billions(v, o.peaks.bytes_per_s); }},
     {"LAYERPROF_WARMUP",       [](Text v, O o) { return read_number(v, o.warmup_steps, 0, most); }},
     {"LAYERPROF_SAMPLE_EVERY", [](Text v, O o) { return read_number(v, o.sample_every, 1, most); }},
     {"LAYERPROF_TRACE_EVENTS", [](Text v, O o) { return read_number(v, o.trace_events, 0, most); }},

@@ -13,12 +13,15 @@ inline Slot* find_async(std::uint32_t handle) noexcept {
   return slot;
 }
 
+// A fair guess at how many are open at once, of those that found no room.
+inline std::uint32_t spans_since_an_end = 0;
+
 inline void end_async_now(std::uint32_t handle) noexcept {
   const std::uint64_t end_ticks = shared_state.clock().now();
   Slot* slot = find_async(handle);
   const InterruptsMasked masked;
   if (slot == nullptr || slot->id != handle) return;
-  slot->id = 0;
+  slot->id = spans_since_an_end = 0;
   if (slot->node == nullptr) return;
   const std::uint64_t ticks = end_ticks > slot->begin_ticks ? end_ticks - slot->begin_ticks : 0;
   slot->recorder->cursor().record_off_stack(*slot->node, slot->sums, slot->declared,
@@ -33,7 +36,9 @@ LAYERPROF_NOINLINE inline std::uint32_t begin_async_call(Recorder& recorder, con
   recorder.work_on_cursor([&](Cursor& cursor) {
     Node* node = cursor.find_child(key);
     const std::uint32_t id = spans_begun.fetch_add(1) | async_handle_bit;
-    Slot* slot = node == nullptr ? nullptr : take_slot(cursor.store(), nullptr, id);
+    Slot* slot = node == nullptr
+                     ? nullptr
+                     : take_slot(cursor.store(), nullptr, id, spans_since_an_end++ % 32);
     if (slot == nullptr) return;
     slot->recorder = &recorder;
     slot->node = node;

@@ -12,6 +12,8 @@ class Recorder : public BasicRecorder<Cursor> {
  public:
   LAYERPROF_INLINE Recorder(char* begin, char* end) noexcept : BasicRecorder(begin, end) {
     unmute();
+    last_span_handle_ =
+        static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(this)) << 10 | 1;
   }
 
   // Whether it has been interrupted in the middle of its work.
@@ -114,8 +116,9 @@ inline Slot* find_slot(const MemoryPool* pool, std::uintptr_t id) noexcept {
   return slot;
 }
 
-// Null, and counted, if there is no room.
-inline Slot* take_slot(Store& store, MemoryPool* pool, std::uintptr_t id) noexcept {
+// Null if there is no room, which is counted once for each `identity`.
+inline Slot* take_slot(Store& store, MemoryPool* pool, std::uintptr_t id,
+                       std::uint32_t identity) noexcept {
   const auto try_take = [&](Slot& slot) {
     const InterruptsMasked masked;
     if (slot.id != 0) return false;
@@ -127,7 +130,7 @@ inline Slot* take_slot(Store& store, MemoryPool* pool, std::uintptr_t id) noexce
   for (Slot* slot = shared_state.first_slot; slot != nullptr; slot = slot->next) {
     if (try_take(*slot)) return slot;
   }
-  void* memory = store.allocate(sizeof(Slot), pool == nullptr ? 0 : static_cast<std::uint32_t>(id));
+  void* memory = store.allocate(sizeof(Slot), identity);
   if (memory == nullptr) return nullptr;
   auto* slot = new (memory) Slot;
   try_take(*slot);

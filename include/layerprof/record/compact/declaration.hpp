@@ -17,6 +17,10 @@ struct DeclaredDetails {
   NarrowCount counts[cost_fields] = {};
   const char* op = nullptr;
 
+  constexpr Cost cost() const noexcept {
+    return {count_in(counts[0]), count_in(counts[1]), count_in(counts[2]), count_in(counts[3])};
+  }
+
   LAYERPROF_INLINE friend bool operator==(const DeclaredDetails& a,
                                           const DeclaredDetails& b) noexcept {
     return a.counts[0] == b.counts[0] && a.counts[1] == b.counts[1] && a.counts[2] == b.counts[2] &&

@@ -18,7 +18,8 @@ class Details {
   Details& op(const Name& name) noexcept {
     const detail::KeptName kept =
         name_form(detail::Preferred{}, Label(name, std::bool_constant<Enabled>{}));
-    details_.declared.op = kept.is_kept ? kept.text.data : nullptr;
+    if (kept.is_kept && !(kept.text == detail::unnamed().text))
+      details_.declared.op = kept.text.data;
     return *this;
   }
   Details& cost(const Cost& declared) noexcept {

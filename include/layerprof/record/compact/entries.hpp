@@ -50,6 +50,8 @@ struct Node : Entry {
     if (ticks > max_ticks) max_ticks = ticks;
   }
 
+  LAYERPROF_INLINE static bool is_overdue(std::uint64_t /*now_ticks*/) noexcept { return false; }
+  LAYERPROF_INLINE static bool may_miss_its_end() noexcept { return false; }
   // A cost is compared once its call has begun, by the only code that knows of costs.
   LAYERPROF_INLINE static bool has_steady(NoDeclaration /*declared*/) noexcept { return true; }
   LAYERPROF_INLINE Frame& call() const noexcept { return *frame; }

@@ -55,7 +55,10 @@ LAYERPROF_NOINLINE Key run_time_key(Form name, std::uint32_t traits) noexcept {
   Key key{nullptr, 0, traits};
   Recorder* recorder = attached(nullptr);
   if (recorder != nullptr && !recorder->is_busy())
-    recorder->work_on_cursor([&](Cursor& cursor) { key = cursor.key_of(name, traits); });
+    recorder->work_on_cursor([&](Cursor& cursor) {
+      key = cursor.key_of(name, traits);
+      if (key.name == nullptr) cursor.store().refuse_unnamed(cursor.current(), key);
+    });
   return key;
 }
 

@@ -46,8 +46,8 @@ constexpr std::int32_t narrow_index(std::int64_t index) noexcept {
 
 // A Label's name and details.
 struct KeptName {
-  Text text{unnamed().text};
-  bool is_kept = true;  // or else it only refers to the text
+  Text text{unnamed().text};  // null if there was no room for it
+  bool is_kept = true;        // or else it only refers to the text
   const DeclaredDetails* details = nullptr;
 
   HashedText spell() const noexcept { return hashed(text); }
@@ -55,7 +55,9 @@ struct KeptName {
 
 // Not spell(), whose hash would cost flash.
 LAYERPROF_INLINE Text text_in(LiteralName name) noexcept { return text_of(name.c_string); }
-LAYERPROF_INLINE Text text_in(KeptName name) noexcept { return name.text; }
+LAYERPROF_INLINE Text text_in(KeptName name) noexcept {
+  return name.text.data == nullptr ? text_of("(other)") : name.text;
+}
 LAYERPROF_NOINLINE inline Text text_in(SizedName name) noexcept {
   const Text text = utf8_prefix(name.text, max_name_bytes);
   std::size_t size = 0;

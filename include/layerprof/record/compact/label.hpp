@@ -6,8 +6,9 @@
 
 LAYERPROF_NAMESPACE_BEGIN
 
-// A name that is copied once, into the caller's buffer. One that is made before there is a buffer,
-// or when it is full, refers to its text instead and carries no details.
+// A name that is copied once, into the caller's buffer. If that is full, its scopes go into
+// (other). One that is made before there is a buffer refers to its text instead, and carries no
+// details.
 class Label {
  public:
   constexpr Label() noexcept = default;
@@ -21,8 +22,10 @@ class Label {
       name_ = name;
     } else if constexpr (Enabled) {
       const detail::Text text = text_in(detail::plain_name_form(name));
+      const bool has_buffer = detail::attach_this_thread() != nullptr;
       const char* kept = keep(text);
-      name_ = {{kept != nullptr ? kept : text.data, text.size}, kept != nullptr};
+      name_ = has_buffer ? detail::KeptName{{kept, kept == nullptr ? 0 : text.size}}
+                         : detail::KeptName{text, false};
     }
   }
 

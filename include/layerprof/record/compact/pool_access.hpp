@@ -47,9 +47,10 @@ class PoolAccess {
   void allocate(const void* address, std::size_t size_bytes) const noexcept {
     if (address == nullptr) return;
     if (free_at(address)) shared_state.count(Incident::missed_free);
+    const auto id = reinterpret_cast<std::uintptr_t>(address);
     Slot* slot = nullptr;
     recorder_->work_on_cursor([&](Cursor& cursor) {
-      slot = take_slot(cursor.store(), pool_, reinterpret_cast<std::uintptr_t>(address));
+      slot = take_slot(cursor.store(), pool_, id, static_cast<std::uint32_t>(id));
     });
     if (slot != nullptr) allocate(slot->size_bytes = size_bytes);
   }

@@ -67,6 +67,7 @@ class SharedState {
 inline SharedState shared_state;
 
 using Registry = SharedState;
+LAYERPROF_LAZY
 LAYERPROF_INLINE Registry* process_registry() noexcept { return &shared_state; }
 
 }  // namespace detail

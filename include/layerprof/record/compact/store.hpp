@@ -82,11 +82,17 @@ class Store {
         return kept;
     }
     void* memory = allocate(sizeof(Copy) + bytes.size + 1, hash);
+    refused_name_hash_ = static_cast<std::uint16_t>(hash);
     if (memory == nullptr) return nullptr;
     first_copy_ = new (memory)
         Copy{first_copy_, static_cast<std::uint16_t>(hash), static_cast<std::uint16_t>(bytes.size)};
     return static_cast<const char*>(
         std::memcpy(static_cast<Copy*>(memory) + 1, bytes.data, bytes.size));
+  }
+
+  // For an entry whose name keep() has just had no room for.
+  void refuse_unnamed(const Node& parent, const Key& key) noexcept {
+    refuse(parent, key, refused_name_hash_);
   }
 
   LAYERPROF_INLINE std::size_t free_bytes() const noexcept {
@@ -143,6 +149,14 @@ class Store {
     shared_state.count(Incident::out_of_memory);
   }
 
+  // Inside an (other) it may need a frame too.
+  LAYERPROF_INLINE void refuse(const Node& parent, const Key& key, std::uintptr_t name) noexcept {
+    const std::uint32_t place =
+        combined(id_of(parent) + key.traits, static_cast<std::uint32_t>(key.index));
+    refuse(combined(place, name),
+           entry_bytes(key) + (parent.frame->deeper == nullptr ? aligned(sizeof(Frame)) : 0));
+  }
+
   LAYERPROF_COLD Entry* add(Node& parent, const Key& key) noexcept {
     Frame*& frame = parent.frame->deeper;
     const std::size_t frame_bytes = frame == nullptr ? aligned(sizeof(Frame)) : 0;
@@ -150,10 +164,7 @@ class Store {
     const bool is_other = key.kind() == EntryKind::other;
     if (size_bytes + frame_bytes + (is_other ? 0 : reserved_bytes) > free_bytes() ||
         parent.key.kind() == EntryKind::other) {
-      const std::uint32_t place =
-          combined(id_of(parent) + key.traits, static_cast<std::uint32_t>(key.index));
-      if (!is_other)
-        refuse(combined(place, reinterpret_cast<std::uintptr_t>(key.name)), size_bytes);
+      if (!is_other) refuse(parent, key, reinterpret_cast<std::uintptr_t>(key.name));
       return nullptr;
     }
     top_ -= frame_bytes;
@@ -178,6 +189,7 @@ class Store {
                 std::uint64_t payload) = nullptr;
   EventRing* ring_ = nullptr;
   const Copy* first_copy_ = nullptr;
+  std::uint16_t refused_name_hash_ = 0;
 };
 
 }  // namespace detail

@@ -41,6 +41,23 @@ class CompactFile {
     }
   }
 
+  static std::uint64_t earliest_ticks() noexcept {
+    std::uint64_t earliest = shared_state.clock().now();
+    for_each_track([&earliest](Recorder& recorder, const TrackRecord<Text>& /*track*/) {
+      const EventRing* ring = recorder.store().ring();
+      if (ring == nullptr) return;
+      ring->read(recorder.trace_start, ring->head(), [&earliest](const RawEvent& event) {
+        if (event.ticks < earliest) earliest = event.ticks;
+      });
+    });
+    return earliest;
+  }
+
+  // Another task's call can end while this writes, and have begun earlier than any so far.
+  std::uint64_t ns_at(std::uint64_t ticks) const noexcept {
+    return ticks_to_ns(ticks > origin_ticks_ ? ticks - origin_ticks_ : 0, rate_);
+  }
+
   static std::int64_t index_in(const Key& key) noexcept {
     return key.index == no_narrow_index ? no_index : key.index;
   }
@@ -72,8 +89,8 @@ class CompactFile {
   void write_event(Recorder& recorder, std::uint32_t track, const RawEvent& event) noexcept {
     const Entry& entry = recorder.store().entry_with(event.tag.source_id);
     const auto kind = static_cast<PathKind>(entry.key.kind());
-    const std::uint64_t begin_ns = ticks_to_ns(event.ticks, rate_);
-    const std::uint64_t end_ns = ticks_to_ns(event.ticks + event.payload, rate_);
+    const std::uint64_t begin_ns = ns_at(event.ticks);
+    const std::uint64_t end_ns = ns_at(event.ticks + event.payload);
     const auto write = [&](const char* phase, std::uint64_t ns) {
       sink_.put(",\n");
       JsonWriter json(sink_);
@@ -114,7 +131,7 @@ class CompactFile {
       json_.string("name", text_of(counts_cycles<Clock::Counter> ? "cycles" : "user"));
       json_.flag("rate_unknown", shared_state.clock().ticks_per_second() == 0);
       json_.number("ticks_per_second", rate_);
-      json_.number("origin_ticks", 0);
+      json_.number("origin_ticks", origin_ticks_);
       json_.number("taken_ticks", shared_state.clock().now());
     });
     const Schedule schedule =
@@ -204,9 +221,7 @@ class CompactFile {
                       widened(node.min_ticks),
                       widened(node.max_ticks),
                       unknown_ticks};
-    const NarrowCount* counts = figures.declared.counts;
-    const Cost call{count_in(counts[0]), count_in(counts[1]), count_in(counts[2]),
-                    count_in(counts[3])};
+    const Cost call = figures.declared.cost();
     variant_.call_cost = variant_.is_merged ? Cost{} : call;
     variant_.total_cost = only_known(
         {figures.totals[0], figures.totals[1], figures.totals[2], call.params}, known_fields(call));
@@ -222,6 +237,7 @@ class CompactFile {
   JsonWriter<Sink<CallbackOutput>> json_{sink_};
   VariantRecord<Text> variant_;
   const std::uint64_t rate_ = usable_ticks_per_second();
+  const std::uint64_t origin_ticks_ = earliest_ticks();
   std::uint64_t dropped_events_ = 0;
   std::uint64_t last_id_ = 0;  // of an async span
 };

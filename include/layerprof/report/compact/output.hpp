@@ -21,11 +21,17 @@ class SaveResult {
 
 namespace detail {
 
+// A function as its address, and anything else as itself.
+template <class Write>
+using CallbackOf = std::conditional_t<std::is_function_v<std::remove_reference_t<Write>>,
+                                      std::decay_t<Write>, Write&>;
+
 // After the first failure it calls nothing more.
 class CallbackOutput {
  public:
   template <class Write>
-  explicit CallbackOutput(Write& callback) noexcept : callback_(&callback), call_(call<Write>) {}
+  explicit CallbackOutput(Write& callback) noexcept
+      : callback_(const_cast<std::remove_const_t<Write>*>(&callback)), call_(call<Write>) {}
 
   LAYERPROF_NOINLINE void write(Text text) noexcept {
     has_failed_ = has_failed_ || !call_(callback_, text);

@@ -11,16 +11,18 @@ inline namespace LAYERPROF_MODE {
 
 // A compact table.
 template <class Write>
-SaveResult print(Write write) noexcept {
-  detail::CallbackOutput output(write);
+SaveResult print(Write&& write) noexcept {
+  detail::CallbackOf<Write> callback = write;
+  detail::CallbackOutput output(callback);
   if constexpr (LAYERPROF_ENABLED) detail::CompactTable<>(output).write();
   return output.result();
 }
 
 // The profile file, for the full reports and the timeline on a PC.
 template <class Write>
-SaveResult save(Write write) noexcept {
-  detail::CallbackOutput output(write);
+SaveResult save(Write&& write) noexcept {
+  detail::CallbackOf<Write> callback = write;
+  detail::CallbackOutput output(callback);
   if constexpr (LAYERPROF_ENABLED) detail::CompactFile<>(output).write();
   return output.result();
 }

@@ -72,6 +72,7 @@ class CompactTable {
     out_.put(heading);
     sum_under(*parent);
     whole_ticks_ = ticks_;
+    has_times_ = false;
 
     int indent = 0;
     for (const Node* last = parent; !out_.has_failed();) {
@@ -101,8 +102,8 @@ class CompactTable {
       const auto* above = static_cast<const Node*>(entry);
       for (; above != &top && above->parent != nullptr; above = above->parent) {
         is_beside |= is_off_stack(static_cast<PathKind>(above->key.kind()));
-        const DeclaredDetails* declared = above->parent->declared();
-        is_covered |= declared != nullptr && declared->counts[macs_field] != NarrowCount::unknown;
+        read_figures(*recorder_, *above->parent, figures_);
+        is_covered |= figures_.declared.counts[macs_field] != NarrowCount::unknown;
       }
       if (above != &top) continue;
       read_figures(*recorder_, static_cast<const Node&>(*entry), figures_);
@@ -117,6 +118,7 @@ class CompactTable {
     const std::uint32_t calls = figures_.node.calls;
     if (calls == 0 && ticks_ == 0 && !figures_.is_open) return;  // as after a reset
 
+    has_times_ |= ticks_ != 0;
     out_.pad_to(indent);
     out_.put_name(node.key.name, node.key.index);
     out_.put(figures_.is_open ? " (open) " : " ");
@@ -132,7 +134,13 @@ class CompactTable {
   }
 
   void write_unattributed(const Node& step, int indent) noexcept {
-    const std::uint64_t self_ticks = read_whole(step.self_ticks);
+    std::uint64_t self_ticks = read_whole(step.self_ticks);
+    for (const Node* child = &step;
+         (child = next_child(recorder_->store(), step, child)) != nullptr;) {
+      const std::uint64_t ticks = read_whole(child->total_ticks);
+      if (child->key.kind() == static_cast<EntryKind>(PathKind::duration) && ticks <= self_ticks)
+        self_ticks -= ticks;
+    }
     if (step.key.kind() != static_cast<EntryKind>(PathKind::step) || self_ticks == 0) return;
     out_.pad_to(indent);
     out_.put("(unattributed)");
@@ -161,7 +169,7 @@ class CompactTable {
   }
 
   void write_buffer_use() noexcept {
-    if (whole_ticks_ == 0) out_.put("No time was recorded. Is the clock running?\n");
+    if (!has_times_) out_.put("No time was recorded. Is the clock running?\n");
     const bool is_short = recorder_->store().missing_bytes() != 0;
     out_.put(is_short ? "The buffer is too small: " : "Buffer: ",
              as_number(needed_bytes(*recorder_)));
@@ -170,6 +178,7 @@ class CompactTable {
   }
 
   Recorder* recorder_ = nullptr;
+  bool has_times_ = false;
   const std::uint64_t rate_ = usable_ticks_per_second();
   std::uint64_t whole_ticks_ = 0;
   std::uint64_t ticks_ = 0;  // what sum_under() found

@@ -1,0 +1,44 @@
+// advise(): what to fix. docs/advice.md has each rule and its thresholds.
+#pragma once
+
+#include "layerprof/analysis/advice/devices.hpp"
+#include "layerprof/analysis/advice/layers.hpp"
+#include "layerprof/analysis/advice/timing.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+LAYERPROF_LAZY
+List<Finding> findings_of(const ProfileData& profile) {
+  BasicCase<Lazy> run(profile);
+  find_missed_deadlines(run);
+  find_slow_builds(run);
+  find_far_below_roof(run);
+  find_idle_device(run);
+  find_launch_bound(run);
+  find_pageable_copies(run);
+  find_steady_allocations(run);
+  find_unfused(run);
+  find_uneven_workers(run);
+  find_uneven_devices(run);
+  find_slow_first_calls(run);
+  find_heavy_tails(run);
+  find_unattributed_time(run);
+  find_small_scopes(run);
+  find_most_expensive(run);
+  stable_sort(run.findings,
+              [](const Finding& a, const Finding& b) { return a.at_stake_ns > b.at_stake_ns; });
+  return std::move(run.findings);
+}
+
+}  // namespace detail
+
+// With the most time at stake first.
+LAYERPROF_LAZY
+std::vector<Finding> advise(const Profile& profile) {
+  const auto hidden = detail::own_memory();
+  const detail::List<Finding> findings = detail::findings_of(detail::ProfileAccess::data(profile));
+  return {findings.begin(), findings.end()};
+}
+
+LAYERPROF_NAMESPACE_END

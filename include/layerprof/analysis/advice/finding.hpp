@@ -1,0 +1,131 @@
+// Finding, and what the rules that make them work from.
+#pragma once
+
+#include <vector>
+
+#include "layerprof/analysis/roofline.hpp"
+#include "layerprof/analysis/tree.hpp"
+#include "layerprof/text/settings.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+
+struct Finding {
+  bool warning = false;             // or else it only says where the time goes
+  std::string message;              // what was found, in a sentence
+  std::string rule{};               // such as "heavy_tail"; docs/advice.md lists them
+  std::vector<std::string> rows{};  // their paths, with the most at stake first
+  std::string evidence{};           // a line for each of the first few
+  std::uint64_t at_stake_ns = 0;    // the most that acting on it could win, over the whole profile
+  std::string suggestion{};
+};
+
+namespace detail {
+
+// Its end matters most.
+LAYERPROF_LAZY
+std::string short_path(const std::string& path) {
+  constexpr std::size_t most_width = 60;
+  std::string text = printable(path);
+  const bool is_cut = width_of(text) > most_width && text.find('/') != std::string::npos;
+  while (width_of(text) > most_width && text.find('/') != std::string::npos)
+    text.erase(0, text.find('/') + 1);
+  return (is_cut ? ".../" : "") + elided(text, most_width, "...");
+}
+
+// One row that a rule has picked.
+struct Suspect {
+  std::string row;
+  std::uint64_t at_stake_ns;
+  std::string evidence;
+};
+
+struct Rule {
+  const char* name;
+  const char* message;
+  const char* suggestion;
+  double least_share = 0.05;  // of all the time, over its suspects
+  bool is_warning = true;
+};
+
+// A profile's tree, with a line for each group, and the findings so far.
+template <class Lazy = void>
+struct BasicCase {
+  explicit BasicCase(const ProfileData& data)
+      : profile(data), tree(build_tree(data, {})), lines(tree.size()) {
+    InclusiveFigures all;
+    for (const std::uint32_t root : tree[top_group].children) add(all, tree[root].inclusive);
+    whole_ns = larger(all.total_ns, all.device.total_ns);
+    has_device_time = all.device.is_measured();
+    for (std::uint32_t id = 1; id < tree.size(); ++id) {
+      Line& line = lines[id] = line_of(tree[id], tree[id], profile.clock);
+      line.row.path = tree[id].parent == top_group
+                          ? line.row.name
+                          : lines[tree[id].parent].row.path + '/' + line.row.name;
+      line.whole = {all.total_ns, all.cost};
+      fill_roofline(line, profile);
+    }
+  }
+
+  // pick(line, group, suspects) adds the row to them if it is one.
+  template <class Pick>
+  void try_rule(const Rule& rule, Pick pick) {
+    List<Suspect> suspects;
+    for (std::uint32_t id = 1; id < tree.size(); ++id) pick(lines[id], tree[id], suspects);
+    report(rule, std::move(suspects));
+  }
+
+  void report(const Rule& rule, List<Suspect> suspects) {
+    constexpr std::size_t most_told = 3;
+    stable_sort(suspects,
+                [](const Suspect& a, const Suspect& b) { return a.at_stake_ns > b.at_stake_ns; });
+    Finding finding{rule.is_warning, rule.message, rule.name, {}, {}, 0, rule.suggestion};
+    for (const Suspect& suspect : suspects) {
+      finding.at_stake_ns += suspect.at_stake_ns;
+      finding.rows.push_back(suspect.row);
+      if (finding.rows.size() > most_told) continue;
+      finding.evidence += (finding.evidence.empty() ? "" : "\n") + short_path(suspect.row) + ": " +
+                          suspect.evidence;
+    }
+    if (suspects.size() > most_told)
+      finding.evidence += "\nand " + counted(suspects.size() - most_told, "more row");
+    if (!suspects.empty() && share_of_all(finding.at_stake_ns) >= rule.least_share)
+      findings.push_back(std::move(finding));
+  }
+
+  double share_of_all(std::uint64_t ns) const noexcept {
+    return whole_ns == 0 ? 0 : static_cast<double>(ns) / static_cast<double>(whole_ns);
+  }
+
+  const ProfileData& profile;
+  const BasicForest<Lazy> tree;
+  List<Line> lines;
+  std::uint64_t whole_ns = 0;
+  bool has_device_time = false;
+  List<Finding> findings;
+};
+
+using Suspects = List<Suspect>;
+
+// "53.4 %"
+LAYERPROF_LAZY
+std::string percent_text(double share) { return decimal_text(100 * share) + " %"; }
+
+// On the device, if that is where it ran.
+inline std::uint64_t working_ns(const Row& row) noexcept {
+  return row.has_device_time ? row.device_total_ns : row.total_ns;
+}
+
+inline bool is_timed_step(const Line& line, const Group& group) noexcept {
+  return line.row.kind == Row::Kind::step && line.has_times && !group.is_async;
+}
+
+LAYERPROF_LAZY
+bool mentions(const std::string& text, const char* patterns) {
+  bool is_found = false;
+  for (const std::string& glob : globs_of(patterns))
+    is_found |= matches_glob(text_of(glob), text_of(text));
+  return is_found;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

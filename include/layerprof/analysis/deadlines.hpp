@@ -1,0 +1,134 @@
+// missed_steps(): the slowest calls that missed a deadline, and the layers that ran over in them.
+#pragma once
+
+#include <vector>
+
+#include "layerprof/analysis/one_step.hpp"
+#include "layerprof/record/own_memory.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+
+struct MissedStep {
+  struct Layer {
+    std::string path;
+    std::uint64_t self_ns = 0;        // over its calls in this step
+    std::uint64_t usual_self_ns = 0;  // the mean over the other steps
+  };
+
+  std::string path;
+  std::uint64_t number = 0;  // among that step's calls on its thread, from 0
+  std::uint64_t duration_ns = 0;
+  std::uint64_t deadline_ns = 0;
+  // Those that explain a tenth or more of its time over the usual, the worst first. The step's own
+  // path stands for the time in no layer.
+  std::vector<Layer> layers;
+};
+
+namespace detail {
+
+LAYERPROF_LAZY
+std::string path_name(const TrackData& track, std::uint32_t position) {
+  std::string name;
+  for (; position != none; position = track.paths[position].parent) {
+    const PathData& path = track.paths[position];
+    if (!name.empty()) name.insert(0, 1, '/');
+    name.insert(
+        0, path.index == no_index ? path.name : path.name + '[' + integer_text(path.index) + ']');
+  }
+  return name;
+}
+
+LAYERPROF_LAZY
+MissedStep explain(const KeptStep& step, const TrackData& track, const ClockData& clock) {
+  MissedStep missed{path_name(track, step.path),
+                    step.number,
+                    clock.to_ns(step.ticks),
+                    clock.to_ns(step.deadline_ticks),
+                    {}};
+  const List<Nesting> nesting = nesting_of(track, step.events);
+  List<std::uint64_t> self_ticks(track.paths.size());
+  // A call that was open before the first one kept had ended may have lost calls inside it.
+  std::uint64_t whole_since_ticks = step.is_whole ? 0 : UINT64_MAX;
+  for (const Event& event : step.events)
+    whole_since_ticks = smaller(whole_since_ticks, event.end_ticks());
+  for (std::size_t i = 0; i < step.events.size(); ++i) {
+    if (step.events[i].begin_ticks >= whole_since_ticks)
+      self_ticks[step.events[i].path] += nesting[i].self_ticks;
+  }
+
+  const std::uint64_t other_steps = calls_of(track.paths[step.path]) - 1;
+  const auto over_ns = [](const MissedStep::Layer& layer) {
+    return layer.self_ns - layer.usual_self_ns;
+  };
+  List<MissedStep::Layer> layers;
+  std::uint64_t all_over_ns = 0;
+  for (std::uint32_t i = 0; i < count_of(track.paths); ++i) {
+    if (self_ticks[i] == 0) continue;
+    std::uint64_t all_ticks = 0;
+    for (const VariantData& variant : track.paths[i].variants)
+      all_ticks += variant.times.self_ticks;
+    const std::uint64_t usual_ticks =
+        other_steps == 0 ? 0 : (all_ticks - smaller(all_ticks, self_ticks[i])) / other_steps;
+    if (self_ticks[i] <= usual_ticks) continue;
+    all_over_ns += over_ns(layers.push_back(
+        {path_name(track, i), clock.to_ns(self_ticks[i]), clock.to_ns(usual_ticks)}));
+  }
+  stable_sort(layers, [&](const auto& a, const auto& b) { return over_ns(a) > over_ns(b); });
+  for (MissedStep::Layer& layer : layers) {
+    if (over_ns(layer) >= all_over_ns / 10) missed.layers.push_back(std::move(layer));
+  }
+  return missed;
+}
+
+LAYERPROF_LAZY
+List<MissedStep> missed_steps_of(const ProfileData& profile) {
+  List<MissedStep> steps;
+  for (const TrackData& track : profile.tracks) {
+    for (const KeptStep& step : track.kept_steps)
+      steps.push_back(explain(step, track, profile.clock));
+  }
+  stable_sort(steps, [](const MissedStep& a, const MissedStep& b) {
+    return a.duration_ns > b.duration_ns;
+  });
+  return steps;
+}
+
+// "step 17 took 5.00 ms, of which reverb 3.20 ms (usually 100 us)"
+LAYERPROF_LAZY
+std::string account_of(const MissedStep& step) {
+  std::string text =
+      "step " + integer_text(step.number) + " took " + duration_text(step.duration_ns);
+  for (std::size_t i = 0; i < step.layers.size() && i < 3; ++i) {
+    const MissedStep::Layer& layer = step.layers[i];
+    const std::string name =
+        layer.path == step.path ? "(unattributed)" : layer.path.substr(step.path.size() + 1);
+    text += (i == 0 ? ", of which " : " and ") + elided(printable(name), 40, "...") + ' ' +
+            duration_text(layer.self_ns) + " (usually " + duration_text(layer.usual_self_ns) + ')';
+  }
+  return text;
+}
+
+}  // namespace detail
+
+// The slowest first. Each thread keeps four for each step.
+LAYERPROF_LAZY
+std::vector<MissedStep> missed_steps(const Profile& profile) {
+  const auto hidden = detail::own_memory();
+  const detail::List<MissedStep> steps =
+      detail::missed_steps_of(detail::ProfileAccess::data(profile));
+  return {steps.begin(), steps.end()};
+}
+
+// The same statistics, with a trace of only those steps.
+LAYERPROF_LAZY
+Profile only_missed_steps(Profile profile) {
+  detail::ProfileData& data = detail::ProfileAccess::data(profile);
+  for (detail::TrackData& track : data.tracks) {
+    track.events.clear();
+    track.off_stack_events.clear();
+  }
+  data.dropped_events = data.incidents[detail::overlap_incident] = 0;
+  return profile;
+}
+
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,97 @@
+// How a row's rate compares with the most that the hardware allows for its mix of arithmetic and
+// bytes.
+#pragma once
+
+#include "layerprof/analysis/line.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr const char* name_of(Row::Bound bound) noexcept {
+  switch (bound) {
+    case Row::Bound::compute: return "compute";
+    case Row::Bound::memory: return "memory";
+    case Row::Bound::cache: return "cache";
+    default: return "";
+  }
+}
+
+inline bool has_roof(const Line& line) noexcept { return line.row.bound != Row::Bound::unknown; }
+
+struct Roof {
+  double flop_per_s = 0;
+  double bytes_per_s = 0;
+  Row::Bound of_bytes = Row::Bound::memory;
+
+  bool is_known() const noexcept { return flop_per_s > 0 && bytes_per_s > 0; }
+  double compute_ns(const Cost& cost) const noexcept {
+    return 1e9 * static_cast<double>(cost.flops().value()) / flop_per_s;
+  }
+  double bytes_ns(const Cost& cost) const noexcept {
+    return 1e9 * static_cast<double>(cost.bytes.value()) / bytes_per_s;
+  }
+};
+
+// Of the first device that was timed.
+LAYERPROF_LAZY
+Roof device_roof(const ProfileData& profile) noexcept {
+  for (const DeviceData& device : profile.devices) {
+    if (device.scopes != 0)
+      return {static_cast<double>(device.peak_fp32_flop_per_s),
+              static_cast<double>(device.peak_bytes_per_s)};
+  }
+  return {};
+}
+
+LAYERPROF_LAZY
+Roof host_roof(const Peaks& peaks, double threads, bool fits_cache) noexcept {
+  const auto scaled = [threads](double of_one, double of_all) {
+    return of_all > 0 ? smaller(of_one * threads, larger(of_one, of_all)) : of_one * threads;
+  };
+  const double flop_per_s = scaled(peaks.flop_per_s, peaks.all_flop_per_s);
+  if (fits_cache && peaks.cache_bytes_per_s > 0)
+    return {flop_per_s, peaks.cache_bytes_per_s * threads, Row::Bound::cache};
+  return {flop_per_s, scaled(peaks.bytes_per_s, peaks.all_bytes_per_s)};
+}
+
+// A layer's own bytes say little: each of a large model's fits, and none is there when it is
+// needed.
+LAYERPROF_LAZY
+bool fits_cache(const Line& line, const Peaks& peaks) noexcept {
+  const std::uint64_t bytes =
+      line.steps != 0 ? line.whole.cost.bytes.value() / line.steps
+                      : line.row.cost.bytes.value() / larger<std::uint64_t>(line.row.calls, 1);
+  return bytes <= peaks.cache_bytes;
+}
+
+// Needs the line's whole. A row that beats its roof has faster memory or narrower types than the
+// roof's, and is shown as reaching it.
+LAYERPROF_LAZY
+void fill_roofline(Line& line, const ProfileData& profile) {
+  Row& row = line.row;
+  const bool is_on_device = line.device.launches != 0;
+  const Cost& cost = is_on_device ? line.device.cost : row.cost;
+  const std::uint64_t ns =
+      is_on_device ? smaller(line.device.counted_ns, line.device.total_ns) : row.counted_ns;
+  if (ns == 0 || !cost.flops().has_value() || (cost.flops() + cost.bytes).value() == 0) return;
+  const auto taken_ns = static_cast<double>(ns);
+
+  const Peaks& peaks = profile.peaks;
+  Roof roof = is_on_device ? device_roof(profile)
+                           : host_roof(peaks, larger(row.threads, 1.0), fits_cache(line, peaks));
+  if (!roof.is_known()) return;
+  // Threads that did not adopt its scope may be what made it this quick.
+  if (!is_on_device && peaks.threads > 1 && roof.compute_ns(cost) > 1.1 * taken_ns)
+    roof = host_roof(peaks, peaks.threads, fits_cache(line, peaks));
+
+  const double least_ns = larger(roof.compute_ns(cost), roof.bytes_ns(cost));
+  row.bound = roof.compute_ns(cost) >= roof.bytes_ns(cost) ? Row::Bound::compute
+              : least_ns > 1.1 * taken_ns                  ? Row::Bound::cache
+                                                           : roof.of_bytes;
+  row.roof_share = smaller(least_ns / taken_ns, 1.0);
+  row.headroom_ns = ns - smaller(ns, rounded(least_ns));
+  line.beats_roof = least_ns > 1.1 * taken_ns;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

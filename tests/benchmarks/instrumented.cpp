@@ -1,0 +1,2 @@
+// Built with layerprof_instrument_functions().
+void instrumented_function() { __asm__ volatile(""); }

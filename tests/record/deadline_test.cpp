@@ -1,0 +1,137 @@
+#include "support/advice.hpp"
+
+#include <chrono>
+
+namespace test {
+namespace {
+
+using namespace std::chrono_literals;
+
+void run_callback(std::uint64_t reverb_ticks = 100 * us, int voices = 1) {
+  PROFILE_STEP("callback");
+  PROFILE_DEADLINE(1ms);
+  for (int voice = 0; voice < voices; ++voice) call("voice", 50 * us);
+  call("reverb", reverb_ticks);
+}
+
+PROFILE_TEST("R14: of one slow step in a million, only that is saved, and its layer is named") {
+  const int steps = is_emulated() ? 30'000 : 1'000'000;
+  for (int step = 0; step < steps; ++step) run_callback(step == 1234 ? 3 * ms : 100 * us);
+  const lp::Profile profile = lp::snapshot();
+
+  const std::vector<lp::MissedStep> missed = lp::missed_steps(profile);
+  REQUIRE(missed.size() == 1);
+  CHECK(missed[0].number == 1234);
+  CHECK(missed[0].duration_ns == 3050 * us);
+  REQUIRE(missed[0].layers.size() == 1);
+  CHECK(missed[0].layers[0].path == "callback/reverb");
+  CHECK(missed[0].layers[0].usual_self_ns == 100 * us);
+  CHECK_SAYS(lp::table(profile),
+             "step 1234 took 3.05 ms, of which reverb 3.00 ms (usually 100 us).");
+  CHECK(finding_of("missed_deadlines").at_stake_ns == 2050 * us);
+
+  const Trace trace = parse_trace(saved_text(lp::only_missed_steps(profile)));
+  CHECK(trace.outline() == "callback .voice .reverb");
+  CHECK(trace.marks.at(0).begin_ns == 1'000'000);
+
+  TableOptions options;
+  options.step = "slowest";
+  CHECK(cells_now("total", options) == "callback,3050000 voice,50000 reverb,3000000");
+}
+
+PROFILE_TEST("a step that takes just its deadline has not missed it") {
+  run_callback(950 * us);
+  CHECK(row_now("callback").deadline_ns == ms);
+  CHECK_SAYS(table_now(), "callback met its deadline of 1.00 ms in every step");
+  CHECK(warnings().empty());
+  run_callback(950 * us + 1);
+  CHECK(row_now("callback").missed_deadlines == 1);
+}
+
+PROFILE_TEST("every miss is counted, and the slowest four are kept in fixed memory") {
+  run_callback();
+  const std::size_t bytes_before = registry().memory().allocated_bytes();
+  for (std::uint64_t i = 0; i < 100; ++i) run_callback((2 + i * 37 % 100) * ms);
+  CHECK(registry().memory().allocated_bytes() == bytes_before);
+  CHECK(row_now("callback").missed_deadlines == 100);
+  std::vector<std::uint64_t> kept_ms;
+  for (const lp::MissedStep& step : lp::missed_steps(lp::snapshot()))
+    kept_ms.push_back(step.duration_ns / ms);
+  CHECK(kept_ms == std::vector<std::uint64_t>{101, 100, 99, 98});
+  CHECK(trace_now().slices.size() == 303);  // none twice
+}
+
+PROFILE_TEST("a layer that is called more often than usual is named too") {
+  for (int step = 0; step < 10; ++step) run_callback(100 * us, step == 5 ? 30 : 1);
+  CHECK_SAYS(table_now(), "of which voice 1.50 ms (usually 50.0 us)");
+}
+
+PROFILE_TEST("a step with more events than there is room for keeps its latest") {
+  run_callback();
+  run_callback(50 * ms, 3000);
+  const lp::MissedStep missed = lp::missed_steps(lp::snapshot()).at(0);
+  CHECK(missed.duration_ns == 200 * ms);
+  CHECK(missed.layers.size() == 2);
+  CHECK(missed.layers.at(0).path == "callback/voice");
+  CHECK(parse_trace(saved_text(lp::only_missed_steps(lp::snapshot()))).slices.size() == 2048);
+}
+
+PROFILE_TEST("a span that began earlier and ends inside the step does not cut it short") {
+  const std::uint32_t request = PROFILE_BEGIN_ASYNC("request");
+  spend(1);
+  {
+    PROFILE_STEP("timely");
+    PROFILE_DEADLINE(1ms);
+    call("early", 2 * ms);
+    PROFILE_END_SPAN(request);
+  }
+  CHECK(lp::missed_steps(lp::snapshot()).at(0).layers.at(0).path == "timely/early");
+}
+
+PROFILE_TEST("with no trace, misses are still counted") {
+  set_trace_events(0);
+  run_callback(2 * ms);
+  CHECK_SAYS(table_now(), "in 1 of 1 step. At worst, step 0 took 2.05 ms.");
+}
+
+PROFILE_TEST("an inner step, or a span, has a deadline of its own") {
+  {
+    PROFILE_STEP("frame");
+    PROFILE_DEADLINE(3ms);
+    for (int i = 0; i < 2; ++i) {
+      const std::uint32_t span = PROFILE_BEGIN_STEP("tile");
+      PROFILE_DEADLINE(std::chrono::microseconds(i == 0 ? 500 : 5000));
+      call("work", 2 * ms);
+      PROFILE_END_SPAN(span);
+    }
+  }
+  CHECK(cells_now("missed") == "frame,1 tile,1 work,");
+  CHECK(parse_trace(saved_text(lp::only_missed_steps(lp::snapshot()))).slices.size() == 5);
+}
+
+PROFILE_TEST("a capture has the misses of its interval, and a reset forgets them") {
+  run_callback(5 * ms);
+  lp::Capture capture;
+  run_callback(2 * ms);
+  const lp::Profile interval = capture.finish();
+  CHECK(row_at(lp::rows(interval), "callback").missed_deadlines == 1);
+  CHECK(lp::missed_steps(interval).size() == 1);
+  CHECK(lp::missed_steps(interval).at(0).number == 1);
+  lp::reset();
+  run_callback();
+  CHECK(lp::missed_steps(lp::snapshot()).empty());
+}
+
+PROFILE_TEST("a deadline outside any step, or a negative one, is counted") {
+  PROFILE_DEADLINE(1ms);
+  {
+    PROFILE_STEP("unharmed");
+    PROFILE_DEADLINE(-1ms);
+  }
+  CHECK_SAYS(table_now(), "1 call gave a deadline outside any step");
+  CHECK_SAYS(table_now(), "1 call gave a duration that is negative");
+  CHECK(row_now("unharmed").deadline_ns == 0);
+}
+
+}  // namespace
+}  // namespace test
