@@ -64,6 +64,7 @@ class PeakMeter {
   // is what ran at once.
   struct Job {
     void operator()() noexcept {
+      if (is_on_new_thread) stay_on_cpu(position);
       for (std::size_t at = 0;; at = (at + piece_bytes) % size_bytes) {
         const std::uint64_t amount = do_piece(at);
         const std::uint64_t now_ns = monotonic_ns();
@@ -90,6 +91,8 @@ class PeakMeter {
     char* memory;
     std::size_t size_bytes;  // a copy goes to as much again after it
     std::uint64_t start_ns;
+    bool is_on_new_thread;
+    std::size_t position;
     std::uint64_t done[windows] = {};
   };
 
@@ -108,7 +111,8 @@ class PeakMeter {
     for (std::size_t at = 0; jobs.size() < threads && at + share_bytes <= size_bytes_;
          at += share_bytes)
       jobs.push_back({&loops_, task, memory_ + at,
-                      task == Task::copy ? share_bytes / 2 : share_bytes, start_ns});
+                      task == Task::copy ? share_bytes / 2 : share_bytes, start_ns, threads != 1,
+                      jobs.size()});
     if (threads == 1) {
       jobs[0]();
     } else {

@@ -86,6 +86,19 @@ std::uint64_t last_cache_bytes() {
   return most_kib << 10;
 }
 
+// Keeps the calling thread to one of its usable CPUs, by its position among them. Left alone, new
+// threads can share one for longer than a measurement lasts.
+inline void stay_on_cpu([[maybe_unused]] std::size_t position) noexcept {
+#if defined(CPU_COUNT)
+  cpu_set_t cpus;
+  if (::sched_getaffinity(0, sizeof cpus, &cpus) != 0) return;
+  for (std::size_t cpu = 0, seen = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &cpus) && seen++ != position) CPU_CLR(cpu, &cpus);
+  }
+  ::sched_setaffinity(0, sizeof cpus, &cpus);
+#endif
+}
+
 // Runs each job() on a thread of its own, and waits for them. One whose thread cannot start is left
 // out. Not std::thread, which would add a tenth to the header's compile time, and throws.
 template <class Job>

@@ -86,7 +86,9 @@ class MissedSteps {
             at != head && (event.tag.source_id == own.source_id || event.tag.epoch != own.epoch);
         const bool is_inside = !is_at_last_call && event.ticks >= call.begin_ticks;
         if (is_inside) first = at - 1;
-        call.is_whole = !is_inside || at == 1 ? 1 : 0;
+        call.is_whole =
+            !is_inside || (at - 1 == ring.oldest_position() && head - at + 1 < ring.capacity()) ? 1
+                                                                                                : 0;
       });
     }
     return first;
