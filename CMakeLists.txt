@@ -13,13 +13,15 @@ target_compile_features(layerprof INTERFACE cxx_std_17)
 include(tools/cmake/instrument.cmake)
 
 option(LAYERPROF_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(LAYERPROF_BUILD_CLI "Build the layerprof command, getting what it needs" OFF)
+option(LAYERPROF_BUILD_FUZZER "With the command, build the fuzzer of its reader; needs clang" OFF)
 option(LAYERPROF_BUILD_TESTS "Build the tests and the examples, getting what they need" OFF)
 option(LAYERPROF_BUILD_GPU_TESTS "Build the tests that need a GPU to run" OFF)
 option(LAYERPROF_BUILD_GGML "Build the llama.cpp example, getting what it needs" OFF)
 option(LAYERPROF_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 
 if(LAYERPROF_BUILD_EXAMPLES OR LAYERPROF_BUILD_TESTS OR LAYERPROF_BUILD_GPU_TESTS
-   OR LAYERPROF_BUILD_GGML OR LAYERPROF_BUILD_BENCHMARKS)
+   OR LAYERPROF_BUILD_CLI OR LAYERPROF_BUILD_GGML OR LAYERPROF_BUILD_BENCHMARKS)
   include(tools/cmake/development.cmake)
 endif()
 if(CMAKE_SYSTEM_NAME STREQUAL Generic)  # bare metal
@@ -31,6 +33,9 @@ if(CMAKE_SYSTEM_NAME STREQUAL Generic)  # bare metal
     add_subdirectory(tests/cortex_m)
   endif()
   return()
+endif()
+if(LAYERPROF_BUILD_CLI OR (LAYERPROF_BUILD_TESTS AND NOT LAYERPROF_SANITIZE AND NOT CMAKE_CROSSCOMPILING))
+  add_subdirectory(tools/cli)
 endif()
 if(LAYERPROF_BUILD_TESTS)
   enable_testing()

@@ -1,7 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/tools/cmake/dependencies.cmake)
 layerprof_require_doctest()
-layerprof_require(nlohmann_json 3.11
-  CONDA nlohmann_json=3.12.0 GIT https://github.com/nlohmann/json.git TAG v3.12.0)
+layerprof_require_json()
 # This header came with field names, in Boost 1.84.
 layerprof_require_headers(layerprof_pfr boost/pfr/core_name.hpp
   CONDA libboost-headers=1.91.0 GIT https://github.com/boostorg/pfr.git TAG boost-1.89.0)
@@ -164,6 +163,14 @@ if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
+layerprof_add_program(sample_program cli/sample_program.cpp)
+target_include_directories(sample_program PRIVATE .)
+layerprof_add_tests(cli_tests cli/compare_test.cpp cli/merge_test.cpp cli/report_test.cpp)
+target_compile_definitions(cli_tests PRIVATE
+  DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data"
+  PROGRAM_DIR="${CMAKE_CURRENT_BINARY_DIR}"
+  COMMAND_DIR="$<TARGET_FILE_DIR:layerprof_cli>")
+
 find_path(relacy_include_dir relacy/relacy.hpp)
 if(relacy_include_dir OR DEFINED ENV{CI})
   layerprof_add_program(relacy_tests lock_free/relacy_test.cpp lock_free/checker.cpp)
@@ -192,7 +199,7 @@ add_build_test(bare_host bare_host g++)
 
 # Each of these compiles the reports anew, and the unit tests already run those optimised.
 foreach(program host_program reference_counts reflect_tests reflect_with_names global_new_tests
-        bare_metal_tests)
+        bare_metal_tests sample_program cli_tests)
   target_compile_options(${program} PRIVATE -O0)
 endforeach()
 set_source_files_properties(c/interface_test.cpp PROPERTIES COMPILE_OPTIONS -O0)

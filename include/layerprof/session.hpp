@@ -23,7 +23,7 @@ inline void tell_plainly(const char* line) noexcept { write_to_stream(stderr, te
 // "run.json" becomes "run.4711.json".
 LAYERPROF_LAZY
 std::string with_process_id(std::string path) {
-  if (path.empty() || is_channel(path)) return path;
+  if (path.empty() || is_channel(path) || path.find("%p") != std::string::npos) return path;
   const std::size_t last = path.find_last_of("./\\");
   const bool has_extension = last != std::string::npos && path[last] == '.';
   return path.insert(has_extension ? last : path.size(), '.' + integer_text(process_id()));
@@ -39,7 +39,7 @@ class SessionRun {
     const std::uint32_t first_process_id = registry.session().first_process_id;
     if (first_process_id != 0 && first_process_id != process_id_) set_apart_from_parent();
     for (std::string* path : {&options_.out, &options_.stream, &options_.report_file})
-      *path = absolute_path(*path);
+      *path = absolute_path(expanded_path(*path));
     if (options_.out == options_.stream) options_.out.clear();  // the stream has all that it would
     registry.set_limits({options_.max_paths, options_.max_depth, options_.trace_events});
     registry.set_schedule({options_.warmup_steps, options_.sample_every});
@@ -72,7 +72,7 @@ class SessionRun {
     Profile profile = to_profile(read_registry(registry_, {}, WithEvents::yes).profile);
     profile.set_peaks(peaks());
     if (options_.only_missed_steps) profile = only_missed_steps(std::move(profile));
-    const SaveResult saved = options_.out.empty() ? SaveResult() : save(profile, options_.out);
+    const SaveResult saved = options_.out.empty() ? SaveResult() : save_as(profile, options_.out);
     // A run whose file was lost still gets its table.
     if (options_.report || !saved || !streamed) report(profile);
     if (stream_ != nullptr) tell_result(streamed, options_.stream, stream_->overwritten_events());

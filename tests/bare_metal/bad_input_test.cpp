@@ -49,8 +49,8 @@ BOARD_TEST("the size that it asks for is enough for copied names, nesting and as
   const auto run = [] {
     PROFILE_STEP("step");
     for (int i = 0; i < 20; ++i) call(lp::numbered("layer " + std::to_string(i % 7)), 1);
-    std::vector<std::uint32_t> spans;
-    for (int i = 0; i < 8; ++i) spans.push_back(PROFILE_BEGIN_ASYNC("dma"));
+    std::vector<std::uint32_t> spans(8);
+    for (std::uint32_t& span : spans) span = PROFILE_BEGIN_ASYNC("dma");
     for (const std::uint32_t span : spans) PROFILE_END_SPAN(span);
   };
   add_buffer(1000);
@@ -65,6 +65,7 @@ BOARD_TEST("the size that it asks for is enough for copied names, nesting and as
 BOARD_TEST("a Label that finds the buffer full does not refer to its text") {
   add_buffer(1200);
   std::vector<lp::Label> labels;
+  labels.reserve(60);
   for (int i = 0; i < 60; ++i)
     labels.emplace_back("a name on the heap, number " + std::to_string(i));
   call(labels.back(), 10);

@@ -6,6 +6,8 @@ target_link_libraries(scope_cost PRIVATE scope_library)
 layerprof_add_program(reports reports.cpp)
 layerprof_add_program(worst_case worst_case.cpp)
 
+layerprof_add_program(gate_model gate_model.cpp)
+
 add_library(instrumented OBJECT instrumented.cpp)
 layerprof_instrument_functions(instrumented)
 layerprof_add_program(functions functions.cpp)

@@ -94,7 +94,7 @@ void a_wrap_is_seen_while_its_interrupt_is_masked() {
   PROFILE_RESET();
   for (const std::uint32_t before = interrupts; interrupts == before;) {
   }
-  const auto instructions = static_cast<std::uint32_t>(3'000 * 1'000 / ticks_for(1'000));
+  const auto instructions = static_cast<std::uint32_t>(3'000'000 / ticks_for(1'000));
   {
     const lp::detail::InterruptsMasked masked;
     PROFILE_SCOPE("loop");
@@ -147,7 +147,7 @@ void a_hook_gives_handlers_a_buffer_of_their_own() {
   check(incidents(lp::detail::Incident::interrupted) == 0);
   const lp::detail::Node step = figures_of(main_buffer, "step");
   check(step.total_ticks == step.self_ticks + figures_of(main_buffer, "layer").total_ticks);
-  check(widened(step.max_ticks) < 3 * 1'009);  // no reading was a period out
+  check(widened(step.max_ticks) < 3'000);  // no reading was a period out
 }
 
 }  // namespace

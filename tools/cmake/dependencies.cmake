@@ -86,3 +86,26 @@ macro(layerprof_require_doctest)
   layerprof_require(doctest 2.4.9
     CONDA doctest=2.4.12 GIT https://github.com/doctest/doctest.git TAG v2.4.12)
 endmacro()
+
+macro(layerprof_require_json)
+  layerprof_require(nlohmann_json 3.11
+    CONDA nlohmann_json=3.12.0 GIT https://github.com/nlohmann/json.git TAG v3.12.0)
+endmacro()
+
+# The same three ways for zlib, which has a library and no package of its own.
+function(layerprof_require_zlib)
+  find_package(ZLIB QUIET)
+  if(NOT ZLIB_FOUND AND LAYERPROF_MICROMAMBA)
+    layerprof_install_from_conda(zlib=1.3.1)
+    set(ZLIB_ROOT "${prefix}")
+    set(ZLIB_USE_STATIC_LIBS ON)
+    find_package(ZLIB QUIET)
+  endif()
+  if(NOT ZLIB_FOUND)
+    message(STATUS "Fetching zlib")
+    set(ZLIB_BUILD_EXAMPLES OFF CACHE BOOL "")
+    FetchContent_Declare(zlib GIT_REPOSITORY https://github.com/madler/zlib.git GIT_TAG v1.3.1 GIT_SHALLOW ON SYSTEM)
+    FetchContent_MakeAvailable(zlib)
+    add_library(ZLIB::ZLIB ALIAS zlibstatic)
+  endif()
+endfunction()

@@ -148,7 +148,7 @@ List<Column> all_columns() {
     {"min", "Min", Unit::ns, time_cell<&Row::min_ns, &Line::has_times>},
     {"max", "Max", Unit::ns, time_cell<&Row::max_ns, &Line::has_times>},
     {"stddev", "Std dev", Unit::ns,
-     [](L line) { return cell_if(line.has_times && LAYERPROF_PERCENTILES, line.row.stddev_ns); }},
+     time_cell<&Row::stddev_ns, &Line::has_stddev>},
     {"p50", "p50", Unit::ns, time_cell<&Row::p50_ns, &Line::has_percentiles>},
     {"p90", "p90", Unit::ns, time_cell<&Row::p90_ns, &Line::has_percentiles>},
     {"p99", "p99", Unit::ns, time_cell<&Row::p99_ns, &Line::has_percentiles>},

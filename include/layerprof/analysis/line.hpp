@@ -27,6 +27,7 @@ struct Line {
   bool has_self = true;
   bool has_times = false;  // of single calls
   bool has_first = false;
+  bool has_stddev = false;
   bool has_percentiles = false;
   bool has_device_p99 = false;
   DeviceSums device;
@@ -79,7 +80,8 @@ void fill_times(Line& line, const OwnFigures& own, const ClockData& clock) {
   row.mean_ns = larger(clock.to_ns(times.total_ticks) / times.calls, row.min_ns);
   line.has_first = times.first_ticks != unknown_ticks;
   if (line.has_first) row.first_ns = clock.to_ns(times.first_ticks);
-  if (!LAYERPROF_PERCENTILES) return;
+  line.has_stddev = clock.has_spread;
+  if (!clock.has_spread) return;
   row.stddev_ns = rounded(stddev_ticks(times) * clock.ns_per_tick());
   line.has_percentiles = own.has_histogram || times.min_ticks == times.max_ticks;
   if (!line.has_percentiles) return;
@@ -108,7 +110,7 @@ void fill_device_times(Line& line, const Figures& figures, const ClockData& cloc
   if (row.device_calls == 0) return;
   row.device_mean_ns = clock.to_ns(own.times.total_ticks) / row.device_calls;
   line.has_device_p99 =
-      LAYERPROF_PERCENTILES && (own.has_histogram || own.times.min_ticks == own.times.max_ticks);
+      clock.has_spread && (own.has_histogram || own.times.min_ticks == own.times.max_ticks);
   if (line.has_device_p99) row.device_p99_ns = clock.to_ns(percentile_ticks(own, 99));
 }
 

@@ -216,7 +216,11 @@ OneStep one_step(const ProfileData& profile, const std::string& choice) {
   Times all;
   const List<HeldStep> steps = held_steps(profile, name, all);
   bool holds_slowest = false;
-  for (const HeldStep& step : steps) holds_slowest |= step.call().ticks() == all.max_ticks;
+  const std::uint64_t rounding_ticks = profile.clock.ticks_per_second > ns_per_second
+                                           ? ns_to_ticks(1, profile.clock.ticks_per_second)
+                                           : 0;
+  for (const HeldStep& step : steps)
+    holds_slowest |= step.call().ticks() + rounding_ticks >= all.max_ticks;
   if (is_word(which, "slowest") && !holds_slowest) {
     OneStep kept = slowest_kept_step(profile, name, all.max_ticks);
     if (!kept.title.empty()) return kept;
@@ -241,7 +245,7 @@ OneStep one_step(const ProfileData& profile, const std::string& choice) {
   if (number < first || number >= recorded) return {{}, {}, missing + held};
   const HeldStep& step = steps[static_cast<std::size_t>(number - first)];
   std::string title = "Only step " + integer_text(number) + "; " + held + '.';
-  if (is_word(which, "slowest") && all.max_ticks > step.call().ticks()) {
+  if (is_word(which, "slowest") && !holds_slowest) {
     title += " It is the slowest of those. An earlier one took " +
              duration_text(profile.clock.to_ns(all.max_ticks)) + '.';
   }

@@ -10,7 +10,8 @@
 LAYERPROF_NAMESPACE_BEGIN
 
 // In every view, the rows' self_ns sum to the time recorded.
-struct Row {
+struct Row {  // NOLINT(clang-analyzer-optin.performance.Padding): its fields are in the order to
+              // read them
   enum class Kind {
     scope,
     step,

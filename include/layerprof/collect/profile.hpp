@@ -66,6 +66,7 @@ struct TrackData : TrackRecord<std::string> {
 struct ClockData {
   std::string name;
   bool is_fallback = false;
+  bool has_spread = LAYERPROF_PERCENTILES;  // whether histograms and squares were kept
   bool is_rate_unknown = false;  // the clock said 0 ticks a second, so a tick is shown as 1 ns
   std::uint64_t ticks_per_second = ns_per_second;
   std::uint64_t resolution_ticks = 1;

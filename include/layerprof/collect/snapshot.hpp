@@ -205,7 +205,8 @@ void describe_run(Registry& registry, ProfileData& profile) {
   profile.environment = {{"system", system_name()}, {"architecture", architecture_name()}};
   for (Fact& fact : List<Fact>{{"release", system_release()},
                                {"cpu", cpu_name()},
-                               {"cpus", integer_text(usable_cpus())}}) {
+                               {"cpus", integer_text(usable_cpus())},
+                               {"rank", process_rank()}}) {
     if (!fact.value.empty()) profile.environment.push_back(std::move(fact));
   }
   add_device_facts(profile);
@@ -272,6 +273,7 @@ Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents wi
 LAYERPROF_LAZY
 Profile to_profile(ProfileData data) {
   tidy(data);
+  round_events_to_ns(data);
   Profile profile;
   ProfileAccess::data(profile) = std::move(data);
   return profile;

@@ -92,6 +92,26 @@ void order_by_begin(const TrackData& track, List<Event>& events) {
   for (; !enclosing.empty(); enclosing.pop_back()) events[--placed] = enclosing.back();
 }
 
+// A file has its events in whole nanoseconds. With the same here, a report of it is the same too.
+LAYERPROF_LAZY
+void round_events_to_ns(ProfileData& profile) {
+  const ClockData& clock = profile.clock;
+  if (clock.ticks_per_second <= ns_per_second) return;
+  const std::uint64_t origin_ticks = earliest_ticks(profile);
+  const auto rounded_down = [&](std::uint64_t ticks) {
+    return origin_ticks +
+           ns_to_ticks(clock.to_ns(ticks - smaller(ticks, origin_ticks)), clock.ticks_per_second);
+  };
+  for (TrackData& track : profile.tracks) {
+    for_each_event(track, [&](Event& event) {
+      const std::uint64_t begin_ticks = rounded_down(event.begin_ticks);
+      if (is_call(track, event)) event.payload = rounded_down(event.end_ticks()) - begin_ticks;
+      if (event.origin.ticks >= origin_ticks) event.origin.ticks = rounded_down(event.origin.ticks);
+      event.begin_ticks = begin_ticks;
+    });
+  }
+}
+
 LAYERPROF_LAZY
 void tidy(ProfileData& profile) {
   List<TrackData> used;

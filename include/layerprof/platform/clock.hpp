@@ -57,9 +57,9 @@ class UserClock {
   LAYERPROF_INLINE std::uint64_t now_without_fallback() noexcept { return now(); }
   std::uint64_t ticks_per_second() noexcept { return Source::ticks_per_second(); }
   std::uint64_t ticks_per_second_so_far() noexcept { return ticks_per_second(); }
-  static std::uint64_t resolution_ticks() noexcept { return 1; }  // it may stand still when asked
+  std::uint64_t resolution_ticks() const noexcept { return 1; }  // it may stand still when asked
   const char* name() const noexcept { return "user"; }
-  static constexpr bool is_fallback() noexcept { return false; }
+  constexpr bool is_fallback() const noexcept { return false; }
 
  private:
   static constexpr int bits = CounterBits<Source>::value;

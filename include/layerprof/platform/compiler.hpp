@@ -43,6 +43,9 @@
 
 #define LAYERPROF_SPELL(...) #__VA_ARGS__
 #define LAYERPROF_STRING(...) LAYERPROF_SPELL(__VA_ARGS__)
+#define LAYERPROF_VERSION_TEXT              \
+  LAYERPROF_STRING(LAYERPROF_VERSION_MAJOR) \
+  "." LAYERPROF_STRING(LAYERPROF_VERSION_MINOR) "." LAYERPROF_STRING(LAYERPROF_VERSION_PATCH)
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -98,6 +101,12 @@ constexpr bool is_finite(Real /*value*/) noexcept { return true; }
 #else
 using Real = double;
 #endif
+
+inline std::uint64_t rounded(double value) noexcept {
+  constexpr double most = 1.8e19;
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and <cmath> is slow to compile
+  return value > 0 ? static_cast<std::uint64_t>((value < most ? value : most) + 0.5) : 0;
+}
 
 // Reads the exponent, because -ffast-math folds std::isfinite to true.
 inline bool is_finite(double value) noexcept {

@@ -38,6 +38,16 @@ constexpr std::uint64_t ticks_to_ns(std::uint64_t ticks, std::uint64_t ticks_per
   return whole_ns + fraction_ns;
 }
 
+// Rounds up, so that converting back gives the same nanoseconds.
+LAYERPROF_LAZY
+constexpr std::uint64_t ns_to_ticks(std::uint64_t ns, std::uint64_t ticks_per_second) noexcept {
+  const std::uint64_t rest_ns = ns % ns_per_second;
+  const std::uint64_t rest_ticks = saturating_add(
+      saturating_multiply(rest_ns, ticks_per_second / ns_per_second),
+      (rest_ns * (ticks_per_second % ns_per_second) + ns_per_second - 1) / ns_per_second);
+  return saturating_add(saturating_multiply(ns / ns_per_second, ticks_per_second), rest_ticks);
+}
+
 struct CpuCounter {
 #if defined(__GNUC__) && (defined(__x86_64__) || defined(__i386__))
   static constexpr const char* name() noexcept { return "tsc"; }

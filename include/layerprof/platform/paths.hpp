@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <initializer_list>
 #include <string>
 
 #include "layerprof/platform/environment.hpp"
@@ -76,6 +77,17 @@ std::string environment_text(const char* variable) {
 }
 
 #endif
+
+// As the launcher set it; empty if none did. torchrun comes first, as it can run inside the others.
+LAYERPROF_LAZY
+std::string process_rank() {
+  for (const char* variable :
+       {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    std::string rank = environment_text(variable);
+    if (!rank.empty() && rank.find_first_not_of("0123456789") == std::string::npos) return rank;
+  }
+  return {};
+}
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END

@@ -20,9 +20,7 @@ LAYERPROF_COLD void change_deadline(Recorder& recorder, Node* step, Count ns) no
       step->missed.store_release(missed);  // pairs with the walk's load
     }
     missed->deadline_ns = ns.value();
-    // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and <cmath> is slow to compile
-    const auto ticks =
-        static_cast<std::uint64_t>(static_cast<double>(ns.value()) * missed->ticks_per_ns + 0.5);
+    const std::uint64_t ticks = rounded(static_cast<double>(ns.value()) * missed->ticks_per_ns);
     step->deadline_ticks.store_relaxed(ticks == 0 ? 1 : ticks);
   });
 }

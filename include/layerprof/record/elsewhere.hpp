@@ -53,9 +53,7 @@ class Duration {
       const double ns = static_cast<double>(count) *
                         (1e9 * static_cast<double>(multiple) / static_cast<double>(rate));
       if (detail::is_finite(ns) && ns >= 0 && ns < static_cast<double>(most_ns)) {
-        // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and <cmath> is slow to
-        // compile
-        duration.ns_ = static_cast<std::uint64_t>(ns + 0.5);
+        duration.ns_ = detail::rounded(ns);
       }
     }
     return duration;
@@ -109,15 +107,12 @@ class Instant {
 
 namespace detail {
 
-// Rounds up, so that converting back gives the same nanoseconds. It settles the clock's rate for
-// the same reason, which within the program's first 2 ms waits for the rest of them.
+// It settles the clock's rate, so that converting back gives the same nanoseconds. That within the
+// program's first 2 ms waits for the rest of them.
 LAYERPROF_LAZY
 Count ticks_in(Count ns, Clock& clock) noexcept {
   const std::uint64_t rate = clock.ticks_per_second();
-  if (!ns.has_value() || rate == 0) return ns;
-  const std::uint64_t rest_ns = ns.value() % ns_per_second;
-  return Count(ns.value() / ns_per_second) * rate + Count(rest_ns) * (rate / ns_per_second) +
-         (rest_ns * (rate % ns_per_second) + ns_per_second - 1) / ns_per_second;
+  return !ns.has_value() || rate == 0 ? ns : Count(ns_to_ticks(ns.value(), rate));
 }
 
 // Unknown if they are not valid.

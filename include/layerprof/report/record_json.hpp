@@ -13,9 +13,7 @@ constexpr std::uint64_t file_format_version = 1;
 template <class Json>
 void write_format(Json& json) {
   json.number("format", file_format_version);
-  json.string("version",
-              text_of(LAYERPROF_STRING(LAYERPROF_VERSION_MAJOR) "." LAYERPROF_STRING(
-                  LAYERPROF_VERSION_MINOR) "." LAYERPROF_STRING(LAYERPROF_VERSION_PATCH)));
+  json.string("version", text_of(LAYERPROF_VERSION_TEXT));
 }
 
 constexpr const char* kind_name(PathKind kind) noexcept {

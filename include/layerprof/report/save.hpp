@@ -32,21 +32,32 @@ SaveResult result_of(int error, const std::string& path) {
   return SaveResult("cannot write " + in_quotes(path) + ": " + std::strerror(error));
 }
 
-}  // namespace detail
-
-// A failure leaves an earlier file of that name whole, and the profile can be saved again.
+// %p is the process's id, %r its rank or else 0, and %% a percent sign.
 LAYERPROF_LAZY
-SaveResult save(const Profile& profile, const std::string& path) {
-  const detail::ErrnoGuard errno_guard;
-  const auto hidden = detail::own_memory();
-  const detail::ProfileData& data = detail::ProfileAccess::data(profile);
-  detail::OutputFile<Lazy> file(path, detail::WriteMode::replace_when_done);
+std::string expanded_path(const std::string& pattern) {
+  std::string path;
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    const char code = pattern[i] == '%' ? pattern[i + 1] : '\0';
+    if (code == 'p') path += integer_text(process_id());
+    if (code == 'r') path += process_rank().empty() ? "0" : process_rank();
+    if (code != 'p' && code != 'r') path += pattern[i];
+    if (code == 'p' || code == 'r' || code == '%') ++i;
+  }
+  return path;
+}
+
+LAYERPROF_LAZY
+SaveResult save_as(const Profile& profile, const std::string& path) {
+  const ErrnoGuard errno_guard;
+  const auto hidden = own_memory();
+  const ProfileData& data = ProfileAccess::data(profile);
+  OutputFile<Lazy> file(path, WriteMode::replace_when_done);
   if (file.error() == 0) {
-    const std::uint64_t origin_ticks = detail::earliest_ticks(data);
-    detail::TraceWriter<decltype(file)> writer(file, origin_ticks);
+    const std::uint64_t origin_ticks = earliest_ticks(data);
+    TraceWriter<decltype(file)> writer(file, origin_ticks);
     writer.write_head(data);
     writer.write_loss(data, data.dropped_events, origin_ticks);
-    for (const detail::TrackData& track : data.tracks) {
+    for (const TrackData& track : data.tracks) {
       writer.write_track_name(data, track);
       writer.write_events(data, track);
       writer.write_kept_steps(data, track);
@@ -56,7 +67,17 @@ SaveResult save(const Profile& profile, const std::string& path) {
     writer.flush();
     file.finish();
   }
-  return detail::result_of(file.error(), path);
+  return result_of(file.error(), path);
+}
+
+}  // namespace detail
+
+// The path can have %p and %r. A failure leaves an earlier file of that name whole, and the profile
+// can be saved again.
+LAYERPROF_LAZY
+SaveResult save(const Profile& profile, const std::string& path) {
+  const auto hidden = detail::own_memory();
+  return detail::save_as(profile, detail::expanded_path(path));
 }
 
 LAYERPROF_NAMESPACE_END

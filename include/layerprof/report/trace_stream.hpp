@@ -185,7 +185,8 @@ class TraceStream {
   explicit TraceStream(const std::string& path) {
     const detail::ErrnoGuard errno_guard;
     const auto hidden = detail::own_memory();
-    stream_ = new detail::BasicTraceStream<Deferred<Enabled>>(detail::registry_if<Enabled>(), path);
+    stream_ = new detail::BasicTraceStream<Deferred<Enabled>>(detail::registry_if<Enabled>(),
+                                                              detail::expanded_path(path));
     destroy_ = [](void* stream) {
       auto* typed = static_cast<detail::BasicTraceStream<Deferred<Enabled>>*>(stream);
       detail::completes([typed] { typed->close(); });

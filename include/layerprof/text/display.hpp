@@ -95,12 +95,6 @@ std::string integer_text(Integer value) {
       write_integer, value);
 }
 
-inline std::uint64_t rounded(double value) noexcept {
-  constexpr double most = 1.8e19;
-  // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and <cmath> is slow to compile
-  return value > 0 ? static_cast<std::uint64_t>((value < most ? value : most) + 0.5) : 0;
-}
-
 LAYERPROF_LAZY
 std::string duration_text(std::uint64_t ns) { return formatted<std::uint64_t>(write_duration, ns); }
 

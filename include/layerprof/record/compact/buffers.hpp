@@ -65,7 +65,7 @@ class Recorder : public BasicRecorder<Cursor> {
     store().root().key.index = narrow_index(index);
   }
 
-  static void prepare() noexcept {}  // there are no pages to touch
+  void prepare() noexcept {}  // there are no pages to touch
 
   // For any task.
   Cursor& cursor() noexcept { return cursor_; }

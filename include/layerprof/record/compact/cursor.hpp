@@ -120,7 +120,8 @@ class Cursor : public CallStack<Cursor, Node> {
     store_.trace(*counter, counter->values.last_ticks, static_cast<std::uint64_t>(value));
   }
 
-  LAYERPROF_INLINE static SharedState& shared() noexcept { return shared_state; }
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): as on a hosted system
+  LAYERPROF_INLINE SharedState& shared() const noexcept { return shared_state; }
   LAYERPROF_INLINE Store& store() noexcept { return store_; }
 
  private:

@@ -65,7 +65,7 @@ class PoolAccess {
     return true;
   }
 
-  static void count_stray_free() noexcept { shared_state.count(Incident::stray_free); }
+  void count_stray_free() const noexcept { recorder_->shared().count(Incident::stray_free); }
 
  private:
   void add_pool(Store& store, Text name) noexcept {

@@ -23,11 +23,9 @@ using StartOf = decltype(Source::start());
 template <class Source>
 using TickOf = decltype(Source::tick());
 
-struct Adoption {
+struct [[maybe_unused]] Adoption {
   template <class ContextOrSpan>
   constexpr explicit Adoption(const ContextOrSpan& /*adopted*/) noexcept {}
-  ~Adoption() {
-  }  // NOLINT(modernize-use-equals-default): this keeps it from being an unused variable
 };
 
 constexpr std::size_t least_buffer_bytes = aligned(sizeof(Recorder)) + Store::least_bytes;
@@ -50,6 +48,7 @@ LAYERPROF_COLD Recorder* add_recorder(void* memory, std::size_t size_bytes) noex
   }
   // Volatile, or it would become a call of memset, which takes ten times the flash.
   for (volatile char* byte = begin; byte != end; ++byte) *byte = 0;
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.PlacementNew): it was aligned above
   auto* recorder = new (begin) Recorder(begin + aligned(sizeof(Recorder)), end);
   recorder->size_bytes = size_bytes;
 

@@ -25,6 +25,9 @@ struct SharedClock : Clock {
   LAYERPROF_INLINE std::uint64_t now_without_fallback() noexcept { return Clock::now(); }
 };
 
+// Apart from SharedState, so that that is all zeros and takes no flash.
+inline Atomic<bool> is_recording{true};
+
 // Any task or handler may call anything here at any time.
 class SharedState {
  public:
@@ -32,9 +35,11 @@ class SharedState {
 
   LAYERPROF_INLINE SharedClock& clock() noexcept { return clock_; }
 
-  static const Atomic<bool>& recording() noexcept { return recording_; }
+  // NOLINTBEGIN(readability-convert-member-functions-to-static): as on a hosted system
+  const Atomic<bool>& recording() const noexcept { return is_recording; }
   const Atomic<bool>& never_recording() const noexcept { return never_recording_; }
-  static void set_recording(bool on) noexcept { recording_.store_relaxed(on); }
+  void set_recording(bool on) const noexcept { is_recording.store_relaxed(on); }
+  // NOLINTEND(readability-convert-member-functions-to-static)
 
   LAYERPROF_COLD void count(Incident incident) noexcept {
     incidents[static_cast<std::size_t>(incident)].fetch_add(1);
@@ -57,8 +62,6 @@ class SharedState {
   Atomic<std::uint32_t> incidents[counted_incidents] = {};
 
  private:
-  static inline Atomic<bool> recording_{
-      true};  // apart, so that the rest is zeros and takes no flash
   Atomic<bool> never_recording_{false};
   SharedClock clock_;
 };

@@ -101,9 +101,9 @@ class Store {
   std::size_t missing_bytes() const noexcept { return shortfall().bytes(); }
 
   // With interrupts masked.
-  LAYERPROF_INLINE void trace(const Entry& entry, std::uint64_t ticks,
+  LAYERPROF_INLINE void trace(const Entry& entry, std::uint64_t begin_ticks,
                               std::uint64_t payload) noexcept {
-    if (push_ != nullptr) push_(*this, entry, ticks, payload);
+    if (push_ != nullptr) push_(*this, entry, begin_ticks, payload);
   }
   const EventRing* ring() const noexcept { return ring_; }
 

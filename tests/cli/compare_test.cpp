@@ -1,0 +1,99 @@
+#include "cli/fixture.hpp"
+
+namespace test {
+namespace {
+
+struct Build {
+  double conv = 1;  // times its usual time
+  int fc_inputs = 100;
+  std::size_t scratch_bytes = 1000;
+  const char* last_layer = "softmax";
+  bool is_interrupted = false;
+};
+
+// Each run has a pace of its own, up to 60 % slower, as on a busy machine.
+void save_runs(const Shell& shell, const std::string& side, const Build& build, int runs = 10,
+               double least_pace = 1, double spread = 0.6) {
+  for (int run = 0; run < runs; ++run) {
+    const double pace = least_pace + spread * ((run * 7 + side[0]) % 10) / 9;
+    const auto ticks = [pace](double usual_us) {
+      return static_cast<std::uint64_t>(usual_us * 1000 * pace);
+    };
+    for (int step = 0; step < 20; ++step) {
+      PROFILE_STEP("infer");
+      call("conv", ticks(300 * build.conv) + (build.is_interrupted && step % 4 == 0 ? 4 * ms : 0));
+      call("fc", ticks(500), lp::op::Linear{build.fc_inputs, 10}, Shape{1, build.fc_inputs});
+      call("pool", ticks(100));
+      call("norm", ticks(100));
+      PROFILE_SCOPE(build.last_layer);
+      PROFILE_RECORD_ALLOCATED_BYTES("host", build.scratch_bytes);
+      PROFILE_RECORD_FREED_BYTES("host", build.scratch_bytes);
+      spend(ticks(50));
+    }
+    shell.save_as(side + std::to_string(run));
+  }
+}
+
+Outcome compared(const Shell& shell, const std::string& flags = "") {
+  return shell.sh("layerprof compare a? --to b? " + flags);
+}
+
+COMMAND_TEST("a build passes against itself, though its runs differ by 60 %") {
+  save_runs(*this, "a", {});
+  save_runs(*this, "b", {});
+  CHECK(compared(*this).status == 0);
+}
+
+COMMAND_TEST("a layer that is 20 % slower is named, in that noise, and no other") {
+  save_runs(*this, "a", {});
+  save_runs(*this, "b", {1.2});
+  const Outcome outcome = compared(*this);
+  CHECK(outcome.status == 1);
+  CHECK_SAYS(outcome.out, "Regression in infer/conv.");
+  CHECK_SAYS(compared(*this, "--format markdown").out,
+             "| infer/conv | 345 us | 414 us | +20.0 % | slower |");
+  CHECK(compared(*this, "--threshold 25").status == 0);
+  CHECK_SAYS(output_of("layerprof compare b? --to a?"), "-16.7 % faster");
+}
+
+COMMAND_TEST("a build that is slower all over is a regression, on a quiet machine") {
+  save_runs(*this, "a", {}, 10, 1, 0.02);
+  save_runs(*this, "b", {}, 10, 1.3, 0.02);
+  CHECK(compared(*this).status == 1);
+}
+
+COMMAND_TEST("T9: the same build under load is inconclusive, with one run or with ten") {
+  Build loaded;
+  loaded.is_interrupted = true;
+  for (const int runs : {1, 10}) {
+    save_runs(*this, "a", {}, runs, 1, 0.02);
+    save_runs(*this, "b", loaded, runs, 1.5, 0.02);
+    const Outcome outcome = compared(*this);
+    CHECK(outcome.status == 3);
+    CHECK_SAYS(outcome.out, "Inconclusive");
+  }
+}
+
+COMMAND_TEST("counts are exact, from one run a side") {
+  save_runs(*this, "a", {}, 1, 1, 0);
+  save_runs(*this, "b", {1, 101}, 1, 1, 0);
+  CHECK(compared(*this).status == 1);
+  CHECK_SAYS(compared(*this).out, "infer/fc 500 us 500 us +0.0 % +10 +44 +10");
+  CHECK(sh("layerprof compare b0 --to a0").status == 0);
+
+  save_runs(*this, "b", {1, 100, 1001}, 1, 1, 0);
+  CHECK_SAYS(compared(*this).out, "Regression in infer, infer/softmax.");
+}
+
+COMMAND_TEST("layers that are added or gone are listed, and unrelated programs are an error") {
+  save_runs(*this, "a", {}, 1, 1, 0);
+  save_runs(*this, "b", {1, 100, 1000, "argmax"}, 1, 1, 0);
+  CHECK_SAYS(output_of("layerprof compare a0 --to b0"),
+             "infer/argmax 50.0 us added infer/softmax 50.0 us gone");
+  call("unrelated", 1);
+  save_as("c");
+  CHECK(sh("layerprof compare a0 --to c").status == 2);
+}
+
+}  // namespace
+}  // namespace test

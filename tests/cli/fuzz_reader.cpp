@@ -1,0 +1,37 @@
+// For libFuzzer: whatever the reader accepts, every report must take too.
+#include <layerprof/layerprof.hpp>
+
+#include "compare.hpp"
+#include "html.hpp"
+#include "merge.hpp"
+#include "reader.hpp"
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
+  // In small pieces, so that tokens are cut everywhere.
+  const auto open = [&]() -> cli::Source {
+    return [rest = std::string_view(bytes, size)]() mutable {
+      const std::string_view piece = rest.substr(0, 61);
+      rest.remove_prefix(piece.size());
+      return piece;
+    };
+  };
+  try {
+    const layerprof::Profile profile = cli::read_profile(open, false, {true, 50}).profile;
+    layerprof::TableOptions options{static_cast<layerprof::View>(size % 5), size % 2 == 0,
+                                    size % 3 == 0};
+    options.step = size % 7 == 0 ? "slowest" : "";
+    options.advice = true;
+    table(profile, options);
+    if (size % 4 == 1) cli::html_page(profile, "");
+    if (size % 4 == 2) cli::compare({cli::run_of(profile)}, {cli::run_of(profile)}, {});
+    if (size % 4 == 3) {
+      const std::vector<cli::Process> processes{{"a", profile}, {"b", profile}};
+      cli::straggler_report(processes, "wait", false);
+      save(cli::merged(processes), "/dev/null");
+    }
+  } catch (const cli::Failure&) {
+    return 0;
+  }
+  return 0;
+}

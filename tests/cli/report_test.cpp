@@ -1,0 +1,165 @@
+#include "cli/fixture.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <random>
+
+#include "cli/views.hpp"
+
+namespace test {
+namespace {
+
+using Json = nlohmann::json;
+
+COMMAND_TEST("each view, filter and format is the one that the process gives") {
+  output_of(program(PROGRAM_DIR "/sample_program") + "run.json");
+  int number = 0;
+  for (const CommandView& view : command_views()) {
+    CAPTURE(view.flags);
+    CHECK(output_of("layerprof report run.json " + view.flags) ==
+          read_file(folder / "run.json." + std::to_string(number++)));
+  }
+  CHECK(output_of("cat run.json | layerprof report -") == read_file(folder / "run.json.0"));
+}
+
+COMMAND_TEST("format 1 can be read") {
+  const std::string file = " '" DATA_DIR "/format_1.json'";
+  CHECK(output_of("layerprof report --format csv --columns path,calls,total,p99,macs,missed" +
+                  file) == read_file(DATA_DIR "/format_1.csv"));
+  CHECK_SAYS(output_of("layerprof report --step slowest" + file), "Only step 3");
+}
+
+COMMAND_TEST("a file is the same however it has been carried") {
+  output_of(program(PROGRAM_DIR "/sample_program") + "run.json");
+  const std::string clean = read_file(folder / "run.json");
+  Json shuffled = Json::parse(clean);
+  std::shuffle(shuffled["traceEvents"].begin(), shuffled["traceEvents"].end(), std::mt19937(1));
+  write_file(folder / "shuffled", shuffled.dump(4));
+  write_file(folder / "marked", "\xEF\xBB\xBF" + clean);
+  write_file(folder / "logged",
+             "\xFF\x01[0.001] boot {\"cpu\": \"m4\"}\n[{ok}] {\"cut\": \"short\nready> " + clean +
+                 "\ndone }]\n");
+  output_of("sed 's/$/\\r/' run.json >crlf && gzip -k run.json");
+  output_of("(printf '\\377\\376'; iconv -f UTF-8 -t UTF-16LE crlf) >utf16 && gzip -k utf16");
+  output_of("(printf '\\376\\377'; iconv -f UTF-8 -t UTF-16BE crlf) >big_endian");
+
+  const std::string step = output_of("layerprof report run.json --step 5");
+  for (const std::string name :
+       {"shuffled", "marked", "logged", "crlf", "run.json.gz", "utf16", "utf16.gz", "big_endian"}) {
+    CAPTURE(name);
+    CHECK(output_of("layerprof report " + name) == read_file(folder / "run.json.0"));
+    CHECK(output_of("layerprof report --step 5 - <" + name) == step);
+  }
+}
+
+COMMAND_TEST("the array form gives the same table, and a truncated trace what it holds") {
+  for (std::uint64_t step = 1; step <= 4; ++step) {
+    PROFILE_STEP("infer");
+    call(lp::indexed("fc", 2), step * ms, lp::op::Linear{8, 4}, Shape{1, 8});
+    spend(us);
+  }
+  save_as("run.json");
+  const std::string whole = read_file(folder / "run.json");
+  write_file(folder / "array", Json::parse(whole)["traceEvents"].dump());
+  CHECK(output_of("layerprof report array") == output_of("layerprof report run.json"));
+
+  write_file(folder / "cut",
+             whole.substr(0, whole.rfind("\"infer\"", whole.find("\"layerprof\""))));
+  const Outcome cut = sh("layerprof report cut");
+  CHECK(cut.status == 0);
+  CHECK_SAYS(cut.out, "infer: 3 steps, mean 2.00 ms");
+  CHECK_SAYS(cut.err, "cut: it is cut short; these figures come from 6 events");
+  CHECK_SAYS(sh("gzip -c run.json | head -c -200 | layerprof report -").err, "it is cut short");
+}
+
+COMMAND_TEST("a real torch.profiler export has the times that PyTorch gave for it") {
+  const std::string file = " '" DATA_DIR "/torch_profiler.json'";
+  const std::string flat =
+      output_of("layerprof report --view flat --format csv --columns calls,total,self" + file);
+  for (const char* row : {"model,2,1480323,651783", "aten::conv2d,2,635952,20010",
+                          "aten::relu,2,63575,46119", "aten::addmm,2,57005,42634"})
+    CHECK_SAYS(flat, row);
+  const std::string tree = output_of("layerprof report --width 0 --columns +inputs" + file);
+  CHECK_SAYS(tree, "ProfilerStep: 2 steps");
+  CHECK_SAYS(tree, "1x3x8x8, 4x3x3x3");
+  CHECK_SILENT_ON(tree, "PyTorch Profiler");
+}
+
+COMMAND_TEST("other traces can have begins and ends, wall times, named threads and bad events") {
+  write_file(folder / "trace", R"([
+    {"ph": "E", "pid": 1, "tid": "main", "ts": 1700000000000100.5},
+    {"ph": "X", "pid": 1, "tid": "main", "ts": 1700000000000060, "dur": 41, "name": "conv_kernel_time", "args": {"op_name": "Conv"}},
+    {"ph": "B", "pid": 1, "tid": "main", "ts": 1700000000000000.25, "name": "model_run"},
+    {"ph": "X", "pid": 1, "tid": "main", "ts": "soon", "dur": 1, "name": "bad"},)");
+  const Outcome outcome = sh("layerprof report trace --format csv --columns op,total");
+  CHECK(
+      outcome.out ==
+      "name,op,total_ns\nmodel_run,,100250\nconv_kernel_time,Conv,40500\n(unattributed),,59750\n");
+  CHECK_SAYS(outcome.err, "left out 1 event");
+}
+
+COMMAND_TEST("folded stacks, and O6: names stay text") {
+  {
+    PROFILE_SCOPE("=1+1");
+    call("a;b", 30);
+    call("</script>", 20);
+    spend(5);
+  }
+  save_as("run.json");
+  CHECK(output_of("layerprof report --folded run.json") ==
+        "=1+1 5\n=1+1;a:b 30\n=1+1;</script> 20\n");
+  CHECK_SAYS(output_of("layerprof report --format csv run.json"), "'=1+1,");
+  output_of("layerprof html run.json");
+  CHECK_SAYS(read_file(folder / "run.html"), R"("name":"\u003c/script>")");
+}
+
+COMMAND_TEST("what cannot be read gets one line with its name and the cause") {
+  call("layer", 1);
+  save_as("run.json");
+  Json changed = Json::parse(read_file(folder / "run.json"));
+  changed["layerprof"]["tracks"][0]["paths"][0]["parent"] = 999'999;
+  write_file(folder / "orphan", changed.dump());
+  changed["layerprof"]["format"] = 2;
+  write_file(folder / "newer", changed.dump());
+  write_file(folder / "empty", " \n");
+  write_file(folder / "foreign", R"({"name": "a package", "files": [{"size": 1}]})");
+  write_file(folder / "deep", R"({"traceEvents":[{"args":)" + std::string(100'000, '['));
+  std::string nested = "[";
+  for (int i = 0; i < 2001; ++i) nested += R"({"ph":"X","name":"f","ts":0,"dur":9},)";
+  write_file(folder / "nested", nested);
+
+  const std::pair<const char*, const char*> cases[] = {
+      {"missing", "No such file or directory"},
+      {".", "Is a directory"},
+      {"empty", "it is empty"},
+      {"foreign", "it holds neither a layerprof profile nor a Chrome trace"},
+      {"newer", "it has format 2, and this layerprof reads up to 1; use a later one"},
+      {"orphan", "its statistics are damaged: a path has no parent"},
+      {"deep", "its JSON is nested more than 64 levels deep"},
+      {"nested", "its calls are nested more than 2000 deep"}};
+  for (const auto& [name, cause] : cases) {
+    const Outcome outcome = sh(std::string("layerprof report ") + name);
+    CHECK(outcome.status == 2);
+    CHECK(outcome.out.empty());
+    CHECK(outcome.err == std::string("layerprof: ") + name + ": " + cause + '\n');
+  }
+}
+
+COMMAND_TEST("bad arguments are errors, and harm no file") {
+  call("layer", 1);
+  save_as("run.json");
+  const std::string before = read_file(folder / "run.json");
+  for (const char* arguments :
+       {"", "report", "report run.json --view graph", "report run.json --step 4",
+        "html run.json -o run.json", "report run.json -o no/such", "report run.json >/dev/full",
+        "compare run.json"}) {
+    const Outcome outcome = sh(std::string("layerprof ") + arguments);
+    CHECK_MESSAGE(outcome.status == 2, std::string(arguments));
+    CHECK_FALSE(outcome.err.empty());
+  }
+  CHECK(read_file(folder / "run.json") == before);
+}
+
+}  // namespace
+}  // namespace test

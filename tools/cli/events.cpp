@@ -1,0 +1,239 @@
+#include "events.hpp"
+
+#include <layerprof/text/settings.hpp>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+namespace cli {
+namespace {
+
+constexpr double most_us = 4e15;  // the year 2096, so that two can be added in nanoseconds
+
+// From its digits: a double cannot hold a wall time in nanoseconds.
+std::optional<std::int64_t> ns_in(const std::string& microseconds) {
+  const std::size_t point = microseconds.find('.');
+  std::string digits = microseconds.substr(0, point) +
+                       (point == std::string::npos ? "" : microseconds.substr(point + 1, 4));
+  digits.resize(lp::smaller(point, microseconds.size()) + 4, '0');
+  const layerprof::Count tenths = lp::whole_number(lp::text_of(digits));
+  if (!microseconds.empty() && tenths.has_value() && tenths.value() < UINT64_MAX - 5 &&
+      microseconds.find_first_of("eE") == std::string::npos)
+    return static_cast<std::int64_t>((tenths.value() + 5) / 10);
+  char* end = nullptr;
+  const double value = std::strtod(microseconds.c_str(), &end);
+  if (end == microseconds.c_str() || !(std::abs(value) < most_us)) return {};
+  return std::llround(value * 1000);
+}
+
+// "1x12x23x23"
+layerprof::Shape shape_in(lp::Text text) {
+  layerprof::Shape shape;
+  lp::for_each_part(text, 'x', [&shape](lp::Text size) {
+    const layerprof::Count count = lp::whole_number(size);
+    shape = count.has_value() ? shape.appended(count.value()) : layerprof::Shape::unknown();
+  });
+  return text.size == 0 ? layerprof::Shape::unknown() : shape;
+}
+
+}  // namespace
+
+// The members that matter, as text. It takes them straight from the parser, with no tree between.
+struct EventList::Fields : nlohmann::json_sax<nlohmann::json> {
+  std::string phase, name, category, process, thread, begin_us, duration_us, id, variant_id, kept,
+      from_track, from_us;
+  std::string op, kernel, macs, other_ops, flops, bytes, params, items, inputs, output, value, open,
+      new_name;
+
+  bool key(std::string& key) override {
+    if (depth_ == 1) {
+      member_ = key;
+      target_ = find(key, {{"ts", &begin_us},
+                           {"dur", &duration_us},
+                           {"ph", &phase},
+                           {"pid", &process},
+                           {"tid", &thread},
+                           {"name", &name},
+                           {"v", &variant_id},
+                           {"cat", &category},
+                           {"id", &id},
+                           {"kept", &kept},
+                           {"from", &from_track}});
+    } else if (depth_ == 2 && member_ == "args") {
+      target_ = find(key, {{"op", &op},
+                           {"op_name", &op},
+                           {"kernel", &kernel},
+                           {"provider", &kernel},
+                           {"macs", &macs},
+                           {"other_ops", &other_ops},
+                           {"flops", &flops},
+                           {"bytes", &bytes},
+                           {"params", &params},
+                           {"items", &items},
+                           {"inputs", &inputs},
+                           {"Input Dims", &inputs},
+                           {"output", &output},
+                           {"value", &value},
+                           {"open", &open},
+                           {"name", &new_name}});
+    } else {
+      target_ = nullptr;
+    }
+    return true;
+  }
+
+  bool string(std::string& text) override { return put(text); }
+  bool boolean(bool flag) override { return put(flag ? "1" : ""); }
+  bool number_integer(std::int64_t number) override { return put(std::to_string(number)); }
+  bool number_unsigned(std::uint64_t number) override { return put(std::to_string(number)); }
+  bool number_float(double /*number*/, const std::string& text) override { return put(text); }
+  bool null() override { return true; }
+  bool binary(binary_t& /*bytes*/) override { return true; }
+  bool start_object(std::size_t /*size*/) override { return ++depth_ != 0; }
+  bool start_array(std::size_t /*size*/) override { return ++depth_ != 0; }
+  bool end_object() override { return depth_-- != 0; }
+  bool end_array() override {
+    if (target_ == &inputs && depth_ == 4)
+      inputs += ',';  // PyTorch's [[1, 3], [8]] becomes "1x3x,8x,"
+    return depth_-- != 0;
+  }
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const nlohmann::json::exception& /*error*/) override {
+    return false;
+  }
+
+  lp::VariantData details() const {
+    const auto count = [](const std::string& text) { return lp::whole_number(lp::text_of(text)); };
+    lp::VariantData details;
+    details.op = op.empty() && category == "cpu_op" ? name : op;
+    details.kernel = kernel;
+    details.call_cost = {count(macs), count(other_ops) + count(flops), count(bytes), count(params)};
+    details.call_items = count(items);
+    details.output = shape_in(lp::text_of(output));
+    lp::for_each_part(lp::text_of(inputs), ',', [&details](lp::Text shape) {
+      if (details.input_count < lp::max_shown_inputs)
+        details.inputs[details.input_count++] = shape_in(shape);
+    });
+    return details;
+  }
+
+ private:
+  static std::string* find(
+      std::string_view key,
+      std::initializer_list<std::pair<std::string_view, std::string*>> members) {
+    for (const auto& [known, member] : members) {
+      if (key == known) return member;
+    }
+    return nullptr;
+  }
+
+  bool put(const std::string& text) {
+    if (target_ == &inputs && depth_ == 4) {
+      inputs += text + 'x';
+    } else if (target_ != nullptr) {
+      *target_ = text;
+      target_ = target_ == &from_track ? &from_us : nullptr;
+    }
+    return true;
+  }
+
+  int depth_ = 0;
+  std::string member_;  // of the event, that the parser is in
+  std::string* target_ = nullptr;
+};
+
+void EventList::add(const std::string& json) {
+  Fields fields;
+  if (!nlohmann::json::sax_parse(json, &fields)) return static_cast<void>(++unreadable);
+  const char phase = fields.phase.size() == 1 ? fields.phase[0] : '?';
+  if (phase == 'M' && fields.name == "thread_name") lines[line_of(fields)].name = fields.new_name;
+  if (phase == 'M' && fields.name == "process_name" && program.empty()) program = fields.new_name;
+
+  // PyTorch's "Trace" is the profiler's own span. A kept step's events are in the statistics too.
+  const char* wanted_phases = fields.variant_id.empty() ? "XBE" : "XCbe";
+  if (phase == '\0' || std::strchr(wanted_phases, phase) == nullptr || fields.category == "Trace" ||
+      !fields.kept.empty())
+    return;
+
+  const std::optional<std::int64_t> begin_ns = ns_in(fields.begin_us);
+  const std::optional<std::int64_t> duration_ns = phase == 'X' ? ns_in(fields.duration_us) : 0;
+  if (!begin_ns || !duration_ns || *duration_ns < 0) return static_cast<void>(++unreadable);
+
+  TraceEvent event{*begin_ns, *duration_ns, 0, 0, line_of(fields)};
+  if (phase == 'E' || phase == 'e') {
+    ends_.push_back({pairing_of(fields, event), event, true});
+    if (phase == 'e' && ends_.size() > max_own_events_) pair_ends();
+    return;
+  }
+  event.kind = kind_of(fields);
+  if (!fields.from_us.empty()) {
+    event.from_track =
+        static_cast<std::uint32_t>(lp::whole_number(lp::text_of(fields.from_track)).value());
+    event.from_ns = ns_in(fields.from_us).value_or(0);
+  }
+  if (phase == 'C')
+    event.payload = lp::bit_cast<std::int64_t>(std::strtod(fields.value.c_str(), nullptr));
+  phase == 'B' || phase == 'b' ? ends_.push_back({pairing_of(fields, event), event, false})
+                               : keep(event);
+}
+
+std::uint32_t EventList::line_of(const Fields& fields) {
+  key_.assign(fields.process).append(1, '\0').append(fields.thread);
+  const auto [place, is_new] =
+      line_numbers_.try_emplace(key_, static_cast<std::uint32_t>(lines.size()));
+  if (is_new) lines.push_back({fields.process, fields.thread});
+  return place->second;
+}
+
+std::uint32_t EventList::kind_of(const Fields& fields) {
+  key_.clear();
+  for (const std::string* part :
+       {&fields.phase, &fields.name, &fields.category, &fields.variant_id, &fields.open, &fields.op,
+        &fields.kernel, &fields.macs, &fields.other_ops, &fields.flops, &fields.bytes,
+        &fields.params, &fields.items, &fields.inputs, &fields.output}) {
+    key_.append(*part).append(1, '\0');
+  }
+  const auto [place, is_new] =
+      kind_numbers_.try_emplace(key_, static_cast<std::uint32_t>(kinds.size()));
+  if (is_new) {
+    const layerprof::Count id = lp::whole_number(lp::text_of(fields.variant_id));
+    kinds.push_back({fields.name, fields.category,
+                     id.has_value() ? static_cast<std::uint32_t>(id.value()) : lp::none,
+                     fields.phase == "C", !fields.open.empty(), fields.phase == "b",
+                     fields.details()});
+  }
+  return place->second;
+}
+
+// An async span by its id, and any other by its line.
+std::uint64_t EventList::pairing_of(const Fields& fields, const TraceEvent& event) {
+  return fields.variant_id.empty() ? event.line : lp::hash_of(lp::text_of(fields.id));
+}
+
+void EventList::pair_ends() {
+  std::stable_sort(ends_.begin(), ends_.end(),
+                   [](const End& a, const End& b) { return a.event.begin_ns < b.event.begin_ns; });
+  std::unordered_map<std::uint64_t, std::vector<TraceEvent>> begun;
+  for (const End& end : std::exchange(ends_, {})) {
+    std::vector<TraceEvent>& open = begun[end.pairing];
+    if (!end.is_last) {
+      open.push_back(end.event);
+    } else if (!open.empty()) {
+      open.back().payload = end.event.begin_ns - open.back().begin_ns;
+      keep(open.back());
+      open.pop_back();
+    }
+  }
+  for (const auto& [pairing, open] : begun) unreadable += open.size();
+}
+
+void EventList::keep(const TraceEvent& event) {
+  events.push_back(event);
+  if (events.size() <= max_own_events_ || kinds[event.kind].variant_id == lp::none) return;
+  events.pop_front();
+  ++dropped;
+}
+
+}  // namespace cli

@@ -1,0 +1,26 @@
+// The part of layerprof that the command shares with it, under short names.
+#pragma once
+
+#include <layerprof/collect/profile.hpp>
+
+#include <stdexcept>
+#include <string>
+
+namespace cli {
+
+namespace lp = layerprof::detail;
+using layerprof::Profile;
+
+// Ends the command with one line, and exit_error.
+struct Failure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+enum ExitStatus { exit_pass = 0, exit_regression = 1, exit_error = 2, exit_inconclusive = 3 };
+
+inline lp::ProfileData& data_of(Profile& profile) { return lp::ProfileAccess::data(profile); }
+inline const lp::ProfileData& data_of(const Profile& profile) {
+  return lp::ProfileAccess::data(profile);
+}
+
+}  // namespace cli

@@ -1,0 +1,295 @@
+// The layerprof command. docs/command.md is its manual.
+#include <CLI/CLI.hpp>
+#include <layerprof/layerprof.hpp>
+
+#include <filesystem>
+
+#include "compare.hpp"
+#include "folded.hpp"
+#include "html.hpp"
+#include "merge.hpp"
+#include "reader.hpp"
+
+namespace cli {
+namespace {
+
+struct Arguments {
+  std::vector<std::string> files;
+  std::vector<std::string> new_files;
+  std::string output;
+  layerprof::SessionOptions shown;  // its table and peaks
+  bool measures_peaks = false;
+  bool is_folded = false;
+  ReadOptions reading;
+  CompareOptions comparing;
+  std::string compare_format = "text";
+  std::string waits =
+      "*wait*|*barrier*|*all_reduce*|*allreduce*|*all_gather*|*allgather*|*recv*|MPI_*";
+};
+
+struct SharedOption {
+  const char* flag;
+  const char* value;  // null for a switch
+  const char* help;
+};
+
+// Each is read by the code that reads the environment variable of the same name.
+void add_shared_options(CLI::App& command, Arguments& arguments,
+                        std::initializer_list<SharedOption> options) {
+  lp::List<lp::Variable> variables = lp::table_variables();
+  variables.append(lp::session_variables());
+  for (const SharedOption& option : options) {
+    std::string name = std::string("layerprof") + (option.flag + 1);
+    std::replace(name.begin(), name.end(), '-', '_');
+    const auto* variable = std::find_if(
+        variables.begin(), variables.end(),
+        [&](const lp::Variable& one) { return lp::is_word(lp::text_of(name), one.name); });
+    const auto apply = [&arguments, read = variable->read,
+                        flag = option.flag](const std::string& value) {
+      const lp::Text text = lp::trimmed(lp::text_of(value));
+      const std::string problem = text.size == 0 ? "" : read(text, arguments.shown);
+      if (!problem.empty()) throw Failure(flag + (' ' + lp::in_quotes(value)) + ": " + problem);
+    };
+    if (option.value == nullptr) {
+      command.add_flag_callback(
+          option.flag, [apply] { apply("1"); }, option.help);
+    } else {
+      command.add_option_function<std::string>(option.flag, apply, option.help)
+          ->type_name(option.value);
+    }
+  }
+}
+
+void add_reading_options(CLI::App& command, Arguments& arguments) {
+  add_shared_options(
+      command, arguments,
+      {{"--peak-gflops", "N", "The CPU's peak for one thread, in place of the file's"},
+       {"--peak-gbps", "N", "Its memory bandwidth, likewise"}});
+  command.add_flag("--measure-peaks", arguments.measures_peaks,
+                   "Measure this machine's, if it is the one that ran the profile");
+  command
+      .add_option("--max-events", arguments.reading.max_events,
+                  "Of a profile's events, keep so many of the latest")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+}
+
+void add_table_options(CLI::App& command, Arguments& arguments) {
+  add_shared_options(
+      command, arguments,
+      {{"--view", "VIEW", lp::view_choices},
+       {"--by-shape", nullptr, "A row for each input shape"},
+       {"--by-thread", nullptr, "A row for each thread"},
+       {"--fold", "WHEN", "block[0] to block[31] as one row: on, off, auto"},
+       {"--step", "STEP", "Only one step: 17, last, slowest, decode:17"},
+       {"--columns", "LIST", "calls,total,p99; or changes, as in --columns=+min,-op"},
+       {"--sort", "COLUMN", "Largest first; calls:asc turns that round"},
+       {"--top", "N", "Only the first rows"},
+       {"--depth", "N", "Only so many levels"},
+       {"--min-percent", "PERCENT", "Only rows with this share of the time"},
+       {"--match", "PATTERN", "Only names with this in them; * ? and | work"},
+       {"--roofline", nullptr, "Add each row's bound and headroom"},
+       {"--advice", nullptr, "Add what to fix"},
+       {"--bottleneck", nullptr, "The environment, the top 15 and the advice"},
+       {"--format", "FORMAT", lp::format_choices},
+       {"--width", "N", "120; 0 for no limit"},
+       {"--ascii", nullptr, "No box or block characters"},
+       {"--color", "WHEN", "off leaves it out on a terminal too"}});
+  add_reading_options(command, arguments);
+}
+
+// To standard output if there is no path.
+void write(const std::string& text, const std::string& path) {
+  if (path.empty() || path == "-") {
+    if (!lp::write_to_stream(stdout, lp::text_of(text)) && errno != EPIPE)
+      throw Failure(lp::result_of(errno, "standard output").message());
+    return;
+  }
+  lp::OutputFile<> file(path, lp::WriteMode::replace_when_done);
+  file.write(lp::text_of(text));
+  file.finish();
+  if (file.error() != 0) throw Failure(lp::result_of(file.error(), path).message());
+}
+
+void refuse_to_overwrite_input(const Arguments& arguments) {
+  for (const auto* paths : {&arguments.files, &arguments.new_files}) {
+    for (const std::string& path : *paths) {
+      std::error_code ignored;
+      if (std::filesystem::equivalent(path, arguments.output, ignored))
+        throw Failure(lp::printable(path) + ": it is both an input and the output");
+    }
+  }
+}
+
+void apply_peaks(Profile& profile, const Arguments& arguments) {
+  layerprof::Peaks peaks =
+      arguments.measures_peaks ? layerprof::measure_peaks<true>() : profile.peaks();
+  const layerprof::Peaks& given = arguments.shown.peaks;
+  if (given.flop_per_s > 0 || given.bytes_per_s > 0) {
+    peaks = {given.flop_per_s > 0 ? given.flop_per_s : peaks.flop_per_s,
+             given.bytes_per_s > 0 ? given.bytes_per_s : peaks.bytes_per_s};
+    if (!peaks)
+      throw Failure("the profile has no peaks, so give both --peak-gflops and --peak-gbps");
+    peaks.origin = "given";
+  }
+  profile.set_peaks(peaks);
+}
+
+std::string table_text(const Profile& profile, layerprof::TableOptions options,
+                       bool is_for_terminal) {
+  if (!options.step.empty()) {
+    const std::string problem = lp::one_step(data_of(profile), options.step).problem;
+    if (!problem.empty()) throw Failure(problem);
+  }
+  options.color = options.color && is_for_terminal && lp::shows_color(stdout);
+  return lp::table_of(data_of(profile), options);
+}
+
+ExitStatus run_report(Arguments& arguments) {
+  layerprof::TableOptions& table = arguments.shown.table;
+  arguments.reading.needs_events = table.view == layerprof::View::events || !table.step.empty();
+  Profile profile = load(arguments.files[0], arguments.reading);
+  apply_peaks(profile, arguments);
+  write(arguments.is_folded ? folded_stacks(rows(profile, table))
+                            : table_text(profile, table, arguments.output.empty()),
+        arguments.output);
+  return exit_pass;
+}
+
+ExitStatus run_compare(Arguments& arguments) {
+  const auto runs_of = [](const std::vector<std::string>& paths) {
+    std::vector<Run> runs;
+    runs.reserve(paths.size());
+    for (const std::string& path : paths) runs.push_back(run_of(load(path)));
+    return runs;
+  };
+  arguments.comparing.is_markdown = arguments.compare_format == "markdown";
+  const std::vector<Run> base = runs_of(arguments.files);
+  const Comparison comparison = compare(base, runs_of(arguments.new_files), arguments.comparing);
+  write(comparison.text, arguments.output);
+  return comparison.status;
+}
+
+ExitStatus run_merge(Arguments& arguments) {
+  const layerprof::TableOptions& table = arguments.shown.table;
+  arguments.reading.needs_events =
+      !arguments.output.empty() || table.view == layerprof::View::events || !table.step.empty();
+  std::vector<Process> processes;
+  for (const std::string& path : arguments.files)
+    processes.push_back(process_of(load(path, arguments.reading), path));
+  Profile profile = merged(processes);
+  apply_peaks(profile, arguments);
+
+  std::string text = table_text(profile, table, true);
+  if (table.format != layerprof::Format::csv && processes.size() > 1)
+    text += '\n' + straggler_report(processes, arguments.waits,
+                                    table.format == layerprof::Format::markdown);
+  write(text, {});
+  const layerprof::SaveResult saved =
+      arguments.output.empty() ? layerprof::SaveResult() : lp::save_as(profile, arguments.output);
+  if (!saved) throw Failure(saved.message());
+  return exit_pass;
+}
+
+ExitStatus run_html(Arguments& arguments) {
+  const std::filesystem::path input = arguments.files[0];
+  if (arguments.output.empty() && input != "-") {
+    const std::filesystem::path stem =
+        input.extension() == ".gz" ? input.stem().stem() : input.stem();
+    arguments.output = (input.parent_path() / stem).string() + ".html";
+    refuse_to_overwrite_input(arguments);
+  }
+  arguments.reading.needs_events = true;
+  Profile profile = load(input, arguments.reading);
+  apply_peaks(profile, arguments);
+  write(html_page(profile, input == "-" ? data_of(profile).program : input.filename().string()),
+        arguments.output);
+  if (!arguments.output.empty() && arguments.output != "-")
+    lp::tell("wrote " + lp::in_quotes(arguments.output));
+  return exit_pass;
+}
+
+using Command = ExitStatus (*)(Arguments&);
+
+int run(int argc, char** argv) {
+  CLI::App app("Reads, compares and merges layerprof's profiles, and other tools' Chrome traces.",
+               "layerprof");
+  app.set_version_flag("--version", LAYERPROF_VERSION_TEXT);
+  app.require_subcommand(1);
+  Arguments arguments;
+  Command chosen = nullptr;
+  const auto add_command = [&](const char* name, Command command, const char* help,
+                               const char* output_help) -> CLI::App& {
+    CLI::App& added =
+        *app.add_subcommand(name, help)->callback([&chosen, command] { chosen = command; });
+    added.add_option("-o,--output", arguments.output, output_help)->type_name("FILE");
+    return added;
+  };
+
+  CLI::App& report =
+      add_command("report", run_report, "Print a table, the bottleneck report or the advice",
+                  "In place of standard output");
+  report.add_option("FILE", arguments.files, "A profile or a trace; - is standard input")
+      ->required()
+      ->expected(1);
+  report.add_flag("--folded", arguments.is_folded,
+                  "Folded stacks for flame graph tools, in nanoseconds");
+  add_table_options(report, arguments);
+
+  CLI::App& compare = add_command("compare", run_compare, "Compare runs of two builds",
+                                  "In place of standard output");
+  compare.footer(
+      "It exits with 0 for a pass, 1 for a regression, 2 for an error and 3 if it is "
+      "inconclusive.");
+  compare.add_option("BASE", arguments.files, "Runs of the earlier build")->required();
+  compare.add_option("--to", arguments.new_files, "Runs of the later one")
+      ->required()
+      ->type_name("NEW");
+  compare
+      .add_option("--threshold", arguments.comparing.threshold_percent,
+                  "The least change of time, in percent")
+      ->check(CLI::Range(0.0, 1000.0))
+      ->capture_default_str();
+  compare
+      .add_option("--min-percent", arguments.comparing.min_percent,
+                  "Judge the time of rows with this share of it")
+      ->check(CLI::Range(0.0, 100.0))
+      ->capture_default_str();
+  compare.add_option("--format", arguments.compare_format, "Markdown suits a pull request")
+      ->check(CLI::IsMember({"text", "markdown"}));
+
+  CLI::App& merge =
+      add_command("merge", run_merge, "Join processes or ranks, and name the straggler",
+                  "Save the merged profile, with its timeline");
+  merge.add_option("FILE", arguments.files, "One for each process")->required();
+  merge.add_option("--waits", arguments.waits, "Names of the scopes that wait for other processes")
+      ->capture_default_str();
+  add_table_options(merge, arguments);
+
+  CLI::App& html = add_command("html", run_html, "Write a page that needs no network",
+                               "By default the input's name, ending in .html");
+  html.add_option("FILE", arguments.files, "A profile or a trace; - is standard input")
+      ->required()
+      ->expected(1);
+  add_reading_options(html, arguments);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? exit_pass : exit_error;
+  }
+  refuse_to_overwrite_input(arguments);
+  return chosen(arguments);
+}
+
+}  // namespace
+}  // namespace cli
+
+int main(int argc, char** argv) {
+  try {
+    return cli::run(argc, argv);
+  } catch (const std::exception& error) {
+    static_cast<void>(std::fprintf(stderr, "layerprof: %s\n", error.what()));
+    return cli::exit_error;
+  }
+}

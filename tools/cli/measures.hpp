@@ -1,0 +1,26 @@
+// What a comparison needs of one run.
+#pragma once
+
+#include <map>
+
+#include "library.hpp"
+
+namespace cli {
+
+// One row of one run, for each step that it is in.
+struct Measures {
+  double quick_ns =
+      0;  // as if each call took their first quartile, which a busy machine moves least
+  double mean_ns = 0;
+  std::map<std::string, double> counts;  // MACs, bytes and memory
+  std::uint64_t steps = 0;
+  std::size_t position = 0;  // in its table
+  bool is_leaf = true;
+};
+
+// By path.
+using Run = std::map<std::string, Measures>;
+
+Run run_of(const Profile& profile);
+
+}  // namespace cli

@@ -1,0 +1,264 @@
+#include "merge.hpp"
+
+#include <layerprof/analysis/advice/finding.hpp>
+#include <layerprof/analysis/rows.hpp>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <tuple>
+
+#include "columns.hpp"
+
+namespace cli {
+namespace {
+
+// Of its first event. 0 if it has no wall time, and it then begins with the first that has.
+std::uint64_t start_unix_ns(const lp::ProfileData& profile) {
+  const lp::ClockData& clock = profile.clock;
+  const std::uint64_t span_ns = clock.to_ns(clock.taken_ticks - lp::earliest_ticks(profile));
+  return clock.taken_unix_ns - lp::smaller(clock.taken_unix_ns, span_ns);
+}
+
+// Moves one process's figures into the merged profile's clock and numbering.
+class Joiner {
+ public:
+  Joiner(lp::ProfileData& whole, const Process& process, std::uint64_t first_unix_ns)
+      : whole_(whole),
+        part_(data_of(process.profile)),
+        name_(process.name),
+        first_ticks_(lp::earliest_ticks(part_)),
+        start_ns_(start_unix_ns(part_) == 0 ? first_unix_ns : start_unix_ns(part_)) {
+    for (const lp::TrackData& track : whole.tracks)
+      first_track_ = lp::larger(first_track_, track.id);
+    for (const lp::DeviceData& device : whole.devices)
+      first_device_ = lp::larger(first_device_, device.index + 1);
+  }
+
+  void join() {
+    for (const lp::PoolData& pool : part_.pools) add_pool(pool);
+    for (const lp::DeviceData& device : part_.devices) add_device(device);
+    for (const lp::TrackData& track : part_.tracks) add_track(track);
+    for (std::size_t kind = 0; kind < lp::incident_kinds; ++kind)
+      whole_.incidents[kind] += part_.incidents[kind];
+    whole_.dropped_events += part_.dropped_events;
+
+    lp::ClockData& clock = whole_.clock;
+    clock.has_spread &= part_.clock.has_spread;
+    clock.resolution_ticks = lp::larger(clock.resolution_ticks, ns(part_.clock.resolution_ticks));
+    clock.scope_cost_milliticks =
+        lp::larger(clock.scope_cost_milliticks, ns(part_.clock.scope_cost_milliticks));
+    clock.taken_ticks = clock.taken_unix_ns =
+        lp::larger(clock.taken_ticks, moment(part_.clock.taken_ticks));
+  }
+
+ private:
+  std::uint64_t ns(std::uint64_t ticks) const { return part_.clock.to_ns(ticks); }
+
+  // The merged clock is the wall clock.
+  std::uint64_t moment(std::uint64_t ticks) const {
+    return ticks >= first_ticks_ ? start_ns_ + ns(ticks - first_ticks_)
+                                 : start_ns_ - lp::smaller(start_ns_, ns(first_ticks_ - ticks));
+  }
+
+  void to_ns(std::initializer_list<std::uint64_t*> durations) const {
+    for (std::uint64_t* ticks : durations)
+      *ticks = *ticks == lp::unknown_ticks ? *ticks : ns(*ticks);
+  }
+
+  // A pool's peak is that of the process that held the most.
+  void add_pool(const lp::PoolData& pool) {
+    auto* same = std::find_if(whole_.pools.begin(), whole_.pools.end(),
+                              [&](const lp::PoolData& known) { return known.name == pool.name; });
+    if (same == whole_.pools.end()) same = &whole_.pools.push_back(pool);
+    same->peak_bytes = lp::larger(same->peak_bytes, pool.peak_bytes);
+    same->used_bytes = lp::larger(same->used_bytes, pool.used_bytes);
+    pool_numbers_.push_back(static_cast<std::uint32_t>(same - whole_.pools.begin()));
+  }
+
+  void add_device(lp::DeviceData device) {
+    device.index += first_device_;
+    to_ns({&device.host_ticks, &device.busy_ticks, &device.empty_pair_ticks});
+    device.first_launch_ticks = moment(device.first_launch_ticks);
+    device.last_end_ticks = moment(device.last_end_ticks);
+    const std::string key = "gpu" + std::to_string(device.index) + '_';
+    whole_.environment.push_back({key + "name", device.name});
+    whole_.environment.push_back({key + "memory_bytes", std::to_string(device.memory_bytes)});
+    whole_.environment.push_back(
+        {key + "peak_bytes_per_s", std::to_string(device.peak_bytes_per_s)});
+    whole_.environment.push_back(
+        {key + "peak_fp32_flop_per_s", std::to_string(device.peak_fp32_flop_per_s)});
+    whole_.devices.push_back(device);
+  }
+
+  void add_track(lp::TrackData track) {
+    track.name = name_ + ": " + lp::name_of(track);
+    track.name_index = lp::no_index;
+    track.id += first_track_;
+    if (track.kind != lp::TrackKind::thread) {
+      track.launcher += first_track_;
+      track.device += first_device_;
+    }
+    for (lp::PathData& path : track.paths) move_path(path);
+    lp::for_each_event(track, [&](lp::Event& event) { move_event(event, track); });
+    for (lp::KeptStep& step : track.kept_steps) {
+      step.begin_ticks = moment(step.begin_ticks);
+      to_ns({&step.ticks, &step.deadline_ticks});
+      for (lp::Event& event : step.events) move_event(event, track);
+    }
+    whole_.tracks.push_back(std::move(track));
+  }
+
+  void move_path(lp::PathData& path) const {
+    to_ns({&path.deadline_ticks, &path.team.ticks, &path.team.critical_ticks});
+    if (path.open_since_ticks != lp::not_open)
+      path.open_since_ticks = moment(path.open_since_ticks);
+    if (!path.track.empty()) path.track = name_ + ": " + path.track;
+    path.counter.last_ticks = moment(path.counter.last_ticks);
+    for (lp::PoolRecord& pool : path.pools) pool.pool = pool_numbers_[pool.pool];
+    for (lp::VariantData& variant : path.variants) {
+      lp::Times& times = variant.times;
+      to_ns({&times.total_ticks, &times.self_ticks, &times.min_ticks, &times.max_ticks,
+             &times.first_ticks});
+      times.first_begin_ticks = moment(times.first_begin_ticks);
+      times.squared_ticks *= part_.clock.ns_per_tick() * part_.clock.ns_per_tick();
+    }
+    lp::List<lp::BucketRecord> histogram;
+    for (const lp::BucketRecord& bucket : path.histogram) {
+      const std::size_t moved = lp::Buckets::of(
+          lp::smaller<std::uint64_t>(ns(lp::Buckets::middle_ticks(bucket.bucket)), INT64_MAX));
+      lp::add_histogram(histogram, {{static_cast<std::uint32_t>(moved), bucket.calls}});
+    }
+    path.histogram = std::move(histogram);
+  }
+
+  void move_event(lp::Event& event, const lp::TrackData& track) const {
+    if (lp::is_call(track, event))
+      event.payload = moment(event.end_ticks()) - moment(event.begin_ticks);
+    event.begin_ticks = moment(event.begin_ticks);
+    if (event.origin.track == 0) return;
+    event.origin.track += first_track_;
+    event.origin.ticks = moment(event.origin.ticks);
+  }
+
+  lp::ProfileData& whole_;
+  const lp::ProfileData& part_;
+  const std::string& name_;
+  const std::uint64_t first_ticks_;
+  const std::uint64_t start_ns_;
+  std::uint32_t first_track_ = 0;
+  std::uint32_t first_device_ = 0;
+  std::vector<std::uint32_t> pool_numbers_;
+};
+
+// For each outermost step; or in all, if it has none.
+struct Pace {
+  std::uint64_t steps = 0;
+  std::uint64_t total_ns = 0;
+  std::uint64_t waiting_ns = 0;
+  std::map<std::string, std::uint64_t> self_ns;  // by path, without the waits
+
+  std::uint64_t working_ns() const { return total_ns - lp::smaller(total_ns, waiting_ns); }
+};
+
+Pace pace_of(const Profile& profile, const std::string& waits) {
+  const lp::BasicCase<> run(data_of(profile));
+  Pace pace;
+  pace.steps = run.tree[lp::top_group].steps;
+  const std::uint64_t steps = lp::larger<std::uint64_t>(pace.steps, 1);
+  std::vector<bool> is_wait(run.tree.size());
+  for (std::uint32_t id = 1; id < run.tree.size(); ++id) {
+    const lp::Group& group = run.tree[id];
+    const layerprof::Row& row = run.lines[id].row;
+    is_wait[id] = is_wait[group.parent] || lp::mentions(row.name, waits.c_str());
+    if ((pace.steps != 0 && group.steps == 0) || group.is_apart) continue;
+    pace.total_ns += row.self_ns;
+    (is_wait[id] ? pace.waiting_ns : pace.self_ns[row.path]) += row.self_ns;
+  }
+  pace.total_ns /= steps;
+  pace.waiting_ns /= steps;
+  for (auto& [path, ns] : pace.self_ns) ns /= steps;
+  return pace;
+}
+
+// Against the median of the others.
+std::string straggler_sentence(const std::vector<Process>& processes,
+                               const std::vector<Pace>& paces) {
+  std::vector<std::size_t> order(paces.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+    return paces[a].working_ns() < paces[b].working_ns();
+  });
+  const Pace& slowest = paces[order.back()];
+  const Pace& typical = paces[order[(order.size() - 2) / 2]];
+  const std::uint64_t excess_ns = slowest.working_ns() - typical.working_ns();
+  if (excess_ns == 0 || excess_ns < typical.working_ns() / 20)
+    return "No process works 5 % longer than the others.";
+
+  std::string worst_path;
+  std::uint64_t worst_ns = 0;
+  for (const auto& [path, ns] : slowest.self_ns) {
+    const auto usual = typical.self_ns.find(path);
+    const std::uint64_t more_ns =
+        ns - lp::smaller(ns, usual == typical.self_ns.end() ? 0 : usual->second);
+    if (more_ns > worst_ns) std::tie(worst_path, worst_ns) = std::tie(path, more_ns);
+  }
+  return "The straggler is " + lp::printable(processes[order.back()].name) + ": it works " +
+         lp::duration_text(excess_ns) + " longer than the others" +
+         (slowest.steps == 0 ? "" : " in each step") + ", " + lp::duration_text(worst_ns) +
+         " of that in " + lp::short_path(worst_path) + '.';
+}
+
+}  // namespace
+
+Process process_of(Profile profile, const std::string& path) {
+  std::string name = path;
+  for (const lp::Fact& fact : data_of(profile).environment) {
+    if (fact.key == "rank") name = "rank " + fact.value;
+  }
+  return {name, std::move(profile)};
+}
+
+Profile merged(const std::vector<Process>& processes) {
+  std::uint64_t first_unix_ns = 0;
+  for (const Process& process : processes) {
+    const std::uint64_t start_ns = start_unix_ns(data_of(process.profile));
+    if (start_ns != 0 && (first_unix_ns == 0 || start_ns < first_unix_ns)) first_unix_ns = start_ns;
+  }
+
+  Profile profile;
+  lp::ProfileData& whole = data_of(profile);
+  const lp::ProfileData& first = data_of(processes.at(0).profile);
+  whole.program = first.program;
+  whole.peaks = first.peaks;
+  whole.schedule = first.schedule;
+  whole.clock.name = "the wall clock";
+  for (const lp::Fact& fact : first.environment) {
+    for (const char* key :
+         {"system", "release", "architecture", "cpu", "cpus", "cuda_driver", "cuda_runtime"}) {
+      if (fact.key == key) whole.environment.push_back(fact);
+    }
+  }
+  for (const Process& process : processes) Joiner(whole, process, first_unix_ns).join();
+  lp::stable_sort(whole.tracks,
+                  [](const lp::TrackData& a, const lp::TrackData& b) { return a.kind < b.kind; });
+  return profile;
+}
+
+std::string straggler_report(const std::vector<Process>& processes, const std::string& waits,
+                             bool is_markdown) {
+  if (processes.size() < 2) return {};
+  std::vector<Pace> paces;
+  std::vector<Cells> rows{{"Process", "Steps", "Time", "Working", "Waiting"}};
+  for (const Process& process : processes) {
+    const Pace& pace = paces.emplace_back(pace_of(process.profile, waits));
+    rows.push_back({lp::printable(process.name), pace.steps == 0 ? "" : std::to_string(pace.steps),
+                    lp::duration_text(pace.total_ns), lp::duration_text(pace.working_ns()),
+                    pace.waiting_ns == 0 ? "" : lp::duration_text(pace.waiting_ns)});
+  }
+  const std::string sentence = straggler_sentence(processes, paces);
+  return columns_text(rows, "lrrrr", is_markdown) + '\n' +
+         (is_markdown ? lp::markdown_text(sentence) : sentence) + '\n';
+}
+
+}  // namespace cli

@@ -1,0 +1,23 @@
+// Finds a trace in a stream of text, and cuts it into pieces that are small enough to parse.
+//
+// It knows only quotes and brackets, which makes it several times quicker than a parser, and lets
+// it pass over what stands around the trace and keep what a truncated one has.
+#pragma once
+
+#include "input.hpp"
+
+namespace cli {
+
+constexpr int max_json_depth = 64;
+
+struct TraceVisitor {
+  std::function<void(const std::string& json)> on_event;  // if empty, events are passed over
+  std::function<void(const std::string& key, const std::string& json)> on_member;
+};
+
+enum class Found { nothing, no_trace, part_of_a_trace, whole_trace };
+
+// Throws Failure if it is nested too deeply.
+Found split_trace(const Source& source, const TraceVisitor& visitor);
+
+}  // namespace cli
