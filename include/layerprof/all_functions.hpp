@@ -24,8 +24,10 @@ class FunctionStack {
   LAYERPROF_INLINE void enter(const Call& call) noexcept {
     const Function* function = FunctionNames<>::find(call.function);
     if (function == nullptr || function->name == nullptr) return;
-    while (depth_ != 0 && LAYERPROF_UNLIKELY(has_returned(frames_[depth_ - 1].call, call))) pop();
-    if constexpr (!HasInlined) pop_to_caller_of(call);
+    while (depth_ != 0 && LAYERPROF_UNLIKELY(has_returned(frames_[depth_ - 1].call, call)) &&
+           try_pop()) {
+    }
+    pop_to_caller_of(call);
 
     if (LAYERPROF_UNLIKELY(depth_ == max_depth)) {
       ++calls_past_limit_;
@@ -64,12 +66,11 @@ class FunctionStack {
   };
 
   LAYERPROF_INLINE static bool has_returned(const Call& open, const Call& next) noexcept {
-    if constexpr (HasInlined) {
-      return open.stack_position < next.stack_position &&
-             open.return_address != next.return_address;
-    } else {
-      return open.stack_position <= next.stack_position;
-    }
+    return open.stack_position <= next.stack_position && !is_inlined_in(open, next);
+  }
+
+  LAYERPROF_INLINE static bool is_inlined_in(const Call& outer, const Call& inner) noexcept {
+    return HasInlined && outer.return_address == inner.return_address;
   }
 
   // g++ may jump to the exit hook once the frame is gone, so there the position says nothing.
@@ -80,10 +81,12 @@ class FunctionStack {
 
   // A function that has returned can lie above one with a larger frame, but is not its caller.
   LAYERPROF_INLINE void pop_to_caller_of(const Call& call) noexcept {
+    if (depth_ != 0 && is_inlined_in(frames_[depth_ - 1].call, call)) return;
     for (std::size_t depth = depth_; depth != 0; --depth) {
       const Frame& frame = frames_[depth - 1];
       if (call.return_address - frame.call.function > frame.function_bytes) continue;
-      while (depth_ != depth) pop();
+      while (depth_ != depth && !is_inlined_in(frame.call, frames_[depth_ - 1].call) && try_pop()) {
+      }
       return;
     }
   }
@@ -98,6 +101,15 @@ class FunctionStack {
     std::size_t depth = depth_;
     while (depth != 0 && !is_exit_of(frames_[depth - 1].call, call)) --depth;
     while (depth != 0 && depth_ >= depth) pop();
+  }
+
+  // For one that is gone. A scope may have begun under it since, and then it stays until that ends.
+  LAYERPROF_NOINLINE bool try_pop() noexcept {
+    const Node* node = frames_[depth_ - 1].node;
+    const bool is_open = node != nullptr && node->begin_ticks.load_own() != not_open;
+    if (is_open && &this_thread_recorder->current() != node) return false;
+    pop();
+    return true;
   }
 
   LAYERPROF_INLINE void pop() noexcept {

@@ -45,15 +45,15 @@ PROFILE_TEST("the cache is the roof when the whole step fits in it") {
     PROFILE_STEP("infer");
     for (const char* name : {"a", "b"}) call(name, 200 * us, Cost{0, 1000, 1'000'000});
   }
-  CHECK_SAYS(roofline_of(with_peaks(2'000'000)), "a 0.00 cache 10.0");
-  CHECK_SAYS(roofline_of(with_peaks(1'500'000)), "a 0.00 memory 50.0");
+  CHECK_SAYS(roofline_of(with_peaks(2'000'000)), "a 0.0010 cache 10.0");
+  CHECK_SAYS(roofline_of(with_peaks(1'500'000)), "a 0.0010 memory 50.0");
 }
 
 PROFILE_TEST("data in a cache, or a narrow type, is not shown as impossible") {
   call("cached", 10 * us, Cost{0, 1000, 1'000'000});
   call("int8", 100 * us, Cost{50'000'000, 0, 1000});
   const std::string text = roofline_of(with_peaks());
-  CHECK_SAYS(text, "cached 0.00 cache 100.0 0 ns int8 100 k compute 100.0 0 ns");
+  CHECK_SAYS(text, "cached 0.0010 cache 100.0 0 ns int8 100 k compute 100.0 0 ns");
   CHECK_SAYS(text, "Some rows at 100 % beat the roof");
 }
 

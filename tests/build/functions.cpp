@@ -46,7 +46,20 @@ OWN_FRAME void jumps() {
   if (sink >= 0) std::longjmp(landing, 1);
 }
 OWN_FRAME void lands() {
-  if (setjmp(landing) == 0) jumps();
+  for (volatile int i = 0; i < 3; i = i + 1) {
+    if (setjmp(landing) == 0) jumps();
+    has_a_large_frame();
+  }
+}
+
+OWN_FRAME void recovers() {
+  try {
+    thrower();
+  } catch (int) {
+    sink = 5;
+  }
+  PROFILE_SCOPE("recovery");
+  leaf();
 }
 
 OWN_FRAME void recurse(int depth) {
@@ -71,6 +84,7 @@ void run_functions() {
   catches(sink < 0);
   catches(sink >= 0);
   lands();
+  recovers();
   recurse(sink < 0 ? 0 : 600);
   leaf();
   std::thread(is_static).join();

@@ -33,7 +33,9 @@ run_functions/catches/has_a_large_frame 6
 run_functions/catches/guarded 3
 run_functions/catches/guarded/passes_it_on 3
 run_functions/lands 1
-run_functions/lands/jumps 1
+run_functions/lands/jumps 3
+run_functions/lands/has_a_large_frame 3
+run_functions/recovers 1
 run_functions/recurse 1
 run_functions/recurse/recurse 1
 run_functions/recurse/recurse/recurse 1
@@ -46,7 +48,7 @@ flag=-finstrument-functions
 [[ $compiler != clang* ]] || flag+=-after-inlining
 for optimisation in -O0 -O2; do
   compile $optimisation $flag "$here/functions.cpp" main.o -pthread -o program
-  ./program 2>table.txt | grep -v 'rows hidden' | sed -E 's/\(anonymous namespace\):://g; s/\([a-z]*\)//g' >found.txt
+  ./program 2>table.txt | grep -vE 'rows hidden|recovers\(\)/' | sed -E 's/\(anonymous namespace\):://g; s/\([a-z]*\)//g' >found.txt
   diff expected.txt found.txt || fail "the tree is wrong at $optimisation"
   ! grep -E 'misuse|interrupted' table.txt || fail "the report blames the program at $optimisation"
 done

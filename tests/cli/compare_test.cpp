@@ -19,6 +19,7 @@ void save_runs(const Shell& shell, const std::string& side, const Build& build, 
     const auto ticks = [pace](double usual_us) {
       return static_cast<std::uint64_t>(usual_us * 1000 * pace);
     };
+    call("load", 5000 * ms);  // which makes no layer of a step too small to judge
     for (int step = 0; step < 20; ++step) {
       PROFILE_STEP("infer");
       call("conv", ticks(300 * build.conv) + (build.is_interrupted && step % 4 == 0 ? 4 * ms : 0));
@@ -83,6 +84,11 @@ COMMAND_TEST("counts are exact, from one run a side") {
 
   save_runs(*this, "b", {1, 100, 1001}, 1, 1, 0);
   CHECK_SAYS(compared(*this).out, "Regression in infer, infer/softmax.");
+}
+
+COMMAND_TEST("a trace that lost its statistics says nothing of memory") {
+  save_runs(*this, "a", {}, 1, 1, 0);
+  CHECK(sh("sed '/^],$/,$d' a0 >cut && layerprof compare cut --to a0").status == 0);
 }
 
 COMMAND_TEST("layers that are added or gone are listed, and unrelated programs are an error") {

@@ -36,6 +36,7 @@ COMMAND_TEST("a file is the same however it has been carried") {
   Json shuffled = Json::parse(clean);
   std::shuffle(shuffled["traceEvents"].begin(), shuffled["traceEvents"].end(), std::mt19937(1));
   write_file(folder / "shuffled", shuffled.dump(4));
+  write_file(folder / "unclosed", "[{boot\n{\"mode\":\n" + clean);
   write_file(folder / "marked", "\xEF\xBB\xBF" + clean);
   write_file(folder / "logged",
              "\xFF\x01[0.001] boot {\"cpu\": \"m4\"}\n[{ok}] {\"cut\": \"short\nready> " + clean +
@@ -45,8 +46,8 @@ COMMAND_TEST("a file is the same however it has been carried") {
   output_of("(printf '\\376\\377'; iconv -f UTF-8 -t UTF-16BE crlf) >big_endian");
 
   const std::string step = output_of("layerprof report run.json --step 5");
-  for (const std::string name :
-       {"shuffled", "marked", "logged", "crlf", "run.json.gz", "utf16", "utf16.gz", "big_endian"}) {
+  for (const std::string name : {"shuffled", "unclosed", "marked", "logged", "crlf", "run.json.gz",
+                                 "utf16", "utf16.gz", "big_endian"}) {
     CAPTURE(name);
     CHECK(output_of("layerprof report " + name) == read_file(folder / "run.json.0"));
     CHECK(output_of("layerprof report --step 5 - <" + name) == step);
@@ -97,6 +98,11 @@ COMMAND_TEST("other traces can have begins and ends, wall times, named threads a
       outcome.out ==
       "name,op,total_ns\nmodel_run,,100250\nconv_kernel_time,Conv,40500\n(unattributed),,59750\n");
   CHECK_SAYS(outcome.err, "left out 1 event");
+
+  write_file(
+      folder / "equal",
+      R"([{"ph":"B","ts":0,"name":"outer"},{"ph":"B","ts":0,"name":"inner"},{"ph":"E","ts":5},{"ph":"E","ts":5}])");
+  CHECK(output_of("layerprof report --folded equal") == "outer;inner 5000\n");
 }
 
 COMMAND_TEST("folded stacks, and O6: names stay text") {
@@ -109,6 +115,7 @@ COMMAND_TEST("folded stacks, and O6: names stay text") {
   save_as("run.json");
   CHECK(output_of("layerprof report --folded run.json") ==
         "=1+1 5\n=1+1;a:b 30\n=1+1;</script> 20\n");
+  CHECK(output_of("layerprof report --folded --depth 1 run.json") == "=1+1 55\n");
   CHECK_SAYS(output_of("layerprof report --format csv run.json"), "'=1+1,");
   output_of("layerprof html run.json");
   CHECK_SAYS(read_file(folder / "run.html"), R"("name":"\u003c/script>")");
@@ -153,10 +160,11 @@ COMMAND_TEST("bad arguments are errors, and harm no file") {
   for (const char* arguments :
        {"", "report", "report run.json --view graph", "report run.json --step 4",
         "html run.json -o run.json", "report run.json -o no/such", "report run.json >/dev/full",
-        "compare run.json"}) {
+        "compare run.json", "report run.json --folded --step 4", "merge run.json -o -",
+        "compare run.json --to run.json --threshold nan"}) {
     const Outcome outcome = sh(std::string("layerprof ") + arguments);
     CHECK_MESSAGE(outcome.status == 2, std::string(arguments));
-    CHECK_FALSE(outcome.err.empty());
+    CHECK(lines_of(outcome.err).size() == 1);
   }
   CHECK(read_file(folder / "run.json") == before);
 }

@@ -27,7 +27,7 @@ PROFILE_TEST("R14: of one slow step in a million, only that is saved, and its la
   CHECK(missed[0].layers[0].path == "callback/reverb");
   CHECK(missed[0].layers[0].usual_self_ns == 100 * us);
   CHECK_SAYS(lp::table(profile),
-             "step 1234 took 3.05 ms, of which reverb 3.00 ms (usually 100 us).");
+             "step 1234 took 3.05 ms against 1.00 ms, of which reverb 3.00 ms (usually 100 us).");
   CHECK(finding_of("missed_deadlines").at_stake_ns == 2050 * us);
 
   const Trace trace = parse_trace(saved_text(lp::only_missed_steps(profile)));
@@ -37,6 +37,8 @@ PROFILE_TEST("R14: of one slow step in a million, only that is saved, and its la
   TableOptions options;
   options.step = "slowest";
   CHECK(cells_now("total", options) == "callback,3050000 voice,50000 reverb,3000000");
+  options.step = "1234";
+  CHECK_SAYS(table_now(options), "Only step 1234, which missed its deadline.");
 }
 
 PROFILE_TEST("a step that takes just its deadline has not missed it") {
@@ -62,7 +64,7 @@ PROFILE_TEST("every miss is counted, and the slowest four are kept in fixed memo
 }
 
 PROFILE_TEST("a layer that is called more often than usual is named too") {
-  for (int step = 0; step < 10; ++step) run_callback(100 * us, step == 5 ? 30 : 1);
+  for (int step = 0; step < 10; ++step) run_callback(100 * us, step == 5 ? 30 : step == 7 ? 20 : 1);
   CHECK_SAYS(table_now(), "of which voice 1.50 ms (usually 50.0 us)");
 }
 
@@ -91,7 +93,7 @@ PROFILE_TEST("a span that began earlier and ends inside the step does not cut it
 PROFILE_TEST("with no trace, misses are still counted") {
   set_trace_events(0);
   run_callback(2 * ms);
-  CHECK_SAYS(table_now(), "in 1 of 1 step. At worst, step 0 took 2.05 ms.");
+  CHECK_SAYS(table_now(), "in 1 of 1 step. At worst, step 0 took 2.05 ms against 1.00 ms.");
 }
 
 PROFILE_TEST("an inner step, or a span, has a deadline of its own") {

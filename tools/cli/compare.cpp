@@ -81,13 +81,8 @@ class Judge {
     std::stable_sort(layers_.begin(), layers_.end(), [](const Layer& a, const Layer& b) {
       return a.any().position < b.any().position;
     });
-    for (const Layer& layer : layers_) longest_ns_ = std::max(longest_ns_, all_ns(layer));
     if (std::none_of(layers_.begin(), layers_.end(), std::mem_fn(&Layer::is_in_both)))
       throw Failure("the two sides have no row in common");
-  }
-
-  static double all_ns(const Layer& layer) {
-    return median(layer.ns[layer.runs[1].empty() ? 0 : 1]) * static_cast<double>(layer.any().steps);
   }
 
   void judge_size(Layer& layer) const {
@@ -96,7 +91,7 @@ class Judge {
       return;
     }
     layer.ratio = quantile(layer.ns[1], 0.25) / quantile(layer.ns[0], 0.25);
-    if (100 * all_ns(layer) < options_.min_percent * longest_ns_)
+    if (100 * std::max(layer.runs[0][0]->share, layer.runs[1][0]->share) < options_.min_percent)
       layer.verdict = Verdict::too_small;
   }
 
@@ -128,8 +123,9 @@ class Judge {
       double mean_ns = 1;
       double quick_ns = 1;
       for (const auto& [path, measures] : run) {
-        mean_ns += measures.is_leaf ? measures.mean_ns : 0;
-        quick_ns += measures.is_leaf ? measures.quick_ns : 0;
+        if (!measures.is_leaf || measures.steps < 2) continue;
+        mean_ns += measures.mean_ns;
+        quick_ns += measures.quick_ns;
       }
       ratios.push_back(mean_ns / quick_ns);
     }
@@ -217,7 +213,8 @@ class Judge {
                  ? ""
                  : lp::duration_text(lp::rounded(quantile(layer.ns[side], 0.25)));
     };
-    constexpr const char* words[] = {"", "slower", "faster", "unsure", "", "added", "gone"};
+    constexpr const char* words[] = {"",          "slower", "faster", "unsure",
+                                     "too small", "added",  "gone"};
     Cells cells{lp::short_path(layer.path), time_text(0), time_text(1),
                 layer.is_in_both() ? change_text(layer.ratio) : "",
                 words[static_cast<int>(layer.verdict)]};
@@ -246,7 +243,6 @@ class Judge {
   const std::vector<Run>* sides_[2];
   const CompareOptions& options_;
   std::vector<Layer> layers_;
-  double longest_ns_ = 0;
   bool is_disturbed_ = false;
 };
 

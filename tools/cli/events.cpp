@@ -151,10 +151,9 @@ void EventList::add(const std::string& json) {
   if (phase == 'M' && fields.name == "thread_name") lines[line_of(fields)].name = fields.new_name;
   if (phase == 'M' && fields.name == "process_name" && program.empty()) program = fields.new_name;
 
-  // PyTorch's "Trace" is the profiler's own span. A kept step's events are in the statistics too.
+  // PyTorch's "Trace" is the profiler's own span.
   const char* wanted_phases = fields.variant_id.empty() ? "XBE" : "XCbe";
-  if (phase == '\0' || std::strchr(wanted_phases, phase) == nullptr || fields.category == "Trace" ||
-      !fields.kept.empty())
+  if (phase == '\0' || std::strchr(wanted_phases, phase) == nullptr || fields.category == "Trace")
     return;
 
   const std::optional<std::int64_t> begin_ns = ns_in(fields.begin_us);
@@ -190,9 +189,9 @@ std::uint32_t EventList::line_of(const Fields& fields) {
 std::uint32_t EventList::kind_of(const Fields& fields) {
   key_.clear();
   for (const std::string* part :
-       {&fields.phase, &fields.name, &fields.category, &fields.variant_id, &fields.open, &fields.op,
-        &fields.kernel, &fields.macs, &fields.other_ops, &fields.flops, &fields.bytes,
-        &fields.params, &fields.items, &fields.inputs, &fields.output}) {
+       {&fields.phase, &fields.name, &fields.category, &fields.variant_id, &fields.open,
+        &fields.kept, &fields.op, &fields.kernel, &fields.macs, &fields.other_ops, &fields.flops,
+        &fields.bytes, &fields.params, &fields.items, &fields.inputs, &fields.output}) {
     key_.append(*part).append(1, '\0');
   }
   const auto [place, is_new] =
@@ -202,7 +201,7 @@ std::uint32_t EventList::kind_of(const Fields& fields) {
     kinds.push_back({fields.name, fields.category,
                      id.has_value() ? static_cast<std::uint32_t>(id.value()) : lp::none,
                      fields.phase == "C", !fields.open.empty(), fields.phase == "b",
-                     fields.details()});
+                     !fields.kept.empty(), fields.details()});
   }
   return place->second;
 }
@@ -215,18 +214,21 @@ std::uint64_t EventList::pairing_of(const Fields& fields, const TraceEvent& even
 void EventList::pair_ends() {
   std::stable_sort(ends_.begin(), ends_.end(),
                    [](const End& a, const End& b) { return a.event.begin_ns < b.event.begin_ns; });
-  std::unordered_map<std::uint64_t, std::vector<TraceEvent>> begun;
-  for (const End& end : std::exchange(ends_, {})) {
-    std::vector<TraceEvent>& open = begun[end.pairing];
+  std::unordered_map<std::uint64_t, std::vector<TraceEvent*>> begun;
+  for (End& end : ends_) {
+    std::vector<TraceEvent*>& open = begun[end.pairing];
     if (!end.is_last) {
-      open.push_back(end.event);
+      end.event.payload = -1;
+      open.push_back(&end.event);
     } else if (!open.empty()) {
-      open.back().payload = end.event.begin_ns - open.back().begin_ns;
-      keep(open.back());
+      open.back()->payload = end.event.begin_ns - open.back()->begin_ns;
       open.pop_back();
     }
   }
-  for (const auto& [pairing, open] : begun) unreadable += open.size();
+  // In the order that they began, which tells the outer of two that take as long.
+  for (const End& end : std::exchange(ends_, {})) {
+    if (!end.is_last) end.event.payload < 0 ? static_cast<void>(++unreadable) : keep(end.event);
+  }
 }
 
 void EventList::keep(const TraceEvent& event) {

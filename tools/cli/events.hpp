@@ -17,6 +17,7 @@ struct EventKind {
   bool is_sample = false;
   bool is_open = false;
   bool is_async = false;
+  bool is_kept = false;  // of a missed step, which the statistics have too
   lp::VariantData details;
 };
 

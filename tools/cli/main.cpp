@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <layerprof/layerprof.hpp>
 
+#include <cmath>
 #include <filesystem>
 
 #include "compare.hpp"
@@ -70,7 +71,7 @@ void add_reading_options(CLI::App& command, Arguments& arguments) {
   command
       .add_option("--max-events", arguments.reading.max_events,
                   "Of a profile's events, keep so many of the latest")
-      ->check(CLI::PositiveNumber)
+      ->check(CLI::Range(1, 1'000'000'000))
       ->capture_default_str();
 }
 
@@ -135,12 +136,13 @@ void apply_peaks(Profile& profile, const Arguments& arguments) {
   profile.set_peaks(peaks);
 }
 
+void require_step(const Profile& profile, const std::string& step) {
+  const std::string problem = step.empty() ? "" : lp::one_step(data_of(profile), step).problem;
+  if (!problem.empty()) throw Failure(problem);
+}
+
 std::string table_text(const Profile& profile, layerprof::TableOptions options,
                        bool is_for_terminal) {
-  if (!options.step.empty()) {
-    const std::string problem = lp::one_step(data_of(profile), options.step).problem;
-    if (!problem.empty()) throw Failure(problem);
-  }
   options.color = options.color && is_for_terminal && lp::shows_color(stdout);
   return lp::table_of(data_of(profile), options);
 }
@@ -150,7 +152,8 @@ ExitStatus run_report(Arguments& arguments) {
   arguments.reading.needs_events = table.view == layerprof::View::events || !table.step.empty();
   Profile profile = load(arguments.files[0], arguments.reading);
   apply_peaks(profile, arguments);
-  write(arguments.is_folded ? folded_stacks(rows(profile, table))
+  require_step(profile, table.step);
+  write(arguments.is_folded ? folded_stacks(rows(profile, table), lp::is_nested(table.view))
                             : table_text(profile, table, arguments.output.empty()),
         arguments.output);
   return exit_pass;
@@ -163,6 +166,8 @@ ExitStatus run_compare(Arguments& arguments) {
     for (const std::string& path : paths) runs.push_back(run_of(load(path)));
     return runs;
   };
+  if (std::isnan(arguments.comparing.threshold_percent + arguments.comparing.min_percent))
+    throw Failure("a percentage is not a number");
   arguments.comparing.is_markdown = arguments.compare_format == "markdown";
   const std::vector<Run> base = runs_of(arguments.files);
   const Comparison comparison = compare(base, runs_of(arguments.new_files), arguments.comparing);
@@ -174,12 +179,14 @@ ExitStatus run_merge(Arguments& arguments) {
   const layerprof::TableOptions& table = arguments.shown.table;
   arguments.reading.needs_events =
       !arguments.output.empty() || table.view == layerprof::View::events || !table.step.empty();
+  if (arguments.output == "-") throw Failure("merge prints its table, so -o needs a file");
   std::vector<Process> processes;
   for (const std::string& path : arguments.files)
     processes.push_back(process_of(load(path, arguments.reading), path));
   Profile profile = merged(processes);
   apply_peaks(profile, arguments);
 
+  require_step(profile, table.step);
   std::string text = table_text(profile, table, true);
   if (table.format != layerprof::Format::csv && processes.size() > 1)
     text += '\n' + straggler_report(processes, arguments.waits,
@@ -216,6 +223,9 @@ int run(int argc, char** argv) {
                "layerprof");
   app.set_version_flag("--version", LAYERPROF_VERSION_TEXT);
   app.require_subcommand(1);
+  app.failure_message([](const CLI::App* /*app*/, const CLI::Error& error) {
+    return std::string("layerprof: ") + error.what() + "; see --help\n";
+  });
   Arguments arguments;
   Command chosen = nullptr;
   const auto add_command = [&](const char* name, Command command, const char* help,

@@ -67,6 +67,7 @@ Run run_of(const Profile& profile) {
     if (holds_steps[id] || tree[id].steps != 0) holds_steps[tree[id].parent] = true;
   }
 
+  const bool is_from_events = whole.profile.environment.empty();  // which say nothing of memory
   Run run;
   std::vector<std::uint64_t> repeats(tree.size());  // its steps, or else the calls of its root
   const auto add = [&](std::uint32_t id) {
@@ -80,6 +81,17 @@ Run run_of(const Profile& profile) {
     Measures& measures = run[row.path] =
         measures_of(row, group, repeats[id], whole.profile.clock.ns_per_tick());
     measures.position = run.size();
+    std::uint32_t step = id;
+    while (tree[step].parent != lp::top_group && tree[tree[step].parent].steps != 0)
+      step = tree[step].parent;
+    const std::uint64_t of_ns =
+        group.steps != 0 ? lp::working_ns(whole.lines[step].row) : whole.whole_ns;
+    if (of_ns != 0)
+      measures.share = static_cast<double>(lp::working_ns(row)) / static_cast<double>(of_ns);
+    if (is_from_events) {
+      measures.counts.erase("allocated");
+      measures.counts.erase("peak");
+    }
   };
   lp::traverse(tree, add, [](std::uint32_t /*id*/) {});
   return run;

@@ -12,6 +12,7 @@ struct Measures {
   double quick_ns =
       0;  // as if each call took their first quartile, which a busy machine moves least
   double mean_ns = 0;
+  double share = 1;                      // of its step's time, or else of all
   std::map<std::string, double> counts;  // MACs, bytes and memory
   std::uint64_t steps = 0;
   std::size_t position = 0;  // in its table

@@ -34,6 +34,7 @@ class Splitter {
   int peek() {
     for (; has_text(); rest_.remove_prefix(1)) {
       if (!lp::is_space(rest_[0])) return static_cast<unsigned char>(rest_[0]);
+      last_ = rest_[0];
     }
     return end_of_text;
   }
@@ -41,8 +42,12 @@ class Splitter {
   int take() {
     const int next = peek();
     if (next != end_of_text) rest_.remove_prefix(1);
+    last_ = static_cast<char>(next);
     return next;
   }
+
+  // A boot message can leave a bracket open, so until the trace is found, this may be its start.
+  bool may_start_trace(char next) const { return !is_trace_ && last_ == '\n' && next == '{'; }
 
   bool take_if(char wanted) { return peek() == wanted && take() == wanted; }
 
@@ -75,10 +80,11 @@ class Splitter {
     for (Place place; has_text();) {
       std::size_t size = 0;
       bool has_ended = false;
-      bool is_broken = false;  // no string has a line break, so this is some other text's quote
+      bool is_broken = false;  // it is some other text, as no string has a line break
       while (size != rest_.size() && !has_ended && !is_broken) {
-        is_broken = place.is_in_string && rest_[size] == '\n';
-        has_ended = place.ends_at(rest_[size++]);
+        is_broken = (place.is_in_string && rest_[size] == '\n') ||
+                    (place.depth != 0 && may_start_trace(rest_[size]));
+        if (!is_broken) has_ended = place.ends_at(last_ = rest_[size++]);
       }
       if (json != nullptr) json->append(rest_.data(), size);
       rest_.remove_prefix(size);
@@ -105,8 +111,9 @@ class Splitter {
         continue;
       }
       const bool is_wanted = key == "layerprof" || key == "baseTimeNanoseconds";
-      if (!read_value(is_wanted ? &json_ : nullptr)) return false;
-      is_trace_ |= key == "layerprof" && json_[0] == '{';
+      is_trace_ |= key == "layerprof" && peek() == '{';
+      if (may_start_trace(static_cast<char>(peek())) || !read_value(is_wanted ? &json_ : nullptr))
+        return false;
       if (is_wanted) visitor_.on_member(key, json_);
     }
     return take_if('}');
@@ -132,6 +139,7 @@ class Splitter {
   const TraceVisitor& visitor_;
   std::string_view rest_;  // of the latest piece
   std::string json_;
+  char last_ = ' ';  // that it has passed
   bool is_trace_ = false;
 };
 

@@ -415,7 +415,8 @@ void add_events(Statistics& statistics, const EventList& list) {
       const lp::Event* place = is_on(track, source, line, kind.is_async)
                                    ? places.find(kind.variant_id, kind.is_open)
                                    : nullptr;
-      if (place == nullptr || kind.is_sample == lp::is_call(track, *place)) continue;
+      if (place == nullptr || kind.is_kept || kind.is_sample == lp::is_call(track, *place))
+        continue;
 
       lp::Event event = *place;
       event.begin_ticks = ticks_at(source.begin_ns);

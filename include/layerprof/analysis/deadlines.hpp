@@ -12,7 +12,7 @@ struct MissedStep {
   struct Layer {
     std::string path;
     std::uint64_t self_ns = 0;        // over its calls in this step
-    std::uint64_t usual_self_ns = 0;  // the mean over the other steps
+    std::uint64_t usual_self_ns = 0;  // the mean over the steps that are not kept
   };
 
   std::string path;
@@ -38,13 +38,9 @@ std::string path_name(const TrackData& track, std::uint32_t position) {
   return name;
 }
 
+// By path.
 LAYERPROF_LAZY
-MissedStep explain(const KeptStep& step, const TrackData& track, const ClockData& clock) {
-  MissedStep missed{path_name(track, step.path),
-                    step.number,
-                    clock.to_ns(step.ticks),
-                    clock.to_ns(step.deadline_ticks),
-                    {}};
+List<std::uint64_t> self_ticks_in(const KeptStep& step, const TrackData& track) {
   const List<Nesting> nesting = nesting_of(track, step.events);
   List<std::uint64_t> self_ticks(track.paths.size());
   // A call that was open before the first one kept had ended may have lost calls inside it.
@@ -55,8 +51,29 @@ MissedStep explain(const KeptStep& step, const TrackData& track, const ClockData
     if (step.events[i].begin_ticks >= whole_since_ticks)
       self_ticks[step.events[i].path] += nesting[i].self_ticks;
   }
+  return self_ticks;
+}
 
-  const std::uint64_t other_steps = calls_of(track.paths[step.path]) - 1;
+LAYERPROF_LAZY
+MissedStep explain(const KeptStep& step, const TrackData& track, const ClockData& clock) {
+  MissedStep missed{path_name(track, step.path),
+                    step.number,
+                    clock.to_ns(step.ticks),
+                    clock.to_ns(step.deadline_ticks),
+                    {}};
+
+  const List<std::uint64_t> self_ticks = self_ticks_in(step, track);
+
+  // The kept steps are no part of what is usual.
+  std::uint64_t other_steps = calls_of(track.paths[step.path]);
+  List<std::uint64_t> kept_ticks(track.paths.size());
+  for (const KeptStep& kept : track.kept_steps) {
+    if (kept.path != step.path || other_steps == 0) continue;
+    --other_steps;
+    const List<std::uint64_t> more_ticks = self_ticks_in(kept, track);
+    for (std::size_t i = 0; i < kept_ticks.size(); ++i) kept_ticks[i] += more_ticks[i];
+  }
+
   const auto over_ns = [](const MissedStep::Layer& layer) {
     return layer.self_ns - layer.usual_self_ns;
   };
@@ -68,7 +85,7 @@ MissedStep explain(const KeptStep& step, const TrackData& track, const ClockData
     for (const VariantData& variant : track.paths[i].variants)
       all_ticks += variant.times.self_ticks;
     const std::uint64_t usual_ticks =
-        other_steps == 0 ? 0 : (all_ticks - smaller(all_ticks, self_ticks[i])) / other_steps;
+        other_steps == 0 ? 0 : (all_ticks - smaller(all_ticks, kept_ticks[i])) / other_steps;
     if (self_ticks[i] <= usual_ticks) continue;
     all_over_ns += over_ns(layers.push_back(
         {path_name(track, i), clock.to_ns(self_ticks[i]), clock.to_ns(usual_ticks)}));
@@ -93,11 +110,12 @@ List<MissedStep> missed_steps_of(const ProfileData& profile) {
   return steps;
 }
 
-// "step 17 took 5.00 ms, of which reverb 3.20 ms (usually 100 us)"
+// "step 17 took 5.00 ms against 2.00 ms, of which reverb 3.20 ms (usually 100 us)"
 LAYERPROF_LAZY
 std::string account_of(const MissedStep& step) {
-  std::string text =
-      "step " + integer_text(step.number) + " took " + duration_text(step.duration_ns);
+  std::string text = "step " + integer_text(step.number) + " took " +
+                     duration_text(step.duration_ns) + " against " +
+                     duration_text(step.deadline_ns);
   for (std::size_t i = 0; i < step.layers.size() && i < 3; ++i) {
     const MissedStep::Layer& layer = step.layers[i];
     const std::string name =

@@ -189,12 +189,12 @@ struct OneStep {
   std::string problem;  // or why there is none
 };
 
-// The slowest call of all, if it missed a deadline and the ring has lost it. Otherwise no title.
-LAYERPROF_LAZY
-OneStep slowest_kept_step(const ProfileData& profile, Text name, std::uint64_t slowest_ticks) {
+// One that missed a deadline, and so has outlasted the ring. It has no title if there is none.
+template <class IsWanted>
+OneStep kept_step(const ProfileData& profile, Text name, IsWanted is_wanted) {
   for (const TrackData& track : profile.tracks) {
     for (const KeptStep& step : track.kept_steps) {
-      if (step.ticks != slowest_ticks || !step.is_whole || step.events.empty() ||
+      if (!is_wanted(step) || !step.is_whole || step.events.empty() ||
           !is_wanted_step(track, track.paths[step.path], name))
         continue;
       ProfileData kept;
@@ -221,10 +221,15 @@ OneStep one_step(const ProfileData& profile, const std::string& choice) {
                                            : 0;
   for (const HeldStep& step : steps)
     holds_slowest |= step.call().ticks() + rounding_ticks >= all.max_ticks;
-  if (is_word(which, "slowest") && !holds_slowest) {
-    OneStep kept = slowest_kept_step(profile, name, all.max_ticks);
-    if (!kept.title.empty()) return kept;
-  }
+  const bool wants_lost_slowest = is_word(which, "slowest") && !holds_slowest;
+  const Count wanted_number = whole_number(which);
+  OneStep kept = kept_step(profile, name, [&](const KeptStep& step) {
+    return wants_lost_slowest
+               ? step.ticks == all.max_ticks
+               : wanted_number == step.number && step.number + steps.size() < all.calls;
+  });
+  if (!kept.title.empty()) return kept;
+
   const auto recorded = larger<std::uint64_t>(all.calls, steps.size());
   const std::string missing = "there is no step " + in_quotes(choice) + ": ";
   if (recorded == 0) return {{}, {}, missing + "no such step was recorded"};

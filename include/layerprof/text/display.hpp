@@ -118,6 +118,8 @@ std::string decimal_text(double value) {
 // 0.25, 11.5, 1.61 M
 LAYERPROF_LAZY
 std::string rate_text(double rate) {
+  if (rate > 0 && rate < 0.0095)
+    return formatted<std::uint64_t>(write_fixed<4>, rounded(rate * 1e4));
   if (rate < 0.995) return formatted<std::uint64_t>(write_fixed<2>, rounded(rate * 100));
   return rate < 1e5 ? decimal_text(rate) : quantity_text(rounded(rate));
 }

@@ -134,11 +134,11 @@ void find_small_scopes(AnyCase& run) {
       });
 }
 
-// "missed its deadline of 2.00 ms in 3 of 1,000 steps; step 17 took ..."
+// "missed its deadline in 3 of 1,000 steps. At worst, step 17 took ..."
 LAYERPROF_LAZY
 std::string misses_text(const Row& row, const List<MissedStep>& kept) {
-  std::string text = "missed its deadline of " + duration_text(row.deadline_ns) + " in " +
-                     grouped_text(row.missed_deadlines) + " of " + counted(row.calls, "step");
+  std::string text = "missed its deadline in " + grouped_text(row.missed_deadlines) + " of " +
+                     counted(row.calls, "step");
   for (const MissedStep& step : kept) {
     if (step.path == row.path) return text + ". At worst, " + account_of(step);
   }
