@@ -37,7 +37,7 @@ struct Reverb {
 
 void fill(Block& block, int number, Reverb& reverb) {
   PROFILE_STEP("callback");
-  PROFILE_DEADLINE(layerprof::Duration::ticks(block.size(), frames_per_second));
+  PROFILE_SET_DEADLINE(layerprof::Duration::ticks(block.size(), frames_per_second));
   {
     PROFILE_SCOPE("oscillator");
     float phase = static_cast<float>(number % 375) * 128;
@@ -51,8 +51,9 @@ void fill(Block& block, int number, Reverb& reverb) {
 }  // namespace
 
 int main() {
-  PROFILE_SESSION();  // with LAYERPROF_OUT=run.json LAYERPROF_ONLY_MISSED=1, it saves just those
-                      // steps
+  // With LAYERPROF_OUT=run.json LAYERPROF_ONLY_MISSED_STEPS=1, it saves just the late steps.
+  PROFILE_SESSION();
+  // steps
   Block block{};
   Reverb reverb;
   for (int number = 0; number < 59'000; ++number) fill(block, number, reverb);

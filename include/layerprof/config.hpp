@@ -4,8 +4,8 @@
 
 #include "layerprof/source_digest.hpp"
 
-#define LAYERPROF_VERSION_MAJOR 0
-#define LAYERPROF_VERSION_MINOR 1
+#define LAYERPROF_VERSION_MAJOR 1
+#define LAYERPROF_VERSION_MINOR 0
 #define LAYERPROF_VERSION_PATCH 0
 
 // 0 removes every macro and its arguments from the program.

@@ -78,7 +78,7 @@
 // The macro forms of the functions, which skip their arguments when profiling is off.
 #define LAYERPROF_WRAP(name, ...) ::layerprof::wrap(name, __VA_ARGS__)
 #define LAYERPROF_LABEL(...) ::layerprof::Label(__VA_ARGS__)
-#define LAYERPROF_THREAD_NAME(...) ::layerprof::set_thread_name(__VA_ARGS__)
+#define LAYERPROF_SET_THREAD_NAME(...) ::layerprof::set_thread_name(__VA_ARGS__)
 #define LAYERPROF_SET_RECORDING(...) ::layerprof::set_recording(__VA_ARGS__)
 #define LAYERPROF_RESET() ::layerprof::reset()
 #define LAYERPROF_PREPARE_THREAD() ::layerprof::prepare_thread()
@@ -106,7 +106,7 @@
 #define LAYERPROF_WRAP(name, ...) ::layerprof::wrap( \
   true ? ::layerprof::detail::Blank{} : ::layerprof::detail::kept_name<false>(name), __VA_ARGS__)
 #define LAYERPROF_LABEL(...) (LAYERPROF_DISCARD(__VA_ARGS__), ::layerprof::Label())
-#define LAYERPROF_THREAD_NAME(...) LAYERPROF_DISCARD(__VA_ARGS__)
+#define LAYERPROF_SET_THREAD_NAME(...) LAYERPROF_DISCARD(__VA_ARGS__)
 #define LAYERPROF_SET_RECORDING(...) LAYERPROF_DISCARD(__VA_ARGS__)
 #define LAYERPROF_RESET() static_cast<void>(0)
 #define LAYERPROF_PREPARE_THREAD() static_cast<void>(0)
@@ -135,9 +135,9 @@
 
 #if !LAYERPROF_BARE_METAL
 // How long the innermost step may take: a Duration, or any of std::chrono's.
-#define LAYERPROF_DEADLINE(...) LAYERPROF_IF_ENABLED(::layerprof::set_deadline(__VA_ARGS__))
+#define LAYERPROF_SET_DEADLINE(...) LAYERPROF_IF_ENABLED(::layerprof::set_deadline(__VA_ARGS__))
 #else
-#define LAYERPROF_DEADLINE(...) static_assert(false, "Bare metal has no deadline recorder. Its table gives each step's longest call.")
+#define LAYERPROF_SET_DEADLINE(...) static_assert(false, "Bare metal has no deadline recorder. Its table gives each step's longest call.")
 #define LAYERPROF_SET_BUFFER_HOOK(...) LAYERPROF_IF_ENABLED(::layerprof::set_buffer_hook(__VA_ARGS__))
 #define LAYERPROF_CLOCK_TICK() LAYERPROF_IF_ENABLED(::layerprof::clock_tick())
 #if LAYERPROF_ENABLED

@@ -53,23 +53,23 @@ typedef struct layerprof_cost {
 } layerprof_cost;
 
 enum {
-  layerprof_cost_none,
-  layerprof_cost_raw,
-  layerprof_cost_gemm,
-  layerprof_cost_conv2d,
-  layerprof_cost_attention
+  layerprof_detail_cost_none,
+  layerprof_detail_cost_raw,
+  layerprof_detail_cost_gemm,
+  layerprof_detail_cost_conv2d,
+  layerprof_detail_cost_attention
 };
 
 /* A negative count is unknown. */
 static inline layerprof_cost layerprof_raw_cost(int64_t macs, int64_t other_ops, int64_t bytes,
                                                 int64_t params) {
-  const layerprof_cost cost = {layerprof_cost_raw, {macs, other_ops, bytes, params}};
+  const layerprof_cost cost = {layerprof_detail_cost_raw, {macs, other_ops, bytes, params}};
   return cost;
 }
 
 /* An m by k matrix times a k by n one. This and the next two are of float32. */
 static inline layerprof_cost layerprof_gemm(int64_t m, int64_t n, int64_t k) {
-  const layerprof_cost cost = {layerprof_cost_gemm, {m, n, k}};
+  const layerprof_cost cost = {layerprof_detail_cost_gemm, {m, n, k}};
   return cost;
 }
 
@@ -78,14 +78,14 @@ static inline layerprof_cost layerprof_conv2d(int64_t in_channels, int64_t out_c
                                               int64_t kernel_size, int64_t stride, int64_t padding,
                                               int64_t groups, int64_t height, int64_t width) {
   const layerprof_cost cost = {
-      layerprof_cost_conv2d,
+      layerprof_detail_cost_conv2d,
       {in_channels, out_channels, kernel_size, stride, padding, groups, height, width}};
   return cost;
 }
 
 static inline layerprof_cost layerprof_attention(int64_t heads, int64_t key_heads, int64_t queries,
                                                  int64_t keys, int64_t head_width) {
-  const layerprof_cost cost = {layerprof_cost_attention,
+  const layerprof_cost cost = {layerprof_detail_cost_attention,
                                {heads, key_heads, queries, keys, head_width}};
   return cost;
 }
@@ -95,40 +95,45 @@ typedef struct layerprof_context {
   uint64_t opaque[8];
 } layerprof_context;
 
-typedef struct layerprof_adoption {
+typedef struct layerprof_detail_adoption {
   uint64_t opaque[8];
-} layerprof_adoption;
+} layerprof_detail_adoption;
 
-enum { layerprof_kind_span, layerprof_kind_step, layerprof_kind_async, layerprof_kind_async_step };
+enum {
+  layerprof_detail_kind_span,
+  layerprof_detail_kind_step,
+  layerprof_detail_kind_async,
+  layerprof_detail_kind_async_step
+};
 
 #define LAYERPROF_NO_INDEX INT64_MIN
 
 /* What the macros call. `cost` and `file` may be null. */
-layerprof_span layerprof_begin(int kind, const char* name, int64_t index,
-                               const layerprof_cost* cost, const char* file, int line);
-layerprof_span layerprof_next(layerprof_span last, const char* name, int64_t index,
-                              const layerprof_cost* cost, const char* file, int line);
-void layerprof_end(layerprof_span span);
-void layerprof_describe(const char* op, const char* kernel);
-void layerprof_items(int64_t count);
-void layerprof_counter(const char* name, double value);
-void layerprof_record_duration_ns(const char* name, double ns);
-void layerprof_record_allocation(const char* pool, const void* address, size_t size_bytes);
-void layerprof_record_free(const char* pool, const void* address);
+layerprof_span layerprof_detail_begin(int kind, const char* name, int64_t index,
+                                      const layerprof_cost* cost, const char* file, int line);
+layerprof_span layerprof_detail_next(layerprof_span last, const char* name, int64_t index,
+                                     const layerprof_cost* cost, const char* file, int line);
+void layerprof_detail_end(layerprof_span span);
+void layerprof_detail_describe(const char* op, const char* kernel);
+void layerprof_detail_items(int64_t count);
+void layerprof_detail_counter(const char* name, double value);
+void layerprof_detail_record_duration_ns(const char* name, double ns);
+void layerprof_detail_record_allocation(const char* pool, const void* address, size_t size_bytes);
+void layerprof_detail_record_free(const char* pool, const void* address);
 
-layerprof_context layerprof_current_context(void);
-layerprof_context layerprof_span_context(layerprof_span span);
-layerprof_adoption layerprof_begin_adoption(layerprof_context context);
-void layerprof_end_adoption(layerprof_adoption* adoption);
-void layerprof_set_thread_name(const char* name);
-void layerprof_prepare_thread(void);
+layerprof_context layerprof_detail_current_context(void);
+layerprof_context layerprof_detail_span_context(layerprof_span span);
+layerprof_detail_adoption layerprof_detail_begin_adoption(layerprof_context context);
+void layerprof_detail_end_adoption(layerprof_detail_adoption* adoption);
+void layerprof_detail_set_thread_name(const char* name);
+void layerprof_detail_prepare_thread(void);
 
-void layerprof_begin_session(void);
-void layerprof_end_session(void);
-void layerprof_set_recording(int on);
-void layerprof_reset(void);
-void layerprof_clock_tick(void); /* only on bare metal */
-void layerprof_flush_trace(void);
+void layerprof_detail_begin_session(void);
+void layerprof_detail_end_session(void);
+void layerprof_detail_set_recording(int on);
+void layerprof_detail_reset(void);
+void layerprof_detail_clock_tick(void); /* only on bare metal */
+void layerprof_detail_flush_trace(void);
 
 #ifdef __cplusplus
 }
@@ -176,64 +181,64 @@ void layerprof_flush_trace(void);
 #endif
 
 /* Expressions: (name) or (name, cost), and with an index (name, index) or (name, index, cost). */
-#define LAYERPROF_C_BEGIN(kind, arguments) LAYERPROF_C_GET(layerprof_begin(layerprof_kind_##kind, arguments))
+#define LAYERPROF_C_BEGIN(kind, arguments) LAYERPROF_C_GET(layerprof_detail_begin(layerprof_detail_kind_##kind, arguments))
 #define LAYERPROF_BEGIN_SPAN(...) LAYERPROF_C_BEGIN(span, LAYERPROF_C_PLAIN(__VA_ARGS__))
 #define LAYERPROF_BEGIN_SPAN_INDEXED(...) LAYERPROF_C_BEGIN(span, LAYERPROF_C_INDEXED(__VA_ARGS__))
 #define LAYERPROF_BEGIN_STEP(...) LAYERPROF_C_BEGIN(step, LAYERPROF_C_PLAIN(__VA_ARGS__))
 #define LAYERPROF_BEGIN_ASYNC(...) LAYERPROF_C_BEGIN(async, LAYERPROF_C_PLAIN(__VA_ARGS__))
 #define LAYERPROF_BEGIN_ASYNC_STEP(...) LAYERPROF_C_BEGIN(async_step, LAYERPROF_C_PLAIN(__VA_ARGS__))
-#define LAYERPROF_END_SPAN(span) LAYERPROF_C_DO(layerprof_end(span))
+#define LAYERPROF_END_SPAN(span) LAYERPROF_C_DO(layerprof_detail_end(span))
 
 /* `id` is a SEQUENCE, or any layerprof_span variable that starts as 0. */
-#define LAYERPROF_NEXT(id, ...) LAYERPROF_C_DO((id) = layerprof_next(id, LAYERPROF_C_PLAIN(__VA_ARGS__)))
-#define LAYERPROF_NEXT_INDEXED(id, ...) LAYERPROF_C_DO((id) = layerprof_next(id, LAYERPROF_C_INDEXED(__VA_ARGS__)))
-#define LAYERPROF_END_SEQUENCE(id) LAYERPROF_C_DO(layerprof_end(id), (id) = 0)
+#define LAYERPROF_NEXT(id, ...) LAYERPROF_C_DO((id) = layerprof_detail_next(id, LAYERPROF_C_PLAIN(__VA_ARGS__)))
+#define LAYERPROF_NEXT_INDEXED(id, ...) LAYERPROF_C_DO((id) = layerprof_detail_next(id, LAYERPROF_C_INDEXED(__VA_ARGS__)))
+#define LAYERPROF_END_SEQUENCE(id) LAYERPROF_C_DO(layerprof_detail_end(id), (id) = 0)
 
 /* Of the innermost scope or span. Either name may be null. */
-#define LAYERPROF_DESCRIBE(op, kernel) LAYERPROF_C_DO(layerprof_describe(op, kernel))
-#define LAYERPROF_ITEMS(count) LAYERPROF_C_DO(layerprof_items(count))
+#define LAYERPROF_DESCRIBE(op, kernel) LAYERPROF_C_DO(layerprof_detail_describe(op, kernel))
+#define LAYERPROF_ITEMS(count) LAYERPROF_C_DO(layerprof_detail_items(count))
 
-#define LAYERPROF_COUNTER(name, value) LAYERPROF_C_DO(layerprof_counter(name, value))
-#define LAYERPROF_RECORD_DURATION_NS(name, ns) LAYERPROF_C_DO(layerprof_record_duration_ns(name, ns))
+#define LAYERPROF_COUNTER(name, value) LAYERPROF_C_DO(layerprof_detail_counter(name, value))
+#define LAYERPROF_RECORD_DURATION_NS(name, ns) LAYERPROF_C_DO(layerprof_detail_record_duration_ns(name, ns))
 #define LAYERPROF_RECORD_ALLOCATION(pool, address, size_bytes) \
-  LAYERPROF_C_DO(layerprof_record_allocation(pool, address, size_bytes))
-#define LAYERPROF_RECORD_FREE(pool, address) LAYERPROF_C_DO(layerprof_record_free(pool, address))
+  LAYERPROF_C_DO(layerprof_detail_record_allocation(pool, address, size_bytes))
+#define LAYERPROF_RECORD_FREE(pool, address) LAYERPROF_C_DO(layerprof_detail_record_free(pool, address))
 
 /* These declare `id`. */
-#define LAYERPROF_CONTEXT(id) LAYERPROF_C_KEEP_AS(layerprof_context, id, , layerprof_current_context())
-#define LAYERPROF_SPAN_CONTEXT(id, span) LAYERPROF_C_KEEP_AS(layerprof_context, id, , layerprof_span_context(span))
-#define LAYERPROF_BEGIN_ADOPT(id, context) LAYERPROF_C_KEEP_AS(layerprof_adoption, id, , layerprof_begin_adoption(context))
-#define LAYERPROF_END_ADOPT(id) LAYERPROF_C_DO(layerprof_end_adoption(&(id)))
+#define LAYERPROF_CONTEXT(id) LAYERPROF_C_KEEP_AS(layerprof_context, id, , layerprof_detail_current_context())
+#define LAYERPROF_SPAN_CONTEXT(id, span) LAYERPROF_C_KEEP_AS(layerprof_context, id, , layerprof_detail_span_context(span))
+#define LAYERPROF_BEGIN_ADOPT(id, context) LAYERPROF_C_KEEP_AS(layerprof_detail_adoption, id, , layerprof_detail_begin_adoption(context))
+#define LAYERPROF_END_ADOPT(id) LAYERPROF_C_DO(layerprof_detail_end_adoption(&(id)))
 
 /* Applies the LAYERPROF_* environment variables, and reports at END_SESSION or at exit. */
-#define LAYERPROF_SESSION() LAYERPROF_C_DO(layerprof_begin_session())
-#define LAYERPROF_END_SESSION() LAYERPROF_C_DO(layerprof_end_session())
-#define LAYERPROF_THREAD_NAME(name) LAYERPROF_C_DO(layerprof_set_thread_name(name))
-#define LAYERPROF_PREPARE_THREAD() LAYERPROF_C_DO(layerprof_prepare_thread())
-#define LAYERPROF_SET_RECORDING(on) LAYERPROF_C_DO(layerprof_set_recording(on))
+#define LAYERPROF_SESSION() LAYERPROF_C_DO(layerprof_detail_begin_session())
+#define LAYERPROF_END_SESSION() LAYERPROF_C_DO(layerprof_detail_end_session())
+#define LAYERPROF_SET_THREAD_NAME(name) LAYERPROF_C_DO(layerprof_detail_set_thread_name(name))
+#define LAYERPROF_PREPARE_THREAD() LAYERPROF_C_DO(layerprof_detail_prepare_thread())
+#define LAYERPROF_SET_RECORDING(on) LAYERPROF_C_DO(layerprof_detail_set_recording(on))
 #if defined(LAYERPROF_BARE_METAL) && LAYERPROF_BARE_METAL
-#define LAYERPROF_CLOCK_TICK() LAYERPROF_C_DO(layerprof_clock_tick())
+#define LAYERPROF_CLOCK_TICK() LAYERPROF_C_DO(layerprof_detail_clock_tick())
 #endif
-#define LAYERPROF_RESET() LAYERPROF_C_DO(layerprof_reset())
-#define LAYERPROF_FLUSH_TRACE() LAYERPROF_C_DO(layerprof_flush_trace())
+#define LAYERPROF_RESET() LAYERPROF_C_DO(layerprof_detail_reset())
+#define LAYERPROF_FLUSH_TRACE() LAYERPROF_C_DO(layerprof_detail_flush_trace())
 
 /* These last for the rest of the block, which takes a compiler with the cleanup attribute. */
 #if defined(__GNUC__) || defined(__clang__)
 
 #if LAYERPROF_ENABLED
-static inline void layerprof_end_variable(const layerprof_span* span) { layerprof_end(*span); }
+static inline void layerprof_detail_end_variable(const layerprof_span* span) { layerprof_detail_end(*span); }
 #endif
 
 #define LAYERPROF_UNTIL_BLOCK_ENDS(type, id, end, ...) \
   LAYERPROF_C_KEEP_AS(type, id, __attribute__((cleanup(end), unused)), __VA_ARGS__)
-#define LAYERPROF_C_SCOPED(id, ...) LAYERPROF_UNTIL_BLOCK_ENDS(layerprof_span, id, layerprof_end_variable, __VA_ARGS__)
+#define LAYERPROF_C_SCOPED(id, ...) LAYERPROF_UNTIL_BLOCK_ENDS(layerprof_span, id, layerprof_detail_end_variable, __VA_ARGS__)
 #define LAYERPROF_SCOPE(...) LAYERPROF_C_SCOPED(LAYERPROF_UNIQUE, LAYERPROF_BEGIN_SPAN(__VA_ARGS__))
 #define LAYERPROF_SCOPE_INDEXED(...) LAYERPROF_C_SCOPED(LAYERPROF_UNIQUE, LAYERPROF_BEGIN_SPAN_INDEXED(__VA_ARGS__))
 #define LAYERPROF_FUNCTION() LAYERPROF_SCOPE(__func__)
 #define LAYERPROF_STEP(...) LAYERPROF_C_SCOPED(LAYERPROF_UNIQUE, LAYERPROF_BEGIN_STEP(__VA_ARGS__))
 #define LAYERPROF_SEQUENCE(id) LAYERPROF_C_SCOPED(id, 0)
 #define LAYERPROF_ADOPT(context) LAYERPROF_UNTIL_BLOCK_ENDS( \
-  layerprof_adoption, LAYERPROF_UNIQUE, layerprof_end_adoption, layerprof_begin_adoption(context))
+  layerprof_detail_adoption, LAYERPROF_UNIQUE, layerprof_detail_end_adoption, layerprof_detail_begin_adoption(context))
 
 #endif
 
@@ -335,10 +340,10 @@ static inline void layerprof_end_variable(const layerprof_span* span) { layerpro
 #define PROFILE_LABEL LAYERPROF_LABEL
 #endif
 
-#ifdef PROFILE_THREAD_NAME
-#pragma message(LAYERPROF_TAKEN("THREAD_NAME"))
+#ifdef PROFILE_SET_THREAD_NAME
+#pragma message(LAYERPROF_TAKEN("SET_THREAD_NAME"))
 #else
-#define PROFILE_THREAD_NAME LAYERPROF_THREAD_NAME
+#define PROFILE_SET_THREAD_NAME LAYERPROF_SET_THREAD_NAME
 #endif
 
 #ifdef PROFILE_PREPARE_THREAD
@@ -585,10 +590,10 @@ static inline void layerprof_end_variable(const layerprof_span* span) { layerpro
 
 #endif
 
-#ifdef PROFILE_DEADLINE
-#pragma message(LAYERPROF_TAKEN("DEADLINE"))
+#ifdef PROFILE_SET_DEADLINE
+#pragma message(LAYERPROF_TAKEN("SET_DEADLINE"))
 #else
-#define PROFILE_DEADLINE LAYERPROF_DEADLINE
+#define PROFILE_SET_DEADLINE LAYERPROF_SET_DEADLINE
 #endif
 
 #ifdef PROFILE_ALL_FUNCTIONS
@@ -647,15 +652,15 @@ auto with_c_cost(Site<0> site, const Name& name, const layerprof_cost* cost, Use
   if (cost == nullptr) return use(request(site, name));
   const std::int64_t* given = cost->arguments;
   switch (cost->kind) {
-    case layerprof_cost_raw:
+    case layerprof_detail_cost_raw:
       return use(request(site, name, Cost{given[0], given[1], given[2], given[3]}));
-    case layerprof_cost_gemm:
+    case layerprof_detail_cost_gemm:
       return use(request(site, name, op::Gemm{given[0], given[1], given[2]}));
-    case layerprof_cost_conv2d: {
+    case layerprof_detail_cost_conv2d: {
       const op::Conv2d conv{given[0], given[1], given[2], given[3], given[4], 1, given[5]};
       return use(request(site, name, conv, Shape{1, given[0], given[6], given[7]}));
     }
-    case layerprof_cost_attention: {
+    case layerprof_detail_cost_attention: {
       const Shape keys{given[1], given[3], given[4]};
       return use(
           request(site, name, op::Attention{}, Shape{given[0], given[2], given[4]}, keys, keys));
@@ -717,7 +722,7 @@ To copy_start(const From& from) noexcept {
 }
 #if !LAYERPROF_BARE_METAL
 static_assert(sizeof(Context) <= sizeof(layerprof_context) &&
-              sizeof(OpenAdoption) <= sizeof(layerprof_adoption));
+              sizeof(OpenAdoption) <= sizeof(layerprof_detail_adoption));
 #endif
 
 }  // namespace detail
@@ -725,88 +730,89 @@ LAYERPROF_NAMESPACE_END
 
 // NOLINTBEGIN(misc-definitions-in-headers): one file includes this
 
-layerprof_span layerprof_begin(int kind, const char* name, int64_t index,
-                               const layerprof_cost* cost, const char* file, int line) {
+layerprof_span layerprof_detail_begin(int kind, const char* name, int64_t index,
+                                      const layerprof_cost* cost, const char* file, int line) {
   using layerprof::detail::begin_any_span;
   using layerprof::detail::PathKind;
   return layerprof::detail::with_c_request(
       name, index, cost, file, line, [kind](const auto& request) {
         switch (kind) {
-          case layerprof_kind_step: return begin_any_span<PathKind::step>(request);
-          case layerprof_kind_async: return begin_any_span<PathKind::async>(request);
-          case layerprof_kind_async_step: return begin_any_span<PathKind::async_step>(request);
+          case layerprof_detail_kind_step: return begin_any_span<PathKind::step>(request);
+          case layerprof_detail_kind_async: return begin_any_span<PathKind::async>(request);
+          case layerprof_detail_kind_async_step:
+            return begin_any_span<PathKind::async_step>(request);
           default: return begin_any_span<PathKind::scope>(request);
         }
       });
 }
 
-layerprof_span layerprof_next(layerprof_span last, const char* name, int64_t index,
-                              const layerprof_cost* cost, const char* file, int line) {
+layerprof_span layerprof_detail_next(layerprof_span last, const char* name, int64_t index,
+                                     const layerprof_cost* cost, const char* file, int line) {
   return layerprof::detail::with_c_request(
       name, index, cost, file, line,
       [last](const auto& request) { return layerprof::detail::next_span(last, request); });
 }
 
-void layerprof_end(layerprof_span span) { layerprof::end_span(span); }
+void layerprof_detail_end(layerprof_span span) { layerprof::end_span(span); }
 
-void layerprof_describe(const char* op, const char* kernel) {
+void layerprof_detail_describe(const char* op, const char* kernel) {
   layerprof::describe(layerprof::Details().op(op).kernel(kernel));
 }
 
-void layerprof_items(int64_t count) { LAYERPROF_ITEMS(count); }
+void layerprof_detail_items(int64_t count) { LAYERPROF_ITEMS(count); }
 
-void layerprof_counter(const char* name, double value) {
+void layerprof_detail_counter(const char* name, double value) {
   layerprof::detail::sample_counter<true>(layerprof::detail::Site<0>{}, name, value);
 }
 
-void layerprof_record_duration_ns(const char* name, double ns) {
+void layerprof_detail_record_duration_ns(const char* name, double ns) {
   layerprof::record_duration(name, layerprof::Duration::nanoseconds(ns));
 }
 
-void layerprof_record_allocation(const char* pool, const void* address, size_t size_bytes) {
+void layerprof_detail_record_allocation(const char* pool, const void* address, size_t size_bytes) {
   layerprof::record_allocation(pool, address, size_bytes);
 }
 
-void layerprof_record_free(const char* pool, const void* address) {
+void layerprof_detail_record_free(const char* pool, const void* address) {
   layerprof::record_free(pool, address);
 }
 
-void layerprof_set_thread_name(const char* name) { layerprof::set_thread_name(name); }
-void layerprof_prepare_thread() { layerprof::prepare_thread(); }
+void layerprof_detail_set_thread_name(const char* name) { layerprof::set_thread_name(name); }
+void layerprof_detail_prepare_thread() { layerprof::prepare_thread(); }
 
-void layerprof_set_recording(int on) { layerprof::set_recording(on != 0); }
-void layerprof_reset() { layerprof::reset(); }
+void layerprof_detail_set_recording(int on) { layerprof::set_recording(on != 0); }
+void layerprof_detail_reset() { layerprof::reset(); }
 
 #if LAYERPROF_BARE_METAL
 
-void layerprof_clock_tick() { layerprof::clock_tick(); }
+void layerprof_detail_clock_tick() { layerprof::clock_tick(); }
 
 #else
 
-layerprof_context layerprof_current_context() {
+layerprof_context layerprof_detail_current_context() {
   return layerprof::detail::copy_start<layerprof_context>(layerprof::current_context());
 }
 
-layerprof_context layerprof_span_context(layerprof_span span) {
+layerprof_context layerprof_detail_span_context(layerprof_span span) {
   return layerprof::detail::copy_start<layerprof_context>(
       layerprof::detail::ContextAccess::of_span(span));
 }
 
-layerprof_adoption layerprof_begin_adoption(layerprof_context context) {
+layerprof_detail_adoption layerprof_detail_begin_adoption(layerprof_context context) {
   using layerprof::detail::copy_start;
-  return copy_start<layerprof_adoption>(
+  return copy_start<layerprof_detail_adoption>(
       layerprof::detail::begin_adoption(copy_start<layerprof::Context>(context)));
 }
 
-void layerprof_end_adoption(layerprof_adoption* adoption) {
+void layerprof_detail_end_adoption(layerprof_detail_adoption* adoption) {
   if (adoption == nullptr) return;
   end_adoption(layerprof::detail::copy_start<layerprof::detail::OpenAdoption>(*adoption));
   *adoption = {};  // so that a second end does nothing
 }
 
-void layerprof_begin_session() { layerprof::detail::begin_session({}); }
-void layerprof_end_session() { layerprof::detail::ModuleSession<void>::end(); }
-void layerprof_flush_trace() { layerprof::flush_trace(); }
+void layerprof_detail_begin_session() { layerprof::detail::begin_session({}); }
+void layerprof_detail_end_session() { layerprof::detail::ModuleSession<void>::end(); }
+void layerprof_detail_flush_trace() { layerprof::flush_trace(); }
 
 #endif
 // NOLINTEND(misc-definitions-in-headers)

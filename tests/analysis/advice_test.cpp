@@ -127,9 +127,9 @@ PROFILE_TEST("advice: much unattributed time") {
 
 PROFILE_TEST("advice: an unoptimised build, or a sanitizer") {
   call("layer", ms);
-  CHECK(finding_of("unoptimised_build", built_as(lp::snapshot(), false)).evidence ==
+  CHECK(finding_of("unoptimized_build", built_as(lp::snapshot(), false)).evidence ==
         "layer: g++ 12, unoptimised");
-  CHECK(warnings(built_as(lp::snapshot(), true, lp::detail::Build::thread)) == "unoptimised_build");
+  CHECK(warnings(built_as(lp::snapshot(), true, lp::detail::Build::thread)) == "unoptimized_build");
   CHECK(warnings().empty());
 }
 

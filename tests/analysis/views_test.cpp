@@ -97,7 +97,7 @@ PROFILE_TEST("the tree restates a row for each input shape, and the rest as one"
 PROFILE_TEST("any view splits by thread") {
   infer("infer", 1, 10);
   on_new_thread([] {
-    PROFILE_THREAD_NAME("second");
+    PROFILE_SET_THREAD_NAME("second");
     infer("infer", 1, 500);
   });
   CHECK(row_now("infer").thread.empty());

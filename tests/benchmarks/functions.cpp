@@ -28,7 +28,7 @@ int main() {
       {"a step", batch_of([] { PROFILE_STEP("step"); })},
       {"a step within its deadline", batch_of([] {
          PROFILE_STEP("timely");
-         PROFILE_DEADLINE(layerprof::Duration::milliseconds(100));
+         PROFILE_SET_DEADLINE(layerprof::Duration::milliseconds(100));
        })}};
   const std::vector<double> times_ns = bench::measure_ns(cases, 1500);
   bench::print(cases, times_ns);

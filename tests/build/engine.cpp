@@ -31,7 +31,7 @@ void scale(std::vector<float>& values) {
 
 float forward(std::vector<float>& values, [[maybe_unused]] const layerprof::Label& label) {
   PROFILE_FUNCTION();
-  PROFILE_THREAD_NAME(layer_name(1));
+  PROFILE_SET_THREAD_NAME(layer_name(1));
   PROFILE_PREPARE_THREAD();
   PROFILE_STEP("infer");
   PROFILE_SEQUENCE(layers);

@@ -39,7 +39,7 @@ void run_blocks(const char* last_name, int blocks) {
 
 /* As a compiler with no cleanup attribute has to do it. */
 static void* work(void* context) {
-  PROFILE_THREAD_NAME("worker");
+  PROFILE_SET_THREAD_NAME("worker");
   PROFILE_BEGIN_ADOPT(adoption, *(const layerprof_context*)context);
   layerprof_span span = 0;
   PROFILE_NEXT(span, "pack");
@@ -78,7 +78,7 @@ void run_misuse(void) {
   PROFILE_END_SPAN(PROFILE_BEGIN_SPAN("no groups", layerprof_conv2d(3, 4, 3, 0, 0, 0, 8, 8)));
   PROFILE_END_SPAN(12345);
   PROFILE_RECORD_FREE(NULL, &zeros);
-  LAYERPROF_C_DO(layerprof_end_adoption(NULL));
+  LAYERPROF_C_DO(layerprof_detail_end_adoption(NULL));
 }
 
 #endif

@@ -19,7 +19,7 @@ void work(int rounds) {
 
 void run_step(int step) {
   PROFILE_STEP("infer");
-  PROFILE_DEADLINE(lp::Duration::microseconds(500));
+  PROFILE_SET_DEADLINE(lp::Duration::microseconds(500));
   const std::uint32_t request = PROFILE_BEGIN_ASYNC("request");
   for (int block = 0; block < 2; ++block) {
     PROFILE_SCOPE(lp::indexed("block", block));

@@ -19,7 +19,7 @@ PROFILE_TEST("threads are named in the trace") {
   call("a", 1);
   on_new_thread([] {
     call("b", 1);
-    PROFILE_THREAD_NAME(std::string("loader"));
+    PROFILE_SET_THREAD_NAME(std::string("loader"));
   });
   on_new_thread([] {
     lp::set_thread_name(lp::indexed("worker", 2));
@@ -27,7 +27,7 @@ PROFILE_TEST("threads are named in the trace") {
   });
   on_new_thread([] {
 #ifdef _WIN32
-    PROFILE_THREAD_NAME("named by OS");  // its own names are not read
+    PROFILE_SET_THREAD_NAME("named by OS");  // its own names are not read
 #else
     ::pthread_setname_np(::pthread_self(), "named by OS");
 #endif
@@ -47,7 +47,7 @@ PROFILE_TEST("R1: 10,000 short threads are all counted, in bounded memory") {
   CHECK(registry().memory().allocated_bytes() - bytes_before < (std::size_t{64} << 20));
 
   on_new_thread([] {
-    PROFILE_THREAD_NAME("latecomer");
+    PROFILE_SET_THREAD_NAME("latecomer");
     call("task", 3);
   });
   CHECK(thread_names_in_trace().count("latecomer") == 1);

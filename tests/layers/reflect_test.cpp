@@ -131,7 +131,7 @@ struct View16 {
 
 struct Norm {
   Floats gain = Floats(8);
-  lp::Buffer<Floats> mean = Floats(8);
+  lp::NonTrainable<Floats> mean = Floats(8);
   float eps = 0;
 };
 

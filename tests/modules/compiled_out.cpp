@@ -12,7 +12,7 @@ int count_evaluated_arguments(const layerprof::Label& label) {
   PROFILE_SEQUENCE(layers);
   PROFILE_NEXT(layers, name());
   PROFILE_COUNTER("off", ++evaluated);
-  PROFILE_THREAD_NAME(name());
+  PROFILE_SET_THREAD_NAME(name());
   PROFILE_SET_RECORDING(++evaluated == 0);
   static_cast<void>(PROFILE_LABEL(name()));
   layerprof::set_recording(false);

@@ -9,7 +9,7 @@ using namespace std::chrono_literals;
 
 void run_callback(std::uint64_t reverb_ticks = 100 * us, int voices = 1) {
   PROFILE_STEP("callback");
-  PROFILE_DEADLINE(1ms);
+  PROFILE_SET_DEADLINE(1ms);
   for (int voice = 0; voice < voices; ++voice) call("voice", 50 * us);
   call("reverb", reverb_ticks);
 }
@@ -83,7 +83,7 @@ PROFILE_TEST("a span that began earlier and ends inside the step does not cut it
   spend(1);
   {
     PROFILE_STEP("timely");
-    PROFILE_DEADLINE(1ms);
+    PROFILE_SET_DEADLINE(1ms);
     call("early", 2 * ms);
     PROFILE_END_SPAN(request);
   }
@@ -99,10 +99,10 @@ PROFILE_TEST("with no trace, misses are still counted") {
 PROFILE_TEST("an inner step, or a span, has a deadline of its own") {
   {
     PROFILE_STEP("frame");
-    PROFILE_DEADLINE(3ms);
+    PROFILE_SET_DEADLINE(3ms);
     for (int i = 0; i < 2; ++i) {
       const std::uint32_t span = PROFILE_BEGIN_STEP("tile");
-      PROFILE_DEADLINE(std::chrono::microseconds(i == 0 ? 500 : 5000));
+      PROFILE_SET_DEADLINE(std::chrono::microseconds(i == 0 ? 500 : 5000));
       call("work", 2 * ms);
       PROFILE_END_SPAN(span);
     }
@@ -125,10 +125,10 @@ PROFILE_TEST("a capture has the misses of its interval, and a reset forgets them
 }
 
 PROFILE_TEST("a deadline outside any step, or a negative one, is counted") {
-  PROFILE_DEADLINE(1ms);
+  PROFILE_SET_DEADLINE(1ms);
   {
     PROFILE_STEP("unharmed");
-    PROFILE_DEADLINE(-1ms);
+    PROFILE_SET_DEADLINE(-1ms);
   }
   CHECK_SAYS(table_now(), "1 call gave a deadline outside any step");
   CHECK_SAYS(table_now(), "1 call gave a duration that is negative");

@@ -46,7 +46,7 @@ std::string table_with_enough_memory(std::size_t least_bytes, Work work) {
 PROFILE_TEST("memory can run out at any allocation of scopes, counters and names") {
   const auto work = [] {
     PROFILE_PREPARE_THREAD();
-    PROFILE_THREAD_NAME("worker");
+    PROFILE_SET_THREAD_NAME("worker");
     PROFILE_STEP("step");
     PROFILE_COUNTER("queue", 3);
     PROFILE_SEQUENCE(layers);

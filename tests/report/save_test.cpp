@@ -74,7 +74,7 @@ PROFILE_TEST("O1: any name comes back from the file, with bad bytes replaced") {
   call(std::string(1000, '"'), 1);
   PROFILE_COUNTER(awkward, 1);
   on_new_thread([&awkward] {
-    PROFILE_THREAD_NAME(awkward);
+    PROFILE_SET_THREAD_NAME(awkward);
     call("x", 1);
   });
   const Trace trace = trace_now();

@@ -33,7 +33,7 @@ void run_step(int step, int layers) {
     PROFILE_ITEMS(1);
   }
   PROFILE_COUNTER("queue", step);
-  PROFILE_DEADLINE(layerprof::Duration::nanoseconds(step % 2 == 0 ? 1 : 1000));
+  PROFILE_SET_DEADLINE(layerprof::Duration::nanoseconds(step % 2 == 0 ? 1 : 1000));
   PROFILE_END_SPAN(request);
   if (step % 1000 == 1) PROFILE_RESET();
 }

@@ -64,8 +64,9 @@ TEST_CASE("a silent session speaks only when the environment asks") {
 
 TEST_CASE("variables override the code, in any case and with spaces around") {
   CHECK_SAYS(run_host("", "warmup").err, "6 steps");
-  CHECK_SAYS(run_host("LAYERPROF_WARMUP=' 1 ' LAYERPROF_SAMPLE_EVERY=3", "warmup").err, "3 steps");
-  CHECK_SAYS(run_host("LAYERPROF_WARMUP=", "warmup").err, "6 steps");
+  CHECK_SAYS(run_host("LAYERPROF_WARMUP_STEPS=' 1 ' LAYERPROF_SAMPLE_EVERY=3", "warmup").err,
+             "3 steps");
+  CHECK_SAYS(run_host("LAYERPROF_WARMUP_STEPS=", "warmup").err, "6 steps");
   CHECK_SAYS(run_host("LAYERPROF_RECORDING=' Off'").err, "Nothing was recorded");
   CHECK_SAYS(run_host("LAYERPROF_MAX_DEPTH=2").err, "10 calls went past the limit on depth");
   CHECK_SAYS(run_host("LAYERPROF_MAX_PATHS=1").err, "20 calls went past the limit on paths");
@@ -106,8 +107,8 @@ TEST_CASE("a bad value gets the valid choices, and the program runs on") {
   check("LAYERPROF_VIEW=graph",
         "ignoring LAYERPROF_VIEW=\"graph\": the choices are tree, flat, op,");
   check("LAYERPROF_REPORT=maybe", "the choices are 1, on, true, yes, 0, off, false, no");
-  check("LAYERPROF_WARMUP=-1", "give a whole number from 0 to");
-  check("LAYERPROF_WARMUP=99999999999999999999999", "give a whole number from 0 to");
+  check("LAYERPROF_WARMUP_STEPS=-1", "give a whole number from 0 to");
+  check("LAYERPROF_WARMUP_STEPS=99999999999999999999999", "give a whole number from 0 to");
   check("LAYERPROF_SAMPLE_EVERY=0", "give a whole number from 1 to");
   check("LAYERPROF_MIN_PERCENT=1,5", "give a percentage from 0 to 100");
   check("LAYERPROF_COLUMNS=calls,speed", "there is no column \"speed\"; the columns are name,");

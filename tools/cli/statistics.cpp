@@ -84,7 +84,7 @@ lp::Build build_in(const Json& json) {
       build.sanitizer = sanitizer;
   }
   read(json, "version", build.version);
-  read(json, "optimised", build.is_optimised);
+  read(json, "optimized", build.is_optimised);
   return build;
 }
 

@@ -10,15 +10,15 @@ auto with_c_cost(Site<0> site, const Name& name, const layerprof_cost* cost, Use
   if (cost == nullptr) return use(request(site, name));
   const std::int64_t* given = cost->arguments;
   switch (cost->kind) {
-    case layerprof_cost_raw:
+    case layerprof_detail_cost_raw:
       return use(request(site, name, Cost{given[0], given[1], given[2], given[3]}));
-    case layerprof_cost_gemm:
+    case layerprof_detail_cost_gemm:
       return use(request(site, name, op::Gemm{given[0], given[1], given[2]}));
-    case layerprof_cost_conv2d: {
+    case layerprof_detail_cost_conv2d: {
       const op::Conv2d conv{given[0], given[1], given[2], given[3], given[4], 1, given[5]};
       return use(request(site, name, conv, Shape{1, given[0], given[6], given[7]}));
     }
-    case layerprof_cost_attention: {
+    case layerprof_detail_cost_attention: {
       const Shape keys{given[1], given[3], given[4]};
       return use(
           request(site, name, op::Attention{}, Shape{given[0], given[2], given[4]}, keys, keys));

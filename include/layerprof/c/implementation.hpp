@@ -25,7 +25,7 @@ To copy_start(const From& from) noexcept {
 }
 #if !LAYERPROF_BARE_METAL
 static_assert(sizeof(Context) <= sizeof(layerprof_context) &&
-              sizeof(OpenAdoption) <= sizeof(layerprof_adoption));
+              sizeof(OpenAdoption) <= sizeof(layerprof_detail_adoption));
 #endif
 
 }  // namespace detail
@@ -33,88 +33,89 @@ LAYERPROF_NAMESPACE_END
 
 // NOLINTBEGIN(misc-definitions-in-headers): one file includes this
 
-layerprof_span layerprof_begin(int kind, const char* name, int64_t index,
-                               const layerprof_cost* cost, const char* file, int line) {
+layerprof_span layerprof_detail_begin(int kind, const char* name, int64_t index,
+                                      const layerprof_cost* cost, const char* file, int line) {
   using layerprof::detail::begin_any_span;
   using layerprof::detail::PathKind;
   return layerprof::detail::with_c_request(
       name, index, cost, file, line, [kind](const auto& request) {
         switch (kind) {
-          case layerprof_kind_step: return begin_any_span<PathKind::step>(request);
-          case layerprof_kind_async: return begin_any_span<PathKind::async>(request);
-          case layerprof_kind_async_step: return begin_any_span<PathKind::async_step>(request);
+          case layerprof_detail_kind_step: return begin_any_span<PathKind::step>(request);
+          case layerprof_detail_kind_async: return begin_any_span<PathKind::async>(request);
+          case layerprof_detail_kind_async_step:
+            return begin_any_span<PathKind::async_step>(request);
           default: return begin_any_span<PathKind::scope>(request);
         }
       });
 }
 
-layerprof_span layerprof_next(layerprof_span last, const char* name, int64_t index,
-                              const layerprof_cost* cost, const char* file, int line) {
+layerprof_span layerprof_detail_next(layerprof_span last, const char* name, int64_t index,
+                                     const layerprof_cost* cost, const char* file, int line) {
   return layerprof::detail::with_c_request(
       name, index, cost, file, line,
       [last](const auto& request) { return layerprof::detail::next_span(last, request); });
 }
 
-void layerprof_end(layerprof_span span) { layerprof::end_span(span); }
+void layerprof_detail_end(layerprof_span span) { layerprof::end_span(span); }
 
-void layerprof_describe(const char* op, const char* kernel) {
+void layerprof_detail_describe(const char* op, const char* kernel) {
   layerprof::describe(layerprof::Details().op(op).kernel(kernel));
 }
 
-void layerprof_items(int64_t count) { LAYERPROF_ITEMS(count); }
+void layerprof_detail_items(int64_t count) { LAYERPROF_ITEMS(count); }
 
-void layerprof_counter(const char* name, double value) {
+void layerprof_detail_counter(const char* name, double value) {
   layerprof::detail::sample_counter<true>(layerprof::detail::Site<0>{}, name, value);
 }
 
-void layerprof_record_duration_ns(const char* name, double ns) {
+void layerprof_detail_record_duration_ns(const char* name, double ns) {
   layerprof::record_duration(name, layerprof::Duration::nanoseconds(ns));
 }
 
-void layerprof_record_allocation(const char* pool, const void* address, size_t size_bytes) {
+void layerprof_detail_record_allocation(const char* pool, const void* address, size_t size_bytes) {
   layerprof::record_allocation(pool, address, size_bytes);
 }
 
-void layerprof_record_free(const char* pool, const void* address) {
+void layerprof_detail_record_free(const char* pool, const void* address) {
   layerprof::record_free(pool, address);
 }
 
-void layerprof_set_thread_name(const char* name) { layerprof::set_thread_name(name); }
-void layerprof_prepare_thread() { layerprof::prepare_thread(); }
+void layerprof_detail_set_thread_name(const char* name) { layerprof::set_thread_name(name); }
+void layerprof_detail_prepare_thread() { layerprof::prepare_thread(); }
 
-void layerprof_set_recording(int on) { layerprof::set_recording(on != 0); }
-void layerprof_reset() { layerprof::reset(); }
+void layerprof_detail_set_recording(int on) { layerprof::set_recording(on != 0); }
+void layerprof_detail_reset() { layerprof::reset(); }
 
 #if LAYERPROF_BARE_METAL
 
-void layerprof_clock_tick() { layerprof::clock_tick(); }
+void layerprof_detail_clock_tick() { layerprof::clock_tick(); }
 
 #else
 
-layerprof_context layerprof_current_context() {
+layerprof_context layerprof_detail_current_context() {
   return layerprof::detail::copy_start<layerprof_context>(layerprof::current_context());
 }
 
-layerprof_context layerprof_span_context(layerprof_span span) {
+layerprof_context layerprof_detail_span_context(layerprof_span span) {
   return layerprof::detail::copy_start<layerprof_context>(
       layerprof::detail::ContextAccess::of_span(span));
 }
 
-layerprof_adoption layerprof_begin_adoption(layerprof_context context) {
+layerprof_detail_adoption layerprof_detail_begin_adoption(layerprof_context context) {
   using layerprof::detail::copy_start;
-  return copy_start<layerprof_adoption>(
+  return copy_start<layerprof_detail_adoption>(
       layerprof::detail::begin_adoption(copy_start<layerprof::Context>(context)));
 }
 
-void layerprof_end_adoption(layerprof_adoption* adoption) {
+void layerprof_detail_end_adoption(layerprof_detail_adoption* adoption) {
   if (adoption == nullptr) return;
   end_adoption(layerprof::detail::copy_start<layerprof::detail::OpenAdoption>(*adoption));
   *adoption = {};  // so that a second end does nothing
 }
 
-void layerprof_begin_session() { layerprof::detail::begin_session({}); }
-void layerprof_end_session() { layerprof::detail::ModuleSession<void>::end(); }
-void layerprof_flush_trace() { layerprof::flush_trace(); }
+void layerprof_detail_begin_session() { layerprof::detail::begin_session({}); }
+void layerprof_detail_end_session() { layerprof::detail::ModuleSession<void>::end(); }
+void layerprof_detail_flush_trace() { layerprof::flush_trace(); }
 
 #endif
 // NOLINTEND(misc-definitions-in-headers)

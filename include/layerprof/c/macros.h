@@ -38,64 +38,64 @@
 #endif
 
 /* Expressions: (name) or (name, cost), and with an index (name, index) or (name, index, cost). */
-#define LAYERPROF_C_BEGIN(kind, arguments) LAYERPROF_C_GET(layerprof_begin(layerprof_kind_##kind, arguments))
+#define LAYERPROF_C_BEGIN(kind, arguments) LAYERPROF_C_GET(layerprof_detail_begin(layerprof_detail_kind_##kind, arguments))
 #define LAYERPROF_BEGIN_SPAN(...) LAYERPROF_C_BEGIN(span, LAYERPROF_C_PLAIN(__VA_ARGS__))
 #define LAYERPROF_BEGIN_SPAN_INDEXED(...) LAYERPROF_C_BEGIN(span, LAYERPROF_C_INDEXED(__VA_ARGS__))
 #define LAYERPROF_BEGIN_STEP(...) LAYERPROF_C_BEGIN(step, LAYERPROF_C_PLAIN(__VA_ARGS__))
 #define LAYERPROF_BEGIN_ASYNC(...) LAYERPROF_C_BEGIN(async, LAYERPROF_C_PLAIN(__VA_ARGS__))
 #define LAYERPROF_BEGIN_ASYNC_STEP(...) LAYERPROF_C_BEGIN(async_step, LAYERPROF_C_PLAIN(__VA_ARGS__))
-#define LAYERPROF_END_SPAN(span) LAYERPROF_C_DO(layerprof_end(span))
+#define LAYERPROF_END_SPAN(span) LAYERPROF_C_DO(layerprof_detail_end(span))
 
 /* `id` is a SEQUENCE, or any layerprof_span variable that starts as 0. */
-#define LAYERPROF_NEXT(id, ...) LAYERPROF_C_DO((id) = layerprof_next(id, LAYERPROF_C_PLAIN(__VA_ARGS__)))
-#define LAYERPROF_NEXT_INDEXED(id, ...) LAYERPROF_C_DO((id) = layerprof_next(id, LAYERPROF_C_INDEXED(__VA_ARGS__)))
-#define LAYERPROF_END_SEQUENCE(id) LAYERPROF_C_DO(layerprof_end(id), (id) = 0)
+#define LAYERPROF_NEXT(id, ...) LAYERPROF_C_DO((id) = layerprof_detail_next(id, LAYERPROF_C_PLAIN(__VA_ARGS__)))
+#define LAYERPROF_NEXT_INDEXED(id, ...) LAYERPROF_C_DO((id) = layerprof_detail_next(id, LAYERPROF_C_INDEXED(__VA_ARGS__)))
+#define LAYERPROF_END_SEQUENCE(id) LAYERPROF_C_DO(layerprof_detail_end(id), (id) = 0)
 
 /* Of the innermost scope or span. Either name may be null. */
-#define LAYERPROF_DESCRIBE(op, kernel) LAYERPROF_C_DO(layerprof_describe(op, kernel))
-#define LAYERPROF_ITEMS(count) LAYERPROF_C_DO(layerprof_items(count))
+#define LAYERPROF_DESCRIBE(op, kernel) LAYERPROF_C_DO(layerprof_detail_describe(op, kernel))
+#define LAYERPROF_ITEMS(count) LAYERPROF_C_DO(layerprof_detail_items(count))
 
-#define LAYERPROF_COUNTER(name, value) LAYERPROF_C_DO(layerprof_counter(name, value))
-#define LAYERPROF_RECORD_DURATION_NS(name, ns) LAYERPROF_C_DO(layerprof_record_duration_ns(name, ns))
+#define LAYERPROF_COUNTER(name, value) LAYERPROF_C_DO(layerprof_detail_counter(name, value))
+#define LAYERPROF_RECORD_DURATION_NS(name, ns) LAYERPROF_C_DO(layerprof_detail_record_duration_ns(name, ns))
 #define LAYERPROF_RECORD_ALLOCATION(pool, address, size_bytes) \
-  LAYERPROF_C_DO(layerprof_record_allocation(pool, address, size_bytes))
-#define LAYERPROF_RECORD_FREE(pool, address) LAYERPROF_C_DO(layerprof_record_free(pool, address))
+  LAYERPROF_C_DO(layerprof_detail_record_allocation(pool, address, size_bytes))
+#define LAYERPROF_RECORD_FREE(pool, address) LAYERPROF_C_DO(layerprof_detail_record_free(pool, address))
 
 /* These declare `id`. */
-#define LAYERPROF_CONTEXT(id) LAYERPROF_C_KEEP_AS(layerprof_context, id, , layerprof_current_context())
-#define LAYERPROF_SPAN_CONTEXT(id, span) LAYERPROF_C_KEEP_AS(layerprof_context, id, , layerprof_span_context(span))
-#define LAYERPROF_BEGIN_ADOPT(id, context) LAYERPROF_C_KEEP_AS(layerprof_adoption, id, , layerprof_begin_adoption(context))
-#define LAYERPROF_END_ADOPT(id) LAYERPROF_C_DO(layerprof_end_adoption(&(id)))
+#define LAYERPROF_CONTEXT(id) LAYERPROF_C_KEEP_AS(layerprof_context, id, , layerprof_detail_current_context())
+#define LAYERPROF_SPAN_CONTEXT(id, span) LAYERPROF_C_KEEP_AS(layerprof_context, id, , layerprof_detail_span_context(span))
+#define LAYERPROF_BEGIN_ADOPT(id, context) LAYERPROF_C_KEEP_AS(layerprof_detail_adoption, id, , layerprof_detail_begin_adoption(context))
+#define LAYERPROF_END_ADOPT(id) LAYERPROF_C_DO(layerprof_detail_end_adoption(&(id)))
 
 /* Applies the LAYERPROF_* environment variables, and reports at END_SESSION or at exit. */
-#define LAYERPROF_SESSION() LAYERPROF_C_DO(layerprof_begin_session())
-#define LAYERPROF_END_SESSION() LAYERPROF_C_DO(layerprof_end_session())
-#define LAYERPROF_THREAD_NAME(name) LAYERPROF_C_DO(layerprof_set_thread_name(name))
-#define LAYERPROF_PREPARE_THREAD() LAYERPROF_C_DO(layerprof_prepare_thread())
-#define LAYERPROF_SET_RECORDING(on) LAYERPROF_C_DO(layerprof_set_recording(on))
+#define LAYERPROF_SESSION() LAYERPROF_C_DO(layerprof_detail_begin_session())
+#define LAYERPROF_END_SESSION() LAYERPROF_C_DO(layerprof_detail_end_session())
+#define LAYERPROF_SET_THREAD_NAME(name) LAYERPROF_C_DO(layerprof_detail_set_thread_name(name))
+#define LAYERPROF_PREPARE_THREAD() LAYERPROF_C_DO(layerprof_detail_prepare_thread())
+#define LAYERPROF_SET_RECORDING(on) LAYERPROF_C_DO(layerprof_detail_set_recording(on))
 #if defined(LAYERPROF_BARE_METAL) && LAYERPROF_BARE_METAL
-#define LAYERPROF_CLOCK_TICK() LAYERPROF_C_DO(layerprof_clock_tick())
+#define LAYERPROF_CLOCK_TICK() LAYERPROF_C_DO(layerprof_detail_clock_tick())
 #endif
-#define LAYERPROF_RESET() LAYERPROF_C_DO(layerprof_reset())
-#define LAYERPROF_FLUSH_TRACE() LAYERPROF_C_DO(layerprof_flush_trace())
+#define LAYERPROF_RESET() LAYERPROF_C_DO(layerprof_detail_reset())
+#define LAYERPROF_FLUSH_TRACE() LAYERPROF_C_DO(layerprof_detail_flush_trace())
 
 /* These last for the rest of the block, which takes a compiler with the cleanup attribute. */
 #if defined(__GNUC__) || defined(__clang__)
 
 #if LAYERPROF_ENABLED
-static inline void layerprof_end_variable(const layerprof_span* span) { layerprof_end(*span); }
+static inline void layerprof_detail_end_variable(const layerprof_span* span) { layerprof_detail_end(*span); }
 #endif
 
 #define LAYERPROF_UNTIL_BLOCK_ENDS(type, id, end, ...) \
   LAYERPROF_C_KEEP_AS(type, id, __attribute__((cleanup(end), unused)), __VA_ARGS__)
-#define LAYERPROF_C_SCOPED(id, ...) LAYERPROF_UNTIL_BLOCK_ENDS(layerprof_span, id, layerprof_end_variable, __VA_ARGS__)
+#define LAYERPROF_C_SCOPED(id, ...) LAYERPROF_UNTIL_BLOCK_ENDS(layerprof_span, id, layerprof_detail_end_variable, __VA_ARGS__)
 #define LAYERPROF_SCOPE(...) LAYERPROF_C_SCOPED(LAYERPROF_UNIQUE, LAYERPROF_BEGIN_SPAN(__VA_ARGS__))
 #define LAYERPROF_SCOPE_INDEXED(...) LAYERPROF_C_SCOPED(LAYERPROF_UNIQUE, LAYERPROF_BEGIN_SPAN_INDEXED(__VA_ARGS__))
 #define LAYERPROF_FUNCTION() LAYERPROF_SCOPE(__func__)
 #define LAYERPROF_STEP(...) LAYERPROF_C_SCOPED(LAYERPROF_UNIQUE, LAYERPROF_BEGIN_STEP(__VA_ARGS__))
 #define LAYERPROF_SEQUENCE(id) LAYERPROF_C_SCOPED(id, 0)
 #define LAYERPROF_ADOPT(context) LAYERPROF_UNTIL_BLOCK_ENDS( \
-  layerprof_adoption, LAYERPROF_UNIQUE, layerprof_end_adoption, layerprof_begin_adoption(context))
+  layerprof_detail_adoption, LAYERPROF_UNIQUE, layerprof_detail_end_adoption, layerprof_detail_begin_adoption(context))
 
 #endif
 

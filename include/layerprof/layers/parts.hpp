@@ -10,12 +10,12 @@
 
 LAYERPROF_NAMESPACE_BEGIN
 
-// Marks a tensor in a layer as not trainable: Buffer<std::vector<float>> running_mean.
+// Marks a tensor in a layer as a buffer: NonTrainable<std::vector<float>> running_mean.
 template <class Tensor>
-struct Buffer : Tensor {
+struct NonTrainable : Tensor {
   using Tensor::Tensor;
-  constexpr Buffer() = default;
-  constexpr Buffer(Tensor tensor) : Tensor(std::move(tensor)) {}
+  constexpr NonTrainable() = default;
+  constexpr NonTrainable(Tensor tensor) : Tensor(std::move(tensor)) {}
 };
 
 namespace detail {
@@ -165,9 +165,9 @@ constexpr bool is_data = std::is_arithmetic_v<T> || std::is_enum_v<T> ||
                          std::is_convertible_v<T, const char*> || detected<CharacterTraits, T>;
 
 template <class T>
-constexpr bool is_buffer = false;
+constexpr bool is_non_trainable = false;
 template <class Tensor>
-inline constexpr bool is_buffer<Buffer<Tensor>> = true;
+inline constexpr bool is_non_trainable<NonTrainable<Tensor>> = true;
 
 template <class Tensor>
 constexpr auto any_number_in() noexcept {
@@ -189,7 +189,7 @@ constexpr Parameters stored_in(const Tensor& tensor) {
       std::is_integral_v<Number> && sizeof(Number) >= 4 && count.value() <= 4;
   if (std::is_same_v<Number, bool> || is_short_list) return {};
   const Count bytes = count * sizeof(Number);
-  return is_buffer<Tensor> ? Parameters{0, 0, count, bytes} : Parameters{count, bytes, 0, 0};
+  return is_non_trainable<Tensor> ? Parameters{0, 0, count, bytes} : Parameters{count, bytes, 0, 0};
 }
 
 }  // namespace detail

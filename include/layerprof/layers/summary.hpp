@@ -3,39 +3,32 @@
 
 #include "layerprof/cost/dtype.hpp"
 #include "layerprof/cost/shape_traits.hpp"
+#include "layerprof/layers/summary_entries.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 
+template <int Capacity = 256>
+class Summary;
+
 // A tensor in a Summary.
-struct Traced {
+class Traced {
+ public:
+  constexpr Traced() noexcept = default;
+
   Shape shape;
   DType type;
-  int source = -1;  // the entry whose memory it is in
+
+ private:
+  template <int Capacity>
+  friend class Summary;
+
+  constexpr Traced(const Shape& sizes, DType elements, int source) noexcept
+      : shape(sizes), type(elements), source_(source) {}
+
+  int source_ = -1;  // the entry whose memory it is in
 };
 
 namespace detail {
-
-struct PartName {
-  Text text;
-  int index = -1;
-};
-
-// An input, a layer, or a group of the layers after it.
-struct SummaryEntry {
-  enum class Kind { input, layer, group };
-
-  Kind kind = Kind::layer;
-  PartName name;
-  int parent = -1;
-  Text op;
-  Shape output;
-  Cost cost;
-  Parameters parameters;
-  const void* weights_identity = nullptr;
-  const char* problem = nullptr;
-  Count output_bytes = 0;  // 0 for a view
-  int last_use = 0;
-};
 
 // Goes through the layers of a struct, array or tuple. reflect.hpp supplies that.
 template <class Model, class = void>
@@ -46,6 +39,19 @@ struct LayersInOrder {
     return summary.add_unknown(
         "it has no as_op(), cost() or describe(), and is no struct that LAYERPROF_REFLECT=1 can go "
         "through");
+  }
+};
+
+struct SummaryAccess {
+  template <int Capacity>
+  static constexpr const SummaryEntries<Capacity>& entries(
+      const Summary<Capacity>& summary) noexcept {
+    return summary.entries_;
+  }
+  template <int Capacity, class Model>
+  static constexpr void add_parts(Summary<Capacity>& summary, const Model& model,
+                                  const Traced& input) {
+    summary.add_parts(model, input);
   }
 };
 
@@ -68,7 +74,7 @@ constexpr bool can_describe(Fallback /*rank*/) noexcept {
 
 // Layers in the order that they run. Capacity counts inputs, layers and groups. Names are referred
 // to, not copied. A problem is an error at compile time, and unknown figures at run time.
-template <int Capacity = 256>
+template <int Capacity>
 class Summary {
  public:
   constexpr Traced input(const Shape& shape, DType type = dtype::f32) {
@@ -88,8 +94,10 @@ class Summary {
   }
 
   // Of the layers with a count; see is_complete().
-  constexpr Cost cost() const noexcept { return cost_under(-1); }
-  constexpr Parameters parameters() const noexcept { return parameters_under(-1); }
+  constexpr Cost cost() const noexcept { return entries_.cost_under(whole_model); }
+  constexpr Parameters parameters() const noexcept {
+    return entries_.parameters_under(whole_model);
+  }
   constexpr Count weight_bytes() const noexcept {
     return parameters().param_bytes + parameters().buffer_bytes;
   }
@@ -101,19 +109,17 @@ class Summary {
   // The most bytes of inputs and outputs alive at once. Each lives until its last use, a view takes
   // none, and no op works in place or needs scratch space. Unknown unless it is complete.
   constexpr Count peak_activation_bytes() const noexcept {
-    std::uint64_t peak = 0;
-    for (int now = 0; now < size_; ++now) {
-      Count alive = 0;
-      for (int i = 0; i < size_; ++i) {
-        const bool exists = i <= now || entries_[i].kind == Entry::Kind::input;
-        if (exists && entries_[i].last_use >= now) alive += entries_[i].output_bytes;
-      }
-      if (alive.value() > peak) peak = alive.value();
-    }
-    return is_complete_ ? Count(peak) : Count();
+    return is_complete_ ? Count(entries_.peak_activation_bytes()) : Count();
   }
 
-  // The rest is for layerprof's own use.
+ private:
+  using Entry = detail::SummaryEntry;
+  using Entries = detail::SummaryEntries<Capacity>;
+  static constexpr int whole_model = Entries::whole_model;
+
+  template <class Model, class>
+  friend struct detail::LayersInOrder;
+  friend struct detail::SummaryAccess;
 
   template <class Layer, class... Inputs>
   constexpr Traced add(detail::PartName name, const Layer& layer, const Inputs&... inputs) {
@@ -163,22 +169,6 @@ class Summary {
     return {output_ = Shape::unknown(), {}, -1};
   }
 
-  constexpr int size() const noexcept { return size_; }
-  constexpr const detail::SummaryEntry& entry(int i) const noexcept { return entries_[i]; }
-  constexpr bool is_overfull() const noexcept { return is_overfull_; }
-
-  // Of a layer, a group, or with -1 the whole model.
-  constexpr Cost cost_under(int group) const noexcept {
-    Cost sum;
-    for (int i = group < 0 ? 0 : group; i < size_ && is_within(i, group); ++i)
-      sum += entries_[i].cost;
-    sum.params = parameters_under(group).params;
-    return sum;
-  }
-
- private:
-  using Entry = detail::SummaryEntry;
-
   template <class Layer, class... Inputs>
   static constexpr bool is_op =
       detail::has_cost_for<void, detail::OpOf<Layer>, decltype(Inputs::shape)...>;
@@ -213,51 +203,25 @@ class Summary {
 
     const int position = append(entry);
     for (const Traced& used : all) {
-      if (used.source >= 0 && position >= 0) entries_[used.source].last_use = position;
+      if (used.source_ >= 0 && position >= 0) entries_[used.source_].last_use = position;
     }
-    return {output_ = entry.output, type, is_view ? all[0].source : position};
+    return {output_ = entry.output, type, is_view ? all[0].source_ : position};
   }
 
   // -1 if there is no room.
   constexpr int append(Entry entry) {
-    if (size_ == Capacity) {
-      is_overfull_ = static_cast<bool>(
-          detail::Problem("the model has more layers than the Summary's capacity"));
-      is_complete_ = false;
-      return -1;
-    }
     entry.name = name_.text.size != 0 ? name_ : detail::PartName{entry.op};
     entry.parent = group_;
-    entry.last_use = Capacity;  // an output, unless a later layer takes it
-    entries_[size_] = entry;
-    return size_++;
+    const int position = entries_.append(entry);
+    is_complete_ = is_complete_ && position >= 0;
+    return position;
   }
 
-  constexpr bool is_within(int i, int group) const noexcept {
-    while (i > group) i = entries_[i].parent;
-    return i == group;
-  }
-
-  constexpr Parameters parameters_under(int group) const noexcept {
-    Parameters sum;
-    const int first = group < 0 ? 0 : group;
-    for (int i = first; i < size_ && is_within(i, group); ++i) {
-      const void* identity = entries_[i].weights_identity;
-      bool is_repeat = false;
-      for (int j = first; identity != nullptr && j < i; ++j)
-        is_repeat |= entries_[j].weights_identity == identity;
-      if (!is_repeat) sum = sum + entries_[i].parameters;
-    }
-    return sum;
-  }
-
-  Entry entries_[static_cast<std::size_t>(Capacity)] = {};
-  int size_ = 0;
-  int group_ = -1;
+  Entries entries_;
+  int group_ = whole_model;
   detail::PartName name_;
   Shape output_ = Shape::unknown();
   bool is_complete_ = true;
-  bool is_overfull_ = false;
 };
 
 // The summary of anything that Summary::add takes.
@@ -265,7 +229,7 @@ template <int Capacity = 256, class Model>
 constexpr Summary<Capacity> summarize(const Model& model, const Shape& input,
                                       DType input_type = dtype::f32) {
   Summary<Capacity> summary;
-  summary.add_parts(model, summary.input(input, input_type));
+  detail::SummaryAccess::add_parts(summary, model, summary.input(input, input_type));
   return summary;
 }
 

@@ -165,7 +165,7 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
       duration_text(slowest->first_ns) + " and the rest " +
       duration_text(mean_after_first_ns(*slowest)) + " each" +
       (slow_first_calls > 1 ? " (" + counted(slow_first_calls, "row") + " like it)" : "") +
-      (has_later_steps ? ". LAYERPROF_WARMUP leaves out the first steps." : "."));
+      (has_later_steps ? ". LAYERPROF_WARMUP_STEPS leaves out the first steps." : "."));
 }
 
 LAYERPROF_LAZY

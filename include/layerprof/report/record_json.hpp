@@ -106,7 +106,7 @@ void write_members(Json& json, const PathRecord<String>& path) {
     json.object("build", [&] {
       json.string("compiler", text_of(path.build.compiler_name()));
       json.number("version", path.build.version);
-      json.flag("optimised", path.build.is_optimised);
+      json.flag("optimized", path.build.is_optimised);
       json.string_if_any("sanitizer", text_of(path.build.sanitizer_name()));
     });
   }

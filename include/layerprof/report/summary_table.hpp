@@ -9,10 +9,11 @@ namespace detail {
 
 template <int Capacity>
 List<Line> lines_of(const Summary<Capacity>& summary) {
-  List<Line> lines(static_cast<std::size_t>(summary.size()));
+  const auto& entries = SummaryAccess::entries(summary);
+  List<Line> lines(static_cast<std::size_t>(entries.size()));
   const Whole whole{0, summary.cost()};
-  for (int i = 0; i < summary.size(); ++i) {
-    const SummaryEntry& entry = summary.entry(i);
+  for (int i = 0; i < entries.size(); ++i) {
+    const SummaryEntry& entry = entries[i];
     if (entry.kind == SummaryEntry::Kind::input) continue;
     Line& line = lines[static_cast<std::size_t>(i)];
     Row& row = line.row;
@@ -28,7 +29,7 @@ List<Line> lines_of(const Summary<Capacity>& summary) {
     row.kind = entry.kind == SummaryEntry::Kind::group ? Row::Kind::group : Row::Kind::scope;
     row.op = string_of(entry.op);
     row.output = entry.output;
-    row.cost = summary.cost_under(i);
+    row.cost = entries.cost_under(i);
     line.whole = whole;
     line.has_total = false;
   }
@@ -45,6 +46,7 @@ std::string thousandths_text(std::uint64_t count, double unit) {
 
 template <int Capacity>
 Sentences totals_of(const Summary<Capacity>& summary) {
+  const auto& entries = SummaryAccess::entries(summary);
   Sentences notes;
   const auto note = [&notes](const char* title, Count count, const std::string& rest) {
     notes.push_back(title + (count.has_value() ? grouped_text(count.value()) + rest : "unknown"));
@@ -57,12 +59,12 @@ Sentences totals_of(const Summary<Capacity>& summary) {
   note("Weights: ", summary.weight_bytes(), " bytes");
   note("Peak activations: ", summary.peak_activation_bytes(), " bytes");
 
-  for (int i = 0; i < summary.size(); ++i) {
-    const SummaryEntry& entry = summary.entry(i);
+  for (int i = 0; i < entries.size(); ++i) {
+    const SummaryEntry& entry = entries[i];
     if (entry.problem != nullptr)
       notes.push_back(unknown_cost_note(string_of(entry.name.text), entry.problem));
   }
-  if (summary.is_overfull()) {
+  if (entries.is_overfull()) {
     notes.push_back("The model has more than " + integer_text(Capacity) +
                     " entries. Give Summary a larger capacity.");
   }

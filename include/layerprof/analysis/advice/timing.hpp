@@ -40,7 +40,7 @@ void find_slow_first_calls(AnyCase& run) {
   blame_innermost(
       run,
       {"slow_first_call", "The first call is much slower than the rest",
-       "run a step before real input comes; LAYERPROF_WARMUP leaves it out of the figures"},
+       "run a step before real input comes; LAYERPROF_WARMUP_STEPS leaves it out of the figures"},
       [](const Line& line) -> std::uint64_t {
         const Row& row = line.row;
         if (!has_like_calls(line) || !line.has_first || row.calls < 3) return 0;
@@ -104,7 +104,7 @@ std::string build_text(const Build& build) {
 template <class AnyCase>
 void find_slow_builds(AnyCase& run) {
   run.try_rule(
-      {"unoptimised_build", "This code was not built as a release is, so its times say little",
+      {"unoptimized_build", "This code was not built as a release is, so its times say little",
        "build with -O2 or -O3, and no sanitizer"},
       [](const Line& line, const Group& group, Suspects& suspects) {
         if (group.own.path != nullptr && group.own.path->build.is_slow())
