@@ -8,10 +8,13 @@ project(layerprof VERSION ${version} LANGUAGES CXX
 
 add_library(layerprof INTERFACE)
 add_library(layerprof::layerprof ALIAS layerprof)
-target_include_directories(layerprof INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(layerprof INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(layerprof INTERFACE cxx_std_17)
+# Before 2.34, glibc kept these apart.
+target_link_libraries(layerprof INTERFACE $<$<PLATFORM_ID:Linux>:pthread> $<$<PLATFORM_ID:Linux>:dl>)
 include(tools/cmake/instrument.cmake)
 
+option(LAYERPROF_INSTALL "Add the rules that install the headers" ${PROJECT_IS_TOP_LEVEL})
 option(LAYERPROF_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(LAYERPROF_BUILD_CLI "Build the layerprof command, getting what it needs" OFF)
 option(LAYERPROF_BUILD_FUZZER "With the command, build the fuzzer of its reader; needs clang" OFF)
@@ -20,6 +23,9 @@ option(LAYERPROF_BUILD_GPU_TESTS "Build the tests that need a GPU to run" OFF)
 option(LAYERPROF_BUILD_GGML "Build the llama.cpp example, getting what it needs" OFF)
 option(LAYERPROF_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 
+if(LAYERPROF_INSTALL)
+  include(tools/cmake/install.cmake)
+endif()
 if(LAYERPROF_BUILD_EXAMPLES OR LAYERPROF_BUILD_TESTS OR LAYERPROF_BUILD_GPU_TESTS
    OR LAYERPROF_BUILD_CLI OR LAYERPROF_BUILD_GGML OR LAYERPROF_BUILD_BENCHMARKS)
   include(tools/cmake/development.cmake)

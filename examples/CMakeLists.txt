@@ -1,5 +1,5 @@
 if(LAYERPROF_BUILD_TESTS)
-  add_compile_options(-O0)  # they build in a third of the time, and the tests time nothing
+  link_libraries(prebuilt_reports)  # only so that the suite builds sooner
 endif()
 
 layerprof_add_program(simpleconv3 simpleconv3.cpp)
@@ -14,6 +14,7 @@ layerprof_add_program(mlp_in_c c/mlp.c c/layerprof.cpp)
 if(TARGET layerprof_pfr)
   layerprof_add_program(reflected reflected.cpp)
   target_link_libraries(reflected PRIVATE layerprof_pfr)
+  target_compile_definitions(reflected PRIVATE LAYERPROF_REFLECT=1)
   target_compile_features(reflected PRIVATE cxx_std_20)
 endif()
 

@@ -5,20 +5,35 @@
 
 #include "kernels.hpp"
 
-void gemv(const float* weights, const float* x, float* y, std::size_t n, std::size_t k) {
-  PROFILE_SCOPE("gemv", layerprof::op::Gemm{1, n, k});
-  for (std::size_t i = 0; i < n; ++i) y[i] = example::dot(weights + i * k, x, k);
+using Vector = std::vector<float>;
+using Matrix = std::vector<Vector>;
+
+Vector multiply(const Matrix& weights, const Vector& x) {
+  Vector y;
+  for (const Vector& row : weights) y.push_back(example::dot(row.data(), x.data(), x.size()));
+  return y;
+}
+
+Matrix random_matrix(std::uint32_t rows, std::size_t columns) {
+  example::Random random(rows);
+  Matrix matrix(rows);
+  for (Vector& row : matrix) row = random.weights(1, columns);
+  return matrix;
+}
+
+const Matrix images = random_matrix(100, 784);
+const Matrix hidden_weights = random_matrix(256, 784);
+const Matrix output_weights = random_matrix(10, 256);
+
+Vector dense(const char* name, const Matrix& weights, const Vector& x) {
+  PROFILE_SCOPE(name, layerprof::op::Linear{x.size(), weights.size(), false}, x);
+  return multiply(weights, x);
 }
 
 int main() {
-  PROFILE_SESSION();
-  constexpr std::size_t width = 256;
-  const std::vector<float> weights = example::Random(1).weights(width, width);
-  std::vector<float> x(width, 1);
-  std::vector<float> y(width);
-  for (int i = 0; i < 100; ++i) {
+  PROFILE_SESSION();  // prints the table when main ends
+  for (const Vector& image : images) {
     PROFILE_STEP("infer");
-    gemv(weights.data(), x.data(), y.data(), width, width);
-    x.swap(y);
+    dense("fc2", output_weights, dense("fc1", hidden_weights, image));
   }
 }

@@ -171,6 +171,16 @@ struct SimpleConv3 {
   Linear fc3{"fc3", 128, 2, random};
 };
 
+Tensor random_image(Random& random) { return {3, 48, random.uniform(size_t{3} * 48 * 48, -1, 1)}; }
+
+// By how much the second class wins.
+float infer(SimpleConv3& net, const Tensor& image) {
+  PROFILE_STEP("infer");
+  const std::vector<float>& scores = net(image).values;
+  PROFILE_COUNTER("margin", scores[1] - scores[0]);
+  return scores[1] - scores[0];
+}
+
 }  // namespace
 
 int main() {
@@ -179,12 +189,7 @@ int main() {
   Random random(2);
   constexpr int image_count = 200;
   double margin_sum = 0;
-  for (int i = 0; i < image_count; ++i) {
-    const Tensor image{3, 48, random.uniform(size_t{3} * 48 * 48, -1, 1)};
-    PROFILE_STEP("infer");
-    const std::vector<float>& scores = net(image).values;
-    PROFILE_COUNTER("margin", scores[1] - scores[0]);
-    margin_sum += scores[1] - scores[0];
-  }
+  for (int i = 0; i < image_count; ++i) margin_sum += infer(net, random_image(random));
   std::printf("%d images, mean margin %.3f\n", image_count, margin_sum / image_count);
+  return 0;
 }

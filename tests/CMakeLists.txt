@@ -6,16 +6,16 @@ layerprof_require_headers(layerprof_pfr boost/pfr/core_name.hpp
   CONDA libboost-headers=1.91.0 GIT https://github.com/boostorg/pfr.git TAG boost-1.89.0)
 layerprof_require_headers(layerprof_eigen Eigen/Core SUFFIX eigen3
   CONDA eigen=3.4.0 GIT https://gitlab.com/libeigen/eigen.git TAG 3.4.0)
-
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_library(test_support STATIC support/main.cpp support/process.cpp support/reports.cpp support/trace.cpp
-            support/$<IF:$<PLATFORM_ID:Windows>,run_windows,run_posix>.cpp)
-target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC
-  layerprof_development doctest::doctest nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
-target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS PRIVATE "EMULATOR=\"${emulator}\"")
+if(NOT CMAKE_CROSSCOMPILING)
+  find_package(CUDAToolkit 12 QUIET)
+  if(NOT CUDAToolkit_FOUND AND DEFINED ENV{CI})
+    message(FATAL_ERROR "CI needs the CUDA toolkit")
+  endif()
+endif()
+
+add_subdirectory(support)
 
 # layerprof_add_tests(<program> <files>... THREADED <those of them that TSan builds>...)
 function(layerprof_add_tests program)
@@ -26,8 +26,8 @@ function(layerprof_add_tests program)
   endif()
   layerprof_add_program(${program} ${files})
   target_link_libraries(${program} PRIVATE test_support)
-  # Most of a test file's time, in the compiler and in clang-tidy, goes on the same headers.
-  set_target_properties(${program} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
+  # Most of a test file's time in the compiler goes on the same headers.
+  set_target_properties(${program} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
 
   # A process for each file, since a reset does not give back the paths that earlier tests used.
   foreach(file IN LISTS files)
@@ -36,12 +36,6 @@ function(layerprof_add_tests program)
     add_test(NAME ${name} COMMAND ${program} "--source-file=*/${path}")
     set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 ")
   endforeach()
-endfunction()
-
-# A check of what a compiler makes of the headers.
-function(add_build_test name script)
-  add_test(NAME build/${name} COMMAND bash ${PROJECT_SOURCE_DIR}/tests/build/${script}.sh ${ARGN})
-  set_tests_properties(build/${name} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
 layerprof_add_tests(unit_tests
@@ -90,16 +84,13 @@ layerprof_add_tests(unit_tests
   record/spans_test.cpp
   report/stream_test.cpp)
 target_sources(unit_tests PRIVATE modules/compiled_out.cpp)
-set_source_files_properties(modules/compiled_out.cpp c/interface_test.cpp c/engine.c
+set_source_files_properties(modules/compiled_out.cpp c/interface_test.cpp c/engine.c api/c_test.cpp api/from_c.c
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(record/coroutines_test.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -std=c++20)
 target_link_libraries(unit_tests PRIVATE layerprof_eigen OpenMP::OpenMP_CXX)
 target_compile_definitions(unit_tests PRIVATE
-  DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data"
-  PROGRAM_DIR="${CMAKE_CURRENT_BINARY_DIR}"
-  FIRST_PLUGIN="$<TARGET_FILE:first_plugin>"
-  SECOND_PLUGIN="$<TARGET_FILE:second_plugin>")
+  FIRST_PLUGIN="$<TARGET_FILE:first_plugin>" SECOND_PLUGIN="$<TARGET_FILE:second_plugin>")
 
 foreach(name first second)
   add_library(${name}_plugin MODULE modules/plugin.cpp)
@@ -108,11 +99,12 @@ foreach(name first second)
 endforeach()
 set_target_properties(first_plugin PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_link_options(first_plugin PRIVATE LINKER:--gc-sections)
-
 add_dependencies(unit_tests first_plugin second_plugin)
 
-if(NOT CMAKE_CROSSCOMPILING)
+if(CUDAToolkit_FOUND)
   add_subdirectory(cuda)
+else()
+  message(STATUS "No CUDA toolkit, so its tests are left out")
 endif()
 
 if(LAYERPROF_SANITIZE STREQUAL thread)
@@ -123,8 +115,9 @@ target_sources(unit_tests PRIVATE c/engine.c)
 
 # Programs that the suite runs, for what takes a process of its own or the real clock.
 layerprof_add_program(host_program session/host_program.cpp)
+target_link_libraries(host_program PRIVATE prebuilt_reports)
 layerprof_add_program(static_session_program session/static_session_program.cpp)
-target_compile_options(static_session_program PRIVATE -O0 -fno-exceptions -fno-rtti)
+target_compile_options(static_session_program PRIVATE -fno-exceptions -fno-rtti)
 
 # The same file again as C++20, where fields have names.
 layerprof_add_tests(reflect_tests layers/reflect_test.cpp)
@@ -137,6 +130,7 @@ layerprof_add_tests(global_new_tests record/global_new_test.cpp)
 set_tests_properties(record/global_new PROPERTIES ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
 
 layerprof_add_tests(bare_metal_tests bare_metal/bad_input_test.cpp bare_metal/recording_test.cpp)
+set_target_properties(bare_metal_tests PROPERTIES IS_BARE_METAL ON)
 
 # The rest gains little from sanitizers.
 if(LAYERPROF_SANITIZE)
@@ -145,67 +139,62 @@ endif()
 
 layerprof_add_program(reference_counts cost/reference_counts.cpp)
 target_link_libraries(reference_counts PRIVATE nlohmann_json::nlohmann_json)
-# These need Linux's own signals, seccomp and limits, which an emulator does not pass on.
-if(NOT CMAKE_CROSSCOMPILING)
-  layerprof_add_program(life_program session/life_program.cpp)
-  target_compile_options(life_program PRIVATE -O0)
-  layerprof_add_program(real_time_program session/real_time_program.cpp)
-  set(native_tests record/interruptions_test.cpp session/life_test.cpp)
-endif()
-layerprof_add_tests(program_tests cost/reference_test.cpp session/examples_test.cpp ${native_tests})
-target_compile_definitions(program_tests PRIVATE
-  DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data"
-  PROGRAM_DIR="${CMAKE_CURRENT_BINARY_DIR}"
-  EXAMPLE_DIR="$<TARGET_FILE_DIR:simpleconv3>")
+layerprof_add_tests(program_tests cost/reference_test.cpp session/examples_test.cpp)
+target_compile_definitions(program_tests PRIVATE EXAMPLE_DIR="$<TARGET_FILE_DIR:simpleconv3>")
+set_tests_properties(session/examples PROPERTIES COST 1)  # the longest starts first
 
-# The rest is the same for any target.
+# The rest is the same for any target, or needs Linux's own signals, seccomp and limits, which an
+# emulator does not pass on.
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
+layerprof_add_program(life_program session/life_program.cpp)
+target_link_libraries(life_program PRIVATE prebuilt_reports)
+layerprof_add_program(real_time_program session/real_time_program.cpp)
+layerprof_add_tests(process_tests record/interruptions_test.cpp session/life_test.cpp)
+
+layerprof_add_tests(api_tests api/c_test.cpp api/costs_test.cpp api/recording_test.cpp api/reports_test.cpp)
+add_library(api_instrumented OBJECT api/instrumented.cpp)
+layerprof_instrument_functions(api_instrumented)
+target_sources(api_tests PRIVATE api/from_c.c)
+target_compile_definitions(api_tests PRIVATE LAYERPROF_REFLECT=1)
+target_link_libraries(api_tests PRIVATE api_instrumented layerprof_pfr prebuilt_manual_reports)
+layerprof_add_tests(api_bare_metal_tests api/bare_metal_test.cpp)
+set_target_properties(api_bare_metal_tests PROPERTIES IS_BARE_METAL ON)
+add_test(NAME api/command_line COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/api/command_line.sh
+         $<TARGET_FILE:layerprof_cli> $<TARGET_FILE:host_program>)
+
+target_link_libraries(layerprof_cli PRIVATE prebuilt_reports)
 layerprof_add_program(sample_program cli/sample_program.cpp)
-target_include_directories(sample_program PRIVATE .)
+target_link_libraries(sample_program PRIVATE prebuilt_reports)
 layerprof_add_tests(cli_tests cli/compare_test.cpp cli/merge_test.cpp cli/report_test.cpp)
-target_compile_definitions(cli_tests PRIVATE
-  DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data"
-  PROGRAM_DIR="${CMAKE_CURRENT_BINARY_DIR}"
-  COMMAND_DIR="$<TARGET_FILE_DIR:layerprof_cli>")
+target_compile_definitions(cli_tests PRIVATE COMMAND_DIR="$<TARGET_FILE_DIR:layerprof_cli>")
 
 find_path(relacy_include_dir relacy/relacy.hpp)
 if(relacy_include_dir OR DEFINED ENV{CI})
   layerprof_add_program(relacy_tests lock_free/relacy_test.cpp lock_free/checker.cpp)
   target_include_directories(relacy_tests SYSTEM PRIVATE ${relacy_include_dir})
-  target_link_libraries(relacy_tests PRIVATE doctest::doctest)
+  target_link_libraries(relacy_tests PRIVATE doctest_main)
   target_compile_options(relacy_tests PRIVATE -O1 -U_FORTIFY_SOURCE)  # it jumps between stacks
   add_test(NAME lock_free/relacy COMMAND relacy_tests)
 else()
   message(STATUS "Relacy is not installed, so the lock-free checks are left out")
 endif()
 
-foreach(compiler g++ clang++)
-  foreach(script off_means_gone strict errors functions)
-    add_build_test(${script}/${compiler} ${script} ${compiler} ${layerprof_pfr_include_dir})
-  endforeach()
-endforeach()
-add_build_test(strict/clang++-19 strict clang++-19)
-add_build_test(modules modules clang++ g++)
-add_build_test(c/gcc c gcc)
-add_build_test(c/clang c clang)
-add_build_test(headers headers ${CMAKE_CXX_COMPILER} ${layerprof_pfr_include_dir} ${cuda_include_dirs})
-add_build_test(single_header single_header ${CMAKE_CXX_COMPILER} ${layerprof_pfr_include_dir})
-add_build_test(subdirectory subdirectory ${CMAKE_CXX_COMPILER} ${CMAKE_COMMAND})
-add_build_test(plugin plugin g++)
-add_build_test(bare_host bare_host g++)
-
-# Each of these compiles the reports anew, and the unit tests already run those optimised.
-foreach(program host_program reference_counts reflect_tests reflect_with_names global_new_tests
-        bare_metal_tests sample_program cli_tests)
-  target_compile_options(${program} PRIVATE -O0)
-endforeach()
-set_source_files_properties(c/interface_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
-
 layerprof_add_program(flat_memory soak/flat_memory.cpp)
+target_link_libraries(flat_memory PRIVATE prebuilt_reports)
 add_test(NAME soak/flat_memory COMMAND flat_memory)
 add_test(NAME soak/load COMMAND ${CMAKE_COMMAND} -E env SOAK_SCOPES=100000000
                                 $<TARGET_FILE:unit_tests> --source-file=*/load_test.cpp)
 set_tests_properties(soak/flat_memory soak/load PROPERTIES LABELS soak)
+
+# The suite builds unoptimised, in a third of the time. These depend on what the optimiser makes of
+# the hot path, or run it for long.
+foreach(program real_time_program process_tests flat_memory)
+  target_compile_options(${program} PRIVATE -O2)
+endforeach()
+
+if(NOT LAYERPROF_USE_SINGLE_HEADER)
+  add_subdirectory(build)
+endif()

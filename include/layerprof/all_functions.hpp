@@ -38,7 +38,7 @@ class FunctionStack {
     Node* node = nullptr;
     // A report that recorded its own functions would never finish reading them.
     const bool is_in_report =
-        this_thread_recorder != nullptr && this_thread_recorder->report_depth != 0;
+        this_thread_recorder != nullptr && this_thread_recorder->own_work_depth != 0;
     if (may_record(this_thread_recorder) && !is_in_report) {
       const SourceLine source{nullptr, LAYERPROF_WITH_BUILD(0)};
       node = begin_scope<PathKind::function>(this_thread_recorder, InternedName{function->name},
@@ -125,11 +125,7 @@ class FunctionStack {
   Frame frames_[max_depth];
 };
 
-#if defined(__clang__)
-using ThisCompilersStack = FunctionStack<false>;
-#else
-using ThisCompilersStack = FunctionStack<true>;
-#endif
+using ThisCompilersStack = FunctionStack<instruments_inlined_functions>;
 
 template <bool IsEntry>
 LAYERPROF_INLINE void on_function(ThisCompilersStack& stack, void* function, void* return_address,

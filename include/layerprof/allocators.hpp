@@ -7,7 +7,7 @@
 
 #include "layerprof/platform/completes.hpp"
 #include "layerprof/platform/heap.hpp"
-#include "layerprof/record/own_memory.hpp"
+#include "layerprof/record/own_work.hpp"
 #include "layerprof/scope.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -50,7 +50,7 @@ class Allocator {
 
   pointer allocate(std::size_t count) {
     if (!is_recorded()) return Traits::allocate(base_, count);
-    const detail::HiddenFromGlobalNew counted_once(detail::attach_this_thread());
+    const detail::OwnWork counted_once(detail::attach_this_thread());
     pointer memory = Traits::allocate(base_, count);
     if (const auto pool = detail::pool_named(pool_)) pool.allocate(count * sizeof(T));
     return memory;
@@ -140,7 +140,7 @@ LAYERPROF_NOINLINE void* global_new(std::size_t size_bytes, std::size_t alignmen
 
 LAYERPROF_LAZY
 void* global_new_or_null(std::size_t size_bytes, std::size_t alignment) noexcept {
-#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+#if LAYERPROF_HAS_EXCEPTIONS
   void* memory = nullptr;
   completes([&] { memory = global_new(size_bytes, alignment); });
   return memory;

@@ -71,13 +71,13 @@ class SessionRun {
 
     Profile profile = to_profile(read_registry(registry_, {}, WithEvents::yes).profile);
     profile.set_peaks(peaks());
-    if (options_.only_missed_steps) profile = only_missed_steps(std::move(profile));
-    const SaveResult saved = options_.out.empty() ? SaveResult() : save_as(profile, options_.out);
+    const SaveResult saved = options_.out.empty() ? SaveResult() : save_out(profile);
     // A run whose file was lost still gets its table.
     if (options_.report || !saved || !streamed) report(profile);
     if (stream_ != nullptr) tell_result(streamed, options_.stream, stream_->overwritten_events());
-    if (!options_.out.empty())
-      tell_result(saved, options_.out, overwritten_events(ProfileAccess::data(profile)));
+    const std::uint64_t missing =
+        options_.only_missed_steps ? 0 : overwritten_events(ProfileAccess::data(profile));
+    if (!options_.out.empty()) tell_result(saved, options_.out, missing);
   }
 
  private:
@@ -100,16 +100,14 @@ class SessionRun {
       *path = with_process_id(*path);
   }
 
+  SaveResult save_out(const Profile& profile) const {
+    return options_.only_missed_steps ? save_as(only_missed_steps(profile), options_.out)
+                                      : save_as(profile, options_.out);
+  }
+
   Peaks peaks() const {
-    Peaks given = options_.peaks;
-    if (given && given.origin.empty()) given.origin = "given";
-    if (given || !needs_peaks(options_.table)) return given;
-    Peaks measured = measure_peaks();
-    if (given.flop_per_s > 0) measured.flop_per_s = given.flop_per_s;
-    if (given.bytes_per_s > 0) measured.bytes_per_s = given.bytes_per_s;
-    if (measured && (given.flop_per_s > 0 || given.bytes_per_s > 0))
-      measured.origin += ", and in part given";
-    return measured;
+    const bool measures = !options_.peaks && needs_peaks(options_.table);
+    return overridden(measures ? measure_peaks() : Peaks(), options_.peaks);
   }
 
   void set_device_limits(const SessionOptions& options) noexcept {
@@ -160,7 +158,7 @@ struct LAYERPROF_PER_MODULE ModuleSession {
     SessionSlot& slot = registry->session();
     if (slot.process_id.load_acquire() != process_id()) return;  // a forked child stays silent
     const ErrnoGuard errno_guard;
-    const auto hidden = own_memory();
+    const auto hidden = own_work();
     const LockedByThread locked(slot.lock_holder);
     if (run == nullptr || !run->is_of_this_process()) return;
     if (!locked) return tell_plainly("layerprof: no report, as exit() interrupted the session\n");
@@ -183,7 +181,7 @@ bool begin_session(const SessionOptions& options) noexcept {
     Atomic<std::uint32_t>& owner = registry->session().process_id;
     std::uint32_t earlier = owner.load_acquire();  // 0, or the parent of a forked child
     if (earlier == process_id() || !owner.compare_exchange(earlier, process_id())) return false;
-    const auto hidden = own_memory();
+    const auto hidden = own_work();
     if (completes([&] { ModuleSession<Lazy>::start(*registry, options); })) return true;
     owner.store_release(0);
   }

@@ -4,12 +4,12 @@ namespace test {
 namespace {
 
 const lp::op::Conv2d convolution{8, 8, 3};
-constexpr Shape image{1, 8, 10, 10};
+constexpr Shape feature_map{1, 8, 10, 10};
 
 PROFILE_TEST("a healthy profile gets no warnings, and is told where its time goes") {
   for (std::uint64_t step = 0; step < 200; ++step) {
     PROFILE_STEP("infer");
-    call("conv", 600 * us + step * 100, convolution, image);
+    call("conv", 600 * us + step * 100, convolution, feature_map);
     call("fc", step == 0 ? 900 * us : 300 * us, lp::op::Linear{512, 10}, Shape{1, 512});
     call("relu", 50 * us, lp::op::ReLU{}, Shape{1, 10});
     spend(20 * us);
@@ -51,10 +51,10 @@ PROFILE_TEST("advice: a layer far below its roof, and not the kernel inside it")
 PROFILE_TEST("advice: a batch norm and an activation straight after a convolution") {
   const lp::Finding finding = fires_and_not("fusion", [](bool is_next) {
     PROFILE_STEP("infer");
-    call("conv", ms, convolution, image);
-    if (!is_next) call("pool", ms, lp::op::MaxPool2d{2}, image);
-    call("bn", 100 * us, lp::op::BatchNorm{8}, image);
-    call("relu", 50 * us, lp::op::ReLU{}, image);
+    call("conv", ms, convolution, feature_map);
+    if (!is_next) call("pool", ms, lp::op::MaxPool2d{2}, feature_map);
+    call("bn", 100 * us, lp::op::BatchNorm{8}, feature_map);
+    call("relu", 50 * us, lp::op::ReLU{}, feature_map);
   });
   CHECK(finding.rows == Paths{"infer/bn", "infer/relu"});
   CHECK(finding.at_stake_ns == 150 * us);
@@ -153,8 +153,8 @@ PROFILE_TEST("advice: scopes too small for what they cost") {
 PROFILE_TEST("findings are ranked by the time at stake") {
   for (int step = 0; step < 10; ++step) {
     PROFILE_STEP("infer");
-    call("conv", step == 0 ? 8 * ms : ms, convolution, image);
-    call("relu", 100 * us, lp::op::ReLU{}, image);
+    call("conv", step == 0 ? 8 * ms : ms, convolution, feature_map);
+    call("relu", 100 * us, lp::op::ReLU{}, feature_map);
     spend(900 * us);
   }
   CHECK(warnings() == "unattributed slow_first_call fusion");

@@ -5,6 +5,18 @@ layerprof_add_program(scope_cost scope_cost.cpp)
 target_link_libraries(scope_cost PRIVATE scope_library)
 layerprof_add_program(reports reports.cpp)
 layerprof_add_program(worst_case worst_case.cpp)
+layerprof_add_program(accuracy accuracy.cpp)
+
+layerprof_add_program(demo_slowdown demo_slowdown.cpp)
+foreach(mode with without)
+  add_library(demo_${mode} OBJECT demo_network.cpp)
+  target_link_libraries(demo_${mode} PRIVATE layerprof_development)
+  target_compile_definitions(demo_${mode} PRIVATE STEP_FUNCTION=step_${mode}_profiling main=main_${mode}_profiling)
+  # Where a loop happens to lie changes its speed by more than the scopes do.
+  target_compile_options(demo_${mode} PRIVATE -falign-functions=64 -falign-loops=64)
+  target_link_libraries(demo_slowdown PRIVATE demo_${mode})
+endforeach()
+target_compile_definitions(demo_without PRIVATE LAYERPROF_ENABLED=0)
 
 layerprof_add_program(gate_model gate_model.cpp)
 
@@ -36,6 +48,8 @@ endif()
 add_custom_target(run_benchmarks
   COMMAND scope_cost
   COMMAND worst_case
+  COMMAND demo_slowdown
+  COMMAND accuracy
   COMMAND functions
   ${run_peaks}
   COMMAND reports

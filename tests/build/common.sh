@@ -13,11 +13,13 @@ fail() {
   exit 1
 }
 
-if ! command -v "$compiler" >/dev/null; then
-  [[ -z ${CI:-} ]] || fail "$compiler is not installed"
-  echo "skipped: $compiler is not installed"
+require() {
+  command -v "$1" >/dev/null && return
+  [[ -z ${CI:-} ]] || fail "$1 is not installed"
+  echo "skipped: $1 is not installed"
   exit 77
-fi
+}
+require "$compiler"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -39,6 +39,22 @@ COMMAND_TEST("ranks join on the wall clock, and the straggler is the one that wa
   CHECK_SAYS(output_of("layerprof merge 0 0"), "No process works 5 % longer");
 }
 
+COMMAND_TEST("a merge keeps each fact of a GPU, and a spread that is unknown stays so") {
+  call("layer", us);
+  call("layer", ms);
+  lp::Profile profile = lp::snapshot();
+  lp::detail::ProfileData& data = lp::detail::ProfileAccess::data(profile);
+  data.clock.has_spread = false;
+  data.devices.push_back({});
+  data.environment.push_back({"gpu0_capability", "9.0"});
+  data.device_problem = "it fell off the bus";
+  REQUIRE(lp::save(profile, folder / "one"));
+  output_of("layerprof merge one one -o all");
+  CHECK_SAYS(read_file(folder / "all"), R"("gpu1_capability":"9.0")");
+  CHECK_SAYS(read_file(folder / "all"), "it fell off the bus");
+  CHECK_SAYS(output_of("layerprof report all --format csv --columns stddev,calls"), "layer,,4");
+}
+
 COMMAND_TEST("paths take the rank that each launcher sets, and the process") {
   const std::string host = " LAYERPROF_REPORT=0" + program(PROGRAM_DIR "/host_program");
   output_of("SLURM_PROCID=3 LAYERPROF_OUT=a%r" + host +

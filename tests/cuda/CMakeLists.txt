@@ -1,19 +1,10 @@
 # The CUDA tests that need no GPU.
-find_package(CUDAToolkit 12 QUIET)
-if(NOT CUDAToolkit_FOUND)
-  if(DEFINED ENV{CI})
-    message(FATAL_ERROR "CI needs the CUDA toolkit")
-  endif()
-  message(STATUS "No CUDA toolkit, so its tests are left out")
-  return()
-endif()
-
-set(cuda_include_dirs ${CUDAToolkit_INCLUDE_DIRS} PARENT_SCOPE)
 add_library(with_cuda_headers INTERFACE)
 target_include_directories(with_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_definitions(with_cuda_headers INTERFACE LAYERPROF_CUDA=1)
 
 layerprof_add_tests(cuda_tests advice_test.cpp streams_test.cpp failures_test.cpp graphs_test.cpp warps_test.cpp
+                    ../api/cuda_test.cpp
                     THREADED streams_test.cpp graphs_test.cpp)
 add_library(simulator OBJECT simulator/driver.cpp simulator/machine.cpp simulator/runtime.cpp)
 target_include_directories(simulator PRIVATE ..)
@@ -35,14 +26,3 @@ add_test(NAME cuda/nvtx COMMAND real_runtime_test "--test-case=a tool sees*")
 set_tests_properties(cuda/no_driver cuda/nvtx PROPERTIES
   ENVIRONMENT CUDA_VISIBLE_DEVICES= FAIL_REGULAR_EXPRESSION "test cases: +0 ")
 set_property(TEST cuda/nvtx APPEND PROPERTY ENVIRONMENT NVTX_INJECTION64_PATH=$<TARGET_FILE:nvtx_injection>)
-
-add_build_test(nvcc nvcc ${CUDAToolkit_NVCC_EXECUTABLE})
-
-# The oldest headers that are supported.
-if(LAYERPROF_MICROMAMBA AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  foreach(package cuda-cudart-dev_linux-64=12.0.107 cuda-nvcc-dev_linux-64=12.0.76)
-    layerprof_install_from_conda(${package})
-    list(APPEND old_headers ${prefix}/targets/x86_64-linux/include)
-  endforeach()
-  add_build_test(cuda_12 cuda_12 clang++ ${old_headers})
-endif()

@@ -15,6 +15,24 @@ CUDA_TEST("advice: a GPU that is busy for under half of the step") {
   CHECK(finding.evidence == "infer: busy for 490 us of 1.00 ms");
 }
 
+CUDA_TEST("one step has its own share of the GPU's time, and is advised by that") {
+  cudaStream_t stream = sim::create_stream();
+  for (const std::uint64_t kernel_ns : {100 * us, 900 * us}) {
+    PROFILE_STEP("infer");
+    launch(stream, "gemm", kernel_ns);
+    call("decode", ms);
+  }
+  TableOptions options;
+  options.advice = true;
+  options.step = "0";
+  CHECK_SAYS(table_now(options), "infer: busy for 100 us of 1.00 ms");
+  options.step = "1";
+  CHECK_SAYS(table_now(options), "busy 900 us of");
+  CHECK_SILENT_ON(table_now(options), "idle");
+  options.bottleneck = true;
+  CHECK_SAYS(table_now(options), "CUDA runtime");
+}
+
 CUDA_TEST("advice: launches that take longer than their kernels") {
   cudaStream_t stream = sim::create_stream();
   const lp::Finding finding = fires_and_not("launch_bound", [&](bool is_bound) {

@@ -12,7 +12,7 @@ std::string report_of(const std::string& example, const std::string& variables =
 
 const auto large = doctest::skip(is_emulated());  // each would take minutes
 
-TEST_CASE("the quick start") { CHECK_SAYS(report_of("quick_start"), "65,536 MACs a step"); }
+TEST_CASE("the quick start") { CHECK_SAYS(report_of("quick_start"), "203,264 MACs a step"); }
 
 TEST_CASE("a C program reports at its exit") {
   const std::string report = report_of("mlp_in_c");

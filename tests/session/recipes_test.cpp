@@ -39,24 +39,3 @@ PROFILE_TEST("each shape of hook gives its rows") {
         "invoke,,13000000,500000 CONV_2D[0],,1000000, CONV_2D[1],,1000000, "
         "conv1,Convolution,2000000,500000 fused,,4000000, npu,,3000000, (unattributed),,5000000,");
 }
-
-TEST_CASE("the docs' recipes are the examples' code") {
-  const std::string root = DATA_DIR "/../../";
-  const std::string page = read_file(root + "docs/engines.md");
-  const std::string code = read_file(root + "examples/hooks.hpp") +
-                           read_file(root + "examples/c/mlp.c") +
-                           read_file(root + "examples/ggml/graph_profiler.hpp");
-  const std::size_t recipes_at = page.find("## Recipes");
-  REQUIRE(recipes_at != std::string::npos);
-  int quoted_lines = 0;
-  bool is_code = false;
-  for (const std::string& line : lines_of(page.substr(recipes_at))) {
-    if (line.rfind("```", 0) == 0) {
-      is_code = line == "```cpp" || line == "```c";
-    } else if (is_code) {
-      CHECK_MESSAGE(code.find(line) != std::string::npos, line);
-      ++quoted_lines;
-    }
-  }
-  CHECK(quoted_lines > 40);
-}

@@ -35,6 +35,14 @@ TEST_CASE("there is one report, whatever sessions nest and children fork") {
   CHECK_SAYS(run_host("", "nested").err, "11 steps");
 }
 
+TEST_CASE("saving only the missed steps leaves the table its events") {
+  const Scratch scratch;
+  const std::string out = " LAYERPROF_OUT=" + scratch / "run.json";
+  CHECK_SAYS(run_host("LAYERPROF_ONLY_MISSED_STEPS=1 LAYERPROF_STEP=last" + out).err,
+             "Only step 9");
+  CHECK(parse_trace(read_file(scratch / "run.json")).slices.empty());
+}
+
 TEST_CASE("R2: a pool that began before the session is counted") {
   CHECK_SAYS(run_host("", "pool").err, "infer: 3 steps");
 }

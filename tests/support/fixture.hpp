@@ -11,19 +11,9 @@
 #include <thread>
 #include <vector>
 
+#include "support/prebuilt_reports.hpp"
 #include "support/process.hpp"
 #include "support/trace.hpp"
-
-// Compiled once, in reports.cpp.
-#ifndef REPORTS_ARE
-#define REPORTS_ARE extern template
-#endif
-REPORTS_ARE layerprof::Profile layerprof::snapshot<>();
-REPORTS_ARE layerprof::Profile layerprof::Capture::finish<>();
-REPORTS_ARE std::vector<layerprof::Row> layerprof::rows<>(const Profile&, TableOptions);
-REPORTS_ARE std::string layerprof::table<>(const Profile&, TableOptions);
-REPORTS_ARE std::vector<layerprof::Finding> layerprof::advise<>(const Profile&);
-REPORTS_ARE layerprof::SaveResult layerprof::save<>(const Profile&, const std::string&);
 
 namespace test {
 

@@ -5,17 +5,16 @@ layerprof_require_zlib()
 
 include(page/embed.cmake)
 
-set(reader_sources aggregate.cpp events.cpp input.cpp reader.cpp splitter.cpp statistics.cpp)
+set(reader_sources aggregate.cpp events.cpp input.cpp reader.cpp saved_profile.cpp splitter.cpp)
 layerprof_add_program(layerprof_cli ${reader_sources} compare.cpp html.cpp main.cpp measures.cpp merge.cpp)
 target_include_directories(layerprof_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(layerprof_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB)
 # Most of each file's time in the compiler goes on the same templates.
 set_target_properties(layerprof_cli PROPERTIES
   OUTPUT_NAME layerprof RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-if(LAYERPROF_BUILD_TESTS)
-  target_compile_options(layerprof_cli PRIVATE -O0)  # the tests time nothing
+if(LAYERPROF_BUILD_CLI AND LAYERPROF_INSTALL)
+  install(TARGETS layerprof_cli COMPONENT command)
 endif()
-install(TARGETS layerprof_cli COMPONENT command)
 
 if(LAYERPROF_BUILD_FUZZER)
   layerprof_add_program(fuzz_reader ${reader_sources} html.cpp merge.cpp measures.cpp compare.cpp

@@ -7,7 +7,7 @@
 #include <map>
 #include <tuple>
 
-#include "statistics.hpp"
+#include "saved_profile.hpp"
 
 namespace cli {
 namespace {
@@ -55,8 +55,7 @@ class TrackBuilder {
     event.variant = variant;
     (kind.is_async ? track_.off_stack_events : track_.events).push_back(event);
     if (nests) open_.push_back(event);
-    if (open_.size() > max_call_depth)
-      throw Failure("its calls are nested more than " + std::to_string(max_call_depth) + " deep");
+    refuse_deep_calls(open_.size());
   }
 
  private:

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "columns.hpp"
-#include "ranks.hpp"
+#include "significance.hpp"
 
 namespace cli {
 namespace {

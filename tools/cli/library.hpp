@@ -16,6 +16,13 @@ struct Failure : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The reports recurse.
+inline void refuse_deep_calls(std::size_t depth) {
+  constexpr std::size_t max_depth = 2000;
+  if (depth > max_depth)
+    throw Failure("its calls are nested more than " + std::to_string(max_depth) + " deep");
+}
+
 enum ExitStatus { exit_pass = 0, exit_regression = 1, exit_error = 2, exit_inconclusive = 3 };
 
 inline lp::ProfileData& data_of(Profile& profile) { return lp::ProfileAccess::data(profile); }

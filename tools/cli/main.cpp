@@ -123,17 +123,11 @@ void refuse_to_overwrite_input(const Arguments& arguments) {
 }
 
 void apply_peaks(Profile& profile, const Arguments& arguments) {
-  layerprof::Peaks peaks =
-      arguments.measures_peaks ? layerprof::measure_peaks<true>() : profile.peaks();
   const layerprof::Peaks& given = arguments.shown.peaks;
-  if (given.flop_per_s > 0 || given.bytes_per_s > 0) {
-    peaks = {given.flop_per_s > 0 ? given.flop_per_s : peaks.flop_per_s,
-             given.bytes_per_s > 0 ? given.bytes_per_s : peaks.bytes_per_s};
-    if (!peaks)
-      throw Failure("the profile has no peaks, so give both --peak-gflops and --peak-gbps");
-    peaks.origin = "given";
-  }
-  profile.set_peaks(peaks);
+  profile.set_peaks(lp::overridden(
+      arguments.measures_peaks ? layerprof::measure_peaks<true>() : profile.peaks(), given));
+  if (!profile.peaks() && (given.flop_per_s > 0 || given.bytes_per_s > 0))
+    throw Failure("the profile has no peaks, so give both --peak-gflops and --peak-gbps");
 }
 
 void require_step(const Profile& profile, const std::string& step) {

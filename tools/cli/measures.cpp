@@ -16,11 +16,10 @@ double first_quartile_ticks(const lp::Timings& timings) {
   for (const lp::BucketRecord& bucket : timings.histogram) {
     const auto calls = static_cast<double>(bucket.calls);
     if ((seen += calls) < wanted || calls == 0) continue;
-    const auto edge = [](std::uint32_t number) {
-      return std::ldexp(1 + number % 16 / 16.0, static_cast<int>(number / 16)) - 1;
-    };
-    const double low = std::max(edge(bucket.bucket), static_cast<double>(times.min_ticks));
-    const double high = std::min(edge(bucket.bucket + 1), static_cast<double>(times.max_ticks));
+    const double low = std::max(lp::Buckets::lower_edge_ticks(bucket.bucket),
+                                static_cast<double>(times.min_ticks));
+    const double high = std::min(lp::Buckets::lower_edge_ticks(bucket.bucket + 1),
+                                 static_cast<double>(times.max_ticks));
     return high - (high - low) * (seen - wanted) / calls;
   }
   return static_cast<double>(times.total_ticks) / static_cast<double>(times.calls);

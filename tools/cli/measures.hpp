@@ -9,8 +9,8 @@ namespace cli {
 
 // One row of one run, for each step that it is in.
 struct Measures {
-  double quick_ns =
-      0;  // as if each call took their first quartile, which a busy machine moves least
+  // As if each call took their first quartile, which a busy machine moves least.
+  double quick_ns = 0;
   double mean_ns = 0;
   double share = 1;                      // of its step's time, or else of all
   std::map<std::string, double> counts;  // MACs, bytes and memory

@@ -42,6 +42,7 @@ class Joiner {
     for (std::size_t kind = 0; kind < lp::incident_kinds; ++kind)
       whole_.incidents[kind] += part_.incidents[kind];
     whole_.dropped_events += part_.dropped_events;
+    if (!part_.device_problem.empty()) whole_.device_problem = part_.device_problem;
 
     lp::ClockData& clock = whole_.clock;
     clock.has_spread &= part_.clock.has_spread;
@@ -77,17 +78,16 @@ class Joiner {
   }
 
   void add_device(lp::DeviceData device) {
+    const std::string old_prefix = "gpu" + std::to_string(device.index) + '_';
     device.index += first_device_;
+    const std::string prefix = "gpu" + std::to_string(device.index) + '_';
+    for (const auto& [key, value] : part_.environment) {
+      if (key.rfind(old_prefix, 0) == 0)
+        whole_.environment.push_back({prefix + key.substr(old_prefix.size()), value});
+    }
     to_ns({&device.host_ticks, &device.busy_ticks, &device.empty_pair_ticks});
     device.first_launch_ticks = moment(device.first_launch_ticks);
     device.last_end_ticks = moment(device.last_end_ticks);
-    const std::string key = "gpu" + std::to_string(device.index) + '_';
-    whole_.environment.push_back({key + "name", device.name});
-    whole_.environment.push_back({key + "memory_bytes", std::to_string(device.memory_bytes)});
-    whole_.environment.push_back(
-        {key + "peak_bytes_per_s", std::to_string(device.peak_bytes_per_s)});
-    whole_.environment.push_back(
-        {key + "peak_fp32_flop_per_s", std::to_string(device.peak_fp32_flop_per_s)});
     whole_.devices.push_back(device);
   }
 
@@ -247,7 +247,6 @@ Profile merged(const std::vector<Process>& processes) {
 
 std::string straggler_report(const std::vector<Process>& processes, const std::string& waits,
                              bool is_markdown) {
-  if (processes.size() < 2) return {};
   std::vector<Pace> paces;
   std::vector<Cells> rows{{"Process", "Steps", "Time", "Working", "Waiting"}};
   for (const Process& process : processes) {

@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "aggregate.hpp"
+#include "saved_profile.hpp"
 #include "splitter.hpp"
-#include "statistics.hpp"
 
 namespace cli {
 namespace {

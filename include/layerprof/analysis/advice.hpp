@@ -36,7 +36,7 @@ List<Finding> findings_of(const ProfileData& profile) {
 // With the most time at stake first.
 LAYERPROF_LAZY
 std::vector<Finding> advise(const Profile& profile) {
-  const auto hidden = detail::own_memory();
+  const auto hidden = detail::own_work();
   const detail::List<Finding> findings = detail::findings_of(detail::ProfileAccess::data(profile));
   return {findings.begin(), findings.end()};
 }

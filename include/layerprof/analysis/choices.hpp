@@ -8,6 +8,7 @@ LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 constexpr bool is_nested(View view) noexcept { return view == View::tree || view == View::prefix; }
+constexpr bool is_flat(View view) noexcept { return view == View::flat || view == View::op; }
 
 struct ChosenColumn : Column {
   bool is_asked_for = false;  // so it stays, even if it is empty or the table is too wide
@@ -145,8 +146,7 @@ SortOrder parse_sort(Text text) {
 
 LAYERPROF_LAZY
 SortOrder choose_sort(const TableOptions& options, bool has_device_time) {
-  const bool is_flat = options.view == View::flat || options.view == View::op;
-  if (!options.sort.empty() || !is_flat) return parse_sort(text_of(options.sort));
+  if (!options.sort.empty() || !is_flat(options.view)) return parse_sort(text_of(options.sort));
   return parse_sort(text_of(has_device_time ? "device_self" : "self"));
 }
 

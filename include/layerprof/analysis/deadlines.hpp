@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "layerprof/analysis/one_step.hpp"
-#include "layerprof/record/own_memory.hpp"
+#include "layerprof/analysis/row.hpp"
+#include "layerprof/record/own_work.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 
@@ -32,8 +33,7 @@ std::string path_name(const TrackData& track, std::uint32_t position) {
   for (; position != none; position = track.paths[position].parent) {
     const PathData& path = track.paths[position];
     if (!name.empty()) name.insert(0, 1, '/');
-    name.insert(
-        0, path.index == no_index ? path.name : path.name + '[' + integer_text(path.index) + ']');
+    name.insert(0, indexed_text(text_of(path.name), path.index));
   }
   return name;
 }
@@ -126,12 +126,23 @@ std::string account_of(const MissedStep& step) {
   return text;
 }
 
+// "missed its deadline in 3 of 1,000 steps. At worst, step 17 took ..."
+LAYERPROF_LAZY
+std::string misses_text(const Row& row, const List<MissedStep>& kept) {
+  std::string text = "missed its deadline in " + grouped_text(row.missed_deadlines) + " of " +
+                     counted(row.calls, "step");
+  for (const MissedStep& step : kept) {
+    if (step.path == row.path) return text + ". At worst, " + account_of(step);
+  }
+  return text;
+}
+
 }  // namespace detail
 
 // The slowest first. Each thread keeps four for each step.
 LAYERPROF_LAZY
 std::vector<MissedStep> missed_steps(const Profile& profile) {
-  const auto hidden = detail::own_memory();
+  const auto hidden = detail::own_work();
   const detail::List<MissedStep> steps =
       detail::missed_steps_of(detail::ProfileAccess::data(profile));
   return {steps.begin(), steps.end()};

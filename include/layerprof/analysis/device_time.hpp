@@ -79,10 +79,9 @@ std::uint64_t summed_ticks(const ProfileData& profile, std::uint32_t device) noe
 struct DeviceRow {
   std::uint32_t index = 0;
   std::string name;
-  std::uint64_t summed_ns = 0;      // time on two streams at once counts twice
-  std::uint64_t busy_ns = 0;        // it counts once
-  std::uint64_t span_ns = 0;        // from the first launch to the end of the last
-  std::uint64_t empty_pair_ns = 0;  // what a scope with no work in it reads
+  std::uint64_t summed_ns = 0;  // time on two streams at once counts twice
+  std::uint64_t busy_ns = 0;    // it counts once
+  std::uint64_t span_ns = 0;    // from the first launch to the end of the last
 
   // From 0 to 1.
   double utilization() const noexcept {
@@ -95,12 +94,8 @@ namespace detail {
 LAYERPROF_LAZY
 DeviceRow row_of(const DeviceData& device, const ProfileData& profile) {
   const ClockData& clock = profile.clock;
-  return {device.index,
-          device.name,
-          clock.to_ns(summed_ticks(profile, device.index)),
-          clock.to_ns(device.busy_ticks),
-          clock.to_ns(span_ticks(device)),
-          clock.to_ns(device.empty_pair_ticks)};
+  return {device.index, device.name, clock.to_ns(summed_ticks(profile, device.index)),
+          clock.to_ns(device.busy_ticks), clock.to_ns(span_ticks(device))};
 }
 
 }  // namespace detail

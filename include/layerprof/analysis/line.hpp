@@ -178,5 +178,10 @@ Line line_of(const Group& group, const Figures& figures, const ClockData& clock)
   return line;
 }
 
+inline std::uint64_t mean_after_first_ns(const Row& row) noexcept {
+  const std::uint64_t all_ns = row.mean_ns * row.calls;
+  return (all_ns - smaller(all_ns, row.first_ns)) / (row.calls - 1);
+}
+
 }  // namespace detail
 LAYERPROF_NAMESPACE_END

@@ -118,7 +118,7 @@ class Lister {
   }
 
   bool is_large_enough(const Line& line) const noexcept {
-    const bool goes_by_self = options_.view == View::flat || options_.view == View::op;
+    const bool goes_by_self = is_flat(options_.view);
     const auto reaches = [this](std::uint64_t ns, std::uint64_t whole_ns) {
       return !(static_cast<double>(ns) * 100 <
                options_.min_percent * static_cast<double>(whole_ns));

@@ -38,10 +38,7 @@ bool is_wanted_step(const TrackData& track, const PathData& path, Text name) {
 LAYERPROF_LAZY
 std::uint64_t whole_since_ticks(const TrackData& track) noexcept {
   std::uint64_t recorded = 0;
-  for (const PathData& path : track.paths) {
-    recorded += path.counter.samples;
-    for (const VariantData& variant : path.variants) recorded += variant.times.calls;
-  }
+  for (const PathData& path : track.paths) recorded += path.counter.samples + calls_of(path);
   std::uint64_t held = track.off_stack_events.size();
   std::uint64_t first_end_ticks = UINT64_MAX;
   for (const Event& event : track.events) {
@@ -149,6 +146,39 @@ TrackData adopted_from(const HeldStep& step, const TrackData& source) {
   return track;
 }
 
+// Where and how it ran, with nothing that was recorded.
+LAYERPROF_LAZY
+ProfileData setting_of(const ProfileData& whole) {
+  ProfileData setting;
+  setting.program = whole.program;
+  setting.environment = whole.environment;
+  setting.clock = whole.clock;
+  setting.peaks = whole.peaks;
+  setting.devices = whole.devices;
+  return setting;
+}
+
+// Narrows the device's activity to the calls that `part` holds.
+LAYERPROF_LAZY
+void recount_activity(DeviceData& device, const ProfileData& part) {
+  List<Event> calls;
+  for (const TrackData& track : part.tracks) {
+    if (track.kind == TrackKind::stream && track.device == device.index) calls.append(track.events);
+  }
+  stable_sort(calls, [](const Event& a, const Event& b) { return a.begin_ticks < b.begin_ticks; });
+
+  device.host_ticks = device.scopes == 0 ? 0 : device.host_ticks / device.scopes * calls.size();
+  device.scopes = calls.size();
+  device.busy_ticks = device.last_end_ticks = 0;
+  device.first_launch_ticks = UINT64_MAX;
+  for (const Event& call : calls) {
+    const std::uint64_t end_ticks = larger(call.end_ticks(), device.last_end_ticks);
+    device.busy_ticks += end_ticks - larger(call.begin_ticks, device.last_end_ticks);
+    device.last_end_ticks = end_ticks;
+    device.first_launch_ticks = smaller(device.first_launch_ticks, call.origin.ticks);
+  }
+}
+
 LAYERPROF_LAZY
 ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
   const TrackData& source = *step.track;
@@ -171,15 +201,14 @@ ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
   track.paths[step.call().path].parent = none;
   drop_unused_paths(track);
 
-  ProfileData part;
-  part.clock = whole.clock;
-  part.peaks = whole.peaks;
+  ProfileData part = setting_of(whole);
   part.tracks.push_back(std::move(track));
   for (const TrackData& other : whole.tracks) {
     if (&other == &source) continue;
     part.tracks.push_back(other.kind == TrackKind::thread ? adopted_from(step, other)
                                                           : launched_by(step, other));
   }
+  for (DeviceData& device : part.devices) recount_activity(device, part);
   return part;
 }
 
@@ -197,10 +226,8 @@ OneStep kept_step(const ProfileData& profile, Text name, IsWanted is_wanted) {
       if (!is_wanted(step) || !step.is_whole || step.events.empty() ||
           !is_wanted_step(track, track.paths[step.path], name))
         continue;
-      ProfileData kept;
-      kept.clock = profile.clock;
+      ProfileData kept = setting_of(profile);
       const TrackData& alone = kept.tracks.push_back({track, track.paths, step.events});
-      kept.peaks = profile.peaks;
       return {profile_of(kept, {&alone, 0}),
               "Only step " + integer_text(step.number) + ", which missed its deadline.",
               {}};

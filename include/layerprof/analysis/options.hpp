@@ -40,10 +40,9 @@ struct TableOptions {
   double min_percent = 0;
   std::string match{};  // part of a name, or a pattern with * and ?; several with |
 
-  bool roofline = false;  // adds its columns; a session measures the peaks for them
-  bool advice = false;    // adds it after the table
-  bool bottleneck =
-      false;  // the environment, the top rows by self time and the advice, in its place
+  bool roofline = false;    // adds its columns; a session measures the peaks for them
+  bool advice = false;      // adds it after the table
+  bool bottleneck = false;  // in its place: the environment, the top rows and the advice
 
   Format format = Format::text;
   std::size_t width = 120;  // of text; 0 for no limit

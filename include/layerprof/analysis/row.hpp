@@ -10,8 +10,8 @@
 LAYERPROF_NAMESPACE_BEGIN
 
 // In every view, the rows' self_ns sum to the time recorded.
-struct Row {  // NOLINT(clang-analyzer-optin.performance.Padding): its fields are in the order to
-              // read them
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): its fields are in the order to read
+struct Row {
   enum class Kind {
     scope,
     step,

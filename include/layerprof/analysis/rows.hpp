@@ -3,26 +3,13 @@
 
 #include "layerprof/analysis/listing.hpp"
 #include "layerprof/analysis/views.hpp"
-#include "layerprof/record/own_memory.hpp"
+#include "layerprof/record/own_work.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 // Past this, a table that is meant for reading is folded.
 constexpr std::size_t rows_on_a_screen = 40;
-
-enum class Roots { main, apart, all };
-
-LAYERPROF_LAZY
-InclusiveFigures sum_of_roots(const Forest& forest, Roots which) {
-  InclusiveFigures sum;
-  for (const std::uint32_t root : forest[top_group].children) {
-    if (which == Roots::all || forest[root].is_apart == (which == Roots::apart)) {
-      add(sum, forest[root].inclusive);
-    }
-  }
-  return sum;
-}
 
 LAYERPROF_LAZY
 Whole whole_of(const Forest& forest, Roots which) {
@@ -67,7 +54,7 @@ List<Line> lines_of(const Forest& tree, const ProfileData& profile, const TableO
 // hold, give no rows; table() says why.
 LAYERPROF_LAZY
 std::vector<Row> rows(const Profile& profile, TableOptions options) {
-  const auto hidden = detail::own_memory();
+  const auto hidden = detail::own_work();
   if (!detail::problem_with(options).empty()) return {};
   if (options.fold == Fold::automatic) options.fold = Fold::off;
   const detail::ProfileData& whole = detail::ProfileAccess::data(profile);
@@ -91,7 +78,7 @@ std::vector<Row> rows(const Profile& profile, View view = View::tree) {
 // The GPUs that were timed, in order of index.
 LAYERPROF_LAZY
 std::vector<DeviceRow> device_rows(const Profile& profile) {
-  const auto hidden = detail::own_memory();
+  const auto hidden = detail::own_work();
   const detail::ProfileData& data = detail::ProfileAccess::data(profile);
   std::vector<DeviceRow> result;
   for (const detail::DeviceData& device : data.devices) {

@@ -251,5 +251,18 @@ Forest build_tree(const ProfileData& profile, const TableOptions& options) {
   return TreeBuilder<Lazy>(profile, options).take();
 }
 
+enum class Roots { main, apart, all };
+
+LAYERPROF_LAZY
+InclusiveFigures sum_of_roots(const Forest& forest, Roots which) {
+  InclusiveFigures sum;
+  for (const std::uint32_t root : forest[top_group].children) {
+    if (which == Roots::all || forest[root].is_apart == (which == Roots::apart)) {
+      add(sum, forest[root].inclusive);
+    }
+  }
+  return sum;
+}
+
 }  // namespace detail
 LAYERPROF_NAMESPACE_END

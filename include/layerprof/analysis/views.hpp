@@ -112,7 +112,7 @@ class Flattener {
     flat_[top_group].steps = tree[top_group].steps;
   }
 
-  // place(id) calls add() or add_self_time() for that group of the tree.
+  // place(id) calls add() or find_or_add() for that group of the tree.
   template <class Place>
   BasicForest<Lazy> run(Place place) {
     List<std::size_t> entered_before;

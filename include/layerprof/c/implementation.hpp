@@ -26,6 +26,24 @@ To copy_start(const From& from) noexcept {
 #if !LAYERPROF_BARE_METAL
 static_assert(sizeof(Context) <= sizeof(layerprof_context) &&
               sizeof(OpenAdoption) <= sizeof(layerprof_detail_adoption));
+
+// C has no object to remember which session was the outermost, so its pairs are counted.
+struct LAYERPROF_PER_MODULE CSessions {
+  static void begin() noexcept {
+    const int depth = open.fetch_add(1) + 1;
+    if (begin_session({})) outermost_depth.store_relaxed(depth);
+  }
+
+  static void end() noexcept {
+    int depth = open.load_relaxed();
+    while (depth > 0 && !open.compare_exchange(depth, depth - 1)) {
+    }
+    if (depth > 0 && outermost_depth.compare_exchange(depth, 0)) ModuleSession<void>::end();
+  }
+
+  static inline Atomic<int> open{0};
+  static inline Atomic<int> outermost_depth{0};  // 0 unless one of them began the process's
+};
 #endif
 
 }  // namespace detail
@@ -113,8 +131,8 @@ void layerprof_detail_end_adoption(layerprof_detail_adoption* adoption) {
   *adoption = {};  // so that a second end does nothing
 }
 
-void layerprof_detail_begin_session() { layerprof::detail::begin_session({}); }
-void layerprof_detail_end_session() { layerprof::detail::ModuleSession<void>::end(); }
+void layerprof_detail_begin_session() { layerprof::detail::CSessions::begin(); }
+void layerprof_detail_end_session() { layerprof::detail::CSessions::end(); }
 void layerprof_detail_flush_trace() { layerprof::flush_trace(); }
 
 #endif

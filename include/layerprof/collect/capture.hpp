@@ -169,7 +169,7 @@ class Capture {
   // Enabled is part of the symbol, so files built with profiling on and off each get their own.
   template <bool Enabled = LAYERPROF_ENABLED>
   Capture() : registry_(detail::registry_if<Enabled>()), is_enabled_(Enabled) {
-    const auto hidden = detail::own_memory();
+    const auto hidden = detail::own_work();
     if (registry_ != nullptr)
       start_ = detail::read_registry(*registry_, {}, detail::WithEvents::no);
   }
@@ -178,7 +178,7 @@ class Capture {
   // loses no call. After a reset(), the interval begins there.
   LAYERPROF_LAZY
   Profile finish() {
-    const auto hidden = detail::own_memory();
+    const auto hidden = detail::own_work();
     if (registry_ == nullptr)
       return is_enabled_ ? detail::empty_profile<true>() : detail::empty_profile<false>();
     detail::Reading end = detail::read_registry(*registry_, start_.marks, detail::WithEvents::yes);

@@ -69,5 +69,16 @@ inline const char* incident_key(std::size_t kind) noexcept {
   return incident_key(kind, IndicesBelow<SharedState::counted_incidents>{});
 }
 
+template <class Source, class = void>
+constexpr bool counts_cycles = false;
+template <class Source>
+inline constexpr bool counts_cycles<Source, std::enable_if_t<Source::counts_cycles>> = true;
+
+// A tick is shown as 1 ns if the clock says 0.
+inline std::uint64_t usable_ticks_per_second() noexcept {
+  const std::uint64_t rate = shared_state.clock().ticks_per_second();
+  return rate != 0 ? rate : ns_per_second;
+}
+
 }  // namespace detail
 LAYERPROF_NAMESPACE_END

@@ -24,4 +24,19 @@ struct Peaks {
   explicit operator bool() const noexcept { return flop_per_s > 0 && bytes_per_s > 0; }
 };
 
+namespace detail {
+
+// A pair of rates that the user gives stands alone. One of the two takes the place of a known one.
+LAYERPROF_LAZY
+Peaks overridden(Peaks known, Peaks given) {
+  if (given && given.origin.empty()) given.origin = "given";
+  if (given) return given;
+  if (given.flop_per_s > 0) known.flop_per_s = given.flop_per_s;
+  if (given.bytes_per_s > 0) known.bytes_per_s = given.bytes_per_s;
+  if (known && (given.flop_per_s > 0 || given.bytes_per_s > 0))
+    known.origin += ", and in part given";
+  return known;
+}
+
+}  // namespace detail
 LAYERPROF_NAMESPACE_END

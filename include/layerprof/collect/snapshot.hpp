@@ -6,7 +6,7 @@
 #include "layerprof/collect/tidy.hpp"
 #include "layerprof/collect/walk.hpp"
 #include "layerprof/platform/machine.hpp"
-#include "layerprof/record/own_memory.hpp"
+#include "layerprof/record/own_work.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -238,7 +238,7 @@ void read_incidents(const Registry& registry, ProfileData& profile) {
     for (const PathData& path : track.paths) {
       if (!path.is_name_cut || path.kind == PathKind::adopted) continue;
       with_cut_name += path.counter.samples;
-      for (const VariantData& variant : path.variants) with_cut_name += variant.times.calls;
+      with_cut_name += calls_of(path);
     }
   }
 }
@@ -307,7 +307,7 @@ inline namespace LAYERPROF_MODE {
 // It waits for the device work of the CUDA scopes that have ended.
 LAYERPROF_LAZY
 Profile snapshot() {
-  const auto hidden = detail::own_memory();
+  const auto hidden = detail::own_work();
   detail::Registry* registry = detail::registry_if<LAYERPROF_ENABLED>();
   if (registry == nullptr) return detail::empty_profile<LAYERPROF_ENABLED>();
   return detail::to_profile(detail::read_registry(*registry, {}, detail::WithEvents::yes).profile);

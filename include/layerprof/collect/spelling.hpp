@@ -2,17 +2,10 @@
 #pragma once
 
 #include "layerprof/collect/records.hpp"
+#include "layerprof/text/sink.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
-
-template <class AnySink>
-void put_index(AnySink& sink, std::int64_t index) {
-  if (index == no_index) return;
-  sink.put("[");
-  sink.put_signed(index);
-  sink.put("]");
-}
 
 // put_name(sink, text) writes the part that the user chose.
 template <class AnySink, class String, class PutName>

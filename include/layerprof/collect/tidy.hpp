@@ -8,10 +8,9 @@ namespace detail {
 
 LAYERPROF_LAZY
 bool has_figures(const PathData& path) noexcept {
-  bool has_calls = path.nested_calls != 0 || path.counter.samples != 0 || !path.pools.empty() ||
-                   (path.is_open && is_off_stack(path.kind));
-  for (const VariantData& variant : path.variants) has_calls |= variant.times.calls != 0;
-  return has_calls || path.open_since_ticks != not_open;
+  return calls_of(path) != 0 || path.nested_calls != 0 || path.counter.samples != 0 ||
+         !path.pools.empty() || (path.is_open && is_off_stack(path.kind)) ||
+         path.open_since_ticks != not_open;
 }
 
 // Leaves out the paths that have nothing in or under them.

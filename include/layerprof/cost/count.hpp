@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "layerprof/platform/compiler.hpp"
+#include "layerprof/platform/arithmetic.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

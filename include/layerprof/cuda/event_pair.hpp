@@ -20,7 +20,7 @@ class EventPair {
   LAYERPROF_NOINLINE void begin(Recorder& recorder, Node& path, CUstream stream,
                                 const CallDetails& details, Replay replay) noexcept {
     const ErrnoGuard errno_guard;
-    auto& registry = static_cast<Registry&>(recorder.shared());
+    Registry& registry = registry_of(recorder);
     gpus_ = usable_gpus(registry);
     if (gpus_ == nullptr) return;
     stream_ = stream;

@@ -39,17 +39,11 @@ struct LAYERPROF_PER_MODULE NvtxRanges {
 
   LAYERPROF_COLD static void register_name(Node& node) noexcept {
     const ErrnoGuard errno_guard;
-    FixedText<max_name_bytes + max_number_bytes> name;
-    char buffer[max_number_bytes];
-    Sink<decltype(name)> sink(name, buffer, sizeof buffer);
-    sink.put(node.hashed_name().text);
-    if (node.key.index != no_index) {
-      sink.put("[");
-      sink.put_signed(node.key.index);
-      sink.put("]");
-    }
-    sink.put(Text{"", 1});
-    sink.flush();
+    const auto name = fixed_text<max_name_bytes + max_number_bytes>([&](auto& sink) {
+      sink.put(node.hashed_name().text);
+      put_index(sink, node.key.index);
+      sink.put(Text{"", 1});
+    });
     node.nvtx_name = bit_cast<std::uintptr_t>(nvtxDomainRegisterStringA(domain(), name.bytes));
   }
 

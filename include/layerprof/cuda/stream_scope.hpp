@@ -43,7 +43,7 @@ class BasicStreamScope {
     Ranges::push(node_);
     Recorder& recorder = *this_thread_recorder;
     pair_.begin(recorder, *node_, stream, details_of(name, declared, recorder.shared()), replay);
-    if (pair_.has_used_cuda()) ModuleCollector<>::offer(static_cast<Registry&>(recorder.shared()));
+    if (pair_.has_used_cuda()) ModuleCollector<>::offer(registry_of(recorder));
   }
 
   LAYERPROF_NOINLINE void end() noexcept {

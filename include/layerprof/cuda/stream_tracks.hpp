@@ -11,13 +11,11 @@ namespace detail {
 // "GPU 0" and whatever put_rest(sink) adds.
 template <class PutRest>
 const Name* device_track_name(SharedState& shared, CUdevice device, PutRest put_rest) noexcept {
-  FixedText<96> name;
-  char buffer[max_number_bytes];
-  Sink<decltype(name)> sink(name, buffer, sizeof buffer);
-  sink.put("GPU ");
-  sink.put_signed(device);
-  put_rest(sink);
-  sink.flush();
+  const auto name = fixed_text<96>([&](auto& sink) {
+    sink.put("GPU ");
+    sink.put_signed(device);
+    put_rest(sink);
+  });
   return shared.intern(hashed({name.bytes, name.size}));
 }
 

@@ -25,9 +25,13 @@ struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
   // "taps=5, causal=true", or without field names "5, true".
   static const Name* intern(const Op& op, SharedState& shared) noexcept {
     const ErrnoGuard errno_guard;
-    FixedText<max_name_bytes> text;
-    char buffer[2 * max_number_bytes];
-    Sink<decltype(text)> sink(text, buffer, sizeof buffer);
+    const auto text = fixed_text<max_name_bytes>([&op](auto& sink) { put_fields(sink, op); });
+    return shared.intern_detail(hashed({text.bytes, text.size}));
+  }
+
+ private:
+  template <class AnySink>
+  static void put_fields(AnySink& sink, const Op& op) noexcept {
     const char* separator = "";
     for_each(op, [&](PartName name, const auto& value) {
       sink.put(std::exchange(separator, ", "));
@@ -37,11 +41,8 @@ struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
       }
       put(sink, value);
     });
-    sink.flush();
-    return shared.intern(hashed({text.bytes, text.size}));
   }
 
- private:
   template <class T>
   static constexpr bool is_short_list() noexcept {
     if constexpr (is_container<T> && detected<TupleSize, T>) {

@@ -125,15 +125,8 @@ class LayerNames {
   template <class Layer>
   Label of(const Layer& layer) const noexcept {
     const Entry wanted = entry_for(layer, {});
-    std::size_t low = 0;
-    for (std::size_t high = entries_.size(); low < high;) {
-      const std::size_t middle = low + (high - low) / 2;
-      if (comes_before(entries_[middle], wanted)) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
+    const std::size_t low = detail::count_leading(
+        entries_, [&](const Entry& entry) { return comes_before(entry, wanted); });
     return low < entries_.size() && !comes_before(wanted, entries_[low]) ? entries_[low].label
                                                                          : Label();
   }
@@ -167,8 +160,9 @@ class LayerNames {
       using Part = detail::Plain<decltype(part)>;
       if constexpr (!detail::is_data<Part>) {
         if (detail::lends_name<Part>(name)) return add_parts(part, name.text, prefix);
-        std::string path = prefix + std::string(name.text.data, name.text.size);
-        if (name.index >= 0) path += '[' + detail::integer_text(name.index) + ']';
+        const std::string path =
+            prefix +
+            detail::indexed_text(name.text, name.index >= 0 ? name.index : detail::no_index);
         entries_.push_back(entry_for(part, Label(path)));
         add_parts(part, {}, path + '.');
       }

@@ -4,8 +4,8 @@
 #include <type_traits>
 
 #include "layerprof/platform/atomic.hpp"
-#include "layerprof/platform/counters.hpp"
 #include "layerprof/platform/environment.hpp"
+#include "layerprof/platform/time_sources.hpp"
 
 #if LAYERPROF_BARE_METAL
 #include "layerprof/platform/cycle_counters.hpp"

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "layerprof/config.hpp"
+#include "layerprof/platform/compiler.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -13,7 +13,7 @@ namespace detail {
 // only running out of memory makes it do.
 template <class Work>
 bool completes(Work work) noexcept {
-#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+#if LAYERPROF_HAS_EXCEPTIONS
   try {
     work();
   } catch (...) {
@@ -26,7 +26,7 @@ bool completes(Work work) noexcept {
 }
 
 [[noreturn]] inline void throw_bad_alloc() {
-#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+#if LAYERPROF_HAS_EXCEPTIONS
   throw std::bad_alloc();
 #else
   std::abort();

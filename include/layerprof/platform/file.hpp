@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <string>
 
-#include "layerprof/platform/counters.hpp"
 #include "layerprof/platform/system.hpp"
+#include "layerprof/platform/time_sources.hpp"
 
 #if LAYERPROF_POSIX
 #include <sys/stat.h>

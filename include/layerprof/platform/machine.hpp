@@ -1,9 +1,9 @@
 // What reports say of the machine, and threads to measure it with.
 #pragma once
 
-#include "layerprof/platform/counters.hpp"
 #include "layerprof/platform/list.hpp"
 #include "layerprof/platform/system.hpp"
+#include "layerprof/platform/time_sources.hpp"
 
 #if LAYERPROF_POSIX
 #include <sys/utsname.h>

@@ -1,5 +1,5 @@
 // Where the recorder's memory comes from: a buffer that it is given, or pages from the system.
-// Never the host's heap, so an allocator can be profiled too.
+// Where the system has pages to give, it is never the heap, so an allocator can be profiled too.
 #pragma once
 
 #include <new>
@@ -86,6 +86,7 @@ class MemorySource {
     return items;
   }
 
+  // For the tests that memory stays bounded.
   std::size_t allocated_bytes() const noexcept { return allocated_bytes_.load_relaxed(); }
 
  private:

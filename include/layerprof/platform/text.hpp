@@ -6,6 +6,9 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
+// Of a name that has none.
+constexpr std::int64_t no_index = INT64_MIN;
+
 // Any bytes, not terminated.
 struct Text {
   const char* data = "";

@@ -37,8 +37,7 @@ struct ContextAccess {
 
   LAYERPROF_LAZY
   LAYERPROF_NOINLINE static Context of_this_thread() noexcept {
-    Recorder* recorder = this_thread_recorder;
-    recorder = may_record(recorder) ? attached(recorder) : nullptr;
+    Recorder* recorder = listening_recorder();
     return recorder == nullptr ? left_out() : of_scope(*recorder, recorder->current());
   }
 
@@ -49,8 +48,7 @@ struct ContextAccess {
     Context context;
     if ((handle & async_handle_bit) == 0) {
       if (Node* node = find_span(*recorder, handle)) context = of_scope(*recorder, *node);
-    } else if (const AsyncSpan* span =
-                   find_async(static_cast<Registry&>(recorder->shared()), handle)) {
+    } else if (const AsyncSpan* span = find_async(registry_of(*recorder), handle)) {
       context.path_ = span->path.load_relaxed();
     }
     return context;

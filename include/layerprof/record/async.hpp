@@ -63,7 +63,7 @@ LAYERPROF_NOINLINE std::uint32_t begin_async_at(Form name, SourceLine source,
       [&](Cursor& cursor) { path = cursor.find_off_stack<Kind>(name, source); });
   if (path == nullptr) return 0;
 
-  auto& registry = static_cast<Registry&>(recorder->shared());
+  Registry& registry = registry_of(*recorder);
   AsyncSpans* spans = async_spans_of(registry);
   AsyncSpan* span = spans == nullptr ? nullptr : spans->take();
   if (span == nullptr) {
@@ -88,7 +88,7 @@ LAYERPROF_NOINLINE std::uint32_t begin_async_at(Form name, SourceLine source,
 
 LAYERPROF_LAZY
 void describe_async(Recorder& recorder, std::uint32_t handle, const CallDetails& more) noexcept {
-  auto& registry = static_cast<Registry&>(recorder.shared());
+  Registry& registry = registry_of(recorder);
   AsyncSpan* span = find_async(registry, handle);
   if (span == nullptr) return;
   if (more.items.has_value()) {
@@ -110,7 +110,7 @@ template <class Ranges>
 LAYERPROF_NOINLINE void end_async(std::uint32_t handle) noexcept {
   Recorder* recorder = attach_this_thread();
   if (recorder == nullptr) return;
-  auto& registry = static_cast<Registry&>(recorder->shared());
+  Registry& registry = registry_of(*recorder);
   const std::uint64_t end_ticks = registry.clock().now();
   AsyncSpan* span = find_async(registry, handle);
   if (span == nullptr) return;

@@ -25,6 +25,13 @@ LAYERPROF_INLINE Recorder* attached(Recorder* recorder) noexcept {
   return recorder != nullptr && recorder->is_listening() ? recorder : nullptr;
 }
 
+// Both of those. Null if this thread is not recording.
+LAYERPROF_LAZY
+LAYERPROF_INLINE Recorder* listening_recorder() noexcept {
+  Recorder* recorder = this_thread_recorder;
+  return may_record(recorder) ? attached<Lazy>(recorder) : nullptr;
+}
+
 // For a caller that has just recorded.
 LAYERPROF_LAZY
 LAYERPROF_INLINE Recorder& known_recorder() noexcept {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "layerprof/platform/lock.hpp"
-#include "layerprof/record/own_memory.hpp"
+#include "layerprof/record/own_work.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -20,7 +20,7 @@ void flush_devices(Registry& registry, DeviceWait wait) noexcept {
   // A forked child may use none of its parent's handles, and perhaps has a lock that stays taken.
   if (slot.process_id.load_acquire() != process_id()) return;
   const ErrnoGuard errno_guard;
-  const auto hidden = own_memory();
+  const auto hidden = own_work();
   const std::uint64_t awaited = wait == DeviceWait::no ? 0 : slot.launches.load_acquire();
   const std::uint64_t deadline_ns = monotonic_ns() + 3 * ns_per_second;
   for (; wait != DeviceWait::briefly || monotonic_ns() < deadline_ns; pause_briefly()) {

@@ -151,8 +151,7 @@ struct InstantAccess {
 // times_by(cursor) gives its GivenTimes.
 template <PathKind Kind, class AnyRequest, class TimesBy>
 void record_elsewhere(Text track, const AnyRequest& request, TimesBy times_by) noexcept {
-  Recorder* recorder = this_thread_recorder;
-  recorder = may_record(recorder) ? attached(recorder) : nullptr;
+  Recorder* recorder = listening_recorder();
   if (recorder == nullptr) return;
   recorder->work_on_cursor([&](Cursor& cursor) {
     const auto [begin_ticks, ticks] = times_by(cursor);

@@ -54,8 +54,7 @@ LAYERPROF_NOINLINE void end_scope(Node& node) noexcept {
 template <class Form, class Declared>
 LAYERPROF_NOINLINE Node* next_slowly(Node* last, Form name, SourceLine source,
                                      const Declared& declared) noexcept {
-  Recorder* recorder = this_thread_recorder;
-  recorder = may_record(recorder) ? attached(recorder) : nullptr;
+  Recorder* recorder = listening_recorder();
   if (recorder != nullptr) return recorder->next(last, name, source, declared);
   if (last != nullptr) end_scope(*last);
   return nullptr;

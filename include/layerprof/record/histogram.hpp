@@ -21,6 +21,11 @@ struct Buckets {
     return LAYERPROF_LIKELY(bucket < count) ? bucket : count - 1;
   }
 
+  static constexpr double lower_edge_ticks(std::uint32_t bucket) noexcept {
+    const std::uint64_t steps = per_octave + bucket % per_octave;
+    return static_cast<double>(steps << (bucket / per_octave)) / per_octave - 1;
+  }
+
   static constexpr std::uint64_t middle_ticks(std::uint32_t bucket) noexcept {
     const std::uint32_t octave = bucket / per_octave;
     const std::uint64_t half_steps = 2 * (per_octave + bucket % per_octave) + 1;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "layerprof/platform/build.hpp"
+#include "layerprof/platform/text.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -27,7 +28,6 @@ constexpr bool is_step(PathKind kind) noexcept {
   return kind == PathKind::step || kind == PathKind::async_step;
 }
 
-constexpr std::int64_t no_index = INT64_MIN;
 constexpr std::uint64_t not_open = UINT64_MAX;
 
 // Set in the handle of an async span, and of no other.

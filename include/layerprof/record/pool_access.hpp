@@ -46,7 +46,7 @@ class PoolAccess {
 
   explicit operator bool() const noexcept { return pool_ != nullptr; }
 
-  bool wants_global_new() const noexcept { return recorder_->report_depth == 0; }
+  bool wants_global_new() const noexcept { return recorder_->own_work_depth == 0; }
 
   LAYERPROF_INLINE void allocate(std::uint64_t size_bytes) const noexcept {
     if (!is_possible(size_bytes)) return;
@@ -93,7 +93,7 @@ class PoolAccess {
   void count_stray_free() const noexcept { registry().count(Incident::stray_free); }
 
  private:
-  Registry& registry() const noexcept { return static_cast<Registry&>(recorder_->shared()); }
+  Registry& registry() const noexcept { return registry_of(*recorder_); }
   std::size_t index() const noexcept {
     return static_cast<std::size_t>(pool_ - registry().pools());
   }

@@ -16,7 +16,7 @@ struct SessionSlot {
 
   // The lock guards these.
   void (*flush)() = nullptr;
-  std::uint32_t last_process_id = 0;  // of the latest session
+  std::uint32_t last_process_id = 0;  // of the latest forked child that was set apart
 };
 
 class Registry;
@@ -176,6 +176,10 @@ class Registry : public SharedState {
   AddressTable addresses_;
   MemoryPool pools_[max_pools];
 };
+
+inline Registry& registry_of(Recorder& recorder) noexcept {
+  return static_cast<Registry&>(recorder.shared());
+}
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END

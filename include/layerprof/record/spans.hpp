@@ -119,7 +119,8 @@ LAYERPROF_INLINE auto request_anywhere(const Name& name, const Declared&... decl
 inline namespace LAYERPROF_MODE {
 
 // Each takes what a scope does, and gives a handle for end_span(), which is 0 if it is not
-// recorded. NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration
+// recorded.
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration
 #define LAYERPROF_DEFINE_BEGIN(function, kind)                                            \
   template <class Name, class... Declared>                                                \
   LAYERPROF_INLINE std::uint32_t function([[maybe_unused]] const Name& name,              \
@@ -151,8 +152,7 @@ LAYERPROF_INLINE void end_span([[maybe_unused]] std::uint32_t handle) noexcept {
 LAYERPROF_LAZY
 void describe([[maybe_unused]] const Details& details) noexcept {
   if constexpr (LAYERPROF_ENABLED) {
-    detail::Recorder* recorder = detail::this_thread_recorder;
-    recorder = detail::may_record(recorder) ? detail::attached(recorder) : nullptr;
+    detail::Recorder* recorder = detail::listening_recorder();
     if (recorder != nullptr) recorder->describe(recorder->current(), call_details(details));
   }
 }

@@ -1,6 +1,7 @@
 // Exact running figures of calls and of counters. One thread writes them and any thread reads.
 #pragma once
 
+#include "layerprof/platform/arithmetic.hpp"
 #include "layerprof/record/latch.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN

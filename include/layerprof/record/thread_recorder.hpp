@@ -41,7 +41,7 @@ class Recorder : public BasicRecorder<Cursor> {
     static_cast<void>(state_.load_acquire());  // pairs with the last owner's leave
     if (!cursor_.start_track(thread)) return false;
     graph_capture = nullptr;
-    report_depth = 0;
+    own_work_depth = 0;
     last_span_handle_ =
         static_cast<std::uint32_t>(mix(last_span_handle_ + store().tree().track().number)) | 1;
     end_left_out_step();
@@ -49,8 +49,8 @@ class Recorder : public BasicRecorder<Cursor> {
     return true;
   }
 
-  std::uint32_t report_depth =
-      0;  // above 0 while its allocations and functions are the profiler's own
+  // Above 0 while its allocations and functions are the profiler's own.
+  std::uint32_t own_work_depth = 0;
 
   // Belongs to cuda/: what this thread's graph capture adds its layers to.
   void* graph_capture = nullptr;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "layerprof/collect/profile.hpp"
+#include "layerprof/report/line_numbers.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -19,16 +20,15 @@ class NamedTracks {
     std::uint32_t number = 1;
     for (std::uint32_t i = 0; i < count_of(lines_); ++i) {
       if (lines_[i].track != track) continue;
-      if (try_place(lines_[i], event)) return {first_line + i};
+      if (try_place(lines_[i], event)) return {first_named_line + i};
       ++number;
     }
     if (lines_.size() == max_lines) return {};
     try_place(lines_.push_back({track, 0, {}}), event);
-    return {first_line + count_of(lines_) - 1, number};
+    return {first_named_line + count_of(lines_) - 1, number};
   }
 
  private:
-  static constexpr std::uint32_t first_line = 1 << 23;  // above the threads' and below the warps'
   static constexpr std::size_t max_lines = 256;
 
   struct Line {

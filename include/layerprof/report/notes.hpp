@@ -1,7 +1,7 @@
 // The sentences around a table: its headline, and all that a reader needs in order to trust it.
 #pragma once
 
-#include "layerprof/analysis/advice/timing.hpp"
+#include "layerprof/analysis/deadlines.hpp"
 #include "layerprof/analysis/rows.hpp"
 #include "layerprof/report/memory_notes.hpp"
 
@@ -111,7 +111,7 @@ void note_costs(Sentences& notes, const Forest& tree, View view) {
   if (!text.empty()) text += ". ";
   text += coverage_text(all);
   if (!text.empty()) notes.push_back(text.substr(0, text.size() - 1));
-  if (may_repeat_params && (view == View::flat || view == View::op)) {
+  if (may_repeat_params && is_flat(view)) {
     notes.push_back(
         "Weights that several steps use count once for each. with_weights() on their ops counts "
         "them once.");

@@ -166,7 +166,6 @@ void write_members(Json& json, const VariantRecord<String>& variant) {
   json.number("max_ticks", times.max_ticks);
   if (times.first_ticks != unknown_ticks) json.number("first_ticks", times.first_ticks);
   json.number("first_begin_ticks", times.first_begin_ticks);
-  if (LAYERPROF_PERCENTILES) json.real("squared_ticks", times.squared_ticks);
   if (known_fields(variant.call_cost) != 0) {
     json.object("call_cost", [&] { write_cost(json, variant.call_cost); });
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/platform/file.hpp"
-#include "layerprof/record/own_memory.hpp"
+#include "layerprof/record/own_work.hpp"
 #include "layerprof/report/trace_writer.hpp"
 #include "layerprof/text/display.hpp"
 
@@ -49,7 +49,7 @@ std::string expanded_path(const std::string& pattern) {
 LAYERPROF_LAZY
 SaveResult save_as(const Profile& profile, const std::string& path) {
   const ErrnoGuard errno_guard;
-  const auto hidden = own_memory();
+  const auto hidden = own_work();
   const ProfileData& data = ProfileAccess::data(profile);
   OutputFile<Lazy> file(path, WriteMode::replace_when_done);
   if (file.error() == 0) {
@@ -76,7 +76,7 @@ SaveResult save_as(const Profile& profile, const std::string& path) {
 // can be saved again.
 LAYERPROF_LAZY
 SaveResult save(const Profile& profile, const std::string& path) {
-  const auto hidden = detail::own_memory();
+  const auto hidden = detail::own_work();
   return detail::save_as(profile, detail::expanded_path(path));
 }
 

@@ -95,12 +95,19 @@ void write_pools(Json& json, const ProfileData& profile) {
 }
 
 template <class Json>
-void write_path(Json& json, const PathData& path) {
+void write_path(Json& json, const PathData& path, bool has_spread) {
   write_members(json, path);
   if (path.kind == PathKind::counter) return;
   if (!path.place.empty()) write_records(json, "place", path.place);
   if (!path.pools.empty()) write_records(json, "pools", path.pools);
-  write_records(json, "variants", path.variants);
+  json.array("variants", [&] {
+    for (const VariantData& variant : path.variants) {
+      json.object(nullptr, [&] {
+        write_members(json, variant);
+        if (has_spread) json.real("squared_ticks", variant.times.squared_ticks);
+      });
+    }
+  });
   json.array("histogram", [&] {
     for (const BucketRecord& bucket : path.histogram) {
       json.array(nullptr, [&] {
@@ -141,7 +148,7 @@ void put_statistics(AnySink& sink, const ProfileData& profile, std::uint64_t ori
     write_members(json, track);
     json.array("paths", [&] {
       for (const PathData& path : track.paths) {
-        json.object(nullptr, [&] { write_path(json, path); });
+        json.object(nullptr, [&] { write_path(json, path, profile.clock.has_spread); });
         sink.put("\n");
       }
     });

@@ -14,13 +14,13 @@ List<Line> lines_of(const Summary<Capacity>& summary) {
   const Whole whole{0, summary.cost()};
   for (int i = 0; i < entries.size(); ++i) {
     const SummaryEntry& entry = entries[i];
-    if (entry.kind == SummaryEntry::Kind::input) continue;
     Line& line = lines[static_cast<std::size_t>(i)];
     Row& row = line.row;
+    row.kind = Row::Kind::hidden;
+    if (entry.kind == SummaryEntry::Kind::input) continue;
     row.has_index = entry.name.index >= 0;
     row.index = row.has_index ? entry.name.index : 0;
-    row.name = row.path =
-        string_of(entry.name.text) + (row.has_index ? '[' + integer_text(row.index) + ']' : "");
+    row.name = row.path = indexed_text(entry.name.text, row.has_index ? row.index : no_index);
     if (entry.parent >= 0) {
       const Row& parent = lines[static_cast<std::size_t>(entry.parent)].row;
       row.path = parent.path + '.' + row.name;
@@ -33,7 +33,7 @@ List<Line> lines_of(const Summary<Capacity>& summary) {
     line.whole = whole;
     line.has_total = false;
   }
-  lines.remove_if([](const Line& line) { return line.has_total; });  // the inputs
+  lines.remove_if([](const Line& line) { return line.row.kind == Row::Kind::hidden; });
   return lines;
 }
 
@@ -77,6 +77,7 @@ Sentences totals_of(const Summary<Capacity>& summary) {
 // Paths are dotted, as in "blocks[1].fc".
 template <int Capacity>
 std::vector<Row> rows(const Summary<Capacity>& summary) {
+  const auto hidden = detail::own_work();
   std::vector<Row> result;
   for (detail::Line& line : detail::lines_of(summary)) result.push_back(std::move(line.row));
   return result;
@@ -85,6 +86,7 @@ std::vector<Row> rows(const Summary<Capacity>& summary) {
 // Of the options it takes columns, depth, format, width and ascii.
 template <int Capacity>
 std::string table(const Summary<Capacity>& summary, TableOptions options = {}) {
+  const auto hidden = detail::own_work();
   const std::string problem = detail::problem_with(options);
   if (!problem.empty())
     return "layerprof: " + problem + ". Here is the default table.\n\n" + table(summary);
@@ -104,7 +106,8 @@ std::string table(const Summary<Capacity>& summary, TableOptions options = {}) {
 // To stdout.
 template <int Capacity>
 void print(const Summary<Capacity>& summary, const TableOptions& options = {}) {
-  detail::write_to_stream(stdout, detail::text_of(table(summary, options)));
+  detail::print_as_fits(stdout, options,
+                        [&](const TableOptions& fitting) { return table(summary, fitting); });
 }
 
 LAYERPROF_NAMESPACE_END

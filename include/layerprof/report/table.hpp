@@ -38,14 +38,22 @@ std::string table_of(const ProfileData& profile, const TableOptions& options) {
   return out + '\n' + formatted_table(profile, defaults, {});
 }
 
-LAYERPROF_LAZY
-void print_to(std::FILE* stream, const Profile& profile, const TableOptions& given) {
+// Writes text_for(options), with those options changed that the stream cannot show.
+template <class TextFor>
+void print_as_fits(std::FILE* stream, const TableOptions& given, TextFor text_for) {
   const ErrnoGuard errno_guard;
-  const auto hidden = own_memory();
+  const auto hidden = own_work();
   TableOptions options = given;
   options.color = options.color && shows_color(stream);
   options.ascii = options.ascii || !takes_utf8(stream);
-  write_to_stream(stream, text_of(table_of(ProfileAccess::data(profile), options)));
+  write_to_stream(stream, text_of(text_for(options)));
+}
+
+LAYERPROF_LAZY
+void print_to(std::FILE* stream, const Profile& profile, const TableOptions& options) {
+  print_as_fits(stream, options, [&](const TableOptions& fitting) {
+    return table_of(ProfileAccess::data(profile), fitting);
+  });
 }
 
 }  // namespace detail
@@ -53,7 +61,7 @@ void print_to(std::FILE* stream, const Profile& profile, const TableOptions& giv
 // Never in colour. Options that are not valid give a message and the default table.
 LAYERPROF_LAZY
 std::string table(const Profile& profile, TableOptions options = {}) {
-  const auto hidden = detail::own_memory();
+  const auto hidden = detail::own_work();
   options.color = false;
   return detail::table_of(detail::ProfileAccess::data(profile), options);
 }

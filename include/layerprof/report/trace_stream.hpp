@@ -72,7 +72,7 @@ class BasicTraceStream {
     // A forked child shares the file.
     if (process_id() != process_id_) return {};
     const ErrnoGuard errno_guard;
-    const auto hidden = own_memory();
+    const auto hidden = own_work();
     const LockedByThread locked(lock_holder_);
     if (!locked) return result_of(EINTR, path_);
     if (!is_closed_ && file_.error() == 0) work();
@@ -184,7 +184,7 @@ class TraceStream {
   template <bool Enabled = LAYERPROF_ENABLED>
   explicit TraceStream(const std::string& path) {
     const detail::ErrnoGuard errno_guard;
-    const auto hidden = detail::own_memory();
+    const auto hidden = detail::own_work();
     stream_ = new detail::BasicTraceStream<Deferred<Enabled>>(detail::registry_if<Enabled>(),
                                                               detail::expanded_path(path));
     destroy_ = [](void* stream) {

@@ -171,14 +171,9 @@ class TraceWriter {
     sink_.put(R"(,"args":{"name":")");
   }
 
-  // The warps of a multiprocessor overlap, so each has a line of the timeline to itself.
-  static std::uint32_t line_of_warp(const TrackData& track, const Origin& origin) noexcept {
-    return (track.device + 1) << 24 | std::uint32_t{origin.multiprocessor} << 8 | origin.warp;
-  }
-
   // A warp's events stand together, so this seldom repeats itself.
   void name_warp(const ProfileData& profile, const TrackData& track, const Origin& origin) {
-    const std::uint32_t line = line_of_warp(track, origin);
+    const std::uint32_t line = line_of_warp(track.device, origin);
     if (std::exchange(last_warp_line_, line) == line) return;
     begin_line_name(profile, line);
     put_escaped(sink_, text_of(track.name));
@@ -195,7 +190,7 @@ class TraceWriter {
     sink_.put(",");
     sink_.put_thousandths(since_origin_ns(profile, origin.ticks));
     sink_.put("]");
-    if (track.kind == TrackKind::warps) put_ids(sink_, profile, line_of_warp(track, origin));
+    if (track.kind == TrackKind::warps) put_ids(sink_, profile, line_of_warp(track.device, origin));
   }
 
   // On a named track if it has one, and otherwise as a begin and an end that viewers pair up.

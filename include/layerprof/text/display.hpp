@@ -138,5 +138,26 @@ std::string counted(std::uint64_t count, const char* noun) {
   return grouped_text(count) + ' ' + noun + (count == 1 ? "" : "s");
 }
 
+// "block[3]"
+LAYERPROF_LAZY
+std::string indexed_text(Text name, std::int64_t index) {
+  return string_of(name) + (index == no_index ? "" : '[' + integer_text(index) + ']');
+}
+
+// Its end matters most.
+LAYERPROF_LAZY
+std::string short_path(const std::string& path) {
+  constexpr std::size_t most_width = 60;
+  std::string text = printable(path);
+  const bool is_cut = width_of(text) > most_width && text.find('/') != std::string::npos;
+  while (width_of(text) > most_width && text.find('/') != std::string::npos)
+    text.erase(0, text.find('/') + 1);
+  return (is_cut ? ".../" : "") + elided(text, most_width, "...");
+}
+
+// "53.4 %"
+LAYERPROF_LAZY
+std::string percent_text(double share) { return decimal_text(100 * share) + " %"; }
+
 }  // namespace detail
 LAYERPROF_NAMESPACE_END

@@ -1,6 +1,7 @@
 // Numbers as text, with no heap and whatever the locale.
 #pragma once
 
+#include "layerprof/platform/arithmetic.hpp"
 #include "layerprof/platform/text.hpp"
 
 #if !LAYERPROF_BARE_METAL

@@ -79,5 +79,13 @@ List<std::string> globs_of(const std::string& match) {
   return globs;
 }
 
+LAYERPROF_LAZY
+bool mentions(const std::string& text, const char* patterns) {
+  bool is_found = false;
+  for (const std::string& glob : globs_of(patterns))
+    is_found |= matches_glob(text_of(glob), text_of(text));
+  return is_found;
+}
+
 }  // namespace detail
 LAYERPROF_NAMESPACE_END

@@ -76,5 +76,25 @@ class Sink {
   char* const end_;
 };
 
+// What put(sink) writes, with no heap.
+template <std::size_t Capacity, class Put>
+FixedText<Capacity> fixed_text(Put put) noexcept {
+  FixedText<Capacity> text;
+  char buffer[2 * max_number_bytes];
+  Sink<FixedText<Capacity>> sink(text, buffer, sizeof buffer);
+  put(sink);
+  sink.flush();
+  return text;
+}
+
+// [3], or nothing for a name with no index.
+template <class AnySink>
+void put_index(AnySink& sink, std::int64_t index) {
+  if (index == no_index) return;
+  sink.put("[");
+  sink.put_signed(index);
+  sink.put("]");
+}
+
 }  // namespace detail
 LAYERPROF_NAMESPACE_END

@@ -21,17 +21,6 @@ struct Finding {
 
 namespace detail {
 
-// Its end matters most.
-LAYERPROF_LAZY
-std::string short_path(const std::string& path) {
-  constexpr std::size_t most_width = 60;
-  std::string text = printable(path);
-  const bool is_cut = width_of(text) > most_width && text.find('/') != std::string::npos;
-  while (width_of(text) > most_width && text.find('/') != std::string::npos)
-    text.erase(0, text.find('/') + 1);
-  return (is_cut ? ".../" : "") + elided(text, most_width, "...");
-}
-
 // One row that a rule has picked.
 struct Suspect {
   std::string row;
@@ -52,8 +41,7 @@ template <class Lazy = void>
 struct BasicCase {
   explicit BasicCase(const ProfileData& data)
       : profile(data), tree(build_tree(data, {})), lines(tree.size()) {
-    InclusiveFigures all;
-    for (const std::uint32_t root : tree[top_group].children) add(all, tree[root].inclusive);
+    const InclusiveFigures all = sum_of_roots(tree, Roots::all);
     whole_ns = larger(all.total_ns, all.device.total_ns);
     has_device_time = all.device.is_measured();
     for (std::uint32_t id = 1; id < tree.size(); ++id) {
@@ -106,10 +94,6 @@ struct BasicCase {
 
 using Suspects = List<Suspect>;
 
-// "53.4 %"
-LAYERPROF_LAZY
-std::string percent_text(double share) { return decimal_text(100 * share) + " %"; }
-
 // On the device, if that is where it ran.
 inline std::uint64_t working_ns(const Row& row) noexcept {
   return row.has_device_time ? row.device_total_ns : row.total_ns;
@@ -117,14 +101,6 @@ inline std::uint64_t working_ns(const Row& row) noexcept {
 
 inline bool is_timed_step(const Line& line, const Group& group) noexcept {
   return line.row.kind == Row::Kind::step && line.has_times && !group.is_async;
-}
-
-LAYERPROF_LAZY
-bool mentions(const std::string& text, const char* patterns) {
-  bool is_found = false;
-  for (const std::string& glob : globs_of(patterns))
-    is_found |= matches_glob(text_of(glob), text_of(text));
-  return is_found;
 }
 
 }  // namespace detail

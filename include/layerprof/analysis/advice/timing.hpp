@@ -30,11 +30,6 @@ inline bool has_like_calls(const Line& line) noexcept {
   return line.has_times && !line.row.shapes_vary;
 }
 
-inline std::uint64_t mean_after_first_ns(const Row& row) noexcept {
-  const std::uint64_t all_ns = row.mean_ns * row.calls;
-  return (all_ns - smaller(all_ns, row.first_ns)) / (row.calls - 1);
-}
-
 template <class AnyCase>
 void find_slow_first_calls(AnyCase& run) {
   blame_innermost(
@@ -132,17 +127,6 @@ void find_small_scopes(AnyCase& run) {
                  (is_costly ? "and a scope costs " : "and the clock moves by ") +
                  duration_text(rounded(is_costly ? scope_ns : clock.resolution_ns()))});
       });
-}
-
-// "missed its deadline in 3 of 1,000 steps. At worst, step 17 took ..."
-LAYERPROF_LAZY
-std::string misses_text(const Row& row, const List<MissedStep>& kept) {
-  std::string text = "missed its deadline in " + grouped_text(row.missed_deadlines) + " of " +
-                     counted(row.calls, "step");
-  for (const MissedStep& step : kept) {
-    if (step.path == row.path) return text + ". At worst, " + account_of(step);
-  }
-  return text;
 }
 
 template <class AnyCase>

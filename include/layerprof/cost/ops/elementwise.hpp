@@ -72,7 +72,7 @@ class Softmax : public BuiltinOp<Softmax<Kind>> {
 
   constexpr Work analyze(const Shape& x) const noexcept {
     if (axis_of(x, dim_) < 0) return Problem("the input has no such dimension");
-    return each_element(x, softmax_ops);
+    return each_element(x, facts_of(Kind).ops);
   }
 
  private:
@@ -87,7 +87,7 @@ struct Binary : BuiltinOp<Binary<Kind>> {
     const Shape result = broadcast(a, b);
     if (!result.has_value()) return Problem("the shapes do not broadcast");
     Work work(result, a, b);
-    work.other_ops = elements(result);
+    work.other_ops = elements(result) * facts_of(Kind).ops;
     return work;
   }
 };

@@ -1,8 +1,9 @@
 // The user's write callback, behind one type so that the image has one copy of each report.
 #pragma once
 
+#include <type_traits>
+
 #include "layerprof/platform/text.hpp"
-#include "layerprof/record/compact/shared_state.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 
@@ -63,17 +64,6 @@ class CallbackOutput {
   bool (*call_)(void* callback, Text text);
   bool has_failed_ = false;
 };
-
-template <class Source, class = void>
-constexpr bool counts_cycles = false;
-template <class Source>
-inline constexpr bool counts_cycles<Source, std::enable_if_t<Source::counts_cycles>> = true;
-
-// A tick is shown as 1 ns if the clock says 0.
-inline std::uint64_t usable_ticks_per_second() noexcept {
-  const std::uint64_t rate = shared_state.clock().ticks_per_second();
-  return rate != 0 ? rate : ns_per_second;
-}
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END

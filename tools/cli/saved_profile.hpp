@@ -5,8 +5,6 @@
 
 namespace cli {
 
-constexpr std::size_t max_call_depth = 2000;
-
 struct Statistics {
   lp::ProfileData profile;
   std::uint64_t origin_ticks = 0;

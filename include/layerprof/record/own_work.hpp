@@ -7,16 +7,16 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-class HiddenFromGlobalNew {
+class OwnWork {
  public:
-  explicit HiddenFromGlobalNew(Recorder* recorder) noexcept : recorder_(recorder) {
-    if (recorder_ != nullptr) ++recorder_->report_depth;
+  explicit OwnWork(Recorder* recorder) noexcept : recorder_(recorder) {
+    if (recorder_ != nullptr) ++recorder_->own_work_depth;
   }
-  ~HiddenFromGlobalNew() {
-    if (recorder_ != nullptr) --recorder_->report_depth;
+  ~OwnWork() {
+    if (recorder_ != nullptr) --recorder_->own_work_depth;
   }
-  HiddenFromGlobalNew(const HiddenFromGlobalNew&) = delete;
-  HiddenFromGlobalNew& operator=(const HiddenFromGlobalNew&) = delete;
+  OwnWork(const OwnWork&) = delete;
+  OwnWork& operator=(const OwnWork&) = delete;
 
  private:
   Recorder* const recorder_;
@@ -24,10 +24,10 @@ class HiddenFromGlobalNew {
 
 // For the length of a report. It creates no registry, so it suits files with profiling off too.
 LAYERPROF_LAZY
-HiddenFromGlobalNew own_memory() noexcept {
+OwnWork own_work() noexcept {
   auto* registry = static_cast<Registry*>(find_process_pointer());
   const bool is_needed = registry != nullptr && registry->hides_reports().load_relaxed();
-  return HiddenFromGlobalNew(is_needed ? registry->recorder_for(this_thread_identity()) : nullptr);
+  return OwnWork(is_needed ? registry->recorder_for(this_thread_identity()) : nullptr);
 }
 
 }  // namespace detail

@@ -1,4 +1,3 @@
-#define REPORTS_ARE template
 #include "support/fixture.hpp"
 
 #include <sstream>

@@ -1,6 +1,7 @@
-#include "statistics.hpp"
+#include "saved_profile.hpp"
 
 #include <layerprof/collect/overlaps.hpp>
+#include <layerprof/report/line_numbers.hpp>
 #include <layerprof/report/record_json.hpp>
 #include <layerprof/text/settings.hpp>
 #include <nlohmann/json.hpp>
@@ -132,7 +133,7 @@ void read_parts(const Json& json, lp::PathData& path, std::size_t pool_count) {
     auto& place = path.place.push_back({step.value("name", ""), lp::no_index, kind_in(step)});
     read(step, "index", place.index);
   }
-  require(path.place.size() <= max_call_depth, "a path stands for one that is too deep");
+  refuse_deep_calls(path.place.size());
   for (const Json& use : member(json, "pools")) {
     lp::PoolRecord& pool = path.pools.push_back({});
     read(use, "pool", pool.pool);
@@ -220,8 +221,7 @@ void read_paths(const Json& json, lp::TrackData& track, std::size_t pool_count) 
             "an adoption stands for nothing");
     positions[path.id] = lp::count_of(track.paths) - 1;
     depths.push_back(path.parent == lp::none ? 1 : depths[path.parent] + 1);
-    if (depths.back() > max_call_depth)
-      throw Failure("its calls are nested more than " + std::to_string(max_call_depth) + " deep");
+    refuse_deep_calls(depths.back());
   }
 }
 
@@ -259,7 +259,7 @@ void read_track(const Json& json, lp::ProfileData& profile) {
                : kind == "stream" ? lp::TrackKind::stream
                                   : lp::TrackKind::warps;
   read(json, "id", track.id);
-  require(track.id < 1U << 23, "a track's id is too large");
+  require(track.id < lp::first_named_line, "a track's id is too large");
   read(json, "name", track.name);
   read(json, "index", track.name_index);
   read(json, "device", track.device);
@@ -373,10 +373,9 @@ void put_in_order(lp::TrackData& track) {
 
 // A warp has a line to itself, numbered by its device, its multiprocessor and itself.
 bool is_on(const lp::TrackData& track, const TraceEvent& event, std::uint64_t line, bool is_async) {
-  constexpr std::uint64_t first_named_line = 1 << 23;
-  if (track.kind == lp::TrackKind::warps) return line >> 24 == track.device + 1;
-  if (line >> 24 != 0) return false;
-  return track.id == (line >= first_named_line || (is_async && event.from_track != 0)
+  if (track.kind == lp::TrackKind::warps) return lp::device_of_warp_line(line) == track.device;
+  if (lp::is_warp_line(line)) return false;
+  return track.id == (line >= lp::first_named_line || (is_async && event.from_track != 0)
                           ? event.from_track
                           : line);
 }

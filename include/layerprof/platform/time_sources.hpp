@@ -1,6 +1,7 @@
 // The raw sources of time: the CPU's counter and the system's clocks.
 #pragma once
 
+#include "layerprof/platform/arithmetic.hpp"
 #include "layerprof/platform/windows.hpp"
 
 #if !LAYERPROF_BARE_METAL

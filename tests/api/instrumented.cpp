@@ -1,0 +1,2 @@
+// Built with layerprof_instrument_functions.
+int nobody_annotated_this(int x) { return x + 1; }

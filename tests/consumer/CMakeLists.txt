@@ -1,0 +1,22 @@
+# Somebody else's project, which gets layerprof in the way that WAY names. tests/build/consumer.sh
+# copies it out of the checkout.
+cmake_minimum_required(VERSION 3.21)
+project(engine CXX)
+enable_testing()
+
+if(WAY STREQUAL find_package)
+  find_package(layerprof 1.0 REQUIRED)
+elseif(WAY STREQUAL fetch_content)
+  include(FetchContent)
+  FetchContent_Declare(layerprof GIT_REPOSITORY ${layerprof_url} GIT_TAG main)
+  FetchContent_MakeAvailable(layerprof)
+else()
+  add_subdirectory(third_party/layerprof)
+endif()
+
+add_executable(engine simpleconv3.cpp)
+target_link_libraries(engine PRIVATE layerprof::layerprof)
+install(TARGETS engine)
+
+add_library(instrumented OBJECT EXCLUDE_FROM_ALL simpleconv3.cpp)
+layerprof_instrument_functions(instrumented EXCLUDE third_party/)

@@ -1,0 +1,3 @@
+# What find_package(layerprof) reads.
+include("${CMAKE_CURRENT_LIST_DIR}/layerprof-targets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/instrument.cmake")
