@@ -195,6 +195,11 @@ foreach(program real_time_program process_tests flat_memory)
   target_compile_options(${program} PRIVATE -O2)
 endforeach()
 
+# Only clang-tidy reads it.
+add_library(whole_library OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/whole_library.cpp)
+target_link_libraries(whole_library PRIVATE layerprof_development layerprof_pfr $<TARGET_NAME_IF_EXISTS:with_cuda_headers>)
+target_compile_definitions(whole_library PRIVATE LAYERPROF_NVTX=$<TARGET_EXISTS:with_cuda_headers>)
+
 if(NOT LAYERPROF_USE_SINGLE_HEADER)
   add_subdirectory(build)
 endif()

@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-git ls-files -z '*.cpp' '*.hpp' '*.cu' '*.cuh' '*.c' '*.h' ':!single_include' | xargs -0 clang-format --dry-run --Werror
+git ls-files -z '*.cpp' '*.hpp' '*.cu' '*.cuh' '*.c' '*.h' ':!single_include' | xargs -0 clang-format-14 --dry-run --Werror
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 cmake -DCHECK=ON -P tools/amalgamate.cmake
 
@@ -11,23 +11,34 @@ cmake --preset test -B build/lint -DLAYERPROF_BUILD_BENCHMARKS=ON -DLAYERPROF_BU
   -DLAYERPROF_BUILD_GGML=ON >/dev/null
 sed -i 's/-finstrument-functions-exclude-file-list=[^ ]*//' build/lint/compile_commands.json # g++'s own
 
-# Test files are joined in batches under build/, so their configuration has to be named.
+# tidy FILE [-- FLAGS...]
 tidy() {
-  # Each program has all the headers to analyse, and the default budget takes 20 s for each.
-  local options=('--extra-arg='{-Xclang,-analyzer-config,-Xclang,max-nodes=15000})
-  [[ $1 != "$PWD"/build/* ]] || options+=(--config-file=tests/.clang-tidy --checks=-bugprone-suspicious-include)
-  clang-tidy --quiet -p build/lint "${options[@]}" "$1"
+  # The analyser's default budget takes 20 s for each program.
+  local options=(--quiet -p build/lint '--extra-arg='{-Xclang,-analyzer-config,-Xclang,max-nodes=15000,-Wno-error})
+  options+=(--extra-arg=-Wno-deprecated-declarations) # libstdc++ 12's own
+  options+=("--extra-arg=-idirafter$(clang -print-resource-dir)/include") # for omp.h
+  # The library is checked through two files, which between them include all of it. For the others it
+  # is a system header, which clang-tidy 22 passes over in a fifth of the time.
+  [[ $1 == *@(whole_library|cortex_m/c_test).cpp ]] || options+=("--extra-arg-before=-isystem$PWD/include")
+  # Files that are joined in batches lie under build/, so their configuration has to be named.
+  [[ $1 != "$PWD"/build/* ]] || options+=(--checks=-bugprone-suspicious-include)
+  [[ $1 != "$PWD"/build/lint/tests/* ]] || options+=(--config-file=tests/.clang-tidy)
+  clang-tidy-22 "${options[@]}" "$@"
 }
 export -f tidy
-# shellcheck disable=SC2016 # the inner shell expands it
-sed -n 's/^ *"file": "\(.*\.c\(pp\|xx\)\?\)",\?$/\1/p' build/lint/compile_commands.json | sort -u |
-  xargs -d '\n' -n 1 -P "$(nproc)" bash -c 'tidy "$0"'
-# CMake does not build these.
-clang-tidy --quiet tests/build/{engine,functions,wrapped}.cpp tests/modules/{link,chain,bare_host}.cpp -- \
-  -std=c++17 -Iinclude -DLINK=archive -DWORDS=1
+
 firmware=(-std=c++17 -Iinclude -Iexamples/cortex_m{,/board} -DBOARD_HZ=25000000 -DLAYERPROF_BARE_METAL=1 -DSAVE_PROFILE=0
   -DCLOCK=DwtClock -DUSES=table --target=armv7em-none-eabi -fno-exceptions)
 while read -r folder; do firmware+=(-isystem "$folder"); done < <(
   arm-none-eabi-g++ -E -v -xc++ /dev/null 2>&1 | sed -n 's|^ \(/.*arm-none-eabi/include.*\)$|\1|p' | grep -v ' ')
-clang-tidy --quiet examples/cortex_m/{main,board/board}.cpp tests/cortex_m/{c,timing}_test.cpp \
-  tests/benchmarks/footprint.cpp -- "${firmware[@]}"
+
+# A file and its flags on each line. CMake builds only the first kind.
+{
+  sed -n 's/^ *"file": "\(.*\.c\(pp\|xx\)\?\)",\?$/\1/p' build/lint/compile_commands.json | sort -u
+  for file in tests/build/{engine,functions,wrapped}.cpp tests/modules/{link,chain,bare_host}.cpp tests/cli/fuzz_reader.cpp; do
+    echo "$file -- -std=c++17 -Iinclude -Itools/cli -DLINK=archive -DWORDS=1"
+  done
+  for file in examples/cortex_m/{main,board/board}.cpp tests/cortex_m/{c,timing}_test.cpp tests/benchmarks/footprint.cpp; do
+    echo "$file -- ${firmware[*]}"
+  done
+} | xargs -L 1 -P "$(nproc)" bash -c 'tidy "$@"' tidy

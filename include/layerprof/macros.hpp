@@ -2,11 +2,10 @@
 #pragma once
 
 #include "layerprof/config.hpp"
+#include "layerprof/platform/unique_name.h"
 
 // clang-format off
 
-#define LAYERPROF_PASTE(a, b) a##b
-#define LAYERPROF_JOIN(a, b) LAYERPROF_PASTE(a, b)
 // MSVC's traditional preprocessor passes __VA_ARGS__ on as one argument unless it is scanned again.
 #define LAYERPROF_RESCAN(tokens) tokens
 #define LAYERPROF_TAKE_FIRST(first, ...) first
@@ -22,9 +21,6 @@
 #define LAYERPROF_SOME_REST(first, ...) (__VA_ARGS__)
 #define LAYERPROF_REST(...) \
   LAYERPROF_RESCAN(LAYERPROF_PICK(LAYERPROF_NO_REST, LAYERPROF_SOME_REST, __VA_ARGS__)(__VA_ARGS__))
-
-// Not __LINE__: a user's macro can put two scopes on one line.
-#define LAYERPROF_UNIQUE LAYERPROF_JOIN(layerprof_object_, __COUNTER__)
 
 #define LAYERPROF_SITE_OF(literal_hash) \
   ::layerprof::detail::Site<(literal_hash)>{{__FILE__, LAYERPROF_WITH_BUILD(__LINE__)}}

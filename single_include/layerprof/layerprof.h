@@ -31,9 +31,12 @@ SOFTWARE.
  *   #include <layerprof/layerprof.h>
  *
  * Use the macros, which compile to nothing with LAYERPROF_ENABLED=0. In C++ this header gives the
- * C++ macros instead, and the functions below. */
+ * C++ macros instead, which take the costs of C too. */
 #ifndef LAYERPROF_H
 #define LAYERPROF_H
+
+// ---- layerprof/c/functions.h
+/* The types and costs for C, and the functions that its macros call. */
 
 /* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C */
 #include <stddef.h>
@@ -144,6 +147,23 @@ void layerprof_detail_flush_trace(void);
 // ---- layerprof/c/macros.h
 /* The macros for C. They have the names of the C++ ones, and take a layerprof_cost for an op. */
 
+// ---- layerprof/platform/unique_name.h
+/* A name for the object that a macro declares. C and C++ share this file. */
+
+/* clang-format off */
+#define LAYERPROF_PASTE(a, b) a##b
+#define LAYERPROF_JOIN(a, b) LAYERPROF_PASTE(a, b)
+
+/* Not __LINE__: a user's macro can put two scopes on one line. Clang 22 calls __COUNTER__ an extension. */
+#if defined(__clang__) && __clang_major__ >= 22
+#define LAYERPROF_UNIQUE                                                                      \
+  _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wc2y-extensions\"") \
+  LAYERPROF_JOIN(layerprof_object_, __COUNTER__) _Pragma("clang diagnostic pop")
+#else
+#define LAYERPROF_UNIQUE LAYERPROF_JOIN(layerprof_object_, __COUNTER__)
+#endif
+/* clang-format on */
+
 #ifndef LAYERPROF_ENABLED
 #define LAYERPROF_ENABLED 1
 #endif
@@ -152,10 +172,6 @@ void layerprof_detail_flush_trace(void);
 #endif
 
 /* clang-format off */
-
-#define LAYERPROF_PASTE(a, b) a##b
-#define LAYERPROF_JOIN(a, b) LAYERPROF_PASTE(a, b)
-#define LAYERPROF_UNIQUE LAYERPROF_JOIN(layerprof_object_, __COUNTER__)
 
 /* A cost may be left out, so the arguments are counted. */
 #define LAYERPROF_TAKE_THIRD(a, b, taken, ...) taken
@@ -638,10 +654,10 @@ static inline void layerprof_detail_end_variable(const layerprof_span* span) { l
 
 #endif
 #else
-#include <layerprof/layerprof.hpp>
-
 // ---- layerprof/c/cost.hpp
-// A layerprof_cost as the op that it names. layerprof.h includes this after its declarations.
+// A layerprof_cost as the op that it names.
+
+#include <layerprof/layerprof.hpp>
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -238,9 +238,9 @@ void tracy_zones() {
 std::vector<bench::Case> core_cases() {
   return {{"floor: two clock reads", two_clock_reads},
 
-          {"scope with a steady cost, depth 1", depth_1, 1.10},
-          {"scope with a steady cost, depth 4", depth_4, 1.10},
-          {"NEXT with a steady cost", sequence, 0.65}};
+          {"scope with a steady cost, depth 1", depth_1, 1.05},
+          {"scope with a steady cost, depth 4", depth_4, 1.05},
+          {"NEXT with a steady cost", sequence, 0.55}};
 }
 
 std::vector<bench::Case> all_cases() {

@@ -5,9 +5,10 @@
 source "$(dirname "$0")/common.sh"
 
 # A folder may include itself and those before it.
-order=(platform cost text record layers cuda collect analysis report session)
+order=(platform cost text record layers cuda collect analysis report session c)
 allowed='config.hpp'
 for folder in "${order[@]}"; do
+  [[ $folder != c ]] || allowed+='|short_macros.h'
   allowed+="|$folder/"
   if grep -rE '#include "layerprof/' "$root/include/layerprof/$folder" | grep -vE "\"layerprof/($allowed)"; then
     fail "$folder/ includes something that should depend on it"
@@ -15,10 +16,15 @@ for folder in "${order[@]}"; do
 done
 
 cd "$root/include"
-find layerprof -name '*.hpp' ! -path '*/c/*' | if [[ -n ${3:-} ]]; then cat; else grep -v /cuda/; fi | while read -r header; do
+grep -roE '^#include [<"]layerprof/[^>"]+' layerprof | sed -E 's/:#include ./ /' | tsort >/dev/null ||
+  fail "some headers include one another"
+
+find layerprof -type f | if [[ -n ${3:-} ]]; then cat; else grep -v /cuda/; fi | while read -r header; do
   target=()
   [[ $header != *compact* ]] || target=(-DLAYERPROF_BARE_METAL=1 '-DLAYERPROF_CLOCK=layerprof::DwtClock<1>')
+  language=(-xc++ -std=c++17 "${strict[@]}")
+  [[ $header != *.h ]] || language=(-xc -std=c99 -Wall -Wextra -Werror)
   echo "#include <$header>" |
-    "$compiler" -std=c++17 -I. -idirafter "$2" -idirafter "${3:-$2}" "${strict[@]}" "${target[@]}" -fsyntax-only -xc++ - ||
+    "$compiler" -I. -idirafter "$2" -idirafter "${3:-$2}" "${language[@]}" "${target[@]}" -fsyntax-only - ||
     fail "$header does not compile alone"
 done

@@ -18,5 +18,7 @@ add_executable(engine simpleconv3.cpp)
 target_link_libraries(engine PRIVATE layerprof::layerprof)
 install(TARGETS engine)
 
-add_library(instrumented OBJECT EXCLUDE_FROM_ALL simpleconv3.cpp)
-layerprof_instrument_functions(instrumented EXCLUDE third_party/)
+# The helper comes with either way. The demo has no hooks, so the C library's empty ones serve.
+if(WAY STREQUAL find_package)
+  layerprof_instrument_functions(engine EXCLUDE third_party/)
+endif()

@@ -148,6 +148,7 @@ PROFILE_TEST("ASCII tables have no other bytes") {
 }
 
 struct DecimalComma : std::numpunct<char> {
+ protected:
   char do_decimal_point() const override { return ','; }
   char do_thousands_sep() const override { return '.'; }
   std::string do_grouping() const override { return "\3"; }

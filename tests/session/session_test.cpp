@@ -176,9 +176,8 @@ TEST_CASE("a session can save to its standard output") {
 }
 
 TEST_CASE("a session that cannot write its file says why, and still shows the table") {
-  for (const std::string variable :
-       {"LAYERPROF_OUT", "LAYERPROF_STREAM", "LAYERPROF_REPORT_FILE"}) {
-    const std::string err = run_host(variable + "=/dev/full", "silent").err;
+  for (const char* variable : {"LAYERPROF_OUT", "LAYERPROF_STREAM", "LAYERPROF_REPORT_FILE"}) {
+    const std::string err = run_host(std::string(variable) + "=/dev/full", "silent").err;
     CHECK_SAYS(err, "cannot write \"/dev/full\": No space left on device");
     CHECK_SAYS(err, "infer: 10 steps");
   }

@@ -240,7 +240,7 @@ class Judge {
            '.';
   }
 
-  const std::vector<Run>* sides_[2];
+  const std::vector<Run>* sides_[2] = {};
   const CompareOptions& options_;
   std::vector<Layer> layers_;
   bool is_disturbed_ = false;

@@ -175,6 +175,7 @@ ExitStatus run_merge(Arguments& arguments) {
       !arguments.output.empty() || table.view == layerprof::View::events || !table.step.empty();
   if (arguments.output == "-") throw Failure("merge prints its table, so -o needs a file");
   std::vector<Process> processes;
+  processes.reserve(arguments.files.size());
   for (const std::string& path : arguments.files)
     processes.push_back(process_of(load(path, arguments.reading), path));
   Profile profile = merged(processes);

@@ -15,7 +15,8 @@ double first_quartile_ticks(const lp::Timings& timings) {
   double seen = 0;
   for (const lp::BucketRecord& bucket : timings.histogram) {
     const auto calls = static_cast<double>(bucket.calls);
-    if ((seen += calls) < wanted || calls == 0) continue;
+    seen += calls;
+    if (seen < wanted || calls == 0) continue;
     const double low = std::max(lp::Buckets::lower_edge_ticks(bucket.bucket),
                                 static_cast<double>(times.min_ticks));
     const double high = std::min(lp::Buckets::lower_edge_ticks(bucket.bucket + 1),

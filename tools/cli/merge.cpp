@@ -165,7 +165,7 @@ Pace pace_of(const Profile& profile, const std::string& waits) {
   const lp::BasicCase<> run(data_of(profile));
   Pace pace;
   pace.steps = run.tree[lp::top_group].steps;
-  const std::uint64_t steps = lp::larger<std::uint64_t>(pace.steps, 1);
+  const auto steps = lp::larger<std::uint64_t>(pace.steps, 1);
   std::vector<bool> is_wait(run.tree.size());
   for (std::uint32_t id = 1; id < run.tree.size(); ++id) {
     const lp::Group& group = run.tree[id];

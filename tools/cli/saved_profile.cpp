@@ -380,6 +380,14 @@ bool is_on(const lp::TrackData& track, const TraceEvent& event, std::uint64_t li
                           : line);
 }
 
+lp::Origin origin_on(const lp::TrackData& track, std::uint64_t line, std::uint32_t from_track,
+                     std::uint64_t from_ticks) {
+  if (track.kind != lp::TrackKind::warps)
+    return {from_ticks, from_track, 0, 0, from_track != track.id};
+  return {from_ticks, from_track, static_cast<std::uint16_t>(line >> 8),
+          static_cast<std::uint8_t>(line), false};
+}
+
 }  // namespace
 
 Statistics read_statistics(const std::string& json) {
@@ -402,6 +410,7 @@ void add_events(Statistics& statistics, const EventList& list) {
                            profile.clock.ticks_per_second);
   };
   std::vector<std::uint64_t> line_numbers;
+  line_numbers.reserve(list.lines.size());
   for (const TraceLine& line : list.lines)
     line_numbers.push_back(lp::whole_number(lp::text_of(line.thread)).value());
 
@@ -423,13 +432,8 @@ void add_events(Statistics& statistics, const EventList& list) {
                           ? static_cast<std::uint64_t>(source.payload)
                           : ticks_at(source.begin_ns + source.payload) - event.begin_ticks;
       const bool is_off_stack = lp::is_off_stack(track.paths[event.path].kind);
-      if (source.from_track != 0 && !is_off_stack) {
-        const bool is_warp = track.kind == lp::TrackKind::warps;
-        event.origin = {ticks_at(source.from_ns), source.from_track,
-                        static_cast<std::uint16_t>(is_warp ? line >> 8 : 0),
-                        static_cast<std::uint8_t>(is_warp ? line : 0),
-                        !is_warp && source.from_track != track.id};
-      }
+      if (source.from_track != 0 && !is_off_stack)
+        event.origin = origin_on(track, line, source.from_track, ticks_at(source.from_ns));
       (is_off_stack ? track.off_stack_events : track.events).push_back(event);
     }
     put_in_order(track);

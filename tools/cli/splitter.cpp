@@ -86,7 +86,7 @@ class Splitter {
                     (place.depth != 0 && may_start_trace(rest_[size]));
         if (!is_broken) has_ended = place.ends_at(last_ = rest_[size++]);
       }
-      if (json != nullptr) json->append(rest_.data(), size);
+      if (json != nullptr) json->append(rest_.substr(0, size));
       rest_.remove_prefix(size);
       if (has_ended || is_broken) return has_ended;
     }

@@ -37,6 +37,7 @@ bool board::write(const char* text, std::size_t size) {
 }
 
 void board::start_systick(std::uint32_t period_ticks) {
+  // NOLINTNEXTLINE(clang-analyzer-core.FixedAddressDereference): a register
   register_at(0xE000E014) = period_ticks - 1;  // the reload value
   register_at(0xE000E018) = 0;                 // the count
   register_at(0xE000E010) = 7;                 // on, with its interrupt, at the core's rate
@@ -45,7 +46,9 @@ void board::start_systick(std::uint32_t period_ticks) {
 extern "C" [[gnu::weak]] void on_systick() {}
 
 extern "C" void on_reset() {
+  // NOLINTNEXTLINE(clang-analyzer-security.PointerSub): the linker sets them
   std::memcpy(data_begin, data_in_flash, static_cast<std::size_t>(data_end - data_begin));
+  // NOLINTNEXTLINE(clang-analyzer-security.PointerSub): likewise
   std::memset(zeros_begin, 0, static_cast<std::size_t>(zeros_end - zeros_begin));
   for (Handler* construct = constructors_begin; construct != constructors_end; ++construct)
     (*construct)();

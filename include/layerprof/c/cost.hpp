@@ -1,5 +1,9 @@
-// A layerprof_cost as the op that it names. layerprof.h includes this after its declarations.
+// A layerprof_cost as the op that it names.
 #pragma once
+
+#include <layerprof/layerprof.hpp>
+
+#include "layerprof/c/functions.h"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -1,7 +1,7 @@
 // The C functions, for the one file that defines LAYERPROF_IMPLEMENTATION.
 #pragma once
 
-#include "layerprof/layerprof.h"
+#include "layerprof/c/cost.hpp"
 
 #if LAYERPROF_ENABLED
 

@@ -1,6 +1,9 @@
 /* The macros for C. They have the names of the C++ ones, and take a layerprof_cost for an op. */
 #pragma once
 
+#include "layerprof/c/functions.h"
+#include "layerprof/platform/unique_name.h"
+
 #ifndef LAYERPROF_ENABLED
 #define LAYERPROF_ENABLED 1
 #endif
@@ -9,10 +12,6 @@
 #endif
 
 /* clang-format off */
-
-#define LAYERPROF_PASTE(a, b) a##b
-#define LAYERPROF_JOIN(a, b) LAYERPROF_PASTE(a, b)
-#define LAYERPROF_UNIQUE LAYERPROF_JOIN(layerprof_object_, __COUNTER__)
 
 /* A cost may be left out, so the arguments are counted. */
 #define LAYERPROF_TAKE_THIRD(a, b, taken, ...) taken

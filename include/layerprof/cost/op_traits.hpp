@@ -116,7 +116,7 @@ LAYERPROF_INLINE constexpr auto op_of(Preferred /*rank*/, const Layer& layer)
 }
 template <class Op>
 LAYERPROF_INLINE constexpr const Op& op_of(Fallback /*rank*/, const Op& op) noexcept {
-  return op;
+  return op;  // NOLINT(bugprone-return-const-ref-from-parameter): as std::forward does
 }
 
 template <class Layer>

@@ -24,7 +24,8 @@ template <class T>
 using Plain = std::remove_cv_t<std::remove_reference_t<T>>;
 
 template <class T>
-using TupleSize = decltype(std::tuple_size<T>::value);
+using TupleSize =
+    decltype(std::tuple_size<T>::value);  // NOLINT(modernize-type-traits): _v is a hard error
 template <class T>
 using DataOf = decltype(*std::declval<const T&>().data());
 template <class T>

@@ -42,6 +42,7 @@ void leave_anchor(void* pointer) noexcept {
   constexpr long close_on_exec = 1;  // MFD_CLOEXEC
   const long file = layerprof_syscall(__NR_memfd_create, name, close_on_exec);
   if (file < 0) return;
+  // NOLINTNEXTLINE(bugprone-unused-return-value): the mapping only has to exist
   static_cast<void>(::mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, static_cast<int>(file), 0));
   layerprof_syscall(__NR_close, file);
 }

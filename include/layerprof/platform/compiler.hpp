@@ -60,9 +60,16 @@ LAYERPROF_INLINE To bit_cast(const From& from) noexcept {
 
 // Makes the optimiser forget what it knows of a value. It costs no instruction.
 template <class T>
-LAYERPROF_INLINE void forget_value([[maybe_unused]] T*& pointer) noexcept {
+LAYERPROF_INLINE void forget_value([[maybe_unused]] T& value) noexcept {
 #if defined(__GNUC__)
-  __asm__("" : "+r"(pointer));
+  __asm__("" : "+r"(value));
+#endif
+}
+
+// Starts to bring the address's cache line in, and waits for nothing.
+LAYERPROF_INLINE void prefetch([[maybe_unused]] const void* address) noexcept {
+#if defined(__GNUC__)
+  __builtin_prefetch(address);
 #endif
 }
 

@@ -84,6 +84,7 @@ constexpr std::uint64_t hash_if_literal(const char* spelling) noexcept {
 constexpr Text utf8_prefix(Text text, std::size_t max_bytes) noexcept {
   if (text.size <= max_bytes) return text;
   std::size_t size = max_bytes;
+  // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it does not know a literal's size
   while (size > 0 && size + 3 > max_bytes && (text.data[size] & 0xC0) == 0x80) --size;
   return {text.data, size};
 }

@@ -52,10 +52,9 @@ LAYERPROF_LAZY
 VectorLoops vector_loops() noexcept {
   constexpr std::uint64_t flops_per_lane = 12 * std::uint64_t{2};
   __builtin_cpu_init();
-  if (static_cast<bool>(__builtin_cpu_supports("avx512f")))
+  if (__builtin_cpu_supports("avx512f"))
     return {"AVX-512", 16 * flops_per_lane, compute_avx512<Lazy>, read_avx512<Lazy>};
-  if (static_cast<bool>(__builtin_cpu_supports("avx2")) &&
-      static_cast<bool>(__builtin_cpu_supports("fma")))
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
     return {"AVX2", 8 * flops_per_lane, compute_avx2<Lazy>, read_avx2<Lazy>};
   return {"SSE2", 4 * flops_per_lane, compute_sse<Lazy>, read_sse<Lazy>};
 }

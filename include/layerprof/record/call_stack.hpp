@@ -18,8 +18,8 @@ struct OpenCall {
 };
 
 // A server and a microcontroller differ in how they lay out and keep their nodes. Cursor, which
-// derives from this, does that: it has find(), add_call(), and close_slowly(), which also steps
-// out.
+// derives from this, does that: it has find(), look_ahead(), add_call(), and close_slowly(), which
+// also steps out.
 template <class Cursor, class AnyNode>
 class CallStack {
  public:
@@ -37,6 +37,7 @@ class CallStack {
     call.numbered_children = 0;
     call.begin_ticks.store_release(now_ticks);  // pairs with the walk's load
     prediction_ = &node.predicted_child;
+    Cursor::look_ahead(node);
   }
 
   LAYERPROF_INLINE void close(Node& node, std::uint64_t now_ticks) noexcept {

@@ -23,6 +23,14 @@ class Cursor : public CallStack<Cursor, Node> {
            (!is_numbered<Form> || node.key.index == parent.numbered_children);
   }
 
+  // Between two calls of a path, a model's weights push its figures out of the caches. They come
+  // back while the layer runs, and so does the node that is likely to follow.
+  LAYERPROF_INLINE static void look_ahead(const Node& node) noexcept {
+    prefetch(node.variant);
+    if constexpr (LAYERPROF_PERCENTILES) prefetch(node.histogram.next_to_change());
+    prefetch(node.predicted_sibling);
+  }
+
   // If a reset came since the begin, this adds to figures of the old epoch, which nobody reads.
   LAYERPROF_INLINE void add_call(Node& node, std::uint64_t ticks, std::uint64_t self_ticks,
                                  std::uint64_t begin_ticks) noexcept {
@@ -168,7 +176,7 @@ class Cursor : public CallStack<Cursor, Node> {
   // With the size, as two modules can each have an op of their own under one name.
   template <PathKind Kind, class Form, class Declared>
   static constexpr std::uint64_t signature =
-      type_hash<std::integral_constant<PathKind, Kind>,
+      type_hash<std::integral_constant<int, static_cast<int>(Kind)>,
                 std::bool_constant<is_indexed<Form> || is_numbered<Form>>, Declared,
                 char[sizeof(Declared)]>();
 

@@ -53,6 +53,10 @@ class Histogram {
     latest_.store_relaxed(Buckets::of(ticks));
   }
 
+  LAYERPROF_INLINE const void* next_to_change() const noexcept {
+    return calls_ + latest_.load_own();
+  }
+
   // Release stores, for the reason given at Node::epoch.
   void clear() noexcept {
     for (std::size_t bucket = 0; bucket < Buckets::count; ++bucket) calls_[bucket].store_release(0);

@@ -20,6 +20,22 @@ class Latch {
   LAYERPROF_INLINE std::uint64_t updates() const noexcept { return updates_.load_own(); }
   LAYERPROF_INLINE void publish(std::uint64_t updates) noexcept { updates_.store_release(updates); }
 
+  template <class Copy>
+  struct Update {
+    const Copy* from;
+    Copy* to;
+  };
+  // In bytes, as g++ 12 would otherwise shift each index anew, and run out of registers.
+  template <class Copy>
+  LAYERPROF_INLINE static Update<Copy> copies_for_update(Copy (&copies)[2],
+                                                         std::uint64_t updates) noexcept {
+    std::size_t from_bytes = copy_after(updates) * sizeof(Copy);
+    forget_value(from_bytes);
+    char* const first = reinterpret_cast<char*>(copies);
+    return {reinterpret_cast<Copy*>(first + from_bytes),
+            reinterpret_cast<Copy*>(first + (from_bytes ^ sizeof(Copy)))};
+  }
+
   // Calls read_copy(copy) until no update has crossed it. Returns the updates that the copy holds.
   template <class ReadCopy>
   std::uint64_t read(ReadCopy read_copy) const noexcept {

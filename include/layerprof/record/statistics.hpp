@@ -33,14 +33,13 @@ class CallStatistics {
     }
     if (LAYERPROF_UNLIKELY(ticks > max_ticks_.load_own())) max_ticks_.store_release(ticks);
 
-    const Sums& from = sums_[Latch::copy_after(calls)];
-    Sums& to = sums_[Latch::copy_after(calls + 1)];
-    to.total_ticks.store_release(from.total_ticks.load_own() + ticks);
-    to.self_ticks.store_release(from.self_ticks.load_own() + self_ticks);
+    const auto [from, to] = Latch::copies_for_update(sums_, calls);
+    to->total_ticks.store_release(from->total_ticks.load_own() + ticks);
+    to->self_ticks.store_release(from->self_ticks.load_own() + self_ticks);
     if constexpr (LAYERPROF_PERCENTILES) {
       // Through a signed integer, which x86 converts in one instruction.
       const auto real_ticks = static_cast<Real>(static_cast<std::int64_t>(ticks));
-      to.squared_ticks.store_release(from.squared_ticks.load_own() + real_ticks * real_ticks);
+      to->squared_ticks.store_release(from->squared_ticks.load_own() + real_ticks * real_ticks);
     }
     latch_.publish(calls + 1);
   }

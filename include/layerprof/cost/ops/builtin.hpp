@@ -160,7 +160,7 @@ class WithWeights : public Op {
   constexpr const void* weights_identity() const noexcept { return identity_[0]; }
 
  private:
-  const void* identity_[pointers_in_a_word];
+  const void* identity_[pointers_in_a_word] = {};
 };
 
 template <class... Sizes>

@@ -28,6 +28,7 @@ enum class NarrowCount : std::uint32_t { unknown = 0 };
 
 LAYERPROF_INLINE constexpr NarrowCount narrowed(Count count) noexcept {
   if (!count.has_value()) return NarrowCount::unknown;
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): it is a strong integer
   return static_cast<NarrowCount>(static_cast<std::uint32_t>(narrowed(count.value())) + 1);
 }
 

@@ -1,0 +1,107 @@
+/* The types and costs for C, and the functions that its macros call. */
+#pragma once
+
+/* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* 0 if it is not recorded. */
+typedef uint32_t layerprof_span;
+
+/* From one of the four functions below. All zeros is no cost. */
+typedef struct layerprof_cost {
+  int64_t kind;
+  int64_t arguments[8];
+} layerprof_cost;
+
+enum {
+  layerprof_detail_cost_none,
+  layerprof_detail_cost_raw,
+  layerprof_detail_cost_gemm,
+  layerprof_detail_cost_conv2d,
+  layerprof_detail_cost_attention
+};
+
+/* A negative count is unknown. */
+static inline layerprof_cost layerprof_raw_cost(int64_t macs, int64_t other_ops, int64_t bytes,
+                                                int64_t params) {
+  const layerprof_cost cost = {layerprof_detail_cost_raw, {macs, other_ops, bytes, params}};
+  return cost;
+}
+
+/* An m by k matrix times a k by n one. This and the next two are of float32. */
+static inline layerprof_cost layerprof_gemm(int64_t m, int64_t n, int64_t k) {
+  const layerprof_cost cost = {layerprof_detail_cost_gemm, {m, n, k}};
+  return cost;
+}
+
+/* With a bias, on one image of this height and width. */
+static inline layerprof_cost layerprof_conv2d(int64_t in_channels, int64_t out_channels,
+                                              int64_t kernel_size, int64_t stride, int64_t padding,
+                                              int64_t groups, int64_t height, int64_t width) {
+  const layerprof_cost cost = {
+      layerprof_detail_cost_conv2d,
+      {in_channels, out_channels, kernel_size, stride, padding, groups, height, width}};
+  return cost;
+}
+
+static inline layerprof_cost layerprof_attention(int64_t heads, int64_t key_heads, int64_t queries,
+                                                 int64_t keys, int64_t head_width) {
+  const layerprof_cost cost = {layerprof_detail_cost_attention,
+                               {heads, key_heads, queries, keys, head_width}};
+  return cost;
+}
+
+/* A scope or a span, for other threads to adopt. It can be copied. All zeros changes nothing. */
+typedef struct layerprof_context {
+  uint64_t opaque[8];
+} layerprof_context;
+
+typedef struct layerprof_detail_adoption {
+  uint64_t opaque[8];
+} layerprof_detail_adoption;
+
+enum {
+  layerprof_detail_kind_span,
+  layerprof_detail_kind_step,
+  layerprof_detail_kind_async,
+  layerprof_detail_kind_async_step
+};
+
+#define LAYERPROF_NO_INDEX INT64_MIN
+
+/* What the macros call. `cost` and `file` may be null. */
+layerprof_span layerprof_detail_begin(int kind, const char* name, int64_t index,
+                                      const layerprof_cost* cost, const char* file, int line);
+layerprof_span layerprof_detail_next(layerprof_span last, const char* name, int64_t index,
+                                     const layerprof_cost* cost, const char* file, int line);
+void layerprof_detail_end(layerprof_span span);
+void layerprof_detail_describe(const char* op, const char* kernel);
+void layerprof_detail_items(int64_t count);
+void layerprof_detail_counter(const char* name, double value);
+void layerprof_detail_record_duration_ns(const char* name, double ns);
+void layerprof_detail_record_allocation(const char* pool, const void* address, size_t size_bytes);
+void layerprof_detail_record_free(const char* pool, const void* address);
+
+layerprof_context layerprof_detail_current_context(void);
+layerprof_context layerprof_detail_span_context(layerprof_span span);
+layerprof_detail_adoption layerprof_detail_begin_adoption(layerprof_context context);
+void layerprof_detail_end_adoption(layerprof_detail_adoption* adoption);
+void layerprof_detail_set_thread_name(const char* name);
+void layerprof_detail_prepare_thread(void);
+
+void layerprof_detail_begin_session(void);
+void layerprof_detail_end_session(void);
+void layerprof_detail_set_recording(int on);
+void layerprof_detail_reset(void);
+void layerprof_detail_clock_tick(void); /* only on bare metal */
+void layerprof_detail_flush_trace(void);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*, readability-identifier-naming) */
