@@ -15,8 +15,11 @@ foreach(mode with without)
   # Where a loop happens to lie changes its speed by more than the scopes do.
   target_compile_options(demo_${mode} PRIVATE -falign-functions=64 -falign-loops=64)
   target_link_libraries(demo_slowdown PRIVATE demo_${mode})
+  layerprof_add_program(whole_demo_${mode} ${PROJECT_SOURCE_DIR}/examples/simpleconv3.cpp)
+  target_compile_options(whole_demo_${mode} PRIVATE -falign-functions=64 -falign-loops=64)
 endforeach()
 target_compile_definitions(demo_without PRIVATE LAYERPROF_ENABLED=0)
+target_compile_definitions(whole_demo_without PRIVATE LAYERPROF_ENABLED=0)
 
 layerprof_add_program(gate_model gate_model.cpp)
 
@@ -48,7 +51,7 @@ endif()
 add_custom_target(run_benchmarks
   COMMAND scope_cost
   COMMAND worst_case
-  COMMAND demo_slowdown
+  COMMAND demo_slowdown $<TARGET_FILE:whole_demo_without> $<TARGET_FILE:whole_demo_with>
   COMMAND accuracy
   COMMAND functions
   ${run_peaks}

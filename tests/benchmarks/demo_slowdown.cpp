@@ -1,6 +1,10 @@
 // How much longer a step of the demo takes with the default options. The modes take turns, in each
 // order, and the figure is the median ratio of neighbouring steps.
+//
+//   demo_slowdown OFF ON    also compares whole runs of these two builds of the demo
 #include <layerprof/scope.hpp>
+
+#include <cstdlib>
 
 #include "harness.hpp"
 
@@ -10,14 +14,14 @@ float step_without_profiling();
 namespace {
 
 template <class Base, class Other>
-void compare(const char* title, Base base, Other other) {
+void compare(const char* title, int rounds, Base base, Other other) {
   const auto warm_ns = [](auto step) {
     step();
     return bench::elapsed_ns(step);
   };
   std::vector<double> ratios;
   std::vector<double> times_ns;
-  for (int round = 0; round < 1000; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     const double first_ns = warm_ns(base);
     const double other_ns = warm_ns(other) + warm_ns(other);
     ratios.push_back(other_ns / (first_ns + warm_ns(base)));
@@ -36,9 +40,17 @@ void step_while_paused() {
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
   std::printf("\nThe demo's slowdown\n");
-  compare("against LAYERPROF_ENABLED=0", step_without_profiling, step_with_profiling);
-  compare("against the same code and weights, paused", step_while_paused, step_with_profiling);
-  compare("the noise: against itself", step_with_profiling, step_with_profiling);
+  compare("against LAYERPROF_ENABLED=0", 1000, step_without_profiling, step_with_profiling);
+  compare("against the same code and weights, paused", 1000, step_while_paused,
+          step_with_profiling);
+  compare("the noise: against itself", 1000, step_with_profiling, step_with_profiling);
+  if (argc != 3) return 0;
+  const auto process = [](const std::string& program) {
+    return [command = '"' + program + "\" >/dev/null 2>&1"] {
+      if (std::system(command.c_str()) != 0) std::exit(EXIT_FAILURE);
+    };
+  };
+  compare("the whole process, with its report", 15, process(argv[1]), process(argv[2]));
 }

@@ -12,16 +12,27 @@ namespace {
 
 constexpr double most_us = 4e15;  // the year 2096, so that two can be added in nanoseconds
 
-// From its digits: a double cannot hold a wall time in nanoseconds.
+// From plain digits: a double cannot hold a wall time in nanoseconds.
+std::optional<std::int64_t> exact_ns_in(std::string_view microseconds) {
+  const std::string_view whole = microseconds.substr(0, microseconds.find('.'));
+  const std::string_view fraction =
+      microseconds.substr(lp::smaller(whole.size() + 1, microseconds.size()));
+  const auto is_digits = [](std::string_view text) {
+    return std::all_of(text.begin(), text.end(), [](char c) { return c >= '0' && c <= '9'; });
+  };
+  if (whole.empty() || whole.size() > 16 || !is_digits(whole) || !is_digits(fraction)) return {};
+  std::int64_t ns = 0;
+  for (const char digit : whole) ns = ns * 10 + (digit - '0');
+  if (static_cast<double>(ns) >= most_us) return {};
+  const auto decimal = [fraction](std::size_t place) {
+    return place < fraction.size() ? fraction[place] - '0' : 0;
+  };
+  for (std::size_t place = 0; place < 3; ++place) ns = ns * 10 + decimal(place);
+  return ns + (decimal(3) >= 5 ? 1 : 0);
+}
+
 std::optional<std::int64_t> ns_in(const std::string& microseconds) {
-  const std::size_t point = microseconds.find('.');
-  std::string digits = microseconds.substr(0, point) +
-                       (point == std::string::npos ? "" : microseconds.substr(point + 1, 4));
-  digits.resize(lp::smaller(point, microseconds.size()) + 4, '0');
-  const layerprof::Count tenths = lp::whole_number(lp::text_of(digits));
-  if (!microseconds.empty() && tenths.has_value() && tenths.value() < UINT64_MAX - 5 &&
-      microseconds.find_first_of("eE") == std::string::npos)
-    return static_cast<std::int64_t>((tenths.value() + 5) / 10);
+  if (const std::optional<std::int64_t> ns = exact_ns_in(microseconds)) return ns;
   char* end = nullptr;
   const double value = std::strtod(microseconds.c_str(), &end);
   if (end == microseconds.c_str() || !(std::abs(value) < most_us)) return {};
@@ -47,6 +58,25 @@ struct EventList::Fields : nlohmann::json_sax<nlohmann::json> {
   std::string op, kernel, macs, other_ops, flops, bytes, params, items, inputs, output, value, open,
       new_name;
 
+  using Member = std::string Fields::*;
+
+  // Null for an argument that no table shows.
+  static Member argument_named(std::string_view key) {
+    static constexpr std::pair<std::string_view, Member> arguments[] = {
+        {"op", &Fields::op},         {"op_name", &Fields::op},
+        {"kernel", &Fields::kernel}, {"provider", &Fields::kernel},
+        {"macs", &Fields::macs},     {"other_ops", &Fields::other_ops},
+        {"flops", &Fields::flops},   {"bytes", &Fields::bytes},
+        {"params", &Fields::params}, {"items", &Fields::items},
+        {"inputs", &Fields::inputs}, {"Input Dims", &Fields::inputs},
+        {"output", &Fields::output}, {"value", &Fields::value},
+        {"open", &Fields::open},     {"name", &Fields::new_name}};
+    for (const auto& [known, member] : arguments) {
+      if (key == known) return member;
+    }
+    return nullptr;
+  }
+
   bool key(std::string& key) override {
     if (depth_ == 1) {
       member_ = key;
@@ -62,22 +92,8 @@ struct EventList::Fields : nlohmann::json_sax<nlohmann::json> {
                            {"kept", &kept},
                            {"from", &from_track}});
     } else if (depth_ == 2 && member_ == "args") {
-      target_ = find(key, {{"op", &op},
-                           {"op_name", &op},
-                           {"kernel", &kernel},
-                           {"provider", &kernel},
-                           {"macs", &macs},
-                           {"other_ops", &other_ops},
-                           {"flops", &flops},
-                           {"bytes", &bytes},
-                           {"params", &params},
-                           {"items", &items},
-                           {"inputs", &inputs},
-                           {"Input Dims", &inputs},
-                           {"output", &output},
-                           {"value", &value},
-                           {"open", &open},
-                           {"name", &new_name}});
+      const Member member = argument_named(key);
+      target_ = member == nullptr ? nullptr : &(this->*member);
     } else {
       target_ = nullptr;
     }
@@ -145,6 +161,34 @@ struct EventList::Fields : nlohmann::json_sax<nlohmann::json> {
 };
 
 void EventList::add(const std::string& json) {
+  skeleton_.read(json, [](std::string_view key) { return Fields::argument_named(key) != nullptr; });
+  if (!try_add_known_call()) parse_and_add(json);
+}
+
+bool EventList::try_add_known_call() {
+  const auto known = known_calls_.find(skeleton_.text);
+  if (known == known_calls_.end()) return false;
+  const std::optional<std::int64_t> begin_ns = exact_ns_in(skeleton_.begin_us);
+  const std::optional<std::int64_t> duration_ns = exact_ns_in(skeleton_.duration_us);
+  if (!begin_ns || !duration_ns) return false;
+  TraceEvent event = known->second;
+  event.begin_ns = *begin_ns;
+  event.payload = *duration_ns;
+  keep(event);
+  return true;
+}
+
+void EventList::remember_skeleton(const Fields& fields, const TraceEvent& event) {
+  constexpr std::size_t most_skeletons = 20'000;
+  constexpr std::size_t longest_skeleton = 2000;
+  if (fields.phase != "X" || !fields.from_us.empty() || skeleton_.text.size() > longest_skeleton ||
+      fields.begin_us != skeleton_.begin_us || fields.duration_us != skeleton_.duration_us)
+    return;
+  if (known_calls_.size() == most_skeletons) known_calls_.clear();
+  known_calls_.emplace(skeleton_.text, event);
+}
+
+void EventList::parse_and_add(const std::string& json) {
   Fields fields;
   if (!nlohmann::json::sax_parse(json, &fields)) return static_cast<void>(++unreadable);
   const char phase = fields.phase.size() == 1 ? fields.phase[0] : '?';
@@ -167,6 +211,7 @@ void EventList::add(const std::string& json) {
     return;
   }
   event.kind = kind_of(fields);
+  remember_skeleton(fields, event);
   if (!fields.from_us.empty()) {
     event.from_track =
         static_cast<std::uint32_t>(lp::whole_number(lp::text_of(fields.from_track)).value());

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "library.hpp"
+#include "skeleton.hpp"
 
 namespace cli {
 
@@ -45,6 +46,8 @@ class EventList {
   void add(const std::string& json);
   // After the last.
   void pair_ends();
+  // Whether layerprof wrote the latest kind of event.
+  bool is_own() const { return !kinds.empty() && kinds.back().variant_id != lp::none; }
 
   std::deque<TraceEvent> events;
   std::vector<EventKind> kinds;
@@ -63,6 +66,9 @@ class EventList {
     bool is_last;
   };
 
+  bool try_add_known_call();
+  void parse_and_add(const std::string& json);
+  void remember_skeleton(const Fields& fields, const TraceEvent& event);
   std::uint32_t line_of(const Fields& fields);
   std::uint32_t kind_of(const Fields& fields);
   static std::uint64_t pairing_of(const Fields& fields, const TraceEvent& event);
@@ -73,6 +79,8 @@ class EventList {
   std::unordered_map<std::string, std::uint32_t> kind_numbers_;
   std::vector<End> ends_;
   std::string key_;
+  Skeleton skeleton_;                                        // of the event being added
+  std::unordered_map<std::string, TraceEvent> known_calls_;  // by skeleton
 };
 
 }  // namespace cli

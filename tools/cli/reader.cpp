@@ -18,11 +18,14 @@ struct Contents {
   std::uint64_t base_unix_ns = 0;
 };
 
-// The events go to the list, unless that is null.
-Contents read_once(const Source& source, EventList* list) {
+enum class OwnEvents { keep, skip };
+
+Contents read_once(const Source& source, EventList& list, OwnEvents own_events) {
   Contents contents;
   TraceVisitor visitor;
-  if (list != nullptr) visitor.on_event = [list](const std::string& json) { list->add(json); };
+  visitor.on_event = [&list, own_events](const std::string& json) {
+    if (own_events == OwnEvents::keep || !list.is_own()) list.add(json);
+  };
   visitor.on_member = [&contents](const std::string& key, const std::string& json) {
     if (key == "layerprof" && json[0] == '{') contents.statistics = read_statistics(json);
     if (key == "baseTimeNanoseconds")
@@ -32,19 +35,23 @@ Contents read_once(const Source& source, EventList* list) {
   if (contents.found == Found::nothing) throw Failure("it is empty");
   if (contents.found == Found::no_trace)
     throw Failure("it holds neither a layerprof profile nor a Chrome trace");
-  if (list != nullptr) list->pair_ends();
+  list.pair_ends();
   return contents;
 }
 
 }  // namespace
 
-// The statistics come last, so a quick pass first finds out whether the events matter at all.
+// layerprof's own events seldom matter, as the statistics come last. If those turn out to be
+// missing, it reads again.
 Loaded read_profile(const std::function<Source()>& open, bool can_open_again,
                     const ReadOptions& options) {
-  Contents contents;
-  if (can_open_again) contents = read_once(open(), nullptr);
-  EventList list(can_open_again && !contents.statistics ? SIZE_MAX : options.max_events);
-  if (options.needs_events || !contents.statistics) contents = read_once(open(), &list);
+  const bool skips = can_open_again && !options.needs_events;
+  EventList list(options.max_events);
+  Contents contents = read_once(open(), list, skips ? OwnEvents::skip : OwnEvents::keep);
+  if (can_open_again && list.is_own() && (skips || !contents.statistics)) {
+    list = EventList(SIZE_MAX);
+    if (!contents.statistics) contents = read_once(open(), list, OwnEvents::keep);
+  }
 
   Loaded loaded;
   if (list.unreadable != 0)

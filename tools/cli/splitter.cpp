@@ -1,9 +1,12 @@
 #include "splitter.hpp"
 
+#include "character_set.hpp"
 #include "library.hpp"
 
 namespace cli {
 namespace {
+
+constexpr CharacterSet marks("\"\\{}[]\n");
 
 class Splitter {
  public:
@@ -72,6 +75,14 @@ class Splitter {
     bool is_escaped = false;
   };
 
+  // Most characters change nothing of a Place.
+  std::size_t past_plain_text(std::size_t from) {
+    std::size_t end = from;
+    while (end != rest_.size() && !marks.has(rest_[end])) ++end;
+    if (end != from) last_ = rest_[end - 1];
+    return end;
+  }
+
   // Into `json`, unless that is null. False if the text ends first, or it is no JSON.
   bool read_value(std::string* json) {
     if (json != nullptr) json->clear();
@@ -82,6 +93,8 @@ class Splitter {
       bool has_ended = false;
       bool is_broken = false;  // it is some other text, as no string has a line break
       while (size != rest_.size() && !has_ended && !is_broken) {
+        if (!place.is_escaped) size = past_plain_text(size);
+        if (size == rest_.size()) break;
         is_broken = (place.is_in_string && rest_[size] == '\n') ||
                     (place.depth != 0 && may_start_trace(rest_[size]));
         if (!is_broken) has_ended = place.ends_at(last_ = rest_[size++]);
@@ -122,15 +135,15 @@ class Splitter {
   bool read_bare_array() {
     is_trace_ = read_value(&json_) && json_.find("\"ph\"") != std::string::npos;
     if (!is_trace_) return false;
-    if (visitor_.on_event) visitor_.on_event(json_);
+    visitor_.on_event(json_);
     take_if(',');
     return read_events();
   }
 
   bool read_events() {
     for (; peek() == '{'; take_if(',')) {
-      if (!read_value(visitor_.on_event ? &json_ : nullptr)) return false;
-      if (visitor_.on_event) visitor_.on_event(json_);
+      if (!read_value(&json_)) return false;
+      visitor_.on_event(json_);
     }
     return take_if(']');
   }

@@ -11,7 +11,7 @@ namespace cli {
 constexpr int max_json_depth = 64;
 
 struct TraceVisitor {
-  std::function<void(const std::string& json)> on_event;  // if empty, events are passed over
+  std::function<void(const std::string& json)> on_event;
   std::function<void(const std::string& key, const std::string& json)> on_member;
 };
 

@@ -37,7 +37,7 @@ struct LAYERPROF_PER_MODULE NvtxRanges {
     return bit_cast<nvtxDomainHandle_t>(domain_handle.load_acquire());
   }
 
-  LAYERPROF_COLD static void register_name(Node& node) noexcept {
+  LAYERPROF_NOINLINE static void register_name(Node& node) noexcept {
     const ErrnoGuard errno_guard;
     const auto name = fixed_text<max_name_bytes + max_number_bytes>([&](auto& sink) {
       sink.put(node.hashed_name().text);

@@ -21,8 +21,8 @@
 #else
 #define LAYERPROF_INLINE __attribute__((always_inline, no_instrument_function)) inline
 #endif
+// Never `cold`: g++ takes the code around such a call to be cold too, and compiles it for size.
 #define LAYERPROF_NOINLINE __attribute__((noinline, no_instrument_function)) LAYERPROF_PER_MODULE
-#define LAYERPROF_COLD __attribute__((noinline, cold, no_instrument_function)) LAYERPROF_PER_MODULE
 #define LAYERPROF_FLATTEN __attribute__((flatten))  // -Os inlines little unless it is told to
 #define LAYERPROF_LIKELY(...) __builtin_expect(static_cast<bool>(__VA_ARGS__), true)
 #define LAYERPROF_UNLIKELY(...) __builtin_expect(static_cast<bool>(__VA_ARGS__), false)
@@ -30,7 +30,6 @@
 #else
 #define LAYERPROF_INLINE __forceinline
 #define LAYERPROF_NOINLINE __declspec(noinline)
-#define LAYERPROF_COLD __declspec(noinline)
 #define LAYERPROF_FLATTEN
 #define LAYERPROF_LIKELY(...) (__VA_ARGS__)
 #define LAYERPROF_UNLIKELY(...) (__VA_ARGS__)

@@ -98,7 +98,7 @@ class SysTickClock : public detail::CycleCounter<Hz> {
   static constexpr std::uint32_t systick_vector = 15;
 
   // The interrupt is raised at 0, a tick before the reload, so a period begins there.
-  LAYERPROF_COLD static std::uint64_t read(bool has_wrapped) noexcept {
+  LAYERPROF_NOINLINE static std::uint64_t read(bool has_wrapped) noexcept {
     const std::uint32_t value = detail::register_at(current);
     const std::uint32_t top = detail::register_at(reload);
     const std::uint32_t ticks_left = value == 0 ? top : value - 1;

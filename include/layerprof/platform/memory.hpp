@@ -53,7 +53,7 @@ class MemorySource {
   }
 
   // Null when memory has run out.
-  LAYERPROF_COLD void* allocate(std::size_t size_bytes) noexcept {
+  LAYERPROF_NOINLINE void* allocate(std::size_t size_bytes) noexcept {
     size_bytes += padding_after(size_bytes);
     void* memory = can_grow_ && size_bytes > chunk_bytes / 8 ? map_pages(size_bytes)
                                                              : allocate_from_chunk(size_bytes);

@@ -86,7 +86,7 @@ ModuleSlot* slot_in(const Module& module) noexcept {
 
 // Calls visit(slot) for each loaded module that has one, in load order.
 template <class Visit>
-LAYERPROF_COLD void for_each_module_slot(Visit visit) noexcept {
+LAYERPROF_NOINLINE void for_each_module_slot(Visit visit) noexcept {
   // Defines the slot and its note, once in each module. The note holds a distance, not an address,
   // because it is read-only and cannot be relocated.
   // clang-format off
@@ -133,7 +133,7 @@ void for_each_module_slot(Visit visit) noexcept {
 
 // The process's pointer, or null if no module has one yet.
 LAYERPROF_LAZY
-LAYERPROF_COLD void* find_process_pointer() noexcept {
+LAYERPROF_NOINLINE void* find_process_pointer() noexcept {
   // The search takes the loader's lock, which a fork can leave held for good.
   void* found = module_slot.load_acquire();  // pairs with share_process_pointer
   if (found != nullptr) return found;
@@ -146,7 +146,7 @@ LAYERPROF_COLD void* find_process_pointer() noexcept {
 // Offers a pointer to every module, and returns the one that they all hold from then on. Of threads
 // that offer at once, the one that fills the first module's slot wins.
 LAYERPROF_LAZY
-LAYERPROF_COLD void* share_process_pointer(void* offer) noexcept {
+LAYERPROF_NOINLINE void* share_process_pointer(void* offer) noexcept {
   for_each_module_slot([&offer](ModuleSlot& slot) {
     void* present = nullptr;
     if (!slot.compare_exchange(present, offer)) offer = present;

@@ -72,7 +72,7 @@ class AddressTable {
   }
 
   LAYERPROF_LAZY
-  LAYERPROF_COLD Entry* add_level(std::size_t level, MemorySource& memory) noexcept {
+  LAYERPROF_NOINLINE Entry* add_level(std::size_t level, MemorySource& memory) noexcept {
     // The first level takes its page faults now. Most of a later one may never be used.
     const std::size_t count = (std::size_t{1} << bits_of(level)) + window_size;
     Entry* created =

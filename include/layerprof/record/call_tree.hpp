@@ -43,7 +43,7 @@ class CallTree {
 
   // Gives a new thread its track. False if memory has run out.
   LAYERPROF_LAZY
-  LAYERPROF_COLD bool start_track(const ThreadIdentity& thread) noexcept {
+  LAYERPROF_NOINLINE bool start_track(const ThreadIdentity& thread) noexcept {
     out_of_memory_ = false;
     if (track_count_ < max_own_tracks) {
       track_ = add_track({TrackKind::thread, thread.thread_id, thread.is_main()});
@@ -56,7 +56,7 @@ class CallTree {
 
   // A thread on the shared track moves to the one for its name, if it can.
   LAYERPROF_LAZY
-  LAYERPROF_COLD void name_track(const Name* name, std::int64_t index, bool can_move) noexcept {
+  LAYERPROF_NOINLINE void name_track(const Name* name, std::int64_t index, bool can_move) noexcept {
     if (track_->is_shared) {
       if (!can_move) return;
       Track* named = track_->next.load_own();
@@ -116,7 +116,7 @@ class CallTree {
 
   // Likewise.
   template <class Part>
-  LAYERPROF_COLD Part* create_part(std::size_t count) noexcept {
+  LAYERPROF_NOINLINE Part* create_part(std::size_t count) noexcept {
     Part* part = is_still_out_of_memory() ? nullptr : shared_.memory().create_array<Part>(count);
     return was_allocated(part) ? part : nullptr;
   }
@@ -178,7 +178,7 @@ class CallTree {
   }
 
   LAYERPROF_LAZY
-  LAYERPROF_COLD Node* add_child(Node& parent, const NodeSpec& spec) noexcept {
+  LAYERPROF_NOINLINE Node* add_child(Node& parent, const NodeSpec& spec) noexcept {
     const Limits limits = shared_.limits();
     if (parent.depth >= limits.max_depth) return overflow(parent, spec, Incident::depth_limit);
     if (track_->path_count >= limits.max_paths) return overflow(parent, spec, Incident::path_limit);

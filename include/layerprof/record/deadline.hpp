@@ -7,7 +7,7 @@ LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 LAYERPROF_LAZY
-LAYERPROF_COLD void change_deadline(Recorder& recorder, Node* step, Count ns) noexcept {
+LAYERPROF_NOINLINE void change_deadline(Recorder& recorder, Node* step, Count ns) noexcept {
   if (step == nullptr) return recorder.shared().count(Incident::deadline_outside_step);
   if (!ns.has_value()) return recorder.shared().count(Incident::bad_duration);
   recorder.work_on_cursor([&](Cursor& cursor) {

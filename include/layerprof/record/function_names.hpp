@@ -72,8 +72,8 @@ class LAYERPROF_PER_MODULE FunctionNames {
   static constexpr std::size_t bucket_count = 8192;
 
   // Two threads may each add the same one, which does no harm.
-  LAYERPROF_COLD static const Function* add(std::uintptr_t address,
-                                            Atomic<const Function*>& bucket) noexcept {
+  LAYERPROF_NOINLINE static const Function* add(std::uintptr_t address,
+                                                Atomic<const Function*>& bucket) noexcept {
     const ErrnoGuard errno_guard;
     Registry* registry = process_registry();
     auto* function = registry == nullptr ? nullptr : registry->memory().create<Function>();

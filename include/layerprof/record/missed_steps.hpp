@@ -24,7 +24,7 @@ class MissedSteps {
 
   // For a call whose own event is the ring's last.
   LAYERPROF_LAZY
-  LAYERPROF_COLD void add(MissedCall call, const EventRing& ring) noexcept {
+  LAYERPROF_NOINLINE void add(MissedCall call, const EventRing& ring) noexcept {
     misses_.store_release(misses_.load_own() + 1);
     Slot* quickest = slots_;
     for (Slot& slot : slots_) {

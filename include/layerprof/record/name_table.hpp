@@ -67,8 +67,8 @@ class NameTable {
   }
 
  private:
-  LAYERPROF_COLD Name* create(const HashedText& source, Atomic<std::size_t>& count,
-                              std::size_t max_names) noexcept {
+  LAYERPROF_NOINLINE Name* create(const HashedText& source, Atomic<std::size_t>& count,
+                                  std::size_t max_names) noexcept {
     if (count.load_relaxed() >= max_names) return nullptr;
     const Text kept = utf8_prefix(source.text, max_name_bytes);
     auto* memory = static_cast<char*>(memory_.allocate(sizeof(Name) + kept.size + 1));

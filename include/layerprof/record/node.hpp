@@ -173,7 +173,7 @@ struct Node : OpenCall {
 
   // Clears the figures of an earlier epoch.
   LAYERPROF_LAZY
-  LAYERPROF_COLD void renew(std::uint32_t new_epoch) noexcept {
+  LAYERPROF_NOINLINE void renew(std::uint32_t new_epoch) noexcept {
     renew_variants(variants, variant_count(), {id, new_epoch});
     if (LateVariants* described = late.load_own()) described->renew(new_epoch);
     if (team.load_own() != nullptr) team.load_own()->clear();

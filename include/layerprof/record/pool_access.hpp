@@ -7,7 +7,7 @@ LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
 LAYERPROF_LAZY
-LAYERPROF_COLD MemoryPool* add_pool(Registry& registry, const HashedText& wanted) noexcept {
+LAYERPROF_NOINLINE MemoryPool* add_pool(Registry& registry, const HashedText& wanted) noexcept {
   // Or the names of pools that find no place would use up those of paths.
   const bool is_full = registry.pools()[max_pools - 1].name.load_acquire() != nullptr;
   const Name* name = is_full ? registry.intern_detail(wanted) : registry.intern(wanted);

@@ -49,7 +49,7 @@ void* find_or_create_process_registry() noexcept {
 
 // Created at first use. Null if memory has run out.
 LAYERPROF_LAZY
-LAYERPROF_COLD Registry* process_registry() noexcept {
+LAYERPROF_NOINLINE Registry* process_registry() noexcept {
   void* registry = module_slot.load_acquire();  // pairs with share_process_pointer
   static_cast<void>(&JoinOnLoad<Lazy>::joined);
   if (registry == nullptr) registry = find_or_create_process_registry();
@@ -58,7 +58,7 @@ LAYERPROF_COLD Registry* process_registry() noexcept {
 
 // Null if memory has run out.
 LAYERPROF_LAZY
-LAYERPROF_COLD Recorder* attach_this_thread() noexcept {
+LAYERPROF_NOINLINE Recorder* attach_this_thread() noexcept {
   if (this_thread_recorder == nullptr) {
     Registry* registry = process_registry();
     if (registry != nullptr) this_thread_recorder = registry->recorder_for(this_thread_identity());

@@ -51,7 +51,7 @@ class Registry : public SharedState {
   // The thread's recorder: the one that another module already gave it, or that of a thread that
   // has ended, or a new one. Null if memory has run out.
   LAYERPROF_LAZY
-  LAYERPROF_COLD Recorder* recorder_for(const ThreadIdentity& thread) noexcept {
+  LAYERPROF_NOINLINE Recorder* recorder_for(const ThreadIdentity& thread) noexcept {
     for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
       const std::uint64_t ids = entry->owner_ids.load_acquire();  // pairs with the store below
       if (ids == starting_ids(thread) && thread.thread_id != 0) {

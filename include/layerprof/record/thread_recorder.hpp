@@ -31,13 +31,13 @@ class Recorder : public BasicRecorder<Cursor> {
 
   // Brings the ring to the size now set, and takes its page faults unless it is larger than this.
   LAYERPROF_LAZY
-  LAYERPROF_COLD void prepare(std::uint32_t max_touched_events = UINT32_MAX) noexcept {
+  LAYERPROF_NOINLINE void prepare(std::uint32_t max_touched_events = UINT32_MAX) noexcept {
     work_on_cursor([=](Cursor& cursor) { cursor.prepare_ring(max_touched_events); });
   }
 
   // Hands the recorder to the calling thread, perhaps from one that ended. False if out of memory.
   LAYERPROF_LAZY
-  LAYERPROF_COLD bool start_thread(const ThreadIdentity& thread) noexcept {
+  LAYERPROF_NOINLINE bool start_thread(const ThreadIdentity& thread) noexcept {
     static_cast<void>(state_.load_acquire());  // pairs with the last owner's leave
     if (!cursor_.start_track(thread)) return false;
     graph_capture = nullptr;

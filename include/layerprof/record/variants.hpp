@@ -96,7 +96,7 @@ class Declarations {
   bool is_kept(std::uint32_t variant) const noexcept { return variant < kept_count_.load_own(); }
 
   template <class Declared>
-  LAYERPROF_COLD void keep(const Declared& declared, SharedState& shared) noexcept {
+  LAYERPROF_NOINLINE void keep(const Declared& declared, SharedState& shared) noexcept {
     const std::uint32_t variant = kept_count_.load_own();
     std::memcpy(arguments<Declared>(variant), &declared,
                 word_count<Declared> * sizeof(std::uint64_t));

@@ -7,9 +7,9 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-LAYERPROF_COLD LAYERPROF_FLATTEN inline Node* begin_slowly(const char* name, std::int32_t index,
-                                                           std::uint32_t traits,
-                                                           Recorder& recorder) noexcept {
+LAYERPROF_NOINLINE LAYERPROF_FLATTEN inline Node* begin_slowly(const char* name, std::int32_t index,
+                                                               std::uint32_t traits,
+                                                               Recorder& recorder) noexcept {
   return recorder.begin<PathKind::scope>(Key{name, index, traits}, {}, NoDeclaration{});
 }
 
@@ -26,7 +26,8 @@ LAYERPROF_NOINLINE LAYERPROF_FLATTEN inline Node* begin_call(const char* name, s
   return begin_slowly(name, index, traits, *recorder);
 }
 
-LAYERPROF_COLD LAYERPROF_FLATTEN inline void end_slowly(Recorder& recorder, Node& node) noexcept {
+LAYERPROF_NOINLINE LAYERPROF_FLATTEN inline void end_slowly(Recorder& recorder,
+                                                            Node& node) noexcept {
   recorder.end(node);
 }
 

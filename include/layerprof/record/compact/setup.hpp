@@ -32,7 +32,7 @@ constexpr std::size_t least_buffer_bytes = aligned(sizeof(Recorder)) + Store::le
 
 // Null if it is missing or too small.
 template <class Source = Clock::Counter>
-LAYERPROF_COLD Recorder* add_recorder(void* memory, std::size_t size_bytes) noexcept {
+LAYERPROF_NOINLINE Recorder* add_recorder(void* memory, std::size_t size_bytes) noexcept {
   const auto address = reinterpret_cast<std::uintptr_t>(memory);
   const std::size_t skipped = aligned(address) - address;
   if (memory == nullptr || size_bytes < skipped + least_buffer_bytes) {

@@ -41,7 +41,7 @@ class SharedState {
   void set_recording(bool on) const noexcept { is_recording.store_relaxed(on); }
   // NOLINTEND(readability-convert-member-functions-to-static)
 
-  LAYERPROF_COLD void count(Incident incident) noexcept {
+  LAYERPROF_NOINLINE void count(Incident incident) noexcept {
     incidents[static_cast<std::size_t>(incident)].fetch_add(1);
   }
 

@@ -144,7 +144,7 @@ class Store {
     return hash * 65'599 + static_cast<std::uint32_t>(more);
   }
 
-  LAYERPROF_COLD void refuse(std::uint32_t identity, std::size_t size_bytes) noexcept {
+  LAYERPROF_NOINLINE void refuse(std::uint32_t identity, std::size_t size_bytes) noexcept {
     shortfall().add(identity, size_bytes);
     shared_state.count(Incident::out_of_memory);
   }
@@ -157,7 +157,7 @@ class Store {
            entry_bytes(key) + (parent.frame->deeper == nullptr ? aligned(sizeof(Frame)) : 0));
   }
 
-  LAYERPROF_COLD Entry* add(Node& parent, const Key& key) noexcept {
+  LAYERPROF_NOINLINE Entry* add(Node& parent, const Key& key) noexcept {
     Frame*& frame = parent.frame->deeper;
     const std::size_t frame_bytes = frame == nullptr ? aligned(sizeof(Frame)) : 0;
     const std::size_t size_bytes = entry_bytes(key);
