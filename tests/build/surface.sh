@@ -13,8 +13,9 @@ declared() {
   "$compiler" -std=c++17 -I"$root/include" -fsyntax-only -Xclang -ast-dump -Xclang -ast-dump-filter=layerprof "$@" \
     -fno-color-diagnostics -xc++ "$root/include/layerprof/layerprof.hpp" -w | awk '
     { indent = match($0, /[A-Za-z]/); while (depth > 0 && indents[depth] >= indent) --depth }
-    /^Dumping/ { next }
-    /^[ |`-]*NamespaceDecl/ { if ($NF != "detail") indents[++depth] = indent; next }
+    /^Dumping/ || (in_detail && indent > in_detail) { next }
+    { in_detail = 0 }
+    /^[ |`-]*NamespaceDecl/ { if ($NF == "detail") in_detail = indent; else indents[++depth] = indent; next }
     depth > 0 && indent == indents[depth] + 2 && /^[ |`-]*[A-Za-z]*Decl / && !/StaticAssert|Specialization/ {
       sub(/ \047.*| definition$/, ""); print $NF
     }'

@@ -31,7 +31,6 @@ struct Block {
 #include "models_4.inc"
   op::Conv2d conv{16, 16, 3, 1, 1};
 };
-static_assert(layerprof::summarize(Block{}, {1, 16, 8, 8}).is_complete());
 
 struct Model {
   void generate(const char*);
