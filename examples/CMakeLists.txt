@@ -18,6 +18,12 @@ if(TARGET layerprof_pfr)
   target_compile_features(reflected PRIVATE cxx_std_20)
 endif()
 
+if(LAYERPROF_BUILD_TESTS)  # unoptimised, their arithmetic would take most of the suite's time
+  foreach(example simpleconv3 transformer train_mlp audio_callback)
+    target_compile_options(${example} PRIVATE -O1)
+  endforeach()
+endif()
+
 add_custom_target(run_demo
   COMMAND ${CMAKE_COMMAND} -E env LAYERPROF_OUT=${CMAKE_BINARY_DIR}/simpleconv3.json
           $<TARGET_FILE:simpleconv3>

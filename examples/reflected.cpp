@@ -125,8 +125,8 @@ struct SimpleConv3 {
 };
 
 constexpr auto summary = layerprof::summarize<32>(SimpleConv3{}, {1, 3, 48, 48});
-static_assert(summary.cost().macs.value() <= 2'500'000, "The model has outgrown its MAC budget.");
-static_assert(summary.peak_activation_bytes().value() <= 65'536, "It has outgrown its RAM budget.");
+static_assert(summary.cost().macs <= 2'500'000, "The model has outgrown its MAC budget.");
+static_assert(summary.peak_activation_bytes() <= 65'536, "It has outgrown its RAM budget.");
 
 int main() {
   layerprof::print(summary);

@@ -34,7 +34,7 @@ function(layerprof_add_tests program)
     file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR}/${file})
     string(REPLACE "_test.cpp" "" name ${path})
     add_test(NAME ${name} COMMAND ${program} "--source-file=*/${path}")
-    set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+    set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 " LABELS ${program})
   endforeach()
 endfunction()
 

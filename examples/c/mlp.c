@@ -26,7 +26,7 @@ static void forward(float* x) {
     PROFILE_SEQUENCE(ops);
     PROFILE_NEXT(ops, "matmul", layerprof_gemm(width, 1, width));
     multiply(&weights[i][0][0], x, y);
-    PROFILE_NEXT(ops, "residual", layerprof_raw_cost(0, 2LL * width, -1, 0));
+    PROFILE_NEXT(ops, "residual", layerprof_raw_cost(0, 2LL * width, -1, -1));
     add_relu(y, x);
   }
 }

@@ -43,8 +43,8 @@ inline constexpr auto summary = [] {
 // The build fails when the model outgrows the device.
 constexpr std::size_t arena_bytes = 1280;
 static_assert(summary.is_complete());
-static_assert(summary.peak_activation_bytes().value() <= arena_bytes, "over the RAM budget");
-static_assert(summary.weight_bytes().value() <= 1024, "over the flash budget");
-static_assert(summary.cost().macs.value() <= 10'000, "over the time budget");
+static_assert(summary.peak_activation_bytes() <= arena_bytes, "over the RAM budget");
+static_assert(summary.weight_bytes() <= 1024, "over the flash budget");
+static_assert(summary.cost().macs <= 10'000, "over the time budget");
 
 }  // namespace example

@@ -52,7 +52,7 @@ typedef uint32_t layerprof_span;
 /* From one of the four functions below. All zeros is no cost. */
 typedef struct layerprof_cost {
   int64_t kind;
-  int64_t arguments[8];
+  int64_t arguments[10];
 } layerprof_cost;
 
 enum {
@@ -76,13 +76,14 @@ static inline layerprof_cost layerprof_gemm(int64_t m, int64_t n, int64_t k) {
   return cost;
 }
 
-/* With a bias, on one image of this height and width. */
+/* In op::Conv2d's order, on one image of this height and width. */
 static inline layerprof_cost layerprof_conv2d(int64_t in_channels, int64_t out_channels,
                                               int64_t kernel_size, int64_t stride, int64_t padding,
-                                              int64_t groups, int64_t height, int64_t width) {
-  const layerprof_cost cost = {
-      layerprof_detail_cost_conv2d,
-      {in_channels, out_channels, kernel_size, stride, padding, groups, height, width}};
+                                              int64_t dilation, int64_t groups, int bias,
+                                              int64_t height, int64_t width) {
+  const layerprof_cost cost = {layerprof_detail_cost_conv2d,
+                               {in_channels, out_channels, kernel_size, stride, padding, dilation,
+                                groups, bias, height, width}};
   return cost;
 }
 
@@ -211,7 +212,7 @@ void layerprof_detail_flush_trace(void);
 #define LAYERPROF_END_SEQUENCE(id) LAYERPROF_C_DO(layerprof_detail_end(id), (id) = 0)
 
 /* Of the innermost scope or span. Either name may be null. */
-#define LAYERPROF_DESCRIBE(op, kernel) LAYERPROF_C_DO(layerprof_detail_describe(op, kernel))
+#define LAYERPROF_DESCRIBE_OP(op, kernel) LAYERPROF_C_DO(layerprof_detail_describe(op, kernel))
 #define LAYERPROF_ITEMS(count) LAYERPROF_C_DO(layerprof_detail_items(count))
 
 #define LAYERPROF_COUNTER(name, value) LAYERPROF_C_DO(layerprof_detail_counter(name, value))
@@ -426,6 +427,12 @@ static inline void layerprof_detail_end_variable(const layerprof_span* span) { l
 #pragma message(LAYERPROF_TAKEN("DESCRIBE"))
 #else
 #define PROFILE_DESCRIBE LAYERPROF_DESCRIBE
+#endif
+
+#ifdef PROFILE_DESCRIBE_OP
+#pragma message(LAYERPROF_TAKEN("DESCRIBE_OP"))
+#else
+#define PROFILE_DESCRIBE_OP LAYERPROF_DESCRIBE_OP
 #endif
 
 #ifdef PROFILE_ITEMS
@@ -662,6 +669,12 @@ static inline void layerprof_detail_end_variable(const layerprof_span* span) { l
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
+// Its fields are no attributes, and Boost.PFR cannot go through its array.
+template <>
+struct Attributes<layerprof_cost> {
+  static constexpr bool exist = false;
+};
+
 // Gives use(request).
 template <class Name, class Use>
 auto with_c_cost(Site<0> site, const Name& name, const layerprof_cost* cost, Use use) noexcept {
@@ -673,8 +686,9 @@ auto with_c_cost(Site<0> site, const Name& name, const layerprof_cost* cost, Use
     case layerprof_detail_cost_gemm:
       return use(request(site, name, op::Gemm{given[0], given[1], given[2]}));
     case layerprof_detail_cost_conv2d: {
-      const op::Conv2d conv{given[0], given[1], given[2], given[3], given[4], 1, given[5]};
-      return use(request(site, name, conv, Shape{1, given[0], given[6], given[7]}));
+      const op::Conv2d conv{given[0], given[1], given[2], given[3],
+                            given[4], given[5], given[6], given[7] != 0};
+      return use(request(site, name, conv, Shape{1, given[0], given[8], given[9]}));
     }
     case layerprof_detail_cost_attention: {
       const Shape keys{given[1], given[3], given[4]};

@@ -26,11 +26,11 @@ test -s stream.json
 "$layerprof" --help | grep -q report
 "$layerprof" report run-3.json --view flat --by-shape --by-thread --fold on --step last --columns calls,total \
   --sort calls --top 5 --depth 5 --min-percent 0 --match '*' --roofline --advice --format markdown --width 80 \
-  --ascii --color off --peak-gflops 50 --peak-gbps 10 --max-events 1000 --output again.txt
+  --ascii --color off --peak-gflops 50 --peak-gbps 10 --max-events 1000 --out again.txt
 grep -q '^| infer' again.txt
 "$layerprof" report - --bottleneck --measure-peaks <run-3.json | grep 'CPU peaks'
 "$layerprof" report run-3.json --folded | grep '^infer;'
-"$layerprof" compare run-3.json --to run-3.json --threshold 5 --min-percent 2 --format markdown -o change.md
+"$layerprof" compare run-3.json --to run-3.json --threshold-percent 5 --min-percent 2 --format markdown -o change.md
 test -s change.md
 "$layerprof" merge run-3.json run-3.json --waits 'barrier' -o all.json
 "$layerprof" html all.json

@@ -29,6 +29,9 @@ namespace api {
 
 constexpr lp::Count unknown;
 static_assert(!unknown.has_value() && (unknown + 2) * 3 == 6 && lp::Count(4).value() == 4);
+constexpr lp::Count two = 2;
+static_assert(two < 3 && two <= 2 && two > 1 && two >= 2 && !(two < 2) && !(two >= 3));
+static_assert(!(unknown <= 5) && !(unknown > 5));
 
 constexpr lp::Cost cost = lp::Cost{1, 2, 3, 4} * 2 + lp::Cost{1};
 static_assert(cost.macs == 3 && cost.other_ops == 4 && cost.bytes == 6 && cost.params == 8);

@@ -2,7 +2,7 @@
 
 static void kernel(void) {
   PROFILE_FUNCTION();
-  PROFILE_DESCRIBE("Custom", "avx2");
+  PROFILE_DESCRIBE_OP("Custom", "avx2");
   PROFILE_ITEMS(2);
   PROFILE_RECORD_DURATION_NS("delegate", 5);
 }
@@ -15,7 +15,7 @@ static void layers(void) {
   PROFILE_SEQUENCE(ops);
   PROFILE_NEXT(ops, "raw", raw);
   PROFILE_NEXT(ops, "gemm", layerprof_gemm(2, 3, 4));
-  PROFILE_NEXT_INDEXED(ops, "conv", 1, layerprof_conv2d(1, 1, 1, 1, 0, 1, 10, 10));
+  PROFILE_NEXT_INDEXED(ops, "conv", 1, layerprof_conv2d(1, 1, 1, 1, 0, 1, 1, 0, 10, 10));
   PROFILE_NEXT(ops, "attention", layerprof_attention(1, 1, 10, 10, 5));
   PROFILE_END_SEQUENCE(ops);
   PROFILE_RECORD_ALLOCATION("arena", &raw, 8);

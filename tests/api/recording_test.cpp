@@ -190,6 +190,7 @@ API_TEST("deadlines") {
   CHECK(row("callback", profile).deadline_ns == 500);
   const lp::MissedStep missed = lp::missed_steps(profile).at(0);
   CHECK(missed.path == "callback");
+  CHECK(missed.thread == "main");
   CHECK(missed.number == 1);
   CHECK(missed.duration_ns - missed.deadline_ns == 400);
   const lp::MissedStep::Layer layer = missed.layers.at(0);

@@ -93,7 +93,8 @@ API_TEST("columns") {
       "name,path,depth,thread,op,source,inputs,output,kernel,items,items_per_s,attributes,calls,"
       "outermost_calls,total,total_percent,total_bar,self,self_percent,self_bar,cumulative_percent,"
       "mean,min,max,stddev,first,p50,p90,p99,per_step,deadline,missed,intensity,bound,roof_percent,"
-      "headroom,start,concurrent,thread_sum,threads,imbalance,allocated,freed,self_allocated,"
+      "headroom,start,concurrent,thread_sum,threads,imbalance_percent,allocated,freed,self_"
+      "allocated,"
       "self_freed,allocations,peak,device_calls,device_total,device_percent,device_bar,device_self,"
       "device_self_percent,device_mean,device_p99,warp_total,warp_mean,warp_percent,params,macs,"
       "flops,params_percent,macs_percent,flops_percent,macs_per_call,bytes,gflop_per_s,gb_per_s";

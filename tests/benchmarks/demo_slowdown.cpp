@@ -14,8 +14,8 @@ float step_without_profiling();
 namespace {
 
 template <class Base, class Other>
-void compare(const char* title, int rounds, Base base, Other other) {
-  const auto warm_ns = [](auto step) {
+void compare(const char* title, int rounds, const Base& base, const Other& other) {
+  const auto warm_ns = [](const auto& step) {
     step();
     return bench::elapsed_ns(step);
   };

@@ -33,6 +33,7 @@ add_build_test(host_speed host_speed g++)
 add_build_test(plugin plugin g++)
 add_build_test(bare_host bare_host g++)
 add_build_test(headers headers ${CMAKE_CXX_COMPILER} ${pfr} ${cuda_headers})
+set_tests_properties(build/headers PROPERTIES COST 1)  # the longest starts first
 add_build_test(surface surface clang++ ${pfr} ${cuda_headers})
 add_build_test(docs docs ${CMAKE_CXX_COMPILER} ${layerprof_eigen_include_dir} ${nvcc})
 foreach(way single_header find_package archive fetch_content subdirectory pkg_config)

@@ -30,7 +30,7 @@ bad_conv 'a stride is zero' '3, 8, 3, 0' '1, 3, 8, 8'
 bad_conv 'groups is zero' '3, 8, 3, 1, 0, 1, 0' '1, 3, 8, 8'
 bad_conv 'negative size' '3, 8, 3' '-1, 3, 8, 8'
 expect_error 'over budget' \
-  'static_assert(summarize(op::Linear{8, 8}, {8}).cost().macs.value() < 64, "over budget");' $quiet
+  'static_assert(summarize(op::Linear{8, 8}, {8}).cost().macs < 64, "over budget");' $quiet
 
 expect_error 'needs a clock' '' -DLAYERPROF_BARE_METAL=1
 expect_error 'set LAYERPROF_ENABLED=0' '' -DLAYERPROF_LEVEL=0

@@ -26,10 +26,10 @@ void run_blocks(const char* last_name, int blocks) {
     spend(sizeof buffer);
     PROFILE_RECORD_FREE("arena", buffer);
     if (i == 0) continue;
-    PROFILE_NEXT(layers, "conv", layerprof_conv2d(3, 12, 3, 2, 0, 1, 48, 48));
+    PROFILE_NEXT(layers, "conv", layerprof_conv2d(3, 12, 3, 2, 0, 1, 1, 1, 48, 48));
   }
   PROFILE_SCOPE(last_name, layerprof_raw_cost(5, -1, -1, 7));
-  PROFILE_DESCRIBE("Softmax", NULL);
+  PROFILE_DESCRIBE_OP("Softmax", NULL);
   PROFILE_COUNTER("blocks", blocks);
   spend(100);
   PROFILE_RECORD_DURATION_NS("delegate", 30);
@@ -75,7 +75,7 @@ void run_misuse(void) {
   PROFILE_ADOPT(zeros);
   PROFILE_END_SPAN(PROFILE_BEGIN_SPAN(NULL, nonsense));
   PROFILE_END_SPAN(PROFILE_BEGIN_SPAN("negative", layerprof_gemm(-1, 2, 3)));
-  PROFILE_END_SPAN(PROFILE_BEGIN_SPAN("no groups", layerprof_conv2d(3, 4, 3, 0, 0, 0, 8, 8)));
+  PROFILE_END_SPAN(PROFILE_BEGIN_SPAN("no groups", layerprof_conv2d(3, 4, 3, 0, 0, 1, 0, 1, 8, 8)));
   PROFILE_END_SPAN(12345);
   PROFILE_RECORD_FREE(NULL, &zeros);
   LAYERPROF_C_DO(layerprof_detail_end_adoption(NULL));

@@ -53,7 +53,7 @@ COMMAND_TEST("a layer that is 20 % slower is named, in that noise, and no other"
   CHECK_SAYS(outcome.out, "Regression in infer/conv.");
   CHECK_SAYS(compared(*this, "--format markdown").out,
              "| infer/conv | 345 us | 414 us | +20.0 % | slower |");
-  CHECK(compared(*this, "--threshold 25").status == 0);
+  CHECK(compared(*this, "--threshold-percent 25").status == 0);
   CHECK_SAYS(output_of("layerprof compare b? --to a?"), "-16.7 % faster");
 }
 

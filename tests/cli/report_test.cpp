@@ -161,7 +161,7 @@ COMMAND_TEST("bad arguments are errors, and harm no file") {
        {"", "report", "report run.json --view graph", "report run.json --step 4",
         "html run.json -o run.json", "report run.json -o no/such", "report run.json >/dev/full",
         "compare run.json", "report run.json --folded --step 4", "merge run.json -o -",
-        "compare run.json --to run.json --threshold nan"}) {
+        "compare run.json --to run.json --threshold-percent nan"}) {
     const Outcome outcome = sh(std::string("layerprof ") + arguments);
     CHECK_MESSAGE(outcome.status == 2, std::string(arguments));
     CHECK(lines_of(outcome.err).size() == 1);

@@ -74,6 +74,7 @@ class Load : public Fresh {
     SliceCounter counter;
     lp::TraceStream stream(counter.path());
     std::vector<std::thread> threads;
+    threads.reserve(thread_count);
     for (std::uint64_t i = 0; i < thread_count; ++i) threads.emplace_back([this] { record(); });
     threads.emplace_back([&] {
       for (; resting_ < thread_count; std::this_thread::yield()) stream.flush();

@@ -131,6 +131,7 @@ TEST_CASE("stable_sort agrees with the standard library's") {
   std::mt19937 random(1);
   for (std::size_t size = 0; size < 70; ++size) {
     std::vector<Item> expected;
+    expected.reserve(size);
     for (std::size_t i = 0; i < size; ++i) expected.emplace_back(random() % 8, std::to_string(i));
     detail::List<Item> items;
     items.append(expected);

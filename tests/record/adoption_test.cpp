@@ -96,7 +96,7 @@ PROFILE_TEST("threads that follow one another each count as a worker") {
       spend(1 * us);
     });
   }
-  CHECK(cells_now("threads,imbalance") == "layer,60.000000,0.000000");
+  CHECK(cells_now("threads,imbalance_percent") == "layer,60.000000,0.000000");
 }
 
 PROFILE_TEST("every view adds up to the time of all threads") {
@@ -139,7 +139,7 @@ PROFILE_TEST("with OpenMP, the calling thread is one of the team") {
       call("gemm", omp_get_thread_num() == 0 ? 15 * us : 5 * us, Cost{100});
     }
   }
-  CHECK(cells_now("calls,total,self,concurrent,thread_sum,threads,imbalance,macs") ==
+  CHECK(cells_now("calls,total,self,concurrent,thread_sum,threads,imbalance_percent,macs") ==
         "layer,1,30000,0,,60000,4.000000,100.000000,800 gemm,8,60000,60000,30000,,,,800");
 }
 #endif

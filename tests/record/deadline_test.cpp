@@ -14,6 +14,20 @@ void run_callback(std::uint64_t reverb_ticks = 100 * us, int voices = 1) {
   call("reverb", reverb_ticks);
 }
 
+PROFILE_TEST("where several threads run a step, a miss is numbered within its thread") {
+  const auto run_step = [](std::uint64_t ticks) {
+    PROFILE_STEP("shared");
+    PROFILE_SET_DEADLINE(lp::Duration::milliseconds(1));
+    spend(ticks);
+  };
+  run_step(us);
+  on_new_thread([&] {
+    lp::set_thread_name("worker");
+    run_step(2 * ms);
+  });
+  CHECK_SAYS(table_now(), "At worst, worker's step 0 took 2.00 ms");
+}
+
 PROFILE_TEST("R14: of one slow step in a million, only that is saved, and its layer is named") {
   const int steps = is_emulated() ? 30'000 : 1'000'000;
   for (int step = 0; step < steps; ++step) run_callback(step == 1234 ? 3 * ms : 100 * us);

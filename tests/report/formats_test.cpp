@@ -26,7 +26,7 @@ PROFILE_TEST("CSV has every column, with raw numbers") {
         "name,path,depth,thread,op,kernel,attributes,inputs,output,calls,outermost_calls,"
         "start_ns,total_ns,total_percent,self_ns,self_percent,cumulative_percent,mean_ns,"
         "min_ns,max_ns,stddev_ns,p50_ns,p90_ns,p99_ns,first_ns,per_step_ns,deadline_ns,missed,"
-        "concurrent_ns,thread_sum_ns,threads,imbalance,device_calls,device_total_ns,"
+        "concurrent_ns,thread_sum_ns,threads,imbalance_percent,device_calls,device_total_ns,"
         "device_percent,device_self_ns,device_self_percent,device_mean_ns,device_p99_ns,"
         "warp_total_ns,warp_mean_ns,warp_percent,params,params_percent,macs,macs_per_call,"
         "macs_percent,flops,flops_percent,bytes,gflop_per_s,gb_per_s,intensity,bound,"

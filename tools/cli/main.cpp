@@ -227,7 +227,7 @@ int run(int argc, char** argv) {
                                const char* output_help) -> CLI::App& {
     CLI::App& added =
         *app.add_subcommand(name, help)->callback([&chosen, command] { chosen = command; });
-    added.add_option("-o,--output", arguments.output, output_help)->type_name("FILE");
+    added.add_option("-o,--out", arguments.output, output_help)->type_name("FILE");
     return added;
   };
 
@@ -251,7 +251,7 @@ int run(int argc, char** argv) {
       ->required()
       ->type_name("NEW");
   compare
-      .add_option("--threshold", arguments.comparing.threshold_percent,
+      .add_option("--threshold-percent", arguments.comparing.threshold_percent,
                   "The least change of time, in percent")
       ->check(CLI::Range(0.0, 1000.0))
       ->capture_default_str();

@@ -42,8 +42,9 @@ std::string default_columns(const TableOptions& options) {
   keys += is_nested(options.view) ? "mean,p99,device_total,device_percent,device_bar,device_self,"
                                   : "mean,p99,device_self,device_self_percent,device_total,";
   keys += "device_mean,device_p99,warp_mean,warp_percent,";
-  keys += is_nested(options.view) ? "concurrent,thread_sum,threads,imbalance,allocated,freed,"
-                                  : "thread_sum,threads,imbalance,self_allocated,self_freed,";
+  keys += is_nested(options.view)
+              ? "concurrent,thread_sum,threads,imbalance_percent,allocated,freed,"
+              : "thread_sum,threads,imbalance_percent,self_allocated,self_freed,";
   keys += "allocations,peak,";
   return keys + "params,macs_per_call,gflop_per_s,gb_per_s,items_per_s" + roofline;
 }

@@ -166,7 +166,7 @@ List<Column> all_columns() {
      [](L line) { return cell_if(line.row.thread_sum_ns != 0, line.row.thread_sum_ns); }},
     {"threads", "Threads", Unit::rate,
      [](L line) { return line.row.threads > 0 ? Cell{{}, line.row.threads} : Cell{}; }},
-    {"imbalance", "Imbalance %", Unit::percent,
+    {"imbalance_percent", "Imbalance %", Unit::percent,
      [](L line) { return line.row.threads > 1 ? Cell{{}, 100 * line.row.imbalance} : Cell{}; }},
 
     {"device_calls", "GPU calls", Unit::integer,

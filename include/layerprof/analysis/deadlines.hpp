@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "layerprof/analysis/line.hpp"
 #include "layerprof/analysis/one_step.hpp"
-#include "layerprof/analysis/row.hpp"
 #include "layerprof/record/own_work.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
@@ -17,6 +17,7 @@ struct MissedStep {
   };
 
   std::string path;
+  std::string thread;
   std::uint64_t number = 0;  // among that step's calls on its thread, from 0
   std::uint64_t duration_ns = 0;
   std::uint64_t deadline_ns = 0;
@@ -57,6 +58,7 @@ List<std::uint64_t> self_ticks_in(const KeptStep& step, const TrackData& track) 
 LAYERPROF_LAZY
 MissedStep explain(const KeptStep& step, const TrackData& track, const ClockData& clock) {
   MissedStep missed{path_name(track, step.path),
+                    name_of(track),
                     step.number,
                     clock.to_ns(step.ticks),
                     clock.to_ns(step.deadline_ticks),
@@ -132,7 +134,10 @@ std::string misses_text(const Row& row, const List<MissedStep>& kept) {
   std::string text = "missed its deadline in " + grouped_text(row.missed_deadlines) + " of " +
                      counted(row.calls, "step");
   for (const MissedStep& step : kept) {
-    if (step.path == row.path) return text + ". At worst, " + account_of(step);
+    if (step.path != row.path) continue;
+    // Each thread numbers its own.
+    return text + ". At worst, " + (row.thread.empty() ? printable(step.thread) + "'s " : "") +
+           account_of(step);
   }
   return text;
 }

@@ -8,6 +8,12 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
+// Its fields are no attributes, and Boost.PFR cannot go through its array.
+template <>
+struct Attributes<layerprof_cost> {
+  static constexpr bool exist = false;
+};
+
 // Gives use(request).
 template <class Name, class Use>
 auto with_c_cost(Site<0> site, const Name& name, const layerprof_cost* cost, Use use) noexcept {
@@ -19,8 +25,9 @@ auto with_c_cost(Site<0> site, const Name& name, const layerprof_cost* cost, Use
     case layerprof_detail_cost_gemm:
       return use(request(site, name, op::Gemm{given[0], given[1], given[2]}));
     case layerprof_detail_cost_conv2d: {
-      const op::Conv2d conv{given[0], given[1], given[2], given[3], given[4], 1, given[5]};
-      return use(request(site, name, conv, Shape{1, given[0], given[6], given[7]}));
+      const op::Conv2d conv{given[0], given[1], given[2], given[3],
+                            given[4], given[5], given[6], given[7] != 0};
+      return use(request(site, name, conv, Shape{1, given[0], given[8], given[9]}));
     }
     case layerprof_detail_cost_attention: {
       const Shape keys{given[1], given[3], given[4]};

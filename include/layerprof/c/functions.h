@@ -15,7 +15,7 @@ typedef uint32_t layerprof_span;
 /* From one of the four functions below. All zeros is no cost. */
 typedef struct layerprof_cost {
   int64_t kind;
-  int64_t arguments[8];
+  int64_t arguments[10];
 } layerprof_cost;
 
 enum {
@@ -39,13 +39,14 @@ static inline layerprof_cost layerprof_gemm(int64_t m, int64_t n, int64_t k) {
   return cost;
 }
 
-/* With a bias, on one image of this height and width. */
+/* In op::Conv2d's order, on one image of this height and width. */
 static inline layerprof_cost layerprof_conv2d(int64_t in_channels, int64_t out_channels,
                                               int64_t kernel_size, int64_t stride, int64_t padding,
-                                              int64_t groups, int64_t height, int64_t width) {
-  const layerprof_cost cost = {
-      layerprof_detail_cost_conv2d,
-      {in_channels, out_channels, kernel_size, stride, padding, groups, height, width}};
+                                              int64_t dilation, int64_t groups, int bias,
+                                              int64_t height, int64_t width) {
+  const layerprof_cost cost = {layerprof_detail_cost_conv2d,
+                               {in_channels, out_channels, kernel_size, stride, padding, dilation,
+                                groups, bias, height, width}};
   return cost;
 }
 

@@ -51,7 +51,7 @@
 #define LAYERPROF_END_SEQUENCE(id) LAYERPROF_C_DO(layerprof_detail_end(id), (id) = 0)
 
 /* Of the innermost scope or span. Either name may be null. */
-#define LAYERPROF_DESCRIBE(op, kernel) LAYERPROF_C_DO(layerprof_detail_describe(op, kernel))
+#define LAYERPROF_DESCRIBE_OP(op, kernel) LAYERPROF_C_DO(layerprof_detail_describe(op, kernel))
 #define LAYERPROF_ITEMS(count) LAYERPROF_C_DO(layerprof_detail_items(count))
 
 #define LAYERPROF_COUNTER(name, value) LAYERPROF_C_DO(layerprof_detail_counter(name, value))

@@ -85,6 +85,14 @@ class Count {
   friend constexpr bool operator==(Count a, Count b) noexcept { return a.bits_ == b.bits_; }
   friend constexpr bool operator!=(Count a, Count b) noexcept { return a.bits_ != b.bits_; }
 
+  // False if either is unknown, so that no budget is met by a count that is missing.
+  friend constexpr bool operator<=(Count a, Count b) noexcept {
+    return a.has_value() && b.has_value() && a.bits_ <= b.bits_;
+  }
+  friend constexpr bool operator<(Count a, Count b) noexcept { return a <= b && a != b; }
+  friend constexpr bool operator>=(Count a, Count b) noexcept { return b <= a; }
+  friend constexpr bool operator>(Count a, Count b) noexcept { return b < a; }
+
  private:
   // Not the largest value, which is where a count saturates.
   static constexpr std::uint64_t unknown = UINT64_MAX - 1;

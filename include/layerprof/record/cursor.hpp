@@ -176,7 +176,8 @@ class Cursor : public CallStack<Cursor, Node> {
   // With the size, as two modules can each have an op of their own under one name.
   template <PathKind Kind, class Form, class Declared>
   static constexpr std::uint64_t signature =
-      type_hash<std::integral_constant<int, static_cast<int>(Kind)>,
+      // NOLINTNEXTLINE(modernize-avoid-c-style-cast): it takes the argument for a cast
+      type_hash<std::integral_constant<PathKind, Kind>,
                 std::bool_constant<is_indexed<Form> || is_numbered<Form>>, Declared,
                 char[sizeof(Declared)]>();
 
