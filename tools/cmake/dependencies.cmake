@@ -7,7 +7,8 @@ set(LAYERPROF_DEPENDENCY_DIR "${CMAKE_BINARY_DIR}/dependencies"
     CACHE PATH "Where dependencies from conda-forge are installed")
 find_program(LAYERPROF_MICROMAMBA micromamba)
 
-# layerprof_install_from_conda(<spec> [WITH_DEPENDENCIES]) sets `prefix` to where it is.
+# layerprof_install_from_conda(<spec> [WITH_DEPENDENCIES]) sets `prefix` to where it is, or would be.
+# One that was installed earlier, or copied from another machine, needs no micromamba.
 function(layerprof_install_from_conda spec)
   string(REPLACE "=" "-" folder "${spec}")
   string(REPLACE "*" "" folder "${folder}")
@@ -16,7 +17,7 @@ function(layerprof_install_from_conda spec)
   endif()
   set(prefix "${LAYERPROF_DEPENDENCY_DIR}/${folder}")
   set(prefix "${prefix}" PARENT_SCOPE)
-  if(EXISTS "${prefix}/installed")
+  if(EXISTS "${prefix}/installed" OR NOT LAYERPROF_MICROMAMBA)
     return()
   endif()
   message(STATUS "Installing ${spec} from conda-forge")
@@ -40,7 +41,7 @@ function(layerprof_require package least_version)
     find_package(${package} ${least_version} CONFIG QUIET)
   endif()
 
-  if(NOT ${package}_FOUND AND LAYERPROF_MICROMAMBA)
+  if(NOT ${package}_FOUND)
     layerprof_install_from_conda("${arg_CONDA}")
     find_package(${package} ${least_version} CONFIG QUIET
                  PATHS "${prefix}" NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
@@ -62,7 +63,7 @@ function(layerprof_require_headers target header)
     find_path(${found} ${header} PATH_SUFFIXES ${arg_SUFFIX})
   endif()
 
-  if(NOT ${found} AND LAYERPROF_MICROMAMBA)
+  if(NOT ${found})
     layerprof_install_from_conda("${arg_CONDA}")
     find_path(${found} ${header} PATHS "${prefix}/include" PATH_SUFFIXES ${arg_SUFFIX}
               NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
@@ -95,7 +96,7 @@ endmacro()
 # The same three ways for zlib, which has a library and no package of its own.
 function(layerprof_require_zlib)
   find_package(ZLIB QUIET)
-  if(NOT ZLIB_FOUND AND LAYERPROF_MICROMAMBA)
+  if(NOT ZLIB_FOUND)
     layerprof_install_from_conda(zlib=1.3.1)
     set(ZLIB_ROOT "${prefix}")
     set(ZLIB_USE_STATIC_LIBS ON)
