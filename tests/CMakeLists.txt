@@ -130,7 +130,7 @@ layerprof_add_tests(global_new_tests record/global_new_test.cpp)
 set_tests_properties(record/global_new PROPERTIES ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
 
 layerprof_add_tests(bare_metal_tests bare_metal/bad_input_test.cpp bare_metal/recording_test.cpp)
-set_target_properties(bare_metal_tests PROPERTIES IS_BARE_METAL ON)
+set_target_properties(bare_metal_tests PROPERTIES KEEPS_SWITCHES_OFF ON)
 
 # The rest gains little from sanitizers.
 if(LAYERPROF_SANITIZE)
@@ -161,7 +161,7 @@ target_sources(api_tests PRIVATE api/from_c.c)
 target_compile_definitions(api_tests PRIVATE LAYERPROF_REFLECT=1)
 target_link_libraries(api_tests PRIVATE api_instrumented layerprof_pfr prebuilt_manual_reports)
 layerprof_add_tests(api_bare_metal_tests api/bare_metal_test.cpp)
-set_target_properties(api_bare_metal_tests PROPERTIES IS_BARE_METAL ON)
+set_target_properties(api_bare_metal_tests PROPERTIES KEEPS_SWITCHES_OFF ON)
 add_test(NAME api/command_line COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/api/command_line.sh
          $<TARGET_FILE:layerprof_cli> $<TARGET_FILE:host_program>)
 
@@ -177,6 +177,7 @@ if(relacy_include_dir OR DEFINED ENV{CI})
   target_include_directories(relacy_tests SYSTEM PRIVATE ${relacy_include_dir})
   target_link_libraries(relacy_tests PRIVATE doctest_main)
   target_compile_options(relacy_tests PRIVATE -O1 -U_FORTIFY_SOURCE)  # it jumps between stacks
+  set_target_properties(relacy_tests PROPERTIES KEEPS_SWITCHES_OFF ON)
   add_test(NAME lock_free/relacy COMMAND relacy_tests)
 else()
   message(STATUS "Relacy is not installed, so the lock-free checks are left out")

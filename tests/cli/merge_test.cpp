@@ -78,7 +78,7 @@ COMMAND_TEST("two ranks under a real mpirun") {
   const std::string text =
       output_of("layerprof merge rank0.json rank1.json --by-thread -o all.json");
   CHECK_SAYS(text, "infer: 20 steps");
-  CHECK_SAYS(text, "infer rank 1: main");
+  CHECK_SAYS(text, "rank 1: main 10");
   CHECK(parse_trace(read_file(folder / "all.json")).slices.size() == 60);
 }
 

@@ -1,10 +1,11 @@
-# With the single header, the suite also has CUDA, NVTX and reflection on in each hosted file.
+# With the single header, the suite also has CUDA, NVTX and reflection on. Bare metal cannot, and
+# Relacy allows no atomic outside its simulation.
 if(LAYERPROF_USE_SINGLE_HEADER)
-  set(is_hosted $<NOT:$<BOOL:$<TARGET_PROPERTY:IS_BARE_METAL>>>)
-  target_compile_definitions(layerprof_development INTERFACE $<${is_hosted}:LAYERPROF_REFLECT=1>)
+  set(takes_switches $<NOT:$<BOOL:$<TARGET_PROPERTY:KEEPS_SWITCHES_OFF>>>)
+  target_compile_definitions(layerprof_development INTERFACE $<${takes_switches}:LAYERPROF_REFLECT=1>)
   target_include_directories(layerprof_development SYSTEM INTERFACE ${layerprof_pfr_include_dir})
   if(CUDAToolkit_FOUND)
-    target_compile_definitions(layerprof_development INTERFACE "$<${is_hosted}:LAYERPROF_CUDA=1;LAYERPROF_NVTX=1>")
+    target_compile_definitions(layerprof_development INTERFACE "$<${takes_switches}:LAYERPROF_CUDA=1;LAYERPROF_NVTX=1>")
     target_include_directories(layerprof_development SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
   endif()
 endif()
