@@ -17,6 +17,11 @@ endif()
 
 add_subdirectory(support)
 
+# Tests that start at once would race to set Wine up.
+if(WIN32 AND CMAKE_CROSSCOMPILING)
+  execute_process(COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} wineboot OUTPUT_QUIET ERROR_QUIET)
+endif()
+
 # layerprof_add_tests(<program> <files>... THREADED <those of them that TSan builds>...)
 function(layerprof_add_tests program)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" THREADED)

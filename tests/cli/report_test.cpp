@@ -175,7 +175,7 @@ COMMAND_TEST("events that differ only in their numbers keep each number that mat
     {"ph":"X","name":"a\":1","tid":1,"ts":3,"dur":2.0005,"args":{"External id":2,"flops":10,"dur":8}},
     {"ph":"X","name":"a\":1","tid":1,"ts":6,"dur":1e1,"args":{"External id":3,"flops":10,"dur":9}},
     {"ph":"X","name":"a\":1","tid":1,"ts":20,"dur":-1,"args":{"External id":4,"flops":10,"dur":9}},
-    {"ph":"X","name":"a\":1","tid":1,"ts":30,"dur":1,"args":{"External id":5,"flops":200,"dur":9}},
+    {"ph":"X","name":"a\":1","tid":1,"ts":30,"dur":1,"args":{"External id":5,"flops":200.0,"dur":9}},
     {"ph":"X","name":"a\":2","tid":1,"ts":40,"dur":1,"args":{"External id":6,"flops":10,"dur":9}}])");
   CHECK_SAYS(output_of("layerprof report trace.json --format csv --columns calls,total,flops"),
              R"("a"":1",4,14001,230 "a"":2",1,1000,10)");

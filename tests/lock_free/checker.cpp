@@ -70,7 +70,8 @@ class Suite : public rl::test_suite<Suite, thread_count> {
     return size != 0 && site.access == weakened.access &&
            std::strcspn(site.function, "<") == size &&  // g++ adds a template's arguments
            std::strncmp(site.function, weakened.function, size) == 0 &&
-           std::strstr(site.file, weakened.file) != nullptr;
+           (std::strstr(site.file, weakened.file) != nullptr ||
+            std::strstr(site.file, "single_include") != nullptr);  // which has all the files
   }
 
   Scenario* scenario_ = nullptr;

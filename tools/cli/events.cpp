@@ -104,7 +104,11 @@ struct EventList::Fields : nlohmann::json_sax<nlohmann::json> {
   bool boolean(bool flag) override { return put(flag ? "1" : ""); }
   bool number_integer(std::int64_t number) override { return put(std::to_string(number)); }
   bool number_unsigned(std::uint64_t number) override { return put(std::to_string(number)); }
-  bool number_float(double /*number*/, const std::string& text) override { return put(text); }
+  bool number_float(double /*number*/, const std::string& text) override {
+    // Some writers spell each count and size with a point.
+    const std::size_t point = text.rfind(".0");
+    return put(depth_ > 1 && point + 2 == text.size() ? text.substr(0, point) : text);
+  }
   bool null() override { return true; }
   bool binary(binary_t& /*bytes*/) override { return true; }
   bool start_object(std::size_t /*size*/) override { return ++depth_ != 0; }
