@@ -669,11 +669,13 @@ static inline void layerprof_detail_end_variable(const layerprof_span* span) { l
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
+#if !LAYERPROF_BARE_METAL
 // Its fields are no attributes, and Boost.PFR cannot go through its array.
 template <>
 struct Attributes<layerprof_cost> {
   static constexpr bool exist = false;
 };
+#endif
 
 // Gives use(request).
 template <class Name, class Use>

@@ -8,11 +8,13 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
+#if !LAYERPROF_BARE_METAL
 // Its fields are no attributes, and Boost.PFR cannot go through its array.
 template <>
 struct Attributes<layerprof_cost> {
   static constexpr bool exist = false;
 };
+#endif
 
 // Gives use(request).
 template <class Name, class Use>
