@@ -128,7 +128,8 @@ PROFILE_TEST("workers inherit the step's sampling decision") {
   CHECK(cells_now("calls") == "step,2 layer,2 gemm,8");
 }
 
-#ifndef __SANITIZE_THREAD__  // it cannot see libgomp's locks
+// TSan cannot see the locks of OpenMP's runtime.
+#if !defined(__SANITIZE_THREAD__) && !LAYERPROF_HAS_FEATURE(thread_sanitizer)
 PROFILE_TEST("with OpenMP, the calling thread is one of the team") {
   {
     PROFILE_SCOPE("layer");
