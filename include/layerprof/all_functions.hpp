@@ -1,8 +1,8 @@
 // ALL_FUNCTIONS: records each function of the files that are built with -finstrument-functions.
 #pragma once
 
-#include "layerprof/record/function_names.hpp"
-#include "layerprof/record/scopes.hpp"
+#include "layerprof/hosted/function_names.hpp"
+#include "layerprof/site/scopes.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

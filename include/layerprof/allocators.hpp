@@ -5,9 +5,9 @@
 #include <new>
 #include <vector>  // for std::allocator_traits, at a fraction of the compile time of <memory>
 
-#include "layerprof/platform/completes.hpp"
-#include "layerprof/platform/heap.hpp"
-#include "layerprof/record/own_work.hpp"
+#include "layerprof/base/completes.hpp"
+#include "layerprof/hosted/own_work.hpp"
+#include "layerprof/os/heap.hpp"
 #include "layerprof/scope.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN

@@ -24,6 +24,17 @@
 #define LAYERPROF_LEVEL 9
 #endif
 
+// 1 makes the headers only declare the runtime and the reports. One file of the program defines
+// them: it defines LAYERPROF_IMPLEMENTATION before it includes <layerprof/layerprof.hpp>.
+#ifndef LAYERPROF_COMPILED
+#define LAYERPROF_COMPILED 0
+#endif
+
+// 0 leaves the table code out of a session, which then only records and saves.
+#ifndef LAYERPROF_TABLES
+#define LAYERPROF_TABLES 1
+#endif
+
 // 0 leaves out the PROFILE_X aliases of the LAYERPROF_X macros.
 #ifndef LAYERPROF_SHORT_MACROS
 #define LAYERPROF_SHORT_MACROS 1
@@ -87,49 +98,4 @@
 
 #if LAYERPROF_BARE_METAL && LAYERPROF_PERCENTILES
 #error "Bare metal has no percentiles: a histogram takes 6 KB for each path."
-#endif
-
-// The version, the source's digest and each switch that changes the layout of shared state are
-// spelled into the inline namespace, so that files which disagree on them never share a symbol or a
-// collector.
-#if LAYERPROF_BARE_METAL
-#define LAYERPROF_TAG_TARGET _bare
-#else
-#define LAYERPROF_TAG_TARGET _hosted
-#endif
-
-#if LAYERPROF_PERCENTILES
-#define LAYERPROF_TAG_PERCENTILES _percentiles
-#else
-#define LAYERPROF_TAG_PERCENTILES _totals
-#endif
-
-#ifdef LAYERPROF_CLOCK
-#define LAYERPROF_TAG_CLOCK _userclock
-#else
-#define LAYERPROF_TAG_CLOCK _cpuclock
-#endif
-
-#define LAYERPROF_PASTE_TAGS(major, minor, patch, digest, target, percentiles, clock) \
-  v##major##_##minor##_##patch##digest##target##percentiles##clock
-#define LAYERPROF_JOIN_TAGS(major, minor, patch, digest, target, percentiles, clock) \
-  LAYERPROF_PASTE_TAGS(major, minor, patch, digest, target, percentiles, clock)
-#define LAYERPROF_LAYOUT                                                                         \
-  LAYERPROF_JOIN_TAGS(LAYERPROF_VERSION_MAJOR, LAYERPROF_VERSION_MINOR, LAYERPROF_VERSION_PATCH, \
-                      LAYERPROF_SOURCE_DIGEST, LAYERPROF_TAG_TARGET, LAYERPROF_TAG_PERCENTILES,  \
-                      LAYERPROF_TAG_CLOCK)
-
-#define LAYERPROF_NAMESPACE_BEGIN \
-  namespace layerprof {           \
-  inline namespace LAYERPROF_LAYOUT {
-#define LAYERPROF_NAMESPACE_END \
-  }                             \
-  }
-
-// Files built with profiling on and off share every type, so they can pass them to each other.
-// The few functions whose body differs live in this inner inline namespace.
-#if LAYERPROF_ENABLED
-#define LAYERPROF_MODE profiling_on
-#else
-#define LAYERPROF_MODE profiling_off
 #endif

@@ -2,15 +2,15 @@
 // can include <layerprof/scope.hpp>, which compiles several times faster.
 #pragma once
 
-#include "layerprof/layers/summary.hpp"
+#include "layerprof/model/summary.hpp"
 #include "layerprof/scope.hpp"
 
 #if LAYERPROF_BARE_METAL
-#include "layerprof/report/compact/print.hpp"
+#include "layerprof/bare/print.hpp"
 #else
 #include "layerprof/all_functions.hpp"
 #include "layerprof/allocators.hpp"
-#include "layerprof/collect/capture.hpp"
-#include "layerprof/report/summary_table.hpp"
+#include "layerprof/output/summary_table.hpp"
+#include "layerprof/profile/capture.hpp"
 #include "layerprof/session.hpp"
 #endif

@@ -1,8 +1,8 @@
 // The recording macros. scope.hpp includes what they expand to.
 #pragma once
 
+#include "layerprof/base/unique_name.h"
 #include "layerprof/config.hpp"
-#include "layerprof/platform/unique_name.h"
 
 // clang-format off
 

@@ -1,22 +1,22 @@
 // The light header, for kernels and layers: the recording macros, with no reports.
 #pragma once
 
+#include "layerprof/api/allocations.hpp"
+#include "layerprof/api/elsewhere.hpp"
 #include "layerprof/cost/ops.hpp"
 #include "layerprof/cuda_macros.hpp"
-#include "layerprof/layers/call.hpp"
 #include "layerprof/macros.hpp"
-#include "layerprof/record/allocations.hpp"
-#include "layerprof/record/elsewhere.hpp"
+#include "layerprof/model/call.hpp"
 #include "layerprof/short_macros.h"
 
 #if LAYERPROF_BARE_METAL
-#include "layerprof/record/compact/setup.hpp"
+#include "layerprof/bare/setup.hpp"
 #else
-#include "layerprof/record/adoption.hpp"
-#include "layerprof/record/deadline.hpp"
+#include "layerprof/api/adoption.hpp"
+#include "layerprof/api/deadline.hpp"
 #endif
 #if LAYERPROF_REFLECT
-#include "layerprof/layers/reflect.hpp"
+#include "layerprof/model/reflect.hpp"
 #endif
 #if LAYERPROF_NVTX
 #include "layerprof/cuda/nvtx.hpp"

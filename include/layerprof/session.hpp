@@ -3,9 +3,9 @@
 
 #include <cstdlib>
 
-#include "layerprof/collect/measure_peaks.hpp"
-#include "layerprof/report/table.hpp"
-#include "layerprof/report/trace_stream.hpp"
+#include "layerprof/output/table.hpp"
+#include "layerprof/output/trace_stream.hpp"
+#include "layerprof/profile/measure_peaks.hpp"
 #include "layerprof/scope.hpp"
 #include "layerprof/session/variables.hpp"
 

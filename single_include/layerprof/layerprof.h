@@ -148,7 +148,7 @@ void layerprof_detail_flush_trace(void);
 // ---- layerprof/c/macros.h
 /* The macros for C. They have the names of the C++ ones, and take a layerprof_cost for an op. */
 
-// ---- layerprof/platform/unique_name.h
+// ---- layerprof/base/unique_name.h
 /* A name for the object that a macro declares. C and C++ share this file. */
 
 /* clang-format off */

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 
 cat >plugin.cpp <<'CPP'
-#include <layerprof/collect/snapshot.hpp>
+#include <layerprof/profile/snapshot.hpp>
 #include <layerprof/scope.hpp>
 extern "C" __attribute__((visibility("default"))) long calls() {
   { PROFILE_SCOPE("layer"); }

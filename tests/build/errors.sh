@@ -5,7 +5,7 @@ source "$(dirname "$0")/common.sh"
 
 # expect_error MESSAGE STATEMENTS [FLAGS...]
 expect_error() {
-  printf '#include <layerprof/layers/summary.hpp>\n#include <layerprof/scope.hpp>\nusing namespace layerprof;\nvoid f() { %s }\n' "$2" >bad.cpp
+  printf '#include <layerprof/model/summary.hpp>\n#include <layerprof/scope.hpp>\nusing namespace layerprof;\nvoid f() { %s }\n' "$2" >bad.cpp
   if "$compiler" -std=c++17 -I"$root/include" -fsyntax-only "${@:3}" bad.cpp 2>errors.txt; then
     fail "this compiles: $2"
   fi

@@ -2,7 +2,7 @@
 #include "profiling.hpp"
 
 #include <initializer_list>
-#include <layerprof/text/numbers.hpp>
+#include <layerprof/base/numbers.hpp>
 
 namespace {
 

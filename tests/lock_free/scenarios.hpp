@@ -11,8 +11,8 @@ struct SimulatedClock {
 
 #define LAYERPROF_CLOCK SimulatedClock
 #define LAYERPROF_PERCENTILES 0  // a histogram's 768 atomics would crowd out all the others
-#include <layerprof/collect/snapshot.hpp>
-#include <layerprof/platform/slot_pool.hpp>
+#include <layerprof/os/slot_pool.hpp>
+#include <layerprof/profile/snapshot.hpp>
 #include <layerprof/scope.hpp>
 
 namespace scenario {

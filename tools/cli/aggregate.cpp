@@ -1,7 +1,7 @@
 #include "aggregate.hpp"
 
 #include <layerprof/analysis/calls.hpp>
-#include <layerprof/text/settings.hpp>
+#include <layerprof/base/settings.hpp>
 
 #include <algorithm>
 #include <map>

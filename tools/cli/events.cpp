@@ -1,6 +1,6 @@
 #include "events.hpp"
 
-#include <layerprof/text/settings.hpp>
+#include <layerprof/base/settings.hpp>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

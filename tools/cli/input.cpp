@@ -1,6 +1,6 @@
 #include "input.hpp"
 
-#include <layerprof/platform/system.hpp>
+#include <layerprof/os/system.hpp>
 
 #include <filesystem>
 #include <system_error>

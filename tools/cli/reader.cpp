@@ -1,6 +1,6 @@
 #include "reader.hpp"
 
-#include <layerprof/text/settings.hpp>
+#include <layerprof/base/settings.hpp>
 
 #include <memory>
 #include <optional>

@@ -1,9 +1,9 @@
 #include "saved_profile.hpp"
 
-#include <layerprof/collect/overlaps.hpp>
-#include <layerprof/report/line_numbers.hpp>
-#include <layerprof/report/record_json.hpp>
-#include <layerprof/text/settings.hpp>
+#include <layerprof/base/settings.hpp>
+#include <layerprof/output/line_numbers.hpp>
+#include <layerprof/output/record_json.hpp>
+#include <layerprof/profile/overlaps.hpp>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/analysis/tree.hpp"
-#include "layerprof/collect/tidy.hpp"
+#include "layerprof/profile/tidy.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/analysis/roofline.hpp"
-#include "layerprof/text/settings.hpp"
+#include "layerprof/base/settings.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

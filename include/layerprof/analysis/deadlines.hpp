@@ -5,7 +5,7 @@
 
 #include "layerprof/analysis/line.hpp"
 #include "layerprof/analysis/one_step.hpp"
-#include "layerprof/record/own_work.hpp"
+#include "layerprof/hosted/own_work.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 

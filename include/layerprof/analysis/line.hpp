@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/analysis/forest.hpp"
-#include "layerprof/collect/spelling.hpp"
+#include "layerprof/profile/spelling.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/analysis/row.hpp"
-#include "layerprof/collect/profile.hpp"
+#include "layerprof/profile/profile.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "layerprof/analysis/calls.hpp"
-#include "layerprof/text/display.hpp"
-#include "layerprof/text/settings.hpp"
+#include "layerprof/base/display.hpp"
+#include "layerprof/base/settings.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

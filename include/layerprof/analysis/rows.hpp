@@ -3,7 +3,7 @@
 
 #include "layerprof/analysis/listing.hpp"
 #include "layerprof/analysis/views.hpp"
-#include "layerprof/record/own_work.hpp"
+#include "layerprof/hosted/own_work.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

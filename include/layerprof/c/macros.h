@@ -1,8 +1,8 @@
 /* The macros for C. They have the names of the C++ ones, and take a layerprof_cost for an op. */
 #pragma once
 
+#include "layerprof/base/unique_name.h"
 #include "layerprof/c/functions.h"
-#include "layerprof/platform/unique_name.h"
 
 #ifndef LAYERPROF_ENABLED
 #define LAYERPROF_ENABLED 1

@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "layerprof/platform/arithmetic.hpp"
+#include "layerprof/base/arithmetic.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

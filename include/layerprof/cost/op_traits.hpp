@@ -1,9 +1,9 @@
 // op_traits: how an op or a layer says what a call costs.
 #pragma once
 
+#include "layerprof/base/type_name.hpp"
 #include "layerprof/cost/cost.hpp"
 #include "layerprof/cost/shape.hpp"
-#include "layerprof/platform/type_name.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 

@@ -1,8 +1,8 @@
 // The length of a union of intervals that come roughly in order, in fixed memory.
 #pragma once
 
-#include "layerprof/platform/list.hpp"
-#include "layerprof/record/timeline.hpp"
+#include "layerprof/base/list.hpp"
+#include "layerprof/hosted/timeline.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/cuda/warp_track.hpp"
-#include "layerprof/record/device_figures.hpp"
+#include "layerprof/hosted/device_figures.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

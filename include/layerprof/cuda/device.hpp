@@ -3,7 +3,7 @@
 
 #include "layerprof/cuda/collector.hpp"
 #include "layerprof/cuda/properties.hpp"
-#include "layerprof/platform/lock.hpp"
+#include "layerprof/os/lock.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

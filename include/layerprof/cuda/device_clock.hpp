@@ -6,8 +6,8 @@
 // placed from an anchor near it.
 #pragma once
 
+#include "layerprof/base/list.hpp"
 #include "layerprof/cuda/driver.hpp"
-#include "layerprof/platform/list.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -8,7 +8,7 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
-#include "layerprof/record/registry.hpp"
+#include "layerprof/hosted/registry.hpp"
 
 #if CUDART_VERSION < 12000
 #error "layerprof needs CUDA 12 or later. LAYERPROF_CUDA=0 times only the host."

@@ -3,10 +3,10 @@
 
 #include <cstdlib>
 
+#include "layerprof/base/completes.hpp"
 #include "layerprof/cuda/device.hpp"
-#include "layerprof/platform/completes.hpp"
-#include "layerprof/record/device_flush.hpp"
-#include "layerprof/record/process.hpp"
+#include "layerprof/hosted/device_flush.hpp"
+#include "layerprof/hosted/process.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "layerprof/cuda/context.hpp"
-#include "layerprof/platform/slot_pool.hpp"
-#include "layerprof/record/timeline.hpp"
+#include "layerprof/hosted/timeline.hpp"
+#include "layerprof/os/slot_pool.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -2,8 +2,8 @@
 // kind of host memory they have.
 #pragma once
 
+#include "layerprof/api/allocations.hpp"
 #include "layerprof/cuda/stream_scope.hpp"
-#include "layerprof/record/allocations.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -3,8 +3,8 @@
 
 #include <nvtx3/nvToolsExt.h>
 
-#include "layerprof/record/scopes.hpp"
-#include "layerprof/text/sink.hpp"
+#include "layerprof/base/sink.hpp"
+#include "layerprof/site/scopes.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/cuda/event_pair.hpp"
-#include "layerprof/layers/call.hpp"
+#include "layerprof/model/call.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -1,9 +1,9 @@
 // Records a device's finished launches, on a track for each stream.
 #pragma once
 
+#include "layerprof/base/sink.hpp"
 #include "layerprof/cuda/busy_time.hpp"
 #include "layerprof/cuda/launch.hpp"
-#include "layerprof/text/sink.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

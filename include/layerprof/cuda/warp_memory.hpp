@@ -1,9 +1,9 @@
 // The host's side of a device's buffer of warp records.
 #pragma once
 
+#include "layerprof/base/list.hpp"
 #include "layerprof/cuda/launch.hpp"
 #include "layerprof/cuda/warp_scope.hpp"
-#include "layerprof/platform/list.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

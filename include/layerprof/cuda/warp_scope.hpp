@@ -2,7 +2,7 @@
 // it too.
 #pragma once
 
-#include "layerprof/platform/compiler.hpp"
+#include "layerprof/base/compiler.hpp"
 
 #ifdef __CUDACC__
 #define LAYERPROF_ANYWHERE __host__ __device__ __forceinline__

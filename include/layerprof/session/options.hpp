@@ -2,8 +2,8 @@
 #pragma once
 
 #include "layerprof/analysis/options.hpp"
-#include "layerprof/collect/peaks.hpp"
-#include "layerprof/record/registry.hpp"
+#include "layerprof/hosted/registry.hpp"
+#include "layerprof/profile/peaks.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 

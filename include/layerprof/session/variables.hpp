@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/analysis/choices.hpp"
-#include "layerprof/platform/system.hpp"
+#include "layerprof/os/system.hpp"
 #include "layerprof/session/options.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN

@@ -5,7 +5,7 @@
 
 #include "layerprof/analysis/roofline.hpp"
 #include "layerprof/analysis/tree.hpp"
-#include "layerprof/text/settings.hpp"
+#include "layerprof/base/settings.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <layerprof/cost/ops.hpp>
-#include <layerprof/layers/summary.hpp>
+#include <layerprof/model/summary.hpp>
 
 #define PROFILE_ADD_BUFFER(...)
 #define PROFILE_BEGIN_SPAN(...) 0

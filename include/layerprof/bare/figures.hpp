@@ -1,0 +1,84 @@
+// Reads a live buffer on bare metal, from any task.
+#pragma once
+
+#include "layerprof/bare/buffers.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <class Figures>
+Figures read_whole(const Figures& live) noexcept {
+  const InterruptsMasked masked;
+  return live;
+}
+
+// One node's figures, as they were at one moment.
+struct NodeFigures {
+  Node node;
+  std::uint64_t totals[summed_fields];  // of its own declarations
+  DeclaredDetails declared;             // says which are known, and has the op and the parameters
+  const Sums* sums;                     // null if each call declared the same
+  bool is_open;
+};
+
+LAYERPROF_NOINLINE inline void read_figures(Recorder& recorder, const Node& node,
+                                            NodeFigures& figures) noexcept {
+  const auto* sums = static_cast<const Sums*>(recorder.store().find(node, sums_key));
+  figures.declared = node.declared() == nullptr ? DeclaredDetails{} : *node.declared();
+  figures.is_open = recorder.cursor().is_open(node);
+  const InterruptsMasked masked;
+  figures.node = node;
+  figures.sums = sums;
+  // A reset clears a node just before its sums.
+  const std::uint32_t other_calls = sums == nullptr || sums->calls > node.calls ? 0 : sums->calls;
+  for (std::size_t field = 0; field < cost_fields; ++field) {
+    NarrowCount& count = figures.declared.counts[field];
+    if (field < summed_fields) {
+      figures.totals[field] = widened(count) * (node.calls - other_calls) +
+                              (other_calls == 0 ? 0 : sums->totals[field]);
+    }
+    if (other_calls != 0 && sums->latest.counts[field] != NarrowCount::unknown)
+      count = sums->latest.counts[field];
+  }
+  if (other_calls != 0 && sums->latest.op != nullptr) figures.declared.op = sums->latest.op;
+}
+
+// The child of `parent` that comes after `entry`, which is `parent` at first. Null after the last.
+LAYERPROF_NOINLINE inline const Node* next_child(const Store& store, const Node& parent,
+                                                 const Entry* entry) noexcept {
+  do {
+    entry = store.after(*entry);
+  } while (entry != nullptr && (entry->parent != &parent || !is_node(entry->key)));
+  return static_cast<const Node*>(entry);
+}
+
+// The size at which it would have lost nothing. It is a little low if calls inside an (other) had
+// the same name, and so were taken for one path.
+inline std::size_t needed_bytes(Recorder& recorder) noexcept {
+  const Store& store = recorder.store();
+  return recorder.size_bytes - store.free_bytes() + Store::reserved_bytes + store.missing_bytes();
+}
+
+// A table of just those keys, as text_for() would bring every sentence into the image.
+template <std::size_t... Kinds>
+const char* incident_key(std::size_t kind, Indices<Kinds...> /*kinds*/) noexcept {
+  static constexpr const char* keys[] = {text_for(static_cast<Incident>(Kinds)).key...};
+  return keys[kind];
+}
+inline const char* incident_key(std::size_t kind) noexcept {
+  return incident_key(kind, IndicesBelow<SharedState::counted_incidents>{});
+}
+
+template <class Source, class = void>
+constexpr bool counts_cycles = false;
+template <class Source>
+inline constexpr bool counts_cycles<Source, std::enable_if_t<Source::counts_cycles>> = true;
+
+// A tick is shown as 1 ns if the clock says 0.
+inline std::uint64_t usable_ticks_per_second() noexcept {
+  const std::uint64_t rate = shared_state.clock().ticks_per_second();
+  return rate != 0 ? rate : ns_per_second;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

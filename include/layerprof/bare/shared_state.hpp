@@ -1,0 +1,77 @@
+// What all the buffers share on bare metal: the only static memory that layerprof has there.
+#pragma once
+
+#include "layerprof/base/incident.hpp"
+#include "layerprof/os/clock.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+
+// What add_buffer() gives, for the hook to give back.
+struct Buffer;
+
+namespace detail {
+
+class Recorder;
+struct MemoryPool;
+struct Slot;
+struct Sums;
+
+struct SharedClock : Clock {
+  LAYERPROF_NOINLINE std::uint64_t now() noexcept {
+    const InterruptsMasked masked;
+    return Clock::now();
+  }
+  // For the quick paths, which have masked interrupts already.
+  LAYERPROF_INLINE std::uint64_t now_without_fallback() noexcept { return Clock::now(); }
+};
+
+// Apart from SharedState, so that that is all zeros and takes no flash.
+inline Atomic<bool> is_recording{true};
+
+// Any task or handler may call anything here at any time.
+class SharedState {
+ public:
+  static constexpr auto counted_incidents = static_cast<std::size_t>(Incident::missed_free) + 1;
+
+  LAYERPROF_INLINE SharedClock& clock() noexcept { return clock_; }
+
+  // NOLINTBEGIN(readability-convert-member-functions-to-static): as on a hosted system
+  const Atomic<bool>& recording() const noexcept { return is_recording; }
+  const Atomic<bool>& never_recording() const noexcept { return never_recording_; }
+  void set_recording(bool on) const noexcept { is_recording.store_relaxed(on); }
+  // NOLINTEND(readability-convert-member-functions-to-static)
+
+  LAYERPROF_NOINLINE void count(Incident incident) noexcept {
+    incidents[static_cast<std::size_t>(incident)].fetch_add(1);
+  }
+
+  void reset() noexcept;
+
+  // The lists only grow, and each is changed with interrupts masked.
+  Recorder* first_recorder = nullptr;
+  MemoryPool* first_pool = nullptr;
+  Slot* first_slot = nullptr;
+
+  Recorder* only_recorder = nullptr;  // the first, unless there is a hook
+  Buffer* (*buffer_hook)() = nullptr;
+  // Each is set at its first use, so that its code is in the image only then.
+  void (*end_async)(std::uint32_t handle) = nullptr;
+  void (*add_pending_cost)(Sums& sums) = nullptr;
+
+  std::size_t refused_buffer_bytes = 0;  // what the last buffer that could not be used needed
+  Atomic<std::uint32_t> incidents[counted_incidents] = {};
+
+ private:
+  Atomic<bool> never_recording_{false};
+  SharedClock clock_;
+};
+
+// It is constant-initialised, and the linker drops it where profiling is off.
+inline SharedState shared_state;
+
+using Registry = SharedState;
+LAYERPROF_LAZY
+LAYERPROF_INLINE Registry* process_registry() noexcept { return &shared_state; }
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

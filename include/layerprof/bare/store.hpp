@@ -1,0 +1,196 @@
+// The user's buffer. Entries grow from its start, in the order that they were first met, and all
+// else from its end. Nothing is freed.
+#pragma once
+
+#include <new>
+
+#include "layerprof/bare/entries.hpp"
+#include "layerprof/bare/shared_state.hpp"
+#include "layerprof/bare/shortfall.hpp"
+#include "layerprof/base/event_ring.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+class Store {
+ public:
+  // Held back, so that a full buffer still has room for an (other).
+  static constexpr std::size_t reserved_bytes = aligned(sizeof(Node)) + aligned(sizeof(Frame));
+  static constexpr std::size_t least_bytes = 2 * reserved_bytes + aligned(sizeof(Shortfall));
+
+  // The memory is zeros, is aligned at both ends, and has least_bytes.
+  LAYERPROF_INLINE Store(char* begin, char* end) noexcept
+      : root_(*entry_at<Node>(begin + aligned(sizeof(Shortfall)))),
+        entries_end_(reinterpret_cast<char*>(&root_) + aligned(sizeof(Node))),
+        top_(end - aligned(sizeof(Frame))) {
+    root_.frame = entry_at<Frame>(top_);
+    root_.predicted_child = &root_;  // which matches nothing
+  }
+
+  LAYERPROF_INLINE Node& root() const noexcept { return root_; }
+
+  // For any task. Null after the last; the root comes first.
+  LAYERPROF_NOINLINE Entry* after(const Entry& entry) const noexcept {
+    char* next = const_cast<char*>(reinterpret_cast<const char*>(&entry)) + entry_bytes(entry.key);
+    return next == entries_end_.load_acquire() ? nullptr : entry_at<Entry>(next);
+  }
+
+  // In the trace and the saved profile.
+  LAYERPROF_INLINE std::uint32_t id_of(const Entry& entry) const noexcept {
+    return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(&entry) -
+                                      reinterpret_cast<std::uintptr_t>(&root_));
+  }
+
+  // For any task. Null if there is none.
+  LAYERPROF_NOINLINE Entry* find(const Entry& parent, const Key& key) const noexcept {
+    for (Entry* entry = after(parent); entry != nullptr; entry = after(*entry)) {
+      if (entry->parent != &parent || entry->key.index != key.index ||
+          entry->key.traits != key.traits)
+        continue;
+      // Two files can each have a copy of one literal.
+      for (std::size_t i = 0; entry->key.name[i] == key.name[i]; ++i) {
+        if (key.name[i] == '\0') return entry;
+      }
+    }
+    return nullptr;
+  }
+
+  // Null, and counted, if it is new and there is no room.
+  template <class AnyEntry>
+  LAYERPROF_INLINE AnyEntry* find_or_add(Node& parent, const Key& key) noexcept {
+    Entry* entry = find(parent, key);
+    return static_cast<AnyEntry*>(entry != nullptr ? entry : add(parent, key));
+  }
+
+  // Null if there is no room. `identity` tells what it is for, so that it is missed only once.
+  LAYERPROF_NOINLINE void* allocate(std::size_t size_bytes, std::uint32_t identity = 0) noexcept {
+    size_bytes = aligned(size_bytes);
+    if (size_bytes + reserved_bytes <= free_bytes()) return top_ -= size_bytes;
+    refuse(identity, size_bytes);
+    return nullptr;
+  }
+
+  // A terminated copy that lasts. Equal ones are kept once. Null if there is no room.
+  LAYERPROF_NOINLINE const char* keep(Text bytes) noexcept {
+    std::uint32_t hash = 0;
+    for (std::size_t i = 0; i < bytes.size; ++i)
+      hash = combined(hash, static_cast<std::uint8_t>(bytes.data[i]));
+    for (const Copy* copy = first_copy_; copy != nullptr; copy = copy->next) {
+      const char* kept = reinterpret_cast<const char*>(copy + 1);
+      if (copy->size == bytes.size && copy->hash == static_cast<std::uint16_t>(hash) &&
+          Text{kept, bytes.size} == bytes)
+        return kept;
+    }
+    void* memory = allocate(sizeof(Copy) + bytes.size + 1, hash);
+    refused_name_hash_ = static_cast<std::uint16_t>(hash);
+    if (memory == nullptr) return nullptr;
+    first_copy_ = new (memory)
+        Copy{first_copy_, static_cast<std::uint16_t>(hash), static_cast<std::uint16_t>(bytes.size)};
+    return static_cast<const char*>(
+        std::memcpy(static_cast<Copy*>(memory) + 1, bytes.data, bytes.size));
+  }
+
+  // For an entry whose name keep() has just had no room for.
+  void refuse_unnamed(const Node& parent, const Key& key) noexcept {
+    refuse(parent, key, refused_name_hash_);
+  }
+
+  LAYERPROF_INLINE std::size_t free_bytes() const noexcept {
+    return static_cast<std::size_t>(top_ - entries_end_.load_own());
+  }
+  std::size_t missing_bytes() const noexcept { return shortfall().bytes(); }
+
+  // With interrupts masked.
+  LAYERPROF_INLINE void trace(const Entry& entry, std::uint64_t begin_ticks,
+                              std::uint64_t payload) noexcept {
+    if (push_ != nullptr) push_(*this, entry, begin_ticks, payload);
+  }
+  const EventRing* ring() const noexcept { return ring_; }
+
+  // Only an image that calls this has the code for a trace.
+  void add_ring(std::uint32_t capacity) noexcept {
+    if (ring_ != nullptr) return;
+    ring_ = EventRing::create(*this, capacity, 0);
+    compiler_fence();
+    if (ring_ == nullptr) return;
+    push_ = [](Store& store, const Entry& entry, std::uint64_t ticks,
+               std::uint64_t payload) noexcept {
+      store.ring_->push(ticks, payload, {store.id_of(entry), 0});
+    };
+  }
+
+  const Entry& entry_with(std::uint32_t id) const noexcept {
+    return *entry_at<Entry>(reinterpret_cast<char*>(&root_) + id);
+  }
+
+ private:
+  struct Copy {
+    const Copy* next;
+    std::uint16_t hash;
+    std::uint16_t size;
+  };
+
+  // Zeros are the first value of each type that is kept here, and cost no constructor's code.
+  template <class T>
+  LAYERPROF_INLINE static T* entry_at(char* zeros) noexcept {
+    return static_cast<T*>(static_cast<void*>(zeros));
+  }
+
+  LAYERPROF_INLINE Shortfall& shortfall() const noexcept {
+    return *entry_at<Shortfall>(reinterpret_cast<char*>(&root_) - aligned(sizeof(Shortfall)));
+  }
+
+  LAYERPROF_INLINE static std::uint32_t combined(std::uint32_t hash, std::uintptr_t more) noexcept {
+    return hash * 65'599 + static_cast<std::uint32_t>(more);
+  }
+
+  LAYERPROF_NOINLINE void refuse(std::uint32_t identity, std::size_t size_bytes) noexcept {
+    shortfall().add(identity, size_bytes);
+    shared_state.count(Incident::out_of_memory);
+  }
+
+  // Inside an (other) it may need a frame too.
+  LAYERPROF_INLINE void refuse(const Node& parent, const Key& key, std::uintptr_t name) noexcept {
+    const std::uint32_t place =
+        combined(id_of(parent) + key.traits, static_cast<std::uint32_t>(key.index));
+    refuse(combined(place, name),
+           entry_bytes(key) + (parent.frame->deeper == nullptr ? aligned(sizeof(Frame)) : 0));
+  }
+
+  LAYERPROF_NOINLINE Entry* add(Node& parent, const Key& key) noexcept {
+    Frame*& frame = parent.frame->deeper;
+    const std::size_t frame_bytes = frame == nullptr ? aligned(sizeof(Frame)) : 0;
+    const std::size_t size_bytes = entry_bytes(key);
+    const bool is_other = key.kind() == EntryKind::other;
+    if (size_bytes + frame_bytes + (is_other ? 0 : reserved_bytes) > free_bytes() ||
+        parent.key.kind() == EntryKind::other) {
+      if (!is_other) refuse(parent, key, reinterpret_cast<std::uintptr_t>(key.name));
+      return nullptr;
+    }
+    top_ -= frame_bytes;
+    if (frame == nullptr) frame = entry_at<Frame>(top_);
+
+    char* memory = entries_end_.load_own();
+    *entry_at<Entry>(memory) = {&parent, key};
+    if (is_node(key)) {
+      Node& node = *entry_at<Node>(memory);
+      node.frame = frame;
+      node.min_ticks = Narrow::most;
+      node.predicted_child = node.predicted_sibling = &root_;
+    }
+    entries_end_.store_release(memory + size_bytes);
+    return entry_at<Entry>(memory);
+  }
+
+  Node& root_;
+  Atomic<char*> entries_end_;
+  char* top_;
+  void (*push_)(Store& store, const Entry& entry, std::uint64_t ticks,
+                std::uint64_t payload) = nullptr;
+  EventRing* ring_ = nullptr;
+  const Copy* first_copy_ = nullptr;
+  std::uint16_t refused_name_hash_ = 0;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

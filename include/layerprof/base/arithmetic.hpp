@@ -1,0 +1,50 @@
+// Arithmetic that neither wraps nor depends on the compiler's flags.
+#pragma once
+
+#include "layerprof/base/compiler.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// The builtins cost one branch on the CPU's overflow flag. nvcc has none in constant expressions.
+#if defined(__GNUC__) && !defined(__CUDACC__)
+LAYERPROF_INLINE constexpr std::uint64_t saturating_add(std::uint64_t a, std::uint64_t b) noexcept {
+  std::uint64_t sum = 0;
+  return LAYERPROF_UNLIKELY(__builtin_add_overflow(a, b, &sum)) ? UINT64_MAX : sum;
+}
+LAYERPROF_INLINE constexpr std::uint64_t saturating_multiply(std::uint64_t a,
+                                                             std::uint64_t b) noexcept {
+  std::uint64_t product = 0;
+  return LAYERPROF_UNLIKELY(__builtin_mul_overflow(a, b, &product)) ? UINT64_MAX : product;
+}
+#else
+constexpr std::uint64_t saturating_add(std::uint64_t a, std::uint64_t b) noexcept {
+  return a + b < a ? UINT64_MAX : a + b;
+}
+constexpr std::uint64_t saturating_multiply(std::uint64_t a, std::uint64_t b) noexcept {
+  return b != 0 && a > UINT64_MAX / b ? UINT64_MAX : a * b;
+}
+#endif
+
+// A counter's value. Bare metal has no floating point.
+#if LAYERPROF_BARE_METAL
+using Real = std::int64_t;
+constexpr bool is_finite(Real /*value*/) noexcept { return true; }
+#else
+using Real = double;
+#endif
+
+inline std::uint64_t rounded(double value) noexcept {
+  constexpr double most = 1.8e19;
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive, and <cmath> is slow to compile
+  return value > 0 ? static_cast<std::uint64_t>((value < most ? value : most) + 0.5) : 0;
+}
+
+// Reads the exponent, because -ffast-math folds std::isfinite to true.
+inline bool is_finite(double value) noexcept {
+  constexpr std::uint64_t exponent_bits = std::uint64_t{0x7FF} << 52;
+  return (bit_cast<std::uint64_t>(value) & exponent_bits) != exponent_bits;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

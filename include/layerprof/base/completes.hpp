@@ -1,0 +1,37 @@
+// Exceptions, in builds with and without them.
+#pragma once
+
+#include <cstdlib>
+#include <new>
+
+#include "layerprof/base/compiler.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Runs work() where a host must not see an exception, as in a destructor. False if it threw, which
+// only running out of memory makes it do.
+template <class Work>
+bool completes(Work work) noexcept {
+#if LAYERPROF_HAS_EXCEPTIONS
+  try {
+    work();
+  } catch (...) {
+    return false;
+  }
+#else
+  work();
+#endif
+  return true;
+}
+
+[[noreturn]] inline void throw_bad_alloc() {
+#if LAYERPROF_HAS_EXCEPTIONS
+  throw std::bad_alloc();
+#else
+  std::abort();
+#endif
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

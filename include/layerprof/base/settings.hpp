@@ -1,0 +1,91 @@
+// Reads the small pieces of text in options and environment variables.
+#pragma once
+
+#include "layerprof/base/display.hpp"
+#include "layerprof/os/environment.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Calls visit(part) for each part that is not blank, trimmed.
+template <class Visit>
+void for_each_part(Text text, char separator, Visit visit) {
+  std::size_t start = 0;
+  for (std::size_t end = 0; end <= text.size; ++end) {
+    if (end != text.size && text.data[end] != separator) continue;
+    const Text part = trimmed({text.data + start, end - start});
+    if (part.size != 0) visit(part);
+    start = end + 1;
+  }
+}
+
+// "decode:17" is {"decode", "17"}, and "17" is {"", "17"}.
+struct Qualified {
+  Text head;
+  Text tail;
+};
+
+inline Qualified split_at_last_colon(Text text) noexcept {
+  std::size_t after = text.size;
+  while (after > 0 && text.data[after - 1] != ':') --after;
+  return {trimmed({text.data, after == 0 ? 0 : after - 1}),
+          trimmed({text.data + after, text.size - after})};
+}
+
+// Unknown unless it is all digits.
+constexpr Count whole_number(Text typed) noexcept {
+  const Text text = trimmed(typed);
+  Count number = text.size == 0 ? Count{} : Count{0};
+  for (std::size_t i = 0; i < text.size; ++i) {
+    if (text.data[i] < '0' || text.data[i] > '9') return {};
+    number = number * 10 + (text.data[i] - '0');
+  }
+  return number;
+}
+
+// With * for any run of bytes and ? for one, in any letter case.
+inline bool matches_glob(Text pattern, Text name) noexcept {
+  std::size_t at = 0;
+  std::size_t after_star = 0;  // where to try again, one byte further on in the name
+  std::size_t star_matched_to = 0;
+  for (std::size_t i = 0; i < name.size;) {
+    const bool has_more = at < pattern.size;
+    if (has_more && pattern.data[at] == '*') {
+      after_star = ++at;
+      star_matched_to = i;
+    } else if (has_more &&
+               (pattern.data[at] == '?' || to_lower(pattern.data[at]) == to_lower(name.data[i]))) {
+      ++at;
+      ++i;
+    } else if (after_star != 0) {
+      at = after_star;
+      i = ++star_matched_to;
+    } else {
+      return false;
+    }
+  }
+  while (at < pattern.size && pattern.data[at] == '*') ++at;
+  return at == pattern.size;
+}
+
+// One glob for each alternative of TableOptions::match.
+LAYERPROF_LAZY
+List<std::string> globs_of(const std::string& match) {
+  List<std::string> globs;
+  for_each_part(text_of(match), '|', [&globs](Text part) {
+    const std::string glob = string_of(part);
+    globs.push_back(glob.find_first_of("*?") == std::string::npos ? '*' + glob + '*' : glob);
+  });
+  return globs;
+}
+
+LAYERPROF_LAZY
+bool mentions(const std::string& text, const char* patterns) {
+  bool is_found = false;
+  for (const std::string& glob : globs_of(patterns))
+    is_found |= matches_glob(text_of(glob), text_of(text));
+  return is_found;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,100 @@
+// Gathers small writes into large ones, in a buffer that it is given.
+#pragma once
+
+#include "layerprof/base/numbers.hpp"
+#include "layerprof/cost/shape.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Keeps what fits, and notes whether that was all.
+template <std::size_t Capacity>
+struct FixedText {
+  void write(Text text) noexcept {
+    is_whole = is_whole && text.size <= Capacity - size;
+    if (is_whole) size = static_cast<std::size_t>(write_text(bytes + size, text) - bytes);
+  }
+
+  std::size_t size = 0;
+  bool is_whole = true;
+  char bytes[Capacity];
+};
+
+// Output has write(Text). The buffer must hold at least max_number_bytes.
+template <class Output>
+class Sink {
+ public:
+  Sink(Output& output, char* buffer, std::size_t size_bytes) noexcept
+      : output_(output), begin_(buffer), next_(buffer), end_(buffer + size_bytes) {}
+
+  void put(Text text) {
+    if (LAYERPROF_UNLIKELY(text.size > room())) {
+      flush();
+      if (text.size > room()) return output_.write(text);
+    }
+    next_ = write_text(next_, text);
+  }
+  void put(const char* c_string) { put(text_of(c_string)); }
+
+  void put_unsigned(std::uint64_t value) { next_ = write_integer(number_space(), value); }
+  void put_signed(std::int64_t value) { next_ = write_integer(number_space(), value); }
+  void put_real(Real value) { next_ = write_real(number_space(), value); }
+  void put_thousandths(std::uint64_t value) { next_ = write_fixed<3>(number_space(), value); }
+
+  // write(out) gives the end of what it wrote. The buffer must hold `size_bytes`.
+  template <class Write>
+  LAYERPROF_INLINE void put_at_most(std::size_t size_bytes, Write write) {
+    if (LAYERPROF_UNLIKELY(room() < size_bytes)) flush();
+    next_ = write(next_);
+  }
+
+  // 1x12x23x23
+  void put(const Shape& shape) {
+    if (shape.rank() == 0) put(shape.has_value() ? "scalar" : "?");
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      if (axis != 0) put("x");
+      put_signed(shape[axis]);
+    }
+  }
+
+  void flush() {
+    if (next_ != begin_) output_.write({begin_, static_cast<std::size_t>(next_ - begin_)});
+    next_ = begin_;
+  }
+
+ private:
+  std::size_t room() const noexcept { return static_cast<std::size_t>(end_ - next_); }
+
+  char* number_space() {
+    if (LAYERPROF_UNLIKELY(room() < max_number_bytes)) flush();
+    return next_;
+  }
+
+  Output& output_;
+  char* const begin_;
+  char* next_;
+  char* const end_;
+};
+
+// What put(sink) writes, with no heap.
+template <std::size_t Capacity, class Put>
+FixedText<Capacity> fixed_text(Put put) noexcept {
+  FixedText<Capacity> text;
+  char buffer[2 * max_number_bytes];
+  Sink<FixedText<Capacity>> sink(text, buffer, sizeof buffer);
+  put(sink);
+  sink.flush();
+  return text;
+}
+
+// [3], or nothing for a name with no index.
+template <class AnySink>
+void put_index(AnySink& sink, std::int64_t index) {
+  if (index == no_index) return;
+  sink.put("[");
+  sink.put_signed(index);
+  sink.put("]");
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

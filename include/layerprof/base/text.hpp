@@ -1,0 +1,93 @@
+// Borrowed text and its hash. <string_view> alone would use up scope.hpp's compile-time budget.
+#pragma once
+
+#include "layerprof/base/compiler.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Of a name that has none.
+constexpr std::int64_t no_index = INT64_MIN;
+
+// Any bytes, not terminated.
+struct Text {
+  const char* data = "";
+  std::size_t size = 0;
+};
+
+constexpr Text text_of(const char* c_string) noexcept {
+#if defined(__GNUC__)
+  return {c_string, __builtin_strlen(c_string)};
+#else
+  std::size_t size = 0;
+  while (c_string[size] != '\0') ++size;
+  return {c_string, size};
+#endif
+}
+
+constexpr Text text_of(Text text) noexcept { return text; }
+
+// std::string and its like.
+template <class String>
+constexpr auto text_of(const String& string) noexcept
+    -> decltype(Text{string.data(), string.size()}) {
+  return {string.data(), string.size()};
+}
+
+inline bool operator==(Text a, Text b) noexcept {
+  return a.size == b.size && std::memcmp(a.data, b.data, a.size) == 0;
+}
+
+// Each bit of the input flips about half the bits of the result.
+constexpr std::uint64_t mix(std::uint64_t bits) noexcept {
+  bits = (bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15;
+  bits = (bits ^ (bits >> 29)) * 0xBF58476D1CE4E5B9;
+  return bits ^ (bits >> 32);
+}
+
+// Names are told apart by this alone, which is what lets a literal be a constant at its call site
+// with no state to register or to lose when a plugin unloads. The odds that any two of 10,000 names
+// share a hash, and so a row, are 3 in 10^12. Never 0.
+constexpr std::uint64_t hash_of(Text text) noexcept {
+  std::uint64_t hash = mix(text.size + 1);
+  for (std::size_t start = 0; start < text.size; start += 8) {
+    std::uint64_t word = 0;
+    for (std::size_t i = start; i < start + 8 && i < text.size; ++i) {
+      word = word << 8 | static_cast<unsigned char>(text.data[i]);
+    }
+    hash = mix(hash ^ word);
+  }
+  return hash == 0 ? 1 : hash;
+}
+
+struct HashedText {
+  Text text;
+  std::uint64_t hash;
+};
+
+constexpr HashedText hashed(Text text) noexcept { return {text, hash_of(text)}; }
+
+// Takes a macro argument as spelled in the source. If that is one plain string literal, gives the
+// hash of its contents; otherwise 0. Types cannot tell this: `flag ? "a" : "b"` is a char array
+// too.
+constexpr std::uint64_t hash_if_literal(const char* spelling) noexcept {
+  const Text quoted = text_of(spelling);
+  if (quoted.size < 2 || spelling[0] != '"' || spelling[quoted.size - 1] != '"') return 0;
+  const Text contents{spelling + 1, quoted.size - 2};
+  for (std::size_t i = 0; i < contents.size; ++i) {
+    if (contents.data[i] == '"' || contents.data[i] == '\\') return 0;
+  }
+  return hash_of(contents);
+}
+
+// The longest start of `text` that fits and does not end inside a UTF-8 character.
+constexpr Text utf8_prefix(Text text, std::size_t max_bytes) noexcept {
+  if (text.size <= max_bytes) return text;
+  std::size_t size = max_bytes;
+  // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it does not know a literal's size
+  while (size > 0 && size + 3 > max_bytes && (text.data[size] & 0xC0) == 0x80) --size;
+  return {text.data, size};
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,34 @@
+// Asks for the times of calls that ran on an accelerator. Any module can, even one built without
+// CUDA.
+#pragma once
+
+#include "layerprof/hosted/own_work.hpp"
+#include "layerprof/os/lock.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+enum class DeviceWait {
+  no,       // takes those that have finished
+  yes,      // for all whose scopes have ended
+  briefly,  // the same for a few seconds at most, so that a stuck kernel cannot hold up an exit
+};
+
+LAYERPROF_LAZY
+void flush_devices(Registry& registry, DeviceWait wait) noexcept {
+  DeviceSlot& slot = registry.devices();
+  // A forked child may use none of its parent's handles, and perhaps has a lock that stays taken.
+  if (slot.process_id.load_acquire() != process_id()) return;
+  const ErrnoGuard errno_guard;
+  const auto hidden = own_work();
+  const std::uint64_t awaited = wait == DeviceWait::no ? 0 : slot.launches.load_acquire();
+  const std::uint64_t deadline_ns = monotonic_ns() + 3 * ns_per_second;
+  for (; wait != DeviceWait::briefly || monotonic_ns() < deadline_ns; pause_briefly()) {
+    const Locked locked(slot.is_locked);
+    const DeviceSlot::Collect collect = slot.collect.load_acquire();
+    if (collect == nullptr || collect(registry, awaited)) return;
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,185 @@
+// The recorders of all threads and the stores of all writers, in lock-free lists that only grow.
+#pragma once
+
+#include "layerprof/hosted/address_table.hpp"
+#include "layerprof/hosted/thread_recorder.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// How the process's modules agree on the outermost session, and reach it.
+struct SessionSlot {
+  Atomic<std::uint32_t> process_id{0};  // of the process that began it; 0 if there is none
+  Atomic<std::uint64_t> lock_holder{0};
+
+  std::uint32_t first_process_id = 0;  // that created the registry, which tells a forked child
+
+  // The lock guards these.
+  void (*flush)() = nullptr;
+  std::uint32_t last_process_id = 0;  // of the latest forked child that was set apart
+};
+
+class Registry;
+struct AsyncSpans;
+struct DeviceFigures;
+
+// How modules that know nothing of CUDA reach those that do.
+struct DeviceSlot {
+  // Takes what has finished. False while any of the first `awaited` launches has not.
+  using Collect = bool (*)(Registry& registry, std::uint64_t awaited);
+
+  Atomic<std::uint32_t> process_id{0};  // of the process that began to use a device
+  Atomic<bool> is_locked{false};        // keeps the module that `collect` is in from unloading
+  Atomic<Collect> collect{nullptr};
+  Atomic<void*> state{nullptr};
+  Atomic<std::uint64_t> launches{0};
+  Atomic<std::uint64_t> collected_launches{0};
+  Atomic<const DeviceFigures*> first_device{nullptr};
+  Atomic<const Name*> problem{nullptr};  // the latest error
+
+  // For each device, as it is first used.
+  Atomic<std::uint32_t> max_launches{default_max_launches};
+  Atomic<std::uint32_t> max_warp_records{default_max_warp_records};
+  static constexpr std::uint32_t default_max_launches = 4096;
+  static constexpr std::uint32_t default_max_warp_records = 262'144;
+};
+
+class Registry : public SharedState {
+ public:
+  using SharedState::SharedState;
+
+  // The thread's recorder: the one that another module already gave it, or that of a thread that
+  // has ended, or a new one. Null if memory has run out.
+  LAYERPROF_LAZY
+  LAYERPROF_NOINLINE Recorder* recorder_for(const ThreadIdentity& thread) noexcept {
+    for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
+      const std::uint64_t ids = entry->owner_ids.load_acquire();  // pairs with the store below
+      if (ids == starting_ids(thread) && thread.thread_id != 0) {
+        count(Incident::interrupted);  // by a signal, in this very function
+        return nullptr;
+      }
+      if (is_owned(ids) && thread.continues(entry->owner(ids))) return &entry->recorder;
+    }
+    Entry* entry = claim_abandoned(thread);
+    if (entry == nullptr) entry = add_entry(thread);
+    const bool has_started = entry != nullptr && entry->recorder.start_thread(thread);
+    if (entry != nullptr) {
+      entry->owner_handle.store_relaxed(thread.handle);
+      entry->owner_ids.store_release(has_started ? ids_of(thread) : nobody);
+    }
+    if (!has_started) {
+      count(Incident::out_of_memory);
+      return nullptr;
+    }
+
+    const SystemThreadName name = this_thread_system_name();
+    if (name.text[0] != '\0' && !thread.is_main()) {
+      entry->recorder.set_thread_name(hashed(text_of(name.text)), no_index);
+    }
+    return &entry->recorder;
+  }
+
+  void add_store(Store& store) noexcept {
+    store.next = first_store_.load_acquire();
+    while (!first_store_.compare_exchange(store.next, &store)) {
+    }
+  }
+
+  template <class Visit>
+  void for_each_store(Visit visit) const {
+    // Pairs with add_store.
+    for (Store* store = first_store_.load_acquire(); store != nullptr; store = store->next) {
+      visit(*store);
+    }
+  }
+
+  LAYERPROF_LAZY
+  void reset() noexcept {
+    for_each_store([](Store& store) { store.restart_trace(); });
+    for (MemoryPool& pool : pools_) pool.peak_bytes.store_relaxed(pool.used_bytes.load_relaxed());
+    start_epoch();
+  }
+
+  // What a scope costs, once a snapshot has measured it.
+  Atomic<std::uint64_t>& scope_cost_milliticks() noexcept { return scope_cost_milliticks_; }
+
+  Atomic<std::uint64_t>& resolution_ticks() noexcept { return resolution_ticks_; }  // likewise
+  SessionSlot& session() noexcept { return session_; }
+  DeviceSlot& devices() noexcept { return devices_; }
+  Atomic<AsyncSpans*>& async_spans() noexcept { return async_spans_; }
+  MemoryPool* pools() noexcept { return pools_; }
+  AddressTable& addresses() noexcept { return addresses_; }
+  Atomic<bool>& hides_reports() noexcept { return hides_reports_; }
+
+ private:
+  // A thread's two ids are one word, so that one exchange claims an entry.
+  static constexpr std::uint64_t starting_bit = std::uint64_t{1} << 63;
+  static constexpr std::uint64_t nobody = UINT64_MAX;
+
+  static std::uint64_t ids_of(const ThreadIdentity& thread) noexcept {
+    return std::uint64_t{thread.process_id} << 32 | thread.thread_id;
+  }
+  static std::uint64_t starting_ids(const ThreadIdentity& thread) noexcept {
+    return ids_of(thread) | starting_bit;
+  }
+  static bool is_owned(std::uint64_t ids) noexcept { return (ids & starting_bit) == 0; }
+
+  struct Entry {
+    Entry(SharedState& shared, const ThreadIdentity& thread) noexcept
+        : recorder(shared), owner_ids(starting_ids(thread)) {}
+
+    ThreadIdentity owner(std::uint64_t ids) const noexcept {
+      return {static_cast<std::uint32_t>(ids >> 32), static_cast<std::uint32_t>(ids),
+              owner_handle.load_relaxed()};
+    }
+
+    Recorder recorder;
+    Atomic<std::uint64_t> owner_ids;
+    Atomic<std::uintptr_t> owner_handle{0};
+    Entry* next = nullptr;
+  };
+
+  Entry* first_entry() const noexcept { return first_.load_acquire(); }  // pairs with add_entry
+
+  LAYERPROF_LAZY
+  Entry* claim_abandoned(const ThreadIdentity& heir) noexcept {
+    for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
+      std::uint64_t ids = entry->owner_ids.load_acquire();
+      const ThreadIdentity owner = entry->owner(ids);
+      // A signal handler may just have got the heir one.
+      const bool is_abandoned =
+          ids == nobody || (is_owned(ids) && !heir.continues(owner) && has_ended(owner, heir));
+      if (is_abandoned && entry->owner_ids.compare_exchange(ids, starting_ids(heir))) return entry;
+    }
+    return nullptr;
+  }
+
+  LAYERPROF_LAZY
+  Entry* add_entry(const ThreadIdentity& thread) noexcept {
+    auto* entry = memory().create<Entry>(*this, thread);
+    if (entry == nullptr) return nullptr;
+    add_store(entry->recorder.store());
+    entry->next = first_entry();
+    while (!first_.compare_exchange(entry->next, entry)) {
+    }
+    return entry;
+  }
+
+  Atomic<Entry*> first_{nullptr};
+  Atomic<Store*> first_store_{nullptr};
+  Atomic<std::uint64_t> scope_cost_milliticks_{0};
+  Atomic<std::uint64_t> resolution_ticks_{0};
+  SessionSlot session_;
+  DeviceSlot devices_;
+  Atomic<AsyncSpans*> async_spans_{nullptr};
+  Atomic<bool> hides_reports_{false};
+  AddressTable addresses_;
+  MemoryPool pools_[max_pools];
+};
+
+inline Registry& registry_of(Recorder& recorder) noexcept {
+  return static_cast<Registry&>(recorder.shared());
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,83 @@
+// How evenly the threads that adopted a scope shared its work.
+#pragma once
+
+#include "layerprof/hosted/origin.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Of one thread. A round is one call of the scope that was adopted.
+struct TeamFigures {
+  std::uint64_t rounds = 0;  // in which it was the first to finish some work
+  std::uint64_t joins = 0;   // in which it worked
+  std::uint64_t ticks = 0;
+  // By how much it lengthened the longest time that any thread had worked in a round. Over all
+  // threads, that adds up to the time of each round's slowest.
+  std::uint64_t critical_ticks = 0;
+};
+
+// Belongs to a path that others adopt, or to a thread's adoption of one, or both.
+class Team {
+ public:
+  // For the thread whose scope is shared. Gives the round.
+  std::uint64_t share() noexcept {
+    if (!is_shared_) {
+      is_shared_ = true;
+      slowest_ticks_.store_relaxed(0);
+      round_.store_release(round_.load_own() + 1);  // pairs with leave()
+    }
+    return round_.load_own();
+  }
+  void end_round() noexcept { is_shared_ = false; }
+
+  // For a thread that adopts. `shared` is null if its rounds cannot be told apart.
+  void join(Team* shared, std::uint64_t round, std::uint32_t thread, const Origin& from) noexcept {
+    if (thread != thread_) counted_round_ = 0;  // short-lived threads share a path
+    thread_ = thread;
+    joined_ = shared;
+    joined_round_ = round;
+    origin = from;
+  }
+
+  void leave(std::uint64_t ticks) noexcept {
+    if (joined_ == nullptr || joined_->round_.load_acquire() != joined_round_) return;
+    TeamFigures figures = figures_.load_acquire();
+    if (counted_round_ != joined_round_) {
+      counted_round_ = joined_round_;
+      round_ticks_ = 1;  // so that 0 can mean that nobody has finished
+      ++figures.joins;
+    }
+    round_ticks_ += ticks;
+    figures.ticks += ticks;
+    std::uint64_t slowest = joined_->slowest_ticks_.load_relaxed();
+    while (slowest < round_ticks_ &&
+           !joined_->slowest_ticks_.compare_exchange(slowest, round_ticks_)) {
+    }
+    if (slowest == 0) ++figures.rounds;
+    if (slowest < round_ticks_)
+      figures.critical_ticks += round_ticks_ - (slowest == 0 ? 1 : slowest);
+    figures_.store_release(figures);
+  }
+
+  void clear() noexcept { figures_.store_release({}); }
+
+  // For any thread.
+  TeamFigures figures() const noexcept { return figures_.load_acquire(); }
+
+  Origin origin;  // of the open adoption
+
+ private:
+  Atomic<std::uint64_t> round_{0};
+  Atomic<std::uint64_t> slowest_ticks_{0};
+  bool is_shared_ = false;
+
+  std::uint32_t thread_ = 0;
+  Team* joined_ = nullptr;
+  std::uint64_t joined_round_ = 0;
+  std::uint64_t counted_round_ = 0;
+  std::uint64_t round_ticks_ = 0;
+  AtomicWords<TeamFigures> figures_ = {};
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,85 @@
+// Records calls that were timed elsewhere, after the fact, on tracks that belong to no thread.
+#pragma once
+
+#include "layerprof/hosted/registry.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+struct Interval {
+  std::uint64_t begin_ticks = 0;
+  std::uint64_t end_ticks = 0;
+};
+
+struct TimedCall {
+  std::uint64_t ticks = 0;
+  std::uint64_t self_ticks = 0;
+  Interval slice;  // where the trace shows it, which has to nest with the track's other slices
+  Origin origin;
+};
+
+// One writer at a time. Record a call after the calls inside it, as a thread does.
+class Timeline {
+ public:
+  explicit Timeline(Registry& registry) noexcept : store_(registry) { registry.add_store(store_); }
+
+  // Null if memory has run out.
+  Track* add_track(const TrackSpec& spec) noexcept {
+    return store_.resize_ring() ? store_.tree().add_track(spec) : nullptr;
+  }
+
+  // The functions below work on this track. They give null where a limit allows no node.
+  Node& select(Track& track) noexcept {
+    store_.tree().select_track(track);
+    return track.root;
+  }
+
+  Node* child(Node& parent, const HashedText& name) noexcept {
+    NodeSpec spec;
+    spec.key.name_hash = name.hash;
+    spec.name = name.text;
+    return store_.tree().find(parent, spec);
+  }
+
+  // Repeats under `parent` the part of a thread's path that lies below `top`. Reports merge tracks
+  // by path, so this is what brings a call into the row of the scope that started it.
+  Node* repeat_path(Node* parent, const Node& path, const Node* top = nullptr) noexcept {
+    for_each_row_of(path, top, [&](const Node& row) {
+      if (parent == nullptr) return;
+      parent = row.kind == PathKind::other ? child(*parent, row.hashed_name())
+                                           : store_.tree().find(*parent, spec_of(row));
+    });
+    return parent;
+  }
+
+  void record(Node& node, const CallDetails& details, const TimedCall& call) noexcept {
+    if (node.declarations != nullptr)
+      node.select_variant(DeclaredDetails{details}, store_.shared());
+    Variant& variant = *node.variant;
+    if constexpr (LAYERPROF_PERCENTILES) node.histogram.add(call.ticks);
+    const auto [begin_ticks, end_ticks] = call.slice;
+    variant.statistics.add(begin_ticks, call.ticks, call.self_ticks);
+    push_origin(store_.own_ring(), call.origin, variant.tag.epoch);
+    store_.own_ring().push(begin_ticks, end_ticks - begin_ticks, variant.tag);
+  }
+
+ private:
+  // From what is fixed in the node, which may be another thread's.
+  static NodeSpec spec_of(const Node& original) noexcept {
+    NodeSpec spec;
+    spec.key = original.key;
+    spec.name = original.name->text();
+    if (original.file != nullptr) spec.source = {original.file->c_str(), original.line};
+    if (original.declarations != nullptr) {
+      spec.op_name = text_of(original.declarations->op_name());
+      spec.input_count = original.declarations->input_count();
+      spec.argument_words = word_count<DeclaredDetails>;
+    }
+    return spec;
+  }
+
+  Store store_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,236 @@
+// Summary: a model's shapes, counts and memory, worked out without running it. All constexpr.
+#pragma once
+
+#include "layerprof/cost/dtype.hpp"
+#include "layerprof/cost/shape_traits.hpp"
+#include "layerprof/model/summary_entries.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+
+template <int Capacity = 256>
+class Summary;
+
+// A tensor in a Summary.
+class Traced {
+ public:
+  constexpr Traced() noexcept = default;
+
+  Shape shape;
+  DType type;
+
+ private:
+  template <int Capacity>
+  friend class Summary;
+
+  constexpr Traced(const Shape& sizes, DType elements, int source) noexcept
+      : shape(sizes), type(elements), source_(source) {}
+
+  int source_ = -1;  // the entry whose memory it is in
+};
+
+namespace detail {
+
+// Goes through the layers of a struct, array or tuple. reflect.hpp supplies that.
+template <class Model, class = void>
+struct LayersInOrder {
+  template <class AnySummary>
+  static constexpr Traced add_to(AnySummary& summary, const Model& /*model*/,
+                                 const Traced& /*input*/) {
+    return summary.add_unknown(
+        "it has no as_op(), cost() or describe(), and is no struct that LAYERPROF_REFLECT=1 can go "
+        "through");
+  }
+};
+
+struct SummaryAccess {
+  template <int Capacity>
+  static constexpr const SummaryEntries<Capacity>& entries(
+      const Summary<Capacity>& summary) noexcept {
+    return summary.entries_;
+  }
+  template <int Capacity, class Model>
+  static constexpr void add_parts(Summary<Capacity>& summary, const Model& model,
+                                  const Traced& input) {
+    summary.add_parts(model, input);
+  }
+};
+
+template <class Op>
+using ParametersMember = decltype(std::declval<const Op&>().parameters());
+
+template <class Layer, class AnySummary, class... Inputs>
+constexpr auto can_describe(Preferred /*rank*/) noexcept
+    -> decltype(std::declval<const Layer&>().describe(std::declval<AnySummary&>(),
+                                                      std::declval<Inputs>()...),
+                true) {
+  return true;
+}
+template <class...>
+constexpr bool can_describe(Fallback /*rank*/) noexcept {
+  return false;
+}
+
+}  // namespace detail
+
+// Layers in the order that they run. Capacity counts inputs, layers and groups. Names are referred
+// to, not copied. A problem is an error at compile time, and unknown figures at run time.
+template <int Capacity>
+class Summary {
+ public:
+  constexpr Traced input(const Shape& shape, DType type = dtype::f32) {
+    Entry entry;
+    entry.kind = Entry::Kind::input;
+    entry.output_bytes = bytes_of(shape, type);
+    return {shape, type, append(entry)};
+  }
+
+  // The layer is an op, a type with op traits, or one with a member
+  //   template <class Summary> constexpr Traced describe(Summary&, Traced...) const;
+  // that adds its parts. With LAYERPROF_REFLECT, also a struct, array or tuple of layers in
+  // sequence.
+  template <class Layer, class... Inputs>
+  constexpr Traced add(const char* name, const Layer& layer, const Inputs&... inputs) {
+    return add(detail::PartName{detail::text_of(name)}, layer, inputs...);
+  }
+
+  // Of the layers with a count; see is_complete().
+  constexpr Cost cost() const noexcept { return entries_.cost_under(whole_model); }
+  constexpr Parameters parameters() const noexcept {
+    return entries_.parameters_under(whole_model);
+  }
+  constexpr Count weight_bytes() const noexcept {
+    return parameters().param_bytes + parameters().buffer_bytes;
+  }
+  constexpr Shape output() const noexcept { return output_; }
+
+  // Whether every layer has a count and an output shape.
+  constexpr bool is_complete() const noexcept { return is_complete_; }
+
+  // The most bytes of inputs and outputs alive at once. Each lives until its last use, a view takes
+  // none, and no op works in place or needs scratch space. Unknown unless it is complete.
+  constexpr Count peak_activation_bytes() const noexcept {
+    return is_complete_ ? Count(entries_.peak_activation_bytes()) : Count();
+  }
+
+ private:
+  using Entry = detail::SummaryEntry;
+  using Entries = detail::SummaryEntries<Capacity>;
+  static constexpr int whole_model = Entries::whole_model;
+
+  template <class Model, class>
+  friend struct detail::LayersInOrder;
+  friend struct detail::SummaryAccess;
+
+  template <class Layer, class... Inputs>
+  constexpr Traced add(detail::PartName name, const Layer& layer, const Inputs&... inputs) {
+    name_ = name;
+    if constexpr (detail::can_describe<Layer, Summary, Inputs...>(detail::Preferred{}) ||
+                  !is_op<Layer, Inputs...>) {
+      Entry entry;
+      entry.kind = Entry::Kind::group;
+      const int outer = group_;
+      const int group = group_ = append(entry);
+      const Traced result = add_parts(layer, inputs...);
+      if (group >= 0) entries_[group].output = result.shape;
+      group_ = outer;
+      return result;
+    } else {
+      return add_parts(layer, inputs...);
+    }
+  }
+
+  // With no group around them.
+  template <class Layer, class... Inputs>
+  constexpr Traced add_parts(const Layer& layer, const Inputs&... inputs) {
+    if constexpr (detail::can_describe<Layer, Summary, Inputs...>(detail::Preferred{})) {
+      return layer.describe(*this, inputs...);
+    } else if constexpr (is_op<Layer, Inputs...>) {
+      return add_op(detail::op_of(detail::Preferred{}, layer), inputs...);
+    } else {
+      static_assert(sizeof...(Inputs) == 1, "This op has no cost() for this number of inputs.");
+      return detail::LayersInOrder<Layer>::add_to(*this, layer, inputs...);
+    }
+  }
+
+  // A tensor that a model holds outside its layers.
+  constexpr void add_stored(detail::PartName name, const Shape& shape, const Parameters& held) {
+    if (!held.params.has_value()) return;
+    name_ = name;
+    Entry entry;
+    entry.output = shape;
+    entry.parameters = held;
+    append(entry);
+  }
+
+  constexpr Traced add_unknown(const char* why) {
+    const detail::Problem problem(why);
+    if (group_ >= 0) entries_[group_].problem = problem.text;
+    is_complete_ = false;
+    return {output_ = Shape::unknown(), {}, -1};
+  }
+
+  template <class Layer, class... Inputs>
+  static constexpr bool is_op =
+      detail::has_cost_for<void, detail::OpOf<Layer>, decltype(Inputs::shape)...>;
+
+  static constexpr Count bytes_of(const Shape& shape, DType type) noexcept {
+    return shape.has_value() ? Count(detail::bytes_of(shape.elements().value(), type)) : Count();
+  }
+
+  template <class Op, class... Inputs>
+  constexpr Traced add_op(const Op& op, const Inputs&... inputs) {
+    const Traced all[] = {inputs..., Traced{}};
+    Entry entry;
+    entry.op = detail::op_name<Op>(detail::Preferred{});
+    entry.weights_identity = detail::weights_identity_of(detail::Preferred{}, op);
+    entry.output = Shape::unknown();
+    // After one unknown shape all the rest are, which is no news.
+    if (is_complete_ || (inputs.shape.has_value() && ...)) {
+      entry.problem = detail::problem_of(detail::Preferred{}, op, inputs.shape...);
+      entry.cost = layerprof::cost_of(op, inputs.shape...);
+      entry.output = layerprof::output_of(op, inputs.shape...);
+    }
+    DType type = all[0].type;
+    if constexpr (detail::detected<detail::ParametersMember, Op>) {
+      entry.parameters = op.parameters();
+    } else {
+      entry.parameters = {entry.cost.params, entry.cost.params * 4};
+    }
+    const bool is_view = detail::is_builtin<Op> && entry.cost.bytes == 0;
+    if constexpr (detail::is_builtin<Op>) type = is_view ? type : op.output_type();
+    entry.output_bytes = is_view ? Count(0) : bytes_of(entry.output, type);
+    is_complete_ = is_complete_ && entry.output.has_value() && entry.cost.flops().has_value();
+
+    const int position = append(entry);
+    for (const Traced& used : all) {
+      if (used.source_ >= 0 && position >= 0) entries_[used.source_].last_use = position;
+    }
+    return {output_ = entry.output, type, is_view ? all[0].source_ : position};
+  }
+
+  // -1 if there is no room.
+  constexpr int append(Entry entry) {
+    entry.name = name_.text.size != 0 ? name_ : detail::PartName{entry.op};
+    entry.parent = group_;
+    const int position = entries_.append(entry);
+    is_complete_ = is_complete_ && position >= 0;
+    return position;
+  }
+
+  Entries entries_;
+  int group_ = whole_model;
+  detail::PartName name_;
+  Shape output_ = Shape::unknown();
+  bool is_complete_ = true;
+};
+
+// The summary of anything that Summary::add takes.
+template <int Capacity = 256, class Model>
+constexpr Summary<Capacity> summarize(const Model& model, const Shape& input,
+                                      DType input_type = dtype::f32) {
+  Summary<Capacity> summary;
+  detail::SummaryAccess::add_parts(summary, model, summary.input(input, input_type));
+  return summary;
+}
+
+LAYERPROF_NAMESPACE_END

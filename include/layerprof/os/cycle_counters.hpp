@@ -1,0 +1,143 @@
+// The clocks that microcontrollers have, ready to be named in LAYERPROF_CLOCK.
+//
+// Each takes its rate in Hz, or the address of a variable that holds it:
+// DwtClock<&SystemCoreClock>.
+#pragma once
+
+#include <type_traits>
+
+#include "layerprof/base/interrupts.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <auto Hz>
+struct CycleCounter {
+  static constexpr bool counts_cycles = true;
+  static std::uint64_t ticks_per_second() noexcept {
+    if constexpr (std::is_pointer_v<decltype(Hz)>) {
+      return static_cast<std::uint64_t>(*Hz);
+    } else {
+      return static_cast<std::uint64_t>(Hz);
+    }
+  }
+};
+
+LAYERPROF_INLINE volatile std::uint32_t& register_at(std::uintptr_t address) noexcept {
+  return *reinterpret_cast<volatile std::uint32_t*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace detail
+
+// The cycle counter of the Cortex-M3 and above. It is switched on, and never reset.
+template <auto Hz>
+struct DwtClock : detail::CycleCounter<Hz> {
+  static constexpr int bits = 32;
+
+  LAYERPROF_INLINE static std::uint64_t now() noexcept { return detail::register_at(cyccnt); }
+
+  static void start() noexcept {
+    detail::register_at(demcr) = detail::register_at(demcr) | trace_enable;
+    detail::register_at(lock_access) = 0xC5ACCE55;  // the key, which a Cortex-M7 asks for
+    detail::register_at(control) = detail::register_at(control) | counter_enable;
+  }
+
+ private:
+  static constexpr std::uintptr_t control = 0xE0001000;
+  static constexpr std::uintptr_t cyccnt = 0xE0001004;
+  static constexpr std::uintptr_t lock_access = 0xE0001FB0;
+  static constexpr std::uintptr_t demcr = 0xE000EDFC;
+  static constexpr std::uint32_t trace_enable = std::uint32_t{1} << 24;
+  static constexpr std::uint32_t counter_enable = 1;
+};
+
+// Any Cortex-M's SysTick, with whatever reload value an RTOS or a HAL has given it. If it is off,
+// it is started with the longest period and no interrupt.
+//
+// Reading COUNTFLAG would tell of each wrap, but it would clear the flag for the host too.
+template <auto Hz>
+class SysTickClock : public detail::CycleCounter<Hz> {
+ public:
+  // With interrupts masked, as layerprof reads any clock on bare metal.
+  LAYERPROF_INLINE static std::uint64_t now() noexcept {
+    const std::uint32_t value = detail::register_at(current);
+    // While its handler waits, the value alone may not show a wrap. That bit is above any value.
+    const std::uint32_t has_wrapped = detail::register_at(icsr) & is_pending;
+    if (LAYERPROF_UNLIKELY(((value - 1) | has_wrapped) > state.ticks_left))
+      return read(has_wrapped != 0);
+    state.ticks_left = value - 1;
+    return state.period_end_ticks - state.ticks_left;
+  }
+
+  static void start() noexcept {
+    if ((detail::register_at(control) & enable) != 0) return;
+    detail::register_at(reload) = 0xFFFFFF;
+    detail::register_at(current) = 0;
+    detail::register_at(control) = enable | core_clock;
+  }
+
+  // Readings that are a whole period apart look like two at once. But SysTick's own handler knows
+  // that one wrap has come since its last call.
+  static void tick() noexcept {
+    const detail::InterruptsMasked masked;
+    const std::uint32_t status = detail::register_at(icsr);
+    const bool is_its_handler = (status & active_vector) == systick_vector;
+    read(is_its_handler || (status & is_pending) != 0);
+    if (is_its_handler) state.has_counted_wrap = false;
+  }
+
+ private:
+  static constexpr std::uintptr_t control = 0xE000E010;
+  static constexpr std::uintptr_t reload = 0xE000E014;
+  static constexpr std::uintptr_t current = 0xE000E018;
+  static constexpr std::uintptr_t icsr = 0xE000ED04;
+  static constexpr std::uint32_t enable = 1;
+  static constexpr std::uint32_t core_clock = 4;
+  static constexpr std::uint32_t is_pending = std::uint32_t{1} << 26;
+  static constexpr std::uint32_t active_vector = 0x1FF;
+  static constexpr std::uint32_t systick_vector = 15;
+
+  // The interrupt is raised at 0, a tick before the reload, so a period begins there.
+  LAYERPROF_NOINLINE static std::uint64_t read(bool has_wrapped) noexcept {
+    const std::uint32_t value = detail::register_at(current);
+    const std::uint32_t top = detail::register_at(reload);
+    const std::uint32_t ticks_left = value == 0 ? top : value - 1;
+    if (ticks_left > state.ticks_left || (has_wrapped && !state.has_counted_wrap)) {
+      state.period_end_ticks += top + 1;
+      state.has_counted_wrap = true;
+    }
+    state.ticks_left = ticks_left;
+    return state.period_end_ticks - ticks_left;
+  }
+
+  struct State {
+    std::uint64_t period_end_ticks;
+    std::uint32_t ticks_left;  // at the last reading
+    bool has_counted_wrap;     // since the handler's last call
+  };
+  static inline State state{};
+};
+
+#if defined(__riscv)
+
+// RISC-V's cycle counter, in machine mode. It has 64 bits even on a 32-bit core.
+template <auto Hz>
+struct McycleClock : detail::CycleCounter<Hz> {
+  static std::uint64_t now() noexcept {
+    std::uintptr_t low = 0;
+#if __riscv_xlen == 32
+    for (std::uint32_t high = 0, again = 0;;) {
+      __asm__ volatile("csrr %0, mcycleh\n\tcsrr %1, mcycle\n\tcsrr %2, mcycleh"
+                       : "=r"(high), "=r"(low), "=r"(again));
+      if (high == again) return std::uint64_t{high} << 32 | low;
+    }
+#else
+    __asm__ volatile("csrr %0, mcycle" : "=r"(low));
+    return low;
+#endif
+  }
+};
+
+#endif
+
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,135 @@
+// Where the recorder's memory comes from: a buffer that it is given, or pages from the system.
+// Where the system has pages to give, it is never the heap, so an allocator can be profiled too.
+#pragma once
+
+#include <new>
+
+#include "layerprof/base/atomic.hpp"
+#include "layerprof/os/errno_guard.hpp"
+
+#if defined(__unix__) || defined(__APPLE__)
+#include <sys/mman.h>
+#define LAYERPROF_HAS_MMAP 1
+#else
+#include <cstdlib>
+#define LAYERPROF_HAS_MMAP 0
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Allocations start on a cache line, so that threads share none.
+constexpr std::size_t allocation_alignment = 64;
+
+// Null when the system has no more. The memory is never given back: any thread may still be
+// recording into it, or reading it, until the process ends.
+inline void* map_pages(std::size_t size_bytes) noexcept {
+#if LAYERPROF_HAS_MMAP
+  const ErrnoGuard errno_guard;
+  void* pages = ::mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  return pages == MAP_FAILED ? nullptr : pages;  // NOLINT(performance-no-int-to-ptr)
+#elif LAYERPROF_WINDOWS
+  const ErrnoGuard errno_guard;
+  constexpr Dword reserve_and_commit = 0x3000;
+  return layerprof_VirtualAlloc(nullptr, size_bytes, reserve_and_commit, page_read_write);
+#else
+  const ErrnoGuard errno_guard;
+  return ::operator new (size_bytes, std::align_val_t{allocation_alignment}, std::nothrow);
+#endif
+}
+
+// A lock-free bump allocator. Any thread may allocate; nothing is freed.
+class MemorySource {
+ public:
+  enum class Growth : bool { none, from_system };
+  static constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
+
+  // Starts with this buffer, which may have any alignment. If it can grow, the buffer is zeros.
+  MemorySource(void* buffer, std::size_t size_bytes, Growth growth = Growth::none) noexcept
+      : can_grow_(growth == Growth::from_system) {
+    const std::size_t skipped = padding_after(reinterpret_cast<std::uintptr_t>(buffer));
+    if (buffer == nullptr || size_bytes < skipped + header_bytes) return;
+    chunk_.store_relaxed(new (static_cast<char*>(buffer) + skipped) Chunk(size_bytes - skipped));
+  }
+
+  // Null when memory has run out.
+  LAYERPROF_NOINLINE void* allocate(std::size_t size_bytes) noexcept {
+    size_bytes += padding_after(size_bytes);
+    void* memory = can_grow_ && size_bytes > chunk_bytes / 8 ? map_pages(size_bytes)
+                                                             : allocate_from_chunk(size_bytes);
+    if (memory != nullptr) allocated_bytes_.fetch_add(size_bytes);
+    return memory;
+  }
+
+  template <class T, class... Arguments>
+  T* create(Arguments&... arguments) noexcept {
+    void* memory = allocate(sizeof(T));
+    return memory == nullptr ? nullptr : new (memory) T{arguments...};
+  }
+
+  // Value-initialised, which also takes the page faults now instead of in the middle of a scope.
+  template <class T>
+  T* create_array(std::size_t count) noexcept {
+    auto* items = static_cast<T*>(allocate(sizeof(T[1]) * count));
+    for (std::size_t i = 0; items != nullptr && i < count; ++i) new (items + i) T();
+    return items;
+  }
+
+  // For a type whose zero bytes are a value. Where the system clears pages, none is touched.
+  template <class T>
+  T* create_zeroed(std::size_t count) noexcept {
+    auto* items = static_cast<T*>(allocate(sizeof(T) * count));
+    if (items == nullptr) return nullptr;
+    for (std::size_t i = 0; i < count; ++i) new (items + i) T;
+    if (!(LAYERPROF_HAS_MMAP || LAYERPROF_WINDOWS) || !can_grow_)
+      std::memset(static_cast<void*>(items), 0, sizeof(T) * count);
+    return items;
+  }
+
+  // For the tests that memory stays bounded.
+  std::size_t allocated_bytes() const noexcept { return allocated_bytes_.load_relaxed(); }
+
+ private:
+  struct Chunk {
+    explicit Chunk(std::size_t size) noexcept : size_bytes(size) {}
+    const std::size_t size_bytes;
+    Atomic<std::size_t> used_bytes{header_bytes};
+  };
+
+  static constexpr std::size_t header_bytes = allocation_alignment;
+
+  static constexpr std::size_t padding_after(std::size_t offset) noexcept {
+    return (allocation_alignment - offset % allocation_alignment) % allocation_alignment;
+  }
+
+  static void* carve(Chunk& chunk, std::size_t size_bytes) noexcept {
+    std::size_t used = chunk.used_bytes.load_relaxed();
+    while (size_bytes <= chunk.size_bytes - used) {
+      if (chunk.used_bytes.compare_exchange(used, used + size_bytes)) {
+        return reinterpret_cast<char*>(&chunk) + used;
+      }
+    }
+    return nullptr;
+  }
+
+  void* allocate_from_chunk(std::size_t size_bytes) noexcept {
+    Chunk* current = chunk_.load_acquire();  // pairs with the store below
+    void* memory = current == nullptr ? nullptr : carve(*current, size_bytes);
+    if (memory != nullptr || !can_grow_) return memory;
+
+    void* pages = map_pages(chunk_bytes);
+    if (pages == nullptr) return nullptr;
+    auto* fresh = new (pages) Chunk(chunk_bytes);
+    memory = carve(*fresh, size_bytes);
+    // Of two threads that grow at once, the later one wins. The other's pages stay untouched.
+    chunk_.store_release(fresh);
+    return memory;
+  }
+
+  Atomic<Chunk*> chunk_{nullptr};
+  Atomic<std::size_t> allocated_bytes_{0};
+  const bool can_grow_;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,127 @@
+// What reports need to know about the process and its terminal.
+#pragma once
+
+#include <cerrno>
+#include <cstdio>
+
+#include "layerprof/os/paths.hpp"
+
+#if defined(__unix__) || defined(__APPLE__)
+#include <pthread.h>
+#include <unistd.h>
+
+#include <ctime>
+#define LAYERPROF_POSIX 1
+#elif LAYERPROF_WINDOWS
+#define LAYERPROF_POSIX 0
+#else
+#include <thread>
+#define LAYERPROF_POSIX 0
+#endif
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// While it lives, pthread_cancel waits. Its unwinding would end the process at the first noexcept.
+class CancellationHeld {
+ public:
+#if LAYERPROF_POSIX && defined(PTHREAD_CANCEL_DISABLE)
+  CancellationHeld() noexcept { ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous_); }
+  ~CancellationHeld() { ::pthread_setcancelstate(previous_, &previous_); }
+  CancellationHeld(const CancellationHeld&) = delete;
+  CancellationHeld& operator=(const CancellationHeld&) = delete;
+
+ private:
+  int previous_ = 0;
+#endif
+};
+
+#if LAYERPROF_POSIX
+inline std::uint32_t process_id() noexcept { return static_cast<std::uint32_t>(::getpid()); }
+inline bool takes_escapes(std::FILE* stream) noexcept { return ::isatty(::fileno(stream)) != 0; }
+inline bool takes_utf8(std::FILE* /*stream*/) noexcept { return true; }
+inline void pause_briefly() noexcept {
+  [[maybe_unused]] const CancellationHeld held;
+  const timespec pause{0, 50'000};
+  ::nanosleep(&pause, nullptr);
+}
+#elif LAYERPROF_WINDOWS
+
+// 0 if it is not a console.
+inline Dword console_mode(std::FILE* stream) noexcept {
+  const Handle handle = layerprof_GetStdHandle(static_cast<Dword>(stream == stderr ? -12 : -11));
+  Dword mode = 0;
+  return layerprof_GetConsoleMode(handle, &mode) != 0 ? mode : 0;
+}
+
+inline std::uint32_t process_id() noexcept { return layerprof_GetCurrentProcessId(); }
+inline bool takes_escapes(std::FILE* stream) noexcept {
+  constexpr Dword virtual_terminal = 4;
+  return (console_mode(stream) & virtual_terminal) != 0;
+}
+inline bool takes_utf8(std::FILE* stream) noexcept {
+  return console_mode(stream) == 0 || layerprof_GetConsoleOutputCP() == utf8_code_page;
+}
+inline void pause_briefly() noexcept { layerprof_Sleep(1); }
+
+#else
+
+inline std::uint32_t process_id() noexcept { return 1; }
+inline bool takes_escapes(std::FILE* /*stream*/) noexcept { return false; }
+inline bool takes_utf8(std::FILE* /*stream*/) noexcept { return true; }
+inline void pause_briefly() noexcept { std::this_thread::yield(); }
+#endif
+
+inline bool shows_color(std::FILE* stream) noexcept {
+  return takes_escapes(stream) && environment_value("NO_COLOR").size == 0 &&
+         !environment_says("TERM", "dumb");
+}
+
+#if defined(__GLIBC__)
+inline const char* program_name() noexcept { return program_invocation_short_name; }
+inline char** environment_entries() noexcept { return ::environ; }
+#elif LAYERPROF_WINDOWS
+inline std::string program_name() {
+  std::wstring path(4096, L'\0');
+  path.resize(layerprof_GetModuleFileNameW(nullptr, path.data(), static_cast<Dword>(path.size())));
+  return to_utf8(path.substr(path.find_last_of(L'\\') + 1));
+}
+inline char** environment_entries() noexcept { return _environ; }
+#elif defined(__APPLE__) || defined(__ANDROID__)
+inline const char* program_name() noexcept { return ::getprogname(); }
+inline char** environment_entries() noexcept { return nullptr; }
+#else
+inline const char* program_name() noexcept { return "process"; }
+inline char** environment_entries() noexcept { return nullptr; }
+#endif
+
+constexpr const char* system_name() noexcept {
+#if defined(__ANDROID__)
+  return "Android";
+#elif defined(__linux__)
+  return "Linux";
+#elif defined(__APPLE__)
+  return "macOS";
+#elif defined(_WIN32)
+  return "Windows";
+#else
+  return "unknown";
+#endif
+}
+
+constexpr const char* architecture_name() noexcept {
+#if defined(__x86_64__) || defined(_M_X64)
+  return "x86-64";
+#elif defined(__aarch64__) || defined(_M_ARM64)
+  return "aarch64";
+#elif defined(__arm__)
+  return "arm";
+#elif defined(__riscv)
+  return "RISC-V";
+#else
+  return "unknown";
+#endif
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

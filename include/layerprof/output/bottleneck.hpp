@@ -1,0 +1,154 @@
+// The advice as text, and the bottleneck report: where it ran, what took the time, and what to try.
+#pragma once
+
+#include "layerprof/analysis/advice.hpp"
+#include "layerprof/output/report.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+LAYERPROF_LAZY
+std::string heading_text(const std::string& heading, const TableOptions& options) {
+  if (options.format == Format::markdown) return "### " + heading + "\n\n";
+  return heading + '\n' + std::string(heading.size(), '-') + '\n';
+}
+
+// `lead` starts its first line in text, and the rest line up after it.
+LAYERPROF_LAZY
+void append_item(std::string& out, const std::string& lead, const std::string& text,
+                 const TableOptions& options) {
+  const std::size_t room =
+      options.width == 0 ? 0 : larger(options.width, lead.size() + 20) - lead.size();
+  std::string lines;
+  append_wrapped(lines, text, room, "");
+  out += lead;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    out += lines[i];
+    if (lines[i] == '\n' && i + 1 != lines.size()) out.append(lead.size(), ' ');
+  }
+}
+
+LAYERPROF_LAZY
+std::string advice_text(const ProfileData& profile, const TableOptions& options) {
+  const List<Finding> findings = findings_of(profile);
+  std::string out = heading_text("Advice", options);
+  bool has_warning = false;
+  for (const Finding& finding : findings) {
+    has_warning |= finding.warning;
+    const std::string number = integer_text(&finding - findings.begin() + 1) + ". ";
+    const std::string claim = (finding.warning ? "Warning: " : "") + finding.message + " (" +
+                              duration_text(finding.at_stake_ns) + " at stake).";
+    const std::string indent(number.size(), ' ');
+    const bool is_markdown = options.format == Format::markdown;
+    if (is_markdown) out += number + "**" + markdown_text(claim) + "**\n";
+    if (!is_markdown) append_item(out, number, claim, options);
+    for_each_part(text_of(finding.evidence + "\nTry: " + finding.suggestion + '.'), '\n',
+                  [&](Text line) {
+                    if (!is_markdown) return append_item(out, indent, string_of(line), options);
+                    out += indent + "- " + markdown_text(string_of(line)) + '\n';
+                  });
+  }
+  return has_warning ? out : out + (findings.empty() ? "" : "\n") + "No warnings.\n";
+}
+
+LAYERPROF_LAZY
+std::string fact_of(const ProfileData& profile, const std::string& key) {
+  for (const Fact& fact : profile.environment) {
+    if (fact.key == key) return printable(fact.value);
+  }
+  return {};
+}
+
+// Each way in which the scopes were compiled.
+LAYERPROF_LAZY
+std::string builds_text(const ProfileData& profile) {
+  List<std::uint32_t> seen;
+  std::string text;
+  for (const TrackData& track : profile.tracks) {
+    for (const PathData& path : track.paths) {
+      bool is_new = path.build.compiler != Build::unknown;
+      for (const std::uint32_t bits : seen) is_new &= bits != path.build.bits();
+      if (!is_new) continue;
+      seen.push_back(path.build.bits());
+      text += (text.empty() ? "" : "; ") + build_text(path.build);
+    }
+  }
+  return text;
+}
+
+// Those that are known.
+LAYERPROF_LAZY
+List<Fact> environment_of(const ProfileData& profile) {
+  const auto fact = [&profile](const std::string& key, const char* before = "",
+                               const char* after = "") {
+    const std::string value = fact_of(profile, key);
+    return value.empty() ? value : before + value + after;
+  };
+  const ClockData& clock = profile.clock;
+  List<Fact> facts{
+      {"Program", printable(profile.program)},
+      {"CPU", fact("cpu", "", ", ") + fact("architecture") + fact("cpus", ", ", " usable")},
+      {"System", fact("system") + fact("release", " ")},
+      {"Built with", builds_text(profile)},
+      {"Clock", printable(clock.name) + " at " + quantity_text(clock.ticks_per_second) +
+                    (clock.ticks_per_second < 1000 ? " Hz" : "Hz") + ", with a resolution of " +
+                    (clock.resolution_ns() < 1 ? "under 1 ns"
+                                               : duration_text(rounded(clock.resolution_ns())))},
+      {"CPU peaks", peaks_text(profile.peaks)},
+      {"CUDA", fact("cuda_runtime", "runtime ") + fact("cuda_driver", ", driver ")}};
+  for (const DeviceData& device : profile.devices) {
+    const std::string key = "gpu" + integer_text(device.index);
+    facts.push_back({"GPU " + integer_text(device.index),
+                     printable(device.name) + fact(key + "_capability", ", capability ") + ", " +
+                         bytes_text(device.memory_bytes) + ", " +
+                         rates_text(static_cast<double>(device.peak_fp32_flop_per_s),
+                                    static_cast<double>(device.peak_bytes_per_s))});
+  }
+  facts.remove_if([](const Fact& one) { return one.value.empty(); });
+  return facts;
+}
+
+LAYERPROF_LAZY
+TableOptions top_by_self_time(TableOptions options, bool is_on_device = false) {
+  options.view = View::flat;
+  if (options.top == 0) options.top = 15;
+  options.sort = is_on_device ? "device_self" : "self";
+  if (replaces_defaults(options.columns)) return options;
+  options.columns =
+      (is_on_device
+           ? "device_calls,device_self,device_self_percent,device_total,device_mean,source,"
+           : "calls,outermost_calls,self,self_percent,total,mean,source,") +
+      options.columns;
+  return options;
+}
+
+LAYERPROF_LAZY
+std::string bottleneck_report(const ProfileData& profile, const TableOptions& options,
+                              const std::string& title) {
+  constexpr std::size_t key_width = 12;
+  std::string out = heading_text("Environment", options);
+  for (const auto& [key, value] : environment_of(profile)) {
+    if (options.format == Format::markdown) {
+      out += "- " + key + ": " + markdown_text(value) + '\n';
+    } else {
+      append_item(out, key + std::string(key_width - smaller(key.size(), key_width - 1), ' '),
+                  value, options);
+    }
+  }
+
+  const TableOptions on_host = top_by_self_time(options);
+  const std::string top = "The top " + integer_text(on_host.top);
+  out += '\n' + heading_text(top + " by self time", options) +
+         formatted_table(profile, on_host, title);
+  if (mean_busy_ns(profile) != 0) {
+    const TableOptions on_device = top_by_self_time(options, true);
+    List<Line> lines = lines_of(build_tree(profile, on_device), profile, on_device);
+    lines.remove_if([](const Line& line) { return line.row.device_self_ns == 0; });
+    out += '\n' + heading_text(top + " on the GPU", options) +
+           laid_out({{}, {}, std::move(lines), {}}, on_device);
+  }
+  return out + '\n' + advice_text(profile, options);
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,72 @@
+// Lays a table out as GitHub-flavoured Markdown.
+#pragma once
+
+#include "layerprof/output/grid.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+constexpr bool is_alphanumeric(char c) noexcept {
+  return (c >= '0' && c <= '9') || (to_lower(c) >= 'a' && to_lower(c) <= 'z');
+}
+
+// Escapes only what could be markup, so that the source stays readable: attn_norm, block[3].
+LAYERPROF_LAZY
+std::string markdown_text(const std::string& text) {
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    const char next = text[i + 1];
+    const bool is_emphasis =
+        c == '_' && !(i > 0 && is_alphanumeric(text[i - 1]) && is_alphanumeric(next));
+    const bool is_link = c == ']' && (next == '(' || next == '[' || next == ':');
+    if (is_emphasis || is_link || std::strchr("\\|`*<>&~$#", c) != nullptr) result += '\\';
+    result += c;
+  }
+  return result;
+}
+
+// Markdown would collapse ordinary spaces.
+LAYERPROF_LAZY
+std::string markdown_indent(const std::string& indent, bool ascii) {
+  std::string result;
+  for (const char c : markdown_text(indent)) {
+    result += c != ' ' ? std::string(1, c) : ascii ? "&nbsp;" : "\xC2\xA0";
+  }
+  return result;
+}
+
+LAYERPROF_LAZY
+void append_markdown(std::string& out, const List<Line>& lines, const TableOptions& options) {
+  constexpr std::size_t bar_width = 8;
+  const List<GridColumn> grid = grid_of(lines, options);
+  const NameParts names = name_parts(lines, options);
+  for (const GridColumn& column : grid) out += "| " + markdown_text(column.heading) + ' ';
+  out += "|\n";
+  for (const GridColumn& column : grid) {
+    out += column.unit == Unit::text || column.unit == Unit::bar ? "|:--" : "|--:";
+  }
+  out += "|\n";
+
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (lines[i].is_apart && (i == 0 || !lines[i - 1].is_apart)) {
+      out += std::string("| **") + apart_heading + "** " + std::string(grid.size(), '|') + '\n';
+    }
+    for (const GridColumn& column : grid) {
+      out += "| ";
+      if (column.unit == Unit::bar) {
+        out += bar_text(column.cell(lines[i]).ratio, bar_width, options.ascii);
+      } else if (column.is("name")) {
+        out += markdown_indent(names.indents[i], options.ascii) +
+               markdown_text(column.cells[i] + names.marks[i]);
+      } else {
+        out += markdown_text(column.cells[i]);
+      }
+      out += ' ';
+    }
+    out += "|\n";
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

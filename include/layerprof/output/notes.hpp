@@ -1,0 +1,329 @@
+// The sentences around a table: its headline, and all that a reader needs in order to trust it.
+#pragma once
+
+#include "layerprof/analysis/deadlines.hpp"
+#include "layerprof/analysis/rows.hpp"
+#include "layerprof/output/memory_notes.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+using Sentences = List<std::string>;
+
+// So that the notes stay shorter than the table.
+constexpr std::size_t max_notes_of_a_kind = 5;
+
+LAYERPROF_LAZY
+std::string short_name(const std::string& name) { return elided(printable(name), 32, "..."); }
+
+LAYERPROF_LAZY
+void add_some(Sentences& notes, const Sentences& all, const char* noun) {
+  const std::size_t shown = smaller(all.size(), max_notes_of_a_kind);
+  for (std::size_t i = 0; i < shown; ++i) notes.push_back(all[i]);
+  if (shown < all.size()) notes.push_back("And " + counted(all.size() - shown, noun) + '.');
+}
+
+// "infer: 200 steps, mean 412 us, p99 466 us, first 1.91 ms"
+LAYERPROF_LAZY
+Sentences step_headlines(const Forest& tree, const ClockData& clock) {
+  Forest steps;
+  for (std::uint32_t id = 1; id < tree.size(); ++id) {
+    if (tree[id].kind != Row::Kind::step) continue;
+    Group& step = steps[steps.find_or_add(top_group, {text_of(tree[id].name)}, Row::Kind::step)];
+    add(step.own, tree[id].own);
+    step.is_async |= tree[id].is_async;
+  }
+  Sentences all;
+  for (std::uint32_t id = 1; id < steps.size(); ++id) {
+    const Line line = line_of(steps[id], steps[id], clock);
+    const Row& row = line.row;
+    if (row.calls == 0) continue;
+    std::string text = short_name(row.name) + ": " + counted(row.calls, "step");
+    if (row.calls == 1) text += ", " + duration_text(row.first_ns);
+    if (row.calls > 1) {
+      text += ", mean " + duration_text(row.mean_ns);
+      if (line.has_percentiles) text += ", p99 " + duration_text(row.p99_ns);
+      if (line.has_first) text += ", first " + duration_text(row.first_ns);
+    }
+    const std::uint64_t total_ns = clock.to_ns(steps[id].own.times.total_ticks);
+    const Cell rate = ratio_cell(row.items, total_ns, 1e9);
+    if (!rate.is_empty())
+      text += ", " + rate_text(rate.ratio) + (steps[id].is_async ? " items/s each" : " items/s");
+    all.push_back(text);
+  }
+  Sentences headlines;
+  add_some(headlines, all, "more step name");
+  return headlines;
+}
+
+// Empty if the clock could not measure it.
+LAYERPROF_LAZY
+std::string overhead_headline(const InclusiveFigures& all, const ProfileData& profile) {
+  const ClockData& clock = profile.clock;
+  if (clock.scope_cost_milliticks == 0) return {};
+  std::string text = "profiler: " + duration_text(rounded(overhead_ns(1, clock))) + " a scope";
+  if (all.total_ns == 0) return text;
+  double all_ns = overhead_ns(all.scopes, clock);
+  for (const DeviceData& device : profile.devices)
+    all_ns += static_cast<double>(clock.to_ns(device.host_ticks));
+  const double percent = 100 * all_ns / static_cast<double>(all.total_ns);
+  return text + ", " + (percent < 0.05 ? "under 0.1" : decimal_text(smaller(percent, 100.0))) +
+         " % of the time";
+}
+
+LAYERPROF_LAZY
+std::string coverage_text(const InclusiveFigures& all) {
+  const bool is_on_device = all.device.cost.flops().has_value();
+  const std::uint64_t counted_ns = is_on_device ? all.device.counted_ns : all.counted_ns;
+  const std::uint64_t total_ns = is_on_device ? all.device.summed_ns : all.total_ns;
+  if (!all.cost.flops().has_value() || total_ns == 0) return {};
+  const double percent = 100 * static_cast<double>(counted_ns) / static_cast<double>(total_ns);
+  // Never rounded up to all of it.
+  const double shown = counted_ns < total_ns ? smaller(percent, 99.9) : 100;
+  return "The operation counts cover " + decimal_text(shown) +
+         (is_on_device ? " % of the GPU time. " : " % of the time. ");
+}
+
+LAYERPROF_LAZY
+void note_costs(Sentences& notes, const Forest& tree, View view) {
+  const InclusiveFigures all = sum_of_roots(tree, Roots::all);
+  const Cost& cost = all.cost;
+  std::size_t roots_with_params = 0;
+  std::uint64_t steps = 0;  // if all the MACs are in steps of one name
+  for (const std::uint32_t id : tree[top_group].children) {
+    const Group& root = tree[id];
+    if (root.inclusive.cost.params.value() != 0) ++roots_with_params;
+    if (root.inclusive.cost.macs == cost.macs) steps = root.steps;
+  }
+
+  std::string text;
+  // Steps such as prefill and decode run the same weights, so their sum would mislead.
+  const bool may_repeat_params =
+      roots_with_params > 1 && tree[top_group].steps != 0 && all.weights.empty();
+  if (cost.params.has_value() && !may_repeat_params)
+    text = counted(cost.params.value(), "parameter");
+  if (cost.macs.has_value()) {
+    const bool is_per_step = steps != 0 && cost.macs.value() % steps == 0;
+    text += (text.empty() ? "" : ", ") +
+            counted(cost.macs.value() / (is_per_step ? steps : 1), "MAC") +
+            (is_per_step ? " a step" : " in all");
+  }
+  if (!text.empty()) text += ". ";
+  text += coverage_text(all);
+  if (!text.empty()) notes.push_back(text.substr(0, text.size() - 1));
+  if (may_repeat_params && is_flat(view)) {
+    notes.push_back(
+        "Weights that several steps use count once for each. with_weights() on their ops counts "
+        "them once.");
+  }
+}
+
+LAYERPROF_LAZY
+void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& options) {
+  constexpr std::uint64_t slow_factor = 10;
+  bool has_open = false;
+  bool has_marks = false;
+  bool has_short_calls = false;
+  bool has_varied_shapes = false;
+  bool has_folds = false;
+  std::uint64_t slow_first_calls = 0;
+  const Row* slowest = nullptr;
+  bool has_later_steps = false;
+  for (const Line& line : lines) {
+    const Row& row = line.row;
+    has_open |= row.is_open;
+    has_marks |= line.is_near_overhead;
+    has_short_calls |= line.is_near_resolution;
+    has_varied_shapes |= row.shapes_vary;
+    has_folds |= line.is_folded;
+    // It has to matter too: a cold cache makes any short first call slow.
+    if (!line.has_first || !line.has_self || row.calls < 2 ||
+        row.first_ns < line.whole.total_ns / 100)
+      continue;
+    if (row.first_ns <= slow_factor * mean_after_first_ns(row)) continue;
+    ++slow_first_calls;
+    // A parent is slow because its child is, so the deepest of like ones is named.
+    if (slowest == nullptr || row.first_ns > slowest->first_ns / 10 * 9) slowest = &row;
+    has_later_steps |= line.steps > 1;
+  }
+  if (has_open)
+    notes.push_back("(open): a call had not ended. Only its finished children are counted.");
+  if (has_marks)
+    notes.push_back("* The profiler's own cost is a tenth or more of this row's time.");
+  if (has_short_calls)
+    notes.push_back(
+        "~ A call takes under ten steps of the clock. Trust only its mean over many calls.");
+  if (has_varied_shapes && !options.by_shape && is_nested(options.view)) {
+    notes.push_back("Some rows had several shapes (+). LAYERPROF_BY_SHAPE=1 splits them.");
+  }
+  if (has_folds && options.fold == Fold::automatic) {
+    notes.push_back("Indexed rows are folded. LAYERPROF_FOLD=off lists each one.");
+  }
+  if (slowest == nullptr) return;
+  notes.push_back(
+      "The first call of " + short_name(slowest->name) + " took " +
+      duration_text(slowest->first_ns) + " and the rest " +
+      duration_text(mean_after_first_ns(*slowest)) + " each" +
+      (slow_first_calls > 1 ? " (" + counted(slow_first_calls, "row") + " like it)" : "") +
+      (has_later_steps ? ". LAYERPROF_WARMUP_STEPS leaves out the first steps." : "."));
+}
+
+LAYERPROF_LAZY
+void note_deadlines(Sentences& notes, const Forest& tree, const ProfileData& profile) {
+  const List<MissedStep> kept = missed_steps_of(profile);
+  Sentences all;
+  for (std::uint32_t id = 1; id < tree.size(); ++id) {
+    if (tree[id].own.deadline_ticks == 0) continue;
+    Row row = line_of(tree[id], tree[id], profile.clock).row;
+    row.path = row.name;
+    for (std::uint32_t outer = tree[id].parent; outer != top_group; outer = tree[outer].parent)
+      row.path.insert(0, name_of(tree[outer]) + '/');
+    const std::string met = "met its deadline of " + duration_text(row.deadline_ns) +
+                            " in every step, and took " + duration_text(row.max_ns) + " at most";
+    all.push_back(short_name(row.name) + ' ' +
+                  (row.missed_deadlines == 0 ? met : misses_text(row, kept)) + '.');
+  }
+  add_some(notes, all, "more deadline");
+}
+
+LAYERPROF_LAZY
+void note_concurrency(Sentences& notes, const InclusiveFigures& all, View view) {
+  if (all.beside_ns == 0) return;
+  notes.push_back(duration_text(all.beside_ns) +
+                  " ran concurrently, beside the rows that it is under, " +
+                  (is_nested(view) ? "and is not in their totals. Its share can pass 100 %."
+                                   : "and the shares include it."));
+}
+
+LAYERPROF_LAZY
+std::string unknown_cost_note(const std::string& name, const std::string& problem) {
+  return "The cost of " + short_name(name) + " is unknown: " + printable(problem) + '.';
+}
+
+LAYERPROF_LAZY
+void note_problems(Sentences& notes, const ProfileData& profile) {
+  Sentences all;
+  for (const TrackData& track : profile.tracks) {
+    for (const PathData& path : track.paths) {
+      for (const VariantData& variant : path.variants) {
+        if (variant.problem.empty()) continue;
+        all.push_back(unknown_cost_note(path.name, variant.problem));
+      }
+    }
+  }
+  stable_sort(all, [](const std::string& a, const std::string& b) { return a < b; });
+  std::string previous;
+  all.remove_if(
+      [&previous](const std::string& note) { return note == std::exchange(previous, note); });
+  add_some(notes, all, "more unknown cost");
+}
+
+LAYERPROF_LAZY
+std::string counter_value_text(double value) { return formatted<double>(write_real<6>, value); }
+
+LAYERPROF_LAZY
+void note_counters(Sentences& notes, const ProfileData& profile) {
+  Forest names;
+  List<CounterValues> values(1);
+  for (const TrackData& track : profile.tracks) {
+    for (const PathData& path : track.paths) {
+      const CounterValues& more = path.counter;
+      if (more.samples == 0 || is_pool_counter(path, profile)) continue;
+      const std::uint32_t id =
+          names.find_or_add(top_group, {text_of(path.name), path.index}, Row::Kind::scope);
+      values.resize(names.size());
+      CounterValues& sum = values[id];
+      const CounterValues& later = more.last_ticks >= sum.last_ticks ? more : sum;
+      sum = sum.samples == 0
+                ? more
+                : CounterValues{
+                      sum.samples + more.samples, later.last_ticks,          later.last,
+                      smaller(sum.min, more.min), larger(sum.max, more.max), sum.sum + more.sum};
+    }
+  }
+  Sentences all;
+  for (std::uint32_t id = 1; id < names.size(); ++id) {
+    const CounterValues& counter = values[id];
+    all.push_back("Counter " + short_name(name_of(names[id])) + ": last " +
+                  counter_value_text(counter.last) + ", from " + counter_value_text(counter.min) +
+                  " to " + counter_value_text(counter.max) + " in " +
+                  counted(counter.samples, "sample") + '.');
+  }
+  add_some(notes, all, "more counter");
+}
+
+LAYERPROF_LAZY
+void note_recording(Sentences& notes, const ProfileData& profile) {
+  const Schedule& schedule = profile.schedule;
+  if (schedule.warmup_steps != 0) {
+    notes.push_back("Left out as warm-up: " + counted(schedule.warmup_steps, "step") +
+                    " of each name.");
+  }
+  if (schedule.sample_every > 1) {
+    notes.push_back("Sampled: 1 step in " + grouped_text(schedule.sample_every) + " was recorded.");
+  }
+  if (profile.clock.is_fallback) {
+    notes.push_back("Clock: the system's " + profile.clock.name +
+                    " clock, as the CPU's counter is not steady or was turned down.");
+  }
+  if (profile.clock.is_coarse())
+    notes.push_back("Clock: its resolution is " +
+                    duration_text(rounded(profile.clock.resolution_ns())) + '.');
+  if (profile.clock.is_rate_unknown) {
+    notes.push_back("Clock: its ticks_per_second() is 0, so each tick is shown as 1 ns.");
+  }
+  for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
+    if (profile.incidents[kind] == 0) continue;
+    const auto incident = static_cast<Incident>(kind);
+    const bool has_error =
+        (incident == Incident::device_absent || incident == Incident::device_failed) &&
+        !profile.device_problem.empty();
+    notes.push_back(counted(profile.incidents[kind], "call") + ' ' + text_for(incident).meaning +
+                    (has_error ? " (" + printable(profile.device_problem) + ")." : "."));
+  }
+}
+
+LAYERPROF_LAZY
+void note_time_left_out(Sentences& notes, const Forest& tree, const Schedule& schedule) {
+  for (std::uint32_t id = 1; id < tree.size() && !schedule.records_all(); ++id) {
+    const Group& parent = tree[tree[id].parent];
+    if (tree[id].kind != Row::Kind::step || tree[id].parent == top_group || parent.steps != 0)
+      continue;
+    notes.push_back("The steps that were left out are in the self time of " +
+                    short_name(name_of(parent)) + '.');
+    return;
+  }
+}
+
+// For a table that is made from the trace.
+LAYERPROF_LAZY
+void note_merged_calls(Sentences& notes, const ProfileData& profile) {
+  std::uint64_t calls = 0;
+  for (const TrackData& track : profile.tracks) {
+    if (track.kind != TrackKind::thread) continue;
+    for (const Event& event : track.events) {
+      if (!event.is_open && track.paths[event.path].variants[event.variant].is_merged) ++calls;
+    }
+  }
+  if (calls == 0) return;
+  notes.push_back("The trace lacks the cost of " + counted(calls, "call") +
+                  " whose shapes keep changing, so the counts around them are too low.");
+}
+
+LAYERPROF_LAZY
+std::string dropped_events_note(std::uint64_t dropped_events) {
+  return "The trace dropped " + counted(dropped_events, "earlier event") +
+         "; the statistics have them all. See LAYERPROF_TRACE_EVENTS.";
+}
+
+constexpr const char* advice_for_empty(const ProfileData& profile) noexcept {
+  if (!profile.is_enabled)
+    return "Profiling is compiled out. Build without LAYERPROF_ENABLED=0 to get a profile.";
+  if (profile.incidents[static_cast<std::size_t>(Incident::out_of_memory)] != 0)
+    return "Nothing was recorded.";
+  return "Nothing was recorded. Put PROFILE_SCOPE(\"name\") in a block that runs while recording "
+         "is on.";
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,75 @@
+// table() and print().
+#pragma once
+
+#include "layerprof/os/file.hpp"
+#include "layerprof/output/bottleneck.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// With valid options, and any step already picked. CSV holds one table and nothing else.
+LAYERPROF_LAZY
+std::string whole_report(const ProfileData& profile, const TableOptions& options,
+                         const std::string& title) {
+  if (options.format == Format::csv)
+    return formatted_table(profile, options.bottleneck ? top_by_self_time(options) : options,
+                           title);
+  if (options.bottleneck) return bottleneck_report(profile, options, title);
+  return formatted_table(profile, options, title) +
+         (options.advice ? '\n' + advice_text(profile, options) : "");
+}
+
+// options.color says whether to use it.
+LAYERPROF_LAZY
+std::string table_of(const ProfileData& profile, const TableOptions& options) {
+  std::string problem = problem_with(options);
+  if (problem.empty()) {
+    if (trimmed(text_of(options.step)).size == 0) return whole_report(profile, options, {});
+    const OneStep step = one_step(profile, options.step);
+    if (step.problem.empty()) return whole_report(step.profile, options, step.title);
+    problem = step.problem;
+  }
+  TableOptions defaults;
+  defaults.width = options.width;
+  defaults.ascii = options.ascii;
+  defaults.color = options.color;
+  std::string out;
+  append_wrapped(out, "layerprof: " + problem + ". Here is the default table.", options.width);
+  return out + '\n' + formatted_table(profile, defaults, {});
+}
+
+// Writes text_for(options), with those options changed that the stream cannot show.
+template <class TextFor>
+void print_as_fits(std::FILE* stream, const TableOptions& given, TextFor text_for) {
+  const ErrnoGuard errno_guard;
+  const auto hidden = own_work();
+  TableOptions options = given;
+  options.color = options.color && shows_color(stream);
+  options.ascii = options.ascii || !takes_utf8(stream);
+  write_to_stream(stream, text_of(text_for(options)));
+}
+
+LAYERPROF_LAZY
+void print_to(std::FILE* stream, const Profile& profile, const TableOptions& options) {
+  print_as_fits(stream, options, [&](const TableOptions& fitting) {
+    return table_of(ProfileAccess::data(profile), fitting);
+  });
+}
+
+}  // namespace detail
+
+// Never in colour. Options that are not valid give a message and the default table.
+LAYERPROF_LAZY
+std::string table(const Profile& profile, TableOptions options = {}) {
+  const auto hidden = detail::own_work();
+  options.color = false;
+  return detail::table_of(detail::ProfileAccess::data(profile), options);
+}
+
+// To stdout.
+LAYERPROF_LAZY
+void print(const Profile& profile, const TableOptions& options = {}) {
+  detail::print_to(stdout, profile, options);
+}
+
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,226 @@
+// TraceStream: the trace of a whole run, however much longer than the rings it is.
+#pragma once
+
+#include "layerprof/base/completes.hpp"
+#include "layerprof/os/lock.hpp"
+#include "layerprof/output/save.hpp"
+#include "layerprof/profile/snapshot.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+template <class Lazy = void>
+class BasicTraceStream {
+ public:
+  // With no registry, the file gets an empty profile.
+  BasicTraceStream(Registry* registry, const std::string& path)
+      : registry_(registry),
+        path_(path),
+        file_(path, WriteMode::in_place),
+        last_(read({}, DeviceWait::no)),
+        writer_(file_, earliest_ticks(last_.profile)) {
+    last_.forgotten_events = 0;  // that reset came before the stream
+    writer_.write_head(last_.profile);
+    write_finished_events();
+  }
+
+  SaveResult flush() {
+    return while_open([this] {
+      advance(DeviceWait::no);
+      write_finished_events();
+    });
+  }
+
+  SaveResult close() {
+    return while_open([this] {
+      advance(DeviceWait::yes);
+      take_loss_and_held_events();
+      ProfileData& profile = last_.profile;
+      tidy(profile);
+      for (const TrackData& track : profile.tracks) write_track(track);
+      writer_.write_crossing_events(profile);
+      profile.dropped_events = dropped_events_.load_relaxed();
+      profile.incidents[overlap_incident] = overlapping_events_;
+      writer_.write_statistics(profile);
+      writer_.flush();
+      file_.finish();
+      is_closed_ = true;
+    });
+  }
+
+  std::uint64_t dropped_events() const noexcept { return dropped_events_.load_relaxed(); }
+
+  // Once it is closed.
+  std::uint64_t overwritten_events() const noexcept {
+    return dropped_events() - overlapping_events_;
+  }
+
+ private:
+  // A clock that stands still would otherwise hold back every event.
+  static constexpr std::size_t max_held_events = 1024;
+
+  struct TrackState {
+    std::string name;  // as last written
+    std::int64_t name_index = no_index;
+    bool is_named = false;
+    List<Event> held;
+    OverlapFilter<Lazy> overlaps;
+  };
+
+  template <class Work>
+  SaveResult while_open(Work work) {
+    // A forked child shares the file.
+    if (process_id() != process_id_) return {};
+    const ErrnoGuard errno_guard;
+    const auto hidden = own_work();
+    const LockedByThread locked(lock_holder_);
+    if (!locked) return result_of(EINTR, path_);
+    if (!is_closed_ && file_.error() == 0) work();
+    return result_of(file_.error(), path_);
+  }
+
+  Reading read(const TraceMarks& since, DeviceWait wait) const {
+    if (registry_ == nullptr) return {};
+    return read_registry(*registry_, since, WithEvents::yes, wait);
+  }
+
+  void advance(DeviceWait wait) {
+    const std::uint32_t epoch = last_.epoch;
+    last_ = read(last_.marks, wait);
+    if (last_.epoch == epoch) return;
+    for (TrackState& state : tracks_) {
+      last_.forgotten_events += state.held.size();
+      state.held.clear();
+    }
+  }
+
+  TrackState& state_of(const TrackData& track) {
+    if (track.id >= tracks_.size()) tracks_.resize(std::size_t{track.id} + 1);
+    return tracks_[track.id];
+  }
+
+  void take_loss_and_held_events() {
+    ProfileData& profile = last_.profile;
+    std::uint64_t lost = profile.dropped_events + last_.forgotten_events;
+    for (TrackData& track : profile.tracks) {
+      OverlapFilter<Lazy>& overlaps = state_of(track).overlaps;
+      const std::uint64_t overlapping = overlaps.remove_from(track);
+      overlapping_events_ += overlapping;
+      lost += overlapping;
+      overlaps.forget_early_calls();
+    }
+    dropped_events_.fetch_add(lost);
+    if (lost != 0) writer_.write_loss(profile, lost, earliest_ticks(profile));
+    for (TrackData& track : profile.tracks) {
+      List<Event>& held = state_of(track).held;
+      if (held.empty()) continue;
+      held.append(track.events);
+      track.events = std::exchange(held, {});
+    }
+  }
+
+  // A call that began on the same tick as a scope still open around it has to follow that scope in
+  // the file, so it waits.
+  void hold_back_events(TrackData& track) {
+    List<std::uint64_t> open_since;
+    for (const PathData& path : track.paths) {
+      if (path.open_since_ticks != not_open) open_since.push_back(path.open_since_ticks);
+    }
+    List<Event>& held = state_of(track).held;
+    track.events.remove_if([&](const Event& event) {
+      bool waits = false;
+      for (const std::uint64_t ticks : open_since) waits |= ticks == event.begin_ticks;
+      waits = waits && is_call(track, event) && held.size() < max_held_events;
+      if (waits) held.push_back(event);
+      return waits;
+    });
+  }
+
+  void write_finished_events() {
+    take_loss_and_held_events();
+    for (TrackData& track : last_.profile.tracks) {
+      hold_back_events(track);
+      order_by_begin(track, track.events);
+      write_track(track);
+    }
+    writer_.write_crossing_events(last_.profile);
+    writer_.flush();
+    file_.write_for_now(text_of("\n]}\n"));  // for a process that is killed before the next flush
+    last_.profile = {};
+  }
+
+  void write_track(const TrackData& track) {
+    if (track.events.empty() && !state_of(track).is_named) return;
+    TrackState& state = state_of(track);
+    if (!state.is_named || state.name != track.name || state.name_index != track.name_index) {
+      writer_.write_track_name(last_.profile, track);
+      state.name = track.name;
+      state.name_index = track.name_index;
+      state.is_named = true;
+    }
+    writer_.write_events(last_.profile, track);
+  }
+
+  Registry* const registry_;
+  const std::string path_;
+  const std::uint32_t process_id_ = process_id();
+  OutputFile<Lazy> file_;
+  Reading last_;
+  TraceWriter<OutputFile<Lazy>> writer_;
+  List<TrackState> tracks_;  // by id
+  Atomic<std::uint64_t> dropped_events_{0};
+  std::uint64_t overlapping_events_ = 0;  // of those
+  Atomic<std::uint64_t> lock_holder_{0};
+  bool is_closed_ = false;
+};
+
+}  // namespace detail
+
+// Writes events to a file as the run goes on, starting with those that the rings hold now. Nothing
+// is written but by flush() and close(), which any thread can call.
+class TraceStream {
+ public:
+  // A failure to open the file shows in the results below.
+  template <bool Enabled = LAYERPROF_ENABLED>
+  explicit TraceStream(const std::string& path) {
+    const detail::ErrnoGuard errno_guard;
+    const auto hidden = detail::own_work();
+    stream_ = new detail::BasicTraceStream<Deferred<Enabled>>(detail::registry_if<Enabled>(),
+                                                              detail::expanded_path(path));
+    destroy_ = [](void* stream) {
+      auto* typed = static_cast<detail::BasicTraceStream<Deferred<Enabled>>*>(stream);
+      detail::completes([typed] { typed->close(); });
+      delete typed;
+    };
+  }
+  ~TraceStream() { destroy_(stream_); }
+  TraceStream(const TraceStream&) = delete;
+  TraceStream& operator=(const TraceStream&) = delete;
+
+  // Call it before any thread's ring comes round, or events are dropped.
+  LAYERPROF_LAZY
+  SaveResult flush() { return stream<Lazy>().flush(); }
+
+  // Adds the rest, and the statistics. The destructor does it too, but cannot report a failure.
+  LAYERPROF_LAZY
+  SaveResult close() { return stream<Lazy>().close(); }
+
+  // Overwritten, or forgotten by a reset(), before a flush came to them.
+  LAYERPROF_LAZY
+  std::uint64_t dropped_events() const noexcept { return stream<Lazy>().dropped_events(); }
+
+ private:
+  // Its type is erased so that only a file which creates a stream has to compile one.
+  template <bool Enabled>
+  using Deferred = std::enable_if_t<Enabled || !Enabled>;
+
+  template <class Lazy>
+  detail::BasicTraceStream<Lazy>& stream() const noexcept {
+    return *static_cast<detail::BasicTraceStream<Lazy>*>(stream_);
+  }
+
+  void* stream_;
+  void (*destroy_)(void*);
+};
+
+LAYERPROF_NAMESPACE_END

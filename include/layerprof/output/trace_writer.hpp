@@ -1,0 +1,302 @@
+// Writes profiles as one Chrome trace: events, in as many instalments as needed, then statistics.
+#pragma once
+
+#include "layerprof/output/arrows.hpp"
+#include "layerprof/output/named_tracks.hpp"
+#include "layerprof/output/statistics_json.hpp"
+#include "layerprof/profile/overlaps.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Its memory is the same whatever the size of the trace.
+template <class Output>
+class TraceWriter {
+ public:
+  TraceWriter(Output& output, std::uint64_t origin_ticks)
+      : buffer_(buffer_bytes),
+        sink_(output, buffer_.begin(), buffer_.size()),
+        tails_(tail_slots),
+        origin_ticks_(origin_ticks) {}
+
+  // Comes first.
+  void write_head(const ProfileData& profile) {
+    sink_.put(R"({"displayTimeUnit":"ns","traceEvents":[)"
+              "\n"
+              R"({"ph":"M","name":"process_name","pid":)");
+    sink_.put_unsigned(profile.process_id);
+    sink_.put(R"(,"args":{"name":")");
+    put_escaped(sink_, text_of(profile.program));
+    sink_.put("\"}}");
+  }
+
+  void write_track_name(const ProfileData& profile, const TrackData& track) {
+    if (track.kind == TrackKind::warps) return;  // each warp is named as it is met
+    begin_line_name(profile, track.id);
+    put_track_name(sink_, track, [](auto& sink, Text name) { put_escaped(sink, name); });
+    sink_.put("\"}}");
+  }
+
+  void write_events(const ProfileData& profile, const TrackData& track) {
+    if (track.events.empty()) return;
+    for (Tail& tail : tails_) tail.id = none;
+    for (const Event& event : track.events) {
+      if (track.kind == TrackKind::warps) name_warp(profile, track, event.origin);
+      put_times(profile, event, is_call(track, event));
+      if (event.origin.track != 0) put_origin(profile, track, event.origin);
+      put_cached_tail(profile, track, event);
+      if (!is_call(track, event)) {
+        sink_.put_real(bit_cast<Real>(event.payload));
+        sink_.put("}}");
+      }
+    }
+  }
+
+  // After the track's events, which may lie around them: those of its missed steps that the ring
+  // has since lost.
+  void write_kept_steps(const ProfileData& profile, const TrackData& track) {
+    std::uint64_t held_since_ticks = UINT64_MAX;
+    for (const Event& event : track.events) {
+      if (!event.is_open && is_call(track, event))
+        held_since_ticks = smaller(held_since_ticks, event.end_ticks());
+    }
+    for (const KeptStep& step : track.kept_steps) {
+      for (const Event& event : step.events) {
+        if (event.end_ticks() >= held_since_ticks || is_kept_by_outer(track, step, event)) continue;
+        put_times(profile, event, true);
+        sink_.put(R"(,"kept":true)");
+        put_tail(sink_, profile, track, event);
+      }
+      sink_.put(",\n{\"ph\":\"i\",\"s\":\"t\",\"name\":\"deadline missed\"");
+      put_ids(sink_, profile, track.id);
+      sink_.put(",\"ts\":");
+      sink_.put_thousandths(since_origin_ns(profile, step.begin_ticks + step.deadline_ticks));
+      sink_.put("}");
+    }
+  }
+
+  // After the events of all tracks, as a viewer needs a slice before the arrows that touch it.
+  void write_crossing_events(const ProfileData& profile) {
+    struct OffStack {
+      const TrackData* track;
+      const Event* event;
+    };
+    List<OffStack> off_stack;
+    for (const TrackData& track : profile.tracks) {
+      for (const Event& event : track.events) {
+        if (event.origin.has_arrow && arrow_sources_.has_slice_at(event.origin))
+          write_arrow(profile, track, event);
+      }
+      for (const Event& event : track.off_stack_events) off_stack.push_back({&track, &event});
+    }
+    stable_sort(off_stack, [](const OffStack& a, const OffStack& b) {
+      if (a.event->begin_ticks != b.event->begin_ticks)
+        return a.event->begin_ticks < b.event->begin_ticks;
+      return a.event->ticks() > b.event->ticks();
+    });
+    for (const OffStack& one : off_stack) write_off_stack(profile, *one.track, *one.event);
+  }
+
+  // A mark in the timeline, for those who only look at that.
+  void write_loss(const ProfileData& profile, std::uint64_t dropped_events, std::uint64_t ticks) {
+    if (dropped_events == 0) return;
+    arrow_sources_.note_loss(profile);
+    sink_.put(",\n{\"ph\":\"i\",\"s\":\"p\",\"name\":\"layerprof: ");
+    sink_.put_unsigned(dropped_events);
+    sink_.put(R"( earlier events were dropped","pid":)");
+    sink_.put_unsigned(profile.process_id);
+    sink_.put(",\"ts\":");
+    sink_.put_thousandths(since_origin_ns(profile, ticks));
+    sink_.put("}");
+  }
+
+  // Comes last.
+  void write_statistics(const ProfileData& profile) {
+    sink_.put("\n],\n");
+    put_statistics(sink_, profile, origin_ticks_);
+    sink_.put("}\n");
+  }
+
+  void flush() { sink_.flush(); }
+
+ private:
+  static constexpr std::size_t buffer_bytes = std::size_t{128} << 10;
+  static constexpr std::size_t tail_slots = 509;  // a prime, as ids come in steps of 1 and 5
+
+  // All of an event but its times and value is the same for each call of a variant.
+  struct Tail {
+    std::uint32_t id = none;
+    FixedText<360> text;
+  };
+
+  std::uint64_t since_origin_ns(const ProfileData& profile, std::uint64_t ticks) const noexcept {
+    return profile.clock.to_ns(ticks > origin_ticks_ ? ticks - origin_ticks_ : 0);
+  }
+
+  // A step inside another can miss its deadline with it.
+  static bool is_kept_by_outer(const TrackData& track, const KeptStep& step,
+                               const Event& event) noexcept {
+    bool is_kept = false;
+    for (const KeptStep& outer : track.kept_steps) {
+      is_kept |= outer.is_whole && is_inside(track, step.path, outer.path) &&
+                 event.begin_ticks >= outer.begin_ticks &&
+                 event.end_ticks() <= outer.begin_ticks + outer.ticks;
+    }
+    return is_kept;
+  }
+
+  // In one piece, as this is most of what a save spends on an event.
+  LAYERPROF_INLINE void put_times(const ProfileData& profile, const Event& event, bool has_end) {
+    // Both ends are rounded, not the duration, or slices that touch could come to overlap.
+    const std::uint64_t begin_ns = since_origin_ns(profile, event.begin_ticks);
+    const std::uint64_t end_ns = since_origin_ns(profile, event.end_ticks());
+    sink_.put_at_most(3 * max_number_bytes, [&](char* out) {
+      out = write_fixed<3>(write_text(out, text_of(",\n{\"ts\":")), begin_ns);
+      if (!has_end) return out;
+      return write_fixed<3>(write_text(out, text_of(",\"dur\":")), end_ns - begin_ns);
+    });
+  }
+
+  template <class AnySink>
+  static void put_ids(AnySink& sink, const ProfileData& profile, std::uint32_t line) {
+    sink.put(",\"pid\":");
+    sink.put_unsigned(profile.process_id);
+    sink.put(",\"tid\":");
+    sink.put_unsigned(line);
+  }
+
+  void begin_line_name(const ProfileData& profile, std::uint32_t line) {
+    sink_.put(",\n{\"ph\":\"M\",\"name\":\"thread_name\"");
+    put_ids(sink_, profile, line);
+    sink_.put(R"(,"args":{"name":")");
+  }
+
+  // A warp's events stand together, so this seldom repeats itself.
+  void name_warp(const ProfileData& profile, const TrackData& track, const Origin& origin) {
+    const std::uint32_t line = line_of_warp(track.device, origin);
+    if (std::exchange(last_warp_line_, line) == line) return;
+    begin_line_name(profile, line);
+    put_escaped(sink_, text_of(track.name));
+    sink_.put(" SM ");
+    sink_.put_unsigned(origin.multiprocessor);
+    sink_.put(" warp ");
+    sink_.put_unsigned(origin.warp);
+    sink_.put("\"}}");
+  }
+
+  void put_origin(const ProfileData& profile, const TrackData& track, const Origin& origin) {
+    sink_.put(",\"from\":[");
+    sink_.put_unsigned(origin.track);
+    sink_.put(",");
+    sink_.put_thousandths(since_origin_ns(profile, origin.ticks));
+    sink_.put("]");
+    if (track.kind == TrackKind::warps) put_ids(sink_, profile, line_of_warp(track.device, origin));
+  }
+
+  // On a named track if it has one, and otherwise as a begin and an end that viewers pair up.
+  void write_off_stack(const ProfileData& profile, const TrackData& track, const Event& event) {
+    const PathData& path = track.paths[event.path];
+    const auto placed =
+        path.track.empty() ? NamedTracks<>::Placement{} : named_tracks_.place(path.track, event);
+    if (placed.new_number != 0) {
+      begin_line_name(profile, placed.line);
+      put_escaped(sink_, text_of(path.track));
+      put_index(sink_, placed.new_number == 1 ? no_index : placed.new_number);
+      sink_.put("\"}}");
+    }
+    const std::uint64_t begin_ns = since_origin_ns(profile, event.begin_ticks);
+    const std::uint64_t end_ns = since_origin_ns(profile, event.end_ticks());
+    const auto write = [&](const char* phase, std::uint64_t ns) {
+      sink_.put(",\n{\"ts\":");
+      sink_.put_thousandths(ns);
+      sink_.put(phase);
+      sink_.put(placed.line == none ? ",\"id\":" : ",\"dur\":");
+      placed.line == none ? sink_.put_unsigned(last_id_) : sink_.put_thousandths(end_ns - begin_ns);
+      put_origin(profile, track, {event.begin_ticks, track.id});
+      put_ids(sink_, profile, placed.line == none ? track.id : placed.line);
+      put_call(sink_, track, event);
+    };
+    if (placed.line != none) return write(R"(,"ph":"X")", begin_ns);
+    ++last_id_;
+    write(R"(,"ph":"b","cat":"async")", begin_ns);
+    write(R"(,"ph":"e","cat":"async")", end_ns);
+  }
+
+  void write_arrow(const ProfileData& profile, const TrackData& track, const Event& event) {
+    const auto write_end = [&](const char* phase, std::uint32_t line, std::uint64_t ticks) {
+      sink_.put(",\n{\"name\":\"arrow\",\"cat\":\"arrow\",");
+      sink_.put(phase);
+      sink_.put(",\"id\":");
+      sink_.put_unsigned(last_id_);
+      put_ids(sink_, profile, line);
+      sink_.put(",\"ts\":");
+      sink_.put_thousandths(since_origin_ns(profile, ticks));
+      sink_.put("}");
+    };
+    ++last_id_;
+    write_end(R"("ph":"s")", event.origin.track, event.origin.ticks);
+    write_end(R"("ph":"f","bp":"e")", track.id, event.begin_ticks);
+  }
+
+  template <class AnySink>
+  static void put_tail(AnySink& sink, const ProfileData& profile, const TrackData& track,
+                       const Event& event) {
+    sink.put(is_call(track, event) ? R"(,"ph":"X")" : R"(,"ph":"C")");
+    if (track.paths[event.path].kind == PathKind::step) sink.put(R"(,"cat":"step")");
+    if (track.kind != TrackKind::warps) put_ids(sink, profile, track.id);
+    put_call(sink, track, event);
+  }
+
+  // Its name and arguments. A sample's value still has to follow.
+  template <class AnySink>
+  static void put_call(AnySink& sink, const TrackData& track, const Event& event) {
+    const PathData& path = track.paths[event.path];
+    sink.put(R"(,"name":")");
+    put_escaped(sink, text_of(path.name));
+    put_index(sink, path.index);
+    sink.put("\"");
+    sink.put(",\"v\":");
+    sink.put_unsigned(event.is_open ? path.id : path.variants[event.variant].id);
+    if (!is_call(track, event)) return sink.put(R"(,"args":{"value":)");
+    if (event.is_open) return sink.put(R"(,"args":{"open":true}})");
+
+    const VariantData& variant = path.variants[event.variant];
+    if (!path.op.empty() || !variant.op.empty() || !variant.kernel.empty() ||
+        variant.input_count != 0 || variant.output.has_value() || variant.call_items.has_value() ||
+        known_fields(variant.call_cost) != 0) {
+      sink.put(",");
+      JsonWriter<AnySink> json(sink);
+      json.object("args", [&] { write_slice_arguments(json, text_of(path.op), variant); });
+    }
+    sink.put("}");
+  }
+
+  void put_cached_tail(const ProfileData& profile, const TrackData& track, const Event& event) {
+    if (event.is_open) return put_tail(sink_, profile, track, event);
+    const std::uint32_t id = track.paths[event.path].variants[event.variant].id;
+    Tail& tail = tails_[id % tail_slots];
+    if (tail.id != id) {
+      tail.id = id;
+      tail.text.size = 0;
+      tail.text.is_whole = true;
+      char buffer[256];
+      Sink<decltype(tail.text)> sink(tail.text, buffer, sizeof buffer);
+      put_tail(sink, profile, track, event);
+      sink.flush();
+    }
+    if (!tail.text.is_whole) return put_tail(sink_, profile, track, event);
+    sink_.put(Text{tail.text.bytes, tail.text.size});
+  }
+
+  List<char> buffer_;
+  Sink<Output> sink_;
+  List<Tail> tails_;
+  const std::uint64_t origin_ticks_;
+  ArrowSources<> arrow_sources_{origin_ticks_};
+  NamedTracks<> named_tracks_;
+  std::uint64_t last_id_ = 0;  // of an arrow or an async span
+  std::uint32_t last_warp_line_ = 0;
+};
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,188 @@
+// Profile: what was recorded, as a plain value.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "layerprof/base/display.hpp"
+#include "layerprof/hosted/call_tree.hpp"
+#include "layerprof/hosted/device_figures.hpp"
+#include "layerprof/hosted/origin.hpp"
+#include "layerprof/profile/peaks.hpp"
+#include "layerprof/profile/records.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// No path, row or event.
+constexpr std::uint32_t none = UINT32_MAX;
+
+template <class Item>
+std::uint32_t count_of(const List<Item>& items) noexcept {
+  return static_cast<std::uint32_t>(items.size());
+}
+
+using VariantData = VariantRecord<std::string>;
+
+struct PathData : PathRecord<std::string> {
+  std::uint32_t parent = none;  // its position in the track, always before this one
+  List<VariantData> variants;
+  List<BucketRecord> histogram;            // in order of bucket
+  List<PlaceRecord<std::string>> place{};  // from the top, if it stands for another path
+  List<PoolRecord> pools{};
+};
+
+// One call, or one sample of a counter.
+struct Event {
+  std::uint64_t begin_ticks = 0;
+  std::uint64_t payload = 0;  // the call's ticks, or the bits of the sample's value
+  std::uint32_t path = 0;     // positions in the track and in the path
+  std::uint16_t variant = 0;
+  bool is_open = false;
+  Origin origin{};
+
+  std::uint64_t ticks() const noexcept { return payload; }
+  std::uint64_t end_ticks() const noexcept { return begin_ticks + payload; }
+};
+
+// One of the slowest calls that missed a deadline.
+struct KeptStep {
+  std::uint32_t path = 0;
+  std::uint64_t number = 0;  // among the path's calls, from 0
+  std::uint64_t begin_ticks = 0;
+  std::uint64_t ticks = 0;
+  std::uint64_t deadline_ticks = 0;
+  bool is_whole = false;  // or else it lacks its earliest events
+  List<Event> events{};   // its own and those of the calls in it, in the order that they began
+};
+
+struct TrackData : TrackRecord<std::string> {
+  List<PathData> paths;
+  List<Event> events;              // in the order that they began, parents first
+  List<Event> off_stack_events{};  // these can overlap
+  List<KeptStep> kept_steps{};
+};
+
+struct ClockData {
+  std::string name;
+  bool is_fallback = false;
+  bool has_spread = LAYERPROF_PERCENTILES;  // whether histograms and squares were kept
+  bool is_rate_unknown = false;  // the clock said 0 ticks a second, so a tick is shown as 1 ns
+  std::uint64_t ticks_per_second = ns_per_second;
+  std::uint64_t resolution_ticks = 1;
+  std::uint64_t scope_cost_milliticks = 0;
+  // Read together as the profile was taken, to set it beside those of other processes.
+  std::uint64_t taken_ticks = 0;
+  std::uint64_t taken_unix_ns = 0;
+
+  std::uint64_t to_ns(std::uint64_t ticks) const noexcept {
+    return ticks_to_ns(ticks, ticks_per_second);
+  }
+  double resolution_ns() const noexcept {
+    return static_cast<double>(resolution_ticks) * ns_per_tick();
+  }
+  bool is_coarse() const noexcept { return resolution_ns() >= 2; }
+  double ns_per_tick() const noexcept { return 1e9 / static_cast<double>(ticks_per_second); }
+};
+
+struct Fact {
+  std::string key;
+  std::string value;
+};
+
+struct DeviceData : DeviceProperties, DeviceActivity {
+  std::string name;
+};
+
+struct PoolData {
+  std::string name;
+  std::string counter_name;
+  std::uint64_t used_bytes = 0;
+  std::uint64_t peak_bytes = 0;
+};
+
+struct ProfileData {
+  bool is_enabled = true;  // false if it comes from code built with profiling off
+  std::string program;
+  std::uint32_t process_id = 1;
+  List<Fact> environment;
+  ClockData clock;
+  Peaks peaks;
+  Schedule schedule;
+  std::uint64_t incidents[incident_kinds] = {};
+  std::uint64_t dropped_events = 0;
+  List<TrackData> tracks;  // threads first, and then in order of id
+  List<PoolData> pools;
+  List<DeviceData> devices;
+  std::string device_problem;  // the latest error
+};
+
+struct ProfileAccess;
+
+}  // namespace detail
+
+// The statistics and the latest trace events of all threads. It can be copied, kept, and read from
+// any number of threads.
+class Profile {
+ public:
+  bool empty() const noexcept { return data_.tracks.empty(); }
+
+  // Events that the trace had no room for. The statistics include them.
+  std::uint64_t dropped_events() const noexcept { return data_.dropped_events; }
+
+  // Of the CPU that it ran on, for the roofline. They are saved with it.
+  const Peaks& peaks() const noexcept { return data_.peaks; }
+  void set_peaks(Peaks peaks) noexcept { data_.peaks = std::move(peaks); }
+
+ private:
+  friend struct detail::ProfileAccess;
+  detail::ProfileData data_;
+};
+
+namespace detail {
+
+struct ProfileAccess {
+  static const ProfileData& data(const Profile& profile) noexcept { return profile.data_; }
+  static ProfileData& data(Profile& profile) noexcept { return profile.data_; }
+};
+
+LAYERPROF_LAZY
+std::uint64_t calls_of(const PathData& path) noexcept {
+  std::uint64_t calls = 0;
+  for (const VariantData& variant : path.variants) calls += variant.times.calls;
+  return calls;
+}
+
+inline bool is_call(const TrackData& track, const Event& event) noexcept {
+  return track.paths[event.path].kind != PathKind::counter;
+}
+
+template <class AnyTrack, class Visit>
+void for_each_event(AnyTrack& track, Visit visit) {
+  for (auto& event : track.events) visit(event);
+  for (auto& event : track.off_stack_events) visit(event);
+}
+
+inline Times times_of(const Event& event, std::uint64_t self_ticks) noexcept {
+  const std::uint64_t ticks = event.ticks();
+  const auto real_ticks = static_cast<double>(ticks);
+  return {1, ticks, self_ticks, ticks, ticks, ticks, event.begin_ticks, real_ticks * real_ticks};
+}
+
+// Time zero of the trace.
+LAYERPROF_LAZY
+std::uint64_t earliest_ticks(const ProfileData& profile) noexcept {
+  std::uint64_t earliest = profile.clock.taken_ticks;
+  for (const TrackData& track : profile.tracks) {
+    for (const PathData& path : track.paths) {
+      if (path.open_since_ticks < earliest) earliest = path.open_since_ticks;
+    }
+    for_each_event(track,
+                   [&](const Event& event) { earliest = smaller(earliest, event.begin_ticks); });
+    for (const KeptStep& step : track.kept_steps) earliest = smaller(earliest, step.begin_ticks);
+  }
+  return earliest;
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,106 @@
+// What a reader finds in a recorder. String is Text during a walk, and std::string in a Profile.
+#pragma once
+
+#include "layerprof/base/statistics.hpp"
+#include "layerprof/cost/known_fields.hpp"
+#include "layerprof/hosted/team.hpp"
+#include "layerprof/site/arguments.hpp"
+#include "layerprof/site/kinds.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// A line of the timeline.
+template <class String>
+struct TrackRecord : TrackSpec {
+  std::uint32_t id = 0;  // unique in the process, from 1
+  String name{};         // empty if the thread has none
+  std::int64_t name_index = no_index;
+};
+
+template <class String>
+struct PathRecord {
+  std::uint32_t id = 0;         // unique in its track, and the same in every snapshot
+  std::uint32_t parent_id = 0;  // 0 at the top
+  PathKind kind = PathKind::scope;
+  String name{};
+  std::int64_t index = no_index;
+  String op{};
+  String file{};
+  std::uint32_t line = 0;
+  bool is_open = false;
+  std::uint64_t open_since_ticks = not_open;  // stays not_open if a reset forgot the open call
+  std::uint64_t nested_calls = 0;
+  CounterValues counter;
+  String track{};  // of an interval
+  TeamFigures team{};
+  bool is_name_cut = false;
+  Build build{};
+  std::uint64_t deadline_ticks = 0;  // of a step that has one
+  std::uint64_t missed_deadlines = 0;
+};
+
+// One step down to the row that a path stands for.
+template <class String>
+struct PlaceRecord {
+  String name{};
+  std::int64_t index = no_index;
+  PathKind kind = PathKind::scope;
+};
+
+struct PoolRecord {
+  std::uint32_t pool = 0;  // its position among the profile's
+  std::uint64_t allocated_bytes = 0;
+  std::uint64_t freed_bytes = 0;
+  std::uint64_t allocations = 0;
+  std::uint64_t peak_bytes = 0;
+  std::uint64_t allocating_steps = 0;
+};
+
+template <class String>
+struct VariantRecord {
+  std::uint32_t id = 0;    // unique in its track; events refer to it
+  bool is_merged = false;  // stands for all the arguments past the kept ones
+  Times times;
+  Cost call_cost;   // unknown if merged
+  Cost total_cost;  // over the finished calls; params once
+  Shape output = Shape::unknown();
+  Shape inputs[max_shown_inputs];
+  std::size_t input_count = 0;
+  Count call_items;  // unknown if merged
+  Count total_items;
+  String op{};
+  String kernel{};
+  String problem{};
+  String attributes{};
+  std::uint64_t weights_identity = 0;  // 0 if there is none
+};
+
+struct BucketRecord {
+  std::uint32_t bucket = 0;
+  std::uint64_t calls = 0;
+};
+
+// Of a first call that an interval has no record of.
+constexpr std::uint64_t unknown_ticks = UINT64_MAX;
+
+inline void add_times(Times& sum, const Times& more) noexcept {
+  if (more.calls == 0) return;
+  if (sum.calls == 0 || more.first_begin_ticks < sum.first_begin_ticks) {
+    sum.first_begin_ticks = more.first_begin_ticks;
+    sum.first_ticks = more.first_ticks;
+  }
+  if (sum.calls == 0 || more.min_ticks < sum.min_ticks) sum.min_ticks = more.min_ticks;
+  if (more.max_ticks > sum.max_ticks) sum.max_ticks = more.max_ticks;
+  sum.calls += more.calls;
+  sum.total_ticks += more.total_ticks;
+  sum.self_ticks += more.self_ticks;
+  sum.squared_ticks += more.squared_ticks;
+}
+
+constexpr Cost cost_of_calls(const Cost& call, std::uint64_t calls) noexcept {
+  return {call.macs * calls, call.other_ops * calls, call.bytes * calls, call.params};
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

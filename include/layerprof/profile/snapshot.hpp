@@ -1,0 +1,317 @@
+// Copies the live recorders into a Profile.
+#pragma once
+
+#include "layerprof/hosted/own_work.hpp"
+#include "layerprof/os/machine.hpp"
+#include "layerprof/profile/devices.hpp"
+#include "layerprof/profile/scope_cost.hpp"
+#include "layerprof/profile/tidy.hpp"
+#include "layerprof/profile/walk.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// The walk's visitor for one store.
+template <class Lazy = void>
+class TrackCopier {
+ public:
+  explicit TrackCopier(List<TrackData>& tracks) noexcept : tracks_(tracks) {}
+
+  void add(const TrackRecord<Text>& track) {
+    tracks_.push_back({{track, track.id, string_of(track.name), track.name_index}, {}, {}});
+  }
+
+  void add(const PathRecord<Text>& path) {
+    List<PathData>& paths = tracks_.back().paths;
+    const std::uint32_t parent = path.parent_id == 0 ? none : places_[path.parent_id].path;
+    paths.push_back(
+        {{path.id, path.parent_id, path.kind, string_of(path.name), path.index, string_of(path.op),
+          string_of(path.file), path.line, path.is_open, path.open_since_ticks, path.nested_calls,
+          path.counter, string_of(path.track), path.team, path.is_name_cut, path.build,
+          path.deadline_ticks, path.missed_deadlines},
+         parent,
+         {},
+         {}});
+    remember(path.id, none);
+  }
+
+  void add(const VariantRecord<Text>& variant) {
+    List<VariantData>& variants = tracks_.back().paths.back().variants;
+    remember(variant.id, count_of(variants));
+    VariantData& copy = variants.push_back({});
+    copy.id = variant.id;
+    copy.is_merged = variant.is_merged;
+    copy.times = variant.times;
+    copy.call_cost = variant.call_cost;
+    copy.total_cost = variant.total_cost;
+    copy.output = variant.output;
+    for (std::size_t i = 0; i < variant.input_count; ++i) copy.inputs[i] = variant.inputs[i];
+    copy.input_count = variant.input_count;
+    copy.call_items = variant.call_items;
+    copy.total_items = variant.total_items;
+    copy.op = string_of(variant.op);
+    copy.kernel = string_of(variant.kernel);
+    copy.attributes = string_of(variant.attributes);
+    copy.weights_identity = variant.weights_identity;
+    copy.problem = string_of(variant.problem);
+  }
+
+  void add(const PlaceRecord<Text>& place) {
+    tracks_.back().paths.back().place.push_back({string_of(place.name), place.index, place.kind});
+  }
+  void add(const PoolRecord& pool) { tracks_.back().paths.back().pools.push_back(pool); }
+  void add(const BucketRecord& bucket) { tracks_.back().paths.back().histogram.push_back(bucket); }
+
+  void add(const MissedSteps& missed) {
+    missed_.push_back({&missed, count_of(tracks_) - 1, count_of(tracks_.back().paths) - 1});
+  }
+
+  // After the walk, so that it has met the paths inside them.
+  void add_kept_steps(std::uint32_t epoch) {
+    for (const MissedAt& missed : missed_) {
+      for (std::size_t slot = 0; slot < MissedSteps::kept_calls; ++slot)
+        add_kept_step(missed, slot, epoch);
+    }
+  }
+
+  // After the walk. False if the event's path was cleared in the meantime.
+  bool add(const RawEvent& event) {
+    const std::uint32_t id = event.tag.source_id;
+    const Origin origin =
+        std::exchange(origin_, id == origin_source_id ? origin_in(event) : Origin{});
+    if (id == origin_source_id) return true;
+    if (id >= places_.size() || places_[id].variant == none) return false;
+    const Place place = places_[id];
+    TrackData& track = tracks_[place.track];
+    (is_off_stack(track.paths[place.path].kind) ? track.off_stack_events : track.events)
+        .push_back({event.ticks, event.payload, place.path,
+                    static_cast<std::uint16_t>(place.variant), false, origin});
+    return true;
+  }
+
+ private:
+  struct Place {
+    std::uint32_t track = none;
+    std::uint32_t path = none;
+    std::uint32_t variant = none;
+  };
+
+  struct MissedAt {
+    const MissedSteps* steps;
+    std::uint32_t track;
+    std::uint32_t path;
+  };
+
+  void add_kept_step(const MissedAt& missed, std::size_t slot, std::uint32_t epoch) {
+    TrackData& track = tracks_[missed.track];
+    List<Event> events;
+    const MissedCall call = missed.steps->read(slot, [&](const RawEvent& event) {
+      const std::uint32_t id = event.tag.source_id;
+      const Place place = event.tag.epoch == epoch && id < places_.size() ? places_[id] : Place{};
+      if (place.variant == none || place.track != missed.track ||
+          is_off_stack(track.paths[place.path].kind))
+        return;
+      if (place.path == missed.path || is_inside(track, place.path, missed.path))
+        events.push_back(
+            {event.ticks, event.payload, place.path, static_cast<std::uint16_t>(place.variant)});
+    });
+    if (call.ticks == 0) return;
+    events.remove_if([&call](const Event& event) { return event.begin_ticks < call.begin_ticks; });
+    track.kept_steps.push_back({missed.path, call.number, call.begin_ticks, call.ticks,
+                                call.deadline_ticks, call.is_whole != 0, std::move(events)});
+  }
+
+  void remember(std::uint32_t id, std::uint32_t variant) {
+    if (id >= places_.size()) places_.resize(std::size_t{id} + 1);
+    places_[id] = {count_of(tracks_) - 1, count_of(tracks_.back().paths) - 1, variant};
+  }
+
+  List<TrackData>& tracks_;
+  List<Place> places_;  // by id
+  List<MissedAt> missed_;
+  Origin origin_;  // of the next event
+};
+
+// How far each store's ring has been read.
+struct TraceMark {
+  const Store* store;
+  std::uint64_t position;
+};
+using TraceMarks = List<TraceMark>;
+
+// A copy that is not yet tidied: its events are in the order that they ended.
+struct Reading {
+  ProfileData profile;
+  std::uint32_t epoch = 0;
+  TraceMarks marks;
+  std::uint64_t forgotten_events = 0;  // since the given marks, but from before a reset
+};
+
+enum class WithEvents : bool { no, yes };
+
+LAYERPROF_LAZY
+void read_store(const Store& store, const TraceMarks& since, WithEvents with_events,
+                Reading& reading) {
+  const EventRing* ring = store.ring();
+  if (ring == nullptr) return;
+  std::uint64_t mark = 0;
+  for (const TraceMark& earlier : since) {
+    if (earlier.store == &store) mark = earlier.position;
+  }
+  std::uint64_t to = ring->head();
+  const std::uint64_t from = smaller(to, larger(mark, store.trace_start()));
+
+  // Events first, so that the walk meets every path that they refer to.
+  List<RawEvent> events;
+  if (with_events == WithEvents::yes) {
+    events.reserve(static_cast<std::size_t>(smaller<std::uint64_t>(to - from, ring->capacity())));
+    ring->read(from, to, [&events](const RawEvent& event) { events.push_back(event); });
+    reading.profile.dropped_events += to - from - events.size();
+    reading.forgotten_events += from - mark;
+    // Its call is being written, and the next reading needs the two together.
+    if (!events.empty() && events.back().tag.source_id == origin_source_id) --to;
+  }
+  reading.marks.push_back({&store, to});
+
+  TrackCopier<Lazy> copier(reading.profile.tracks);
+  walk(store, reading.epoch, copier);
+  copier.add_kept_steps(reading.epoch);
+  for (const RawEvent& event : events) {
+    if (event.tag.epoch != reading.epoch || !copier.add(event)) ++reading.forgotten_events;
+  }
+}
+
+// After the paths, so that every pool they name is there.
+LAYERPROF_LAZY
+void read_pools(Registry& registry, ProfileData& profile) {
+  for (std::size_t i = 0; i < max_pools; ++i) {
+    const MemoryPool& pool = registry.pools()[i];
+    const Name* name = pool.name.load_acquire();
+    if (name == nullptr) return;
+    const auto used =
+        static_cast<std::uint64_t>(larger<std::int64_t>(pool.used_bytes.load_relaxed(), 0));
+    const auto peak =
+        static_cast<std::uint64_t>(larger<std::int64_t>(pool.peak_bytes.load_relaxed(), 0));
+    profile.pools.push_back({string_of(name->text()),
+                             string_of(text_of(pool.counter_name.load_acquire())), used,
+                             larger(used, peak)});
+  }
+}
+
+LAYERPROF_LAZY
+void describe_run(Registry& registry, ProfileData& profile) {
+  profile.program = program_name();
+  profile.process_id = process_id();
+  profile.environment = {{"system", system_name()}, {"architecture", architecture_name()}};
+  for (Fact& fact : List<Fact>{{"release", system_release()},
+                               {"cpu", cpu_name()},
+                               {"cpus", integer_text(usable_cpus())},
+                               {"rank", process_rank()}}) {
+    if (!fact.value.empty()) profile.environment.push_back(std::move(fact));
+  }
+  add_device_facts(profile);
+  profile.schedule = registry.schedule();
+
+  Clock& clock = registry.clock();
+  profile.clock.name = clock.name();
+  profile.clock.is_fallback = clock.is_fallback();
+  profile.clock.taken_ticks = clock.now();
+  profile.clock.taken_unix_ns = unix_time_ns();
+  const std::uint64_t rate = clock.ticks_per_second();
+  profile.clock.ticks_per_second = rate != 0 ? rate : ns_per_second;
+  profile.clock.is_rate_unknown = rate == 0;
+  profile.clock.scope_cost_milliticks = scope_cost_milliticks(registry);
+  Atomic<std::uint64_t>& resolution_ticks = registry.resolution_ticks();
+  if (resolution_ticks.load_relaxed() == 0)
+    resolution_ticks.store_relaxed(clock.resolution_ticks());
+  profile.clock.resolution_ticks = resolution_ticks.load_relaxed();
+}
+
+LAYERPROF_LAZY
+void read_incidents(const Registry& registry, ProfileData& profile) {
+  for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
+    profile.incidents[kind] = registry.incidents(static_cast<Incident>(kind));
+  }
+  // Recording sees a name's length only at its first use.
+  std::uint64_t& with_cut_name = profile.incidents[static_cast<std::size_t>(Incident::name_cut)];
+  for (const TrackData& track : profile.tracks) {
+    for (const PathData& path : track.paths) {
+      if (!path.is_name_cut || path.kind == PathKind::adopted) continue;
+      with_cut_name += path.counter.samples;
+      with_cut_name += calls_of(path);
+    }
+  }
+}
+
+// The figures of one epoch. Never waits for a thread that records.
+LAYERPROF_LAZY
+Reading read_figures(Registry& registry, const TraceMarks& since, WithEvents with_events) {
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    Reading reading;
+    reading.epoch = registry.epoch();
+    registry.for_each_store(
+        [&](const Store& store) { read_store(store, since, with_events, reading); });
+    read_incidents(registry, reading.profile);
+    read_devices(registry, reading.epoch, reading.profile);
+    if (registry.epoch() == reading.epoch) return reading;
+  }
+  // Resets keep crossing the copy, so an empty profile is the true one.
+  return {{}, registry.epoch(), since, 0};
+}
+
+LAYERPROF_LAZY
+Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents with_events,
+                      DeviceWait wait = DeviceWait::yes) {
+  const ErrnoGuard errno_guard;
+  flush_devices(registry, wait);
+  Reading reading = read_figures(registry, since, with_events);
+  read_pools(registry, reading.profile);
+  describe_run(registry, reading.profile);
+  return reading;
+}
+
+LAYERPROF_LAZY
+Profile to_profile(ProfileData data) {
+  tidy(data);
+  round_events_to_ns(data);
+  Profile profile;
+  ProfileAccess::data(profile) = std::move(data);
+  return profile;
+}
+
+// The process's registry, or null with profiling off.
+template <bool Enabled>
+Registry* registry_if() noexcept {
+  if constexpr (Enabled) {
+    return process_registry();
+  } else {
+    return nullptr;
+  }
+}
+
+// With profiling on, only a lack of memory leaves no registry to read.
+template <bool Enabled>
+Profile empty_profile() {
+  Profile profile;
+  ProfileData& data = ProfileAccess::data(profile);
+  data.is_enabled = Enabled;
+  data.incidents[static_cast<std::size_t>(Incident::out_of_memory)] = Enabled ? 1 : 0;
+  return profile;
+}
+
+}  // namespace detail
+
+inline namespace LAYERPROF_MODE {
+
+// All that has been recorded since the last reset. Any thread can call it, and recording goes on.
+// It waits for the device work of the CUDA scopes that have ended.
+LAYERPROF_LAZY
+Profile snapshot() {
+  const auto hidden = detail::own_work();
+  detail::Registry* registry = detail::registry_if<LAYERPROF_ENABLED>();
+  if (registry == nullptr) return detail::empty_profile<LAYERPROF_ENABLED>();
+  return detail::to_profile(detail::read_registry(*registry, {}, detail::WithEvents::yes).profile);
+}
+
+}  // namespace LAYERPROF_MODE
+LAYERPROF_NAMESPACE_END

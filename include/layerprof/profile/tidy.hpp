@@ -1,0 +1,136 @@
+// Puts what was copied from the recorders into the form that a Profile promises.
+#pragma once
+
+#include "layerprof/profile/overlaps.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+LAYERPROF_LAZY
+bool has_figures(const PathData& path) noexcept {
+  return calls_of(path) != 0 || path.nested_calls != 0 || path.counter.samples != 0 ||
+         !path.pools.empty() || (path.is_open && is_off_stack(path.kind)) ||
+         path.open_since_ticks != not_open;
+}
+
+// Leaves out the paths that have nothing in or under them.
+LAYERPROF_LAZY
+void drop_unused_paths(TrackData& track) {
+  List<std::uint32_t> moved_to(track.paths.size(), none);
+  const auto for_each_position = [&track](auto visit) {
+    for_each_event(track, [&](Event& event) { visit(event.path); });
+    for (KeptStep& step : track.kept_steps) {
+      visit(step.path);
+      for (Event& event : step.events) visit(event.path);
+    }
+  };
+  for_each_position([&](std::uint32_t path) { moved_to[path] = 0; });
+  for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
+    const PathData& path = track.paths[i];
+    if (has_figures(path)) moved_to[i] = 0;
+    if (moved_to[i] != none && path.parent != none) moved_to[path.parent] = 0;
+  }
+
+  std::uint32_t kept = 0;
+  for (std::uint32_t i = 0; i < count_of(track.paths); ++i) {
+    if (moved_to[i] == none) continue;
+    PathData& path = track.paths[i];
+    if (path.parent != none) path.parent = moved_to[path.parent];
+    if (kept != i) track.paths[kept] = std::move(path);
+    moved_to[i] = kept++;
+  }
+  track.paths.truncate(kept);
+  for_each_position([&](std::uint32_t& path) { path = moved_to[path]; });
+}
+
+// Adds a slice for each open scope, as if they all ended now, innermost first.
+LAYERPROF_LAZY
+void add_open_events(TrackData& track, std::uint64_t now_ticks) {
+  // The thread's core may be a few ticks ahead of the reader's.
+  for (const Event& event : track.events) {
+    if (is_call(track, event) && event.end_ticks() > now_ticks) now_ticks = event.end_ticks();
+  }
+  for (const PathData& path : track.paths) {
+    const std::uint64_t since = path.open_since_ticks;
+    if (since != not_open && since > now_ticks) now_ticks = since;
+  }
+  for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
+    const std::uint64_t since = track.paths[i].open_since_ticks;
+    if (since != not_open) track.events.push_back({since, now_ticks - since, i, 0, true});
+  }
+}
+
+// Whether `inner` is a call made during `outer`. Times alone cannot tell on a coarse clock.
+LAYERPROF_LAZY
+bool encloses(const TrackData& track, const Event& outer, const Event& inner) noexcept {
+  return inner.begin_ticks >= outer.begin_ticks && inner.end_ticks() <= outer.end_ticks() &&
+         is_inside(track, inner.path, outer.path);
+}
+
+// From the order in which calls ended to the order in which they began. Trace viewers need a parent
+// before its child when the two begin on the same tick.
+LAYERPROF_LAZY
+void order_by_begin(const TrackData& track, List<Event>& events) {
+  // Going backwards, a call is met before the calls inside it, and placed once they all are.
+  List<Event> enclosing;
+  std::size_t placed = events.size();
+  for (std::size_t i = events.size(); i-- > 0;) {
+    const Event event = events[i];
+    const bool is_sample = !is_call(track, event);
+    while (!enclosing.empty() && (is_sample ? event.begin_ticks < enclosing.back().begin_ticks
+                                            : !encloses(track, enclosing.back(), event))) {
+      events[--placed] = enclosing.back();
+      enclosing.pop_back();
+    }
+    if (is_sample) {
+      events[--placed] = event;
+    } else {
+      enclosing.push_back(event);
+    }
+  }
+  for (; !enclosing.empty(); enclosing.pop_back()) events[--placed] = enclosing.back();
+}
+
+// A file has its events in whole nanoseconds. With the same here, a report of it is the same too.
+LAYERPROF_LAZY
+void round_events_to_ns(ProfileData& profile) {
+  const ClockData& clock = profile.clock;
+  if (clock.ticks_per_second <= ns_per_second) return;
+  const std::uint64_t origin_ticks = earliest_ticks(profile);
+  const auto rounded_down = [&](std::uint64_t ticks) {
+    return origin_ticks +
+           ns_to_ticks(clock.to_ns(ticks - smaller(ticks, origin_ticks)), clock.ticks_per_second);
+  };
+  for (TrackData& track : profile.tracks) {
+    for_each_event(track, [&](Event& event) {
+      const std::uint64_t begin_ticks = rounded_down(event.begin_ticks);
+      if (is_call(track, event)) event.payload = rounded_down(event.end_ticks()) - begin_ticks;
+      if (event.origin.ticks >= origin_ticks) event.origin.ticks = rounded_down(event.origin.ticks);
+      event.begin_ticks = begin_ticks;
+    });
+  }
+}
+
+LAYERPROF_LAZY
+void tidy(ProfileData& profile) {
+  List<TrackData> used;
+  for (TrackData& track : profile.tracks) {
+    drop_unused_paths(track);
+    add_open_events(track, profile.clock.taken_ticks);
+    const std::uint64_t overlapping = OverlapFilter<Lazy>().remove_from(track);
+    profile.dropped_events += overlapping;
+    profile.incidents[overlap_incident] += overlapping;
+    order_by_begin(track, track.events);
+    for (KeptStep& step : track.kept_steps) order_by_begin(track, step.events);
+    stable_sort(track.kept_steps,
+                [](const KeptStep& a, const KeptStep& b) { return a.ticks > b.ticks; });
+    if (!track.paths.empty()) used.push_back(std::move(track));
+  }
+  stable_sort(used, [](const TrackData& a, const TrackData& b) {
+    return a.kind != b.kind ? a.kind < b.kind : a.id < b.id;
+  });
+  profile.tracks = std::move(used);
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END

@@ -1,0 +1,142 @@
+// Reads a live store from any thread, without its help and with no heap.
+#pragma once
+
+#include "layerprof/hosted/store.hpp"
+#include "layerprof/profile/records.hpp"
+
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// A path has one of these, or two if calls were given details after they began.
+struct VariantSet {
+  const Variant* variants;
+  const Declarations* declarations;
+  std::uint32_t first_id;
+};
+
+LAYERPROF_LAZY
+VariantRecord<Text> read_variant(const Node& node, const VariantSet& set,
+                                 std::uint32_t number) noexcept {
+  const Declarations* declarations = set.declarations;
+  VariantRecord<Text> record;
+  record.id = set.first_id + number;
+  record.is_merged = number == Declarations::merged;
+  record.times = set.variants[number].statistics.read([&](std::size_t copy) {
+    if (!record.is_merged) return;
+    record.total_cost = declarations->merged_cost(copy);
+    record.total_items = declarations->merged_items(copy);
+  });
+  if (record.is_merged) {
+    record.total_cost =
+        only_known(record.total_cost, node.key.known_fields | declarations->merged_fields());
+  } else if (declarations != nullptr) {
+    const CallDetails details = declarations->details(number);
+    record.call_cost = details.cost;
+    record.total_cost = cost_of_calls(details.cost, record.times.calls);
+    record.call_items = details.items;
+    record.total_items = details.items * record.times.calls;
+    record.output = details.output;
+    for (; record.input_count < details.input_count; ++record.input_count) {
+      record.inputs[record.input_count] = details.inputs[record.input_count];
+    }
+    record.op = text_of(details.op);
+    record.kernel = text_of(details.kernel);
+    record.problem = text_of(details.problem);
+    record.attributes = text_of(details.attributes);
+    record.weights_identity = details.weights_identity;
+  }
+  return record;
+}
+
+template <class Visitor>
+void walk_variants(const Node& node, const VariantSet& set, Times& all, Visitor& visitor) {
+  const std::uint32_t kept = set.declarations == nullptr ? 1 : set.declarations->kept_count();
+  const std::uint32_t in_use = kept == Declarations::max_kept ? kept + 1 : kept;
+  for (std::uint32_t number = 0; number < in_use; ++number) {
+    const VariantRecord<Text> variant = read_variant(node, set, number);
+    if (variant.is_merged && variant.times.calls == 0) continue;
+    visitor.add(variant);
+    add_times(all, variant.times);
+  }
+}
+
+template <class Visitor>
+void walk_figures(const Node& node, Visitor& visitor) {
+  Times all;
+  walk_variants(node, {node.variants, node.declarations, node.id}, all, visitor);
+  if (const LateVariants* late = node.late.load_acquire()) {
+    walk_variants(node, {late->variants, late->declarations, late->id}, all, visitor);
+  }
+  const PoolFigures* pools = node.pools.load_acquire();
+  for (std::uint32_t i = 0; i < max_pools && pools != nullptr; ++i) {
+    const PoolRecord record{i,
+                            pools[i].allocated_bytes.load_acquire(),
+                            pools[i].freed_bytes.load_acquire(),
+                            pools[i].allocations.load_acquire(),
+                            pools[i].peak_bytes.load_acquire(),
+                            pools[i].allocating_steps.load_acquire()};
+    if (record.allocated_bytes != 0 || record.freed_bytes != 0) visitor.add(record);
+  }
+  if (!LAYERPROF_PERCENTILES || !node.histogram.is_allocated() || all.calls == 0) return;
+  node.histogram.read(all.min_ticks, all.max_ticks, [&](std::uint32_t bucket, std::uint64_t calls) {
+    visitor.add(BucketRecord{bucket, calls});
+  });
+}
+
+template <class Visitor>
+void walk_node(const Node& node, std::uint32_t epoch, Visitor& visitor) {
+  const bool is_current = node.epoch.load_acquire() == epoch;  // pairs with Node::renew
+  const MissedSteps* missed = node.missed.load_acquire();
+  PathRecord<Text> path;
+  path.id = node.id;
+  path.parent_id = node.parent->id;
+  path.kind = node.kind;
+  path.name = node.hashed_name().text;
+  path.is_name_cut = node.name != nullptr && !node.name->is_whole;
+  path.index = node.key.index;
+  if (node.declarations != nullptr) path.op = text_of(node.declarations->op_name());
+  path.file = text_of(node.file);
+  path.line = node.line % (1U << Build::line_bits);
+  path.build = Build::in(node.line);
+  const std::uint64_t begin_ticks = node.begin_ticks.load_acquire();
+  path.track = text_of(node.track_name);
+  path.is_open = begin_ticks != not_open || node.open_async_spans.load_relaxed() > 0;
+  if (is_current) {
+    path.open_since_ticks = begin_ticks;
+    path.nested_calls = node.nested_calls.load_acquire();
+    if (node.counter != nullptr) path.counter = node.counter->read();
+    if (const Team* team = node.team.load_acquire()) path.team = team->figures();
+    if (missed != nullptr && node.deadline_ticks.load_relaxed() != no_deadline) {
+      path.deadline_ticks = node.deadline_ticks.load_relaxed();
+      path.missed_deadlines = missed->misses();
+    }
+  }
+  visitor.add(path);
+  // A thread that adopts its own scope is already there.
+  if (node.stands_for != nullptr && node.stands_for != node.parent) {
+    for_each_row_of(node, nullptr, [&visitor](const Node& row) {
+      visitor.add(PlaceRecord<Text>{row.hashed_name().text, row.key.index, row.kind});
+    });
+  }
+  if (is_current) walk_figures(node, visitor);
+  if (path.missed_deadlines != 0) visitor.add(*missed);
+}
+
+// Calls visitor.add() with each track, each of its paths (parents first), and each path's places,
+// variants, pools, histogram buckets and missed steps. The figures hold only if the epoch is still
+// `epoch` afterwards.
+template <class Visitor>
+void walk(const Store& store, std::uint32_t epoch, Visitor& visitor) {
+  for (const Track* track = store.first_track(); track != nullptr;
+       track = track->next.load_acquire()) {
+    const Text name = text_of(track->name.load_acquire());
+    visitor.add(TrackRecord<Text>{*track, track->number, name, track->name_index.load_relaxed()});
+    for (const Node* node = track->root.next_in_track.load_acquire(); node != nullptr;
+         node = node->next_in_track.load_acquire()) {
+      walk_node(*node, epoch, visitor);
+    }
+  }
+}
+
+}  // namespace detail
+LAYERPROF_NAMESPACE_END
