@@ -15,7 +15,7 @@ void recurse(int levels) {
   spend(1000 * ms);
 }
 
-PROFILE_TEST("T1: recursion counts once in a flat total") {
+PROFILE_TEST("recursion counts once in a flat total") {
   recurse(10);
   const Row row = row_now("solve", View::flat);
   CHECK(row.calls == 10);
@@ -24,7 +24,7 @@ PROFILE_TEST("T1: recursion counts once in a flat total") {
   CHECK(row.cost == Cost{1000, 0, 0, 10});
 }
 
-PROFILE_TEST("T2: time in a step but in no layer is (unattributed)") {
+PROFILE_TEST("time in a step but in no layer is (unattributed)") {
   {
     PROFILE_STEP("frame");
     call("a", 6 * ms);
@@ -39,7 +39,7 @@ PROFILE_TEST("T2: time in a step but in no layer is (unattributed)") {
   CHECK_SAYS(table_now(), "(unattributed) 43.0 ms 72.9");
 }
 
-PROFILE_TEST("T6: long scopes and large totals are exact") {
+PROFILE_TEST("long scopes and large totals are exact") {
   spend(60'000 * ms);
   for (int i = 0; i < 3; ++i) call("long", 3'000'000'001);
   CHECK(row_now("long").total_ns == 9'000'000'003);
@@ -64,7 +64,7 @@ PROFILE_TEST("a clock whose rate is 0 is named, not divided by") {
   CHECK_SAYS(table_now(), "its ticks_per_second() is 0");
 }
 
-PROFILE_TEST("R3: an open scope shows as open, with its finished children") {
+PROFILE_TEST("an open scope shows as open, with its finished children") {
   PROFILE_SCOPE("main");
   call("load", 30);
   spend(5);

@@ -23,7 +23,7 @@ std::size_t needed_bytes() {
   return std::stoul(text.substr(text.rfind(' ', end - 1)));
 }
 
-BOARD_TEST("R15: 30 layers, statistics only, a 4 KB buffer and a callback") {
+BOARD_TEST("30 layers, statistics only, a 4 KB buffer and a callback") {
   add_buffer(sizeof(void*) == 4 ? 4096 : 4608);  // a PC's pointers are twice as wide
   run_thirty_layers();
   CHECK_PRINTS("invoke 3 0.900 100.0 300.0 300.0 3000 0.10");

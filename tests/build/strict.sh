@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# R12: the macros nest under strict warnings in each standard, and leave a host's own macros alone.
+# The macros nest under strict warnings in each standard, and leave a host's own macros alone.
 # shellcheck source=tests/build/common.sh
 source "$(dirname "$0")/common.sh"
 

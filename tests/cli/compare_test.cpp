@@ -63,7 +63,7 @@ COMMAND_TEST("a build that is slower all over is a regression, on a quiet machin
   CHECK(compared(*this).status == 1);
 }
 
-COMMAND_TEST("T9: the same build under load is inconclusive, with one run or with ten") {
+COMMAND_TEST("the same build under load is inconclusive, with one run or with ten") {
   Build loaded;
   loaded.is_interrupted = true;
   for (const int runs : {1, 10}) {

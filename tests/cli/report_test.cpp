@@ -105,7 +105,7 @@ COMMAND_TEST("other traces can have begins and ends, wall times, named threads a
   CHECK(output_of("layerprof report --folded equal") == "outer;inner 5000\n");
 }
 
-COMMAND_TEST("folded stacks, and O6: names stay text") {
+COMMAND_TEST("folded stacks, and names stay text") {
   {
     PROFILE_SCOPE("=1+1");
     call("a;b", 30);

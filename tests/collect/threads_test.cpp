@@ -37,7 +37,7 @@ PROFILE_TEST("threads are named in the trace") {
         std::set<std::string>{"main", "loader", "worker[2]", "named by OS"});
 }
 
-PROFILE_TEST("R1: 10,000 short threads are all counted, in bounded memory") {
+PROFILE_TEST("10,000 short threads are all counted, in bounded memory") {
   const std::size_t bytes_before = registry().memory().allocated_bytes();
   const unsigned threads = is_emulated() ? 500 : 10'000;
   for (unsigned i = 0; i < threads; ++i) on_new_thread([] { call("task", 3); });
@@ -53,7 +53,7 @@ PROFILE_TEST("R1: 10,000 short threads are all counted, in bounded memory") {
   CHECK(thread_names_in_trace().count("latecomer") == 1);
 }
 
-PROFILE_TEST("R2: a parked pool is counted with no help from its workers") {
+PROFILE_TEST("a parked pool is counted with no help from its workers") {
   std::promise<void> release;
   const std::shared_future<void> released = release.get_future();
   std::atomic<int> parked{0};

@@ -10,14 +10,13 @@ namespace op = lp::op;
 using lp::cost_of;
 using lp::output_of;
 
-// Field cases C1, C3 and C4.
 constexpr Cost large =
     cost_of(op::Conv2d{16, 4, 4, 1, op::same, 1, 1, false}, Shape{1, 16, 1024, 1024});
 static_assert(large.macs == 1'073'741'824 && large.flops() == 1ULL << 31);
 static_assert(cost_of(op::ConvTranspose2d{32, 1, 3}, Shape{1, 32, 1, 1}).macs == 288);
 static_assert(cost_of(op::ConvTranspose2d{4, 4, 3, 2, 0, 0, 4}, Shape{2, 4, 8, 8}).macs == 4'608);
 
-PROFILE_TEST("C2: weights with one identity count once, on any path") {
+PROFILE_TEST("weights with one identity count once, on any path") {
   const std::array<float, 2> weights{};
   const auto linear = op::Linear{10, 10}.with_weights(weights.data());
   {

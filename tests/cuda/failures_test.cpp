@@ -52,7 +52,7 @@ CUDA_TEST("no device") {
   check_only_host_time(3, "there is no CUDA driver or device (CUDA_ERROR_NO_DEVICE).");
 }
 
-TEST_CASE("G5: whichever call fails, the time is not measured, and the user's last error stands") {
+TEST_CASE("whichever call fails, the time is not measured, and the user's last error stands") {
   for (const char* function :
        {"cuEventElapsedTime", "cuEventQuery", "cuEventCreate", "cuEventRecordWithFlags",
         "cuStreamCreate", "cuStreamGetId", "cuStreamGetCtx", "cuCtxGetId", "cuStreamIsCapturing"}) {

@@ -23,7 +23,7 @@ cudaGraphExec_t capture_with_layers(cudaStream_t stream, lp::GraphLayers& layers
 
 }  // namespace
 
-CUDA_TEST("G4: by default a capture is untouched, and the launch times the whole graph") {
+CUDA_TEST("by default a capture is untouched, and the launch times the whole graph") {
   cudaStream_t stream = sim::create_stream();
   sim::begin_capture(stream);
   network(stream);

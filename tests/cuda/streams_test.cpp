@@ -28,7 +28,7 @@ struct Dense {
 
 }  // namespace
 
-CUDA_TEST("G1: a long kernel has its host time and its device time in separate columns") {
+CUDA_TEST("a long kernel has its host time and its device time in separate columns") {
   launch(sim::create_stream(), "gemm", 40 * ms, lp::op::Gemm{1000, 1000, 1000});
   CHECK(sim::log().waits == 0);
   const Row row = row_now("gemm");
@@ -43,7 +43,7 @@ CUDA_TEST("G1: a long kernel has its host time and its device time in separate c
   for (const std::string& line : lines_of(table)) CHECK(lp::detail::width_of(line) <= 120);
 }
 
-CUDA_TEST("G2: tiny kernels never wait, reuse their events, and the pair's floor is reported") {
+CUDA_TEST("tiny kernels never wait, reuse their events, and the pair's floor is reported") {
   sim::settings().event_ns = 1500;
   cudaStream_t stream = sim::create_stream();
   for (int i = 0; i < 1000; ++i) {
@@ -57,7 +57,7 @@ CUDA_TEST("G2: tiny kernels never wait, reuse their events, and the pair's floor
   CHECK_SAYS(table_now(), "With no work in it, its events read 1.50 us");
 }
 
-CUDA_TEST("G3: two streams that overlap sum to twice the time that the device is busy") {
+CUDA_TEST("two streams that overlap sum to twice the time that the device is busy") {
   cudaStream_t first = sim::create_stream();
   cudaStream_t second_stream = sim::create_stream();
   {
@@ -76,7 +76,7 @@ CUDA_TEST("G3: two streams that overlap sum to twice the time that the device is
   CHECK_SAYS(table_now(), "GPU 0, Simulated: busy 100 ms of 100 ms, 100.0 %; 200 ms summed");
 }
 
-CUDA_TEST("G6: over an hour, with clocks that drift either way, each slice stays in its place") {
+CUDA_TEST("over an hour, with clocks that drift either way, each slice stays in its place") {
   sim::settings().drift_ppm[0] = 50;
   sim::settings().drift_ppm[1] = -80;
   sim::settings().resolution_ns = 500;
@@ -103,7 +103,7 @@ CUDA_TEST("G6: over an hour, with clocks that drift either way, each slice stays
   CHECK(std::abs(last.to_ns - last.from_ns - 200'000) < 2'000);
 }
 
-CUDA_TEST("G6: no slice starts before its launch, even if every anchor is late") {
+CUDA_TEST("no slice starts before its launch, even if every anchor is late") {
   sim::settings().other_process_until_ns = 5 * ms;
   sim::settings().drift_ppm[0] = -500;
   cudaStream_t stream = sim::create_stream();

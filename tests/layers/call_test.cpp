@@ -89,7 +89,7 @@ PROFILE_TEST("shapes come from arrays, vectors, mdspan-like types and Eigen") {
   CHECK(row_now("Dense{}").cost.macs == 48);
 }
 
-PROFILE_TEST("a layer joins by a trait, and one with none is unknown (C5)") {
+PROFILE_TEST("a layer joins by a trait, and one with none is unknown") {
   const auto custom = [](const Floats& /*x*/) { spend(30); };
   PROFILE_CALL(Vendor{}, Floats(6));
   PROFILE_CALL(Dense{}, Floats(4));

@@ -18,7 +18,7 @@ void* load(const char* path, int flags = 0) {
 }
 Calls calls_of(void* plugin) { return reinterpret_cast<Calls>(::dlsym(plugin, "calls")); }
 
-// R6: the second plugin has not yet run when the first is unloaded.
+// The second plugin has not yet run when the first is unloaded.
 bool rows_outlast_a_plugin() {
   void* first = load("./first.so");
   calls_of(first)();

@@ -11,7 +11,7 @@ RunPlugin entry_of(void* plugin) {
   return reinterpret_cast<RunPlugin>(find_in_plugin(plugin, "run_plugin"));
 }
 
-PROFILE_TEST("R6: scopes nest across plugins, whose rows stay when they are unloaded") {
+PROFILE_TEST("scopes nest across plugins, whose rows stay when they are unloaded") {
   void* first = load_plugin(FIRST_PLUGIN);
   void* second = load_plugin(SECOND_PLUGIN);
   static const RunPlugin run_second = entry_of(second);
@@ -41,7 +41,7 @@ PROFILE_TEST("a step that is left out is left out inside a plugin too") {
   CHECK(row_now("step/first").calls == 2);
 }
 
-PROFILE_TEST("R7: files built with profiling on and off link together") {
+PROFILE_TEST("files built with profiling on and off link together") {
   const lp::Label label("on");
   call(label, 1);
   CHECK(compiled_out::count_evaluated_arguments(label) == 0);

@@ -16,7 +16,7 @@ struct Wrapping24 {
   static std::uint64_t ticks_per_second() { return 1'000'000; }
 };
 
-TEST_CASE("T5: a 24-bit clock that is read once in each wrap is exact") {
+TEST_CASE("a 24-bit clock that is read once in each wrap is exact") {
   ManualClock::ticks = 0xFFFFF0;
   detail::UserClock<Wrapping24> clock;
   const std::uint64_t start = clock.now();
@@ -29,7 +29,7 @@ TEST_CASE("T5: a 24-bit clock that is read once in each wrap is exact") {
   CHECK(clock.now() - start == 0x20 + 5 * 0xFFFFFF);
 }
 
-TEST_CASE("T6: ticks convert exactly, far past where ticks * 1e9 overflows") {
+TEST_CASE("ticks convert exactly, far past where ticks * 1e9 overflows") {
   using detail::ticks_to_ns;
   CHECK(ticks_to_ns(3'000'000'000, 3'000'000'000) == 1'000'000'000);
   CHECK(ticks_to_ns(19'200'000ULL * 86'400 * 365, 19'200'000) == 31'536'000'000'000'000);
@@ -46,7 +46,7 @@ struct FakeCounter {
   static bool is_steady() { return Steady; }
 };
 
-TEST_CASE("T7: a counter that is not invariant is passed over") {
+TEST_CASE("a counter that is not invariant is passed over") {
   detail::SystemClock<FakeCounter<true>> steady;
   CHECK(std::string(steady.name()) == "fake");
   CHECK(steady.now() == 7);

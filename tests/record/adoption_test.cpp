@@ -44,7 +44,7 @@ void shared_layer(int slow_worker, const Declared&... declared) {
 
 }  // namespace
 
-PROFILE_TEST("R13: four workers share a layer, and one is slow") {
+PROFILE_TEST("four workers share a layer, and one is slow") {
   for (int step = 0; step < 2; ++step) {
     PROFILE_STEP("step");
     shared_layer(step);

@@ -28,7 +28,7 @@ PROFILE_TEST("where several threads run a step, a miss is numbered within its th
   CHECK_SAYS(table_now(), "At worst, worker's step 0 took 2.00 ms");
 }
 
-PROFILE_TEST("R14: of one slow step in a million, only that is saved, and its layer is named") {
+PROFILE_TEST("of one slow step in a million, only that is saved, and its layer is named") {
   const int steps = is_emulated() ? 30'000 : 1'000'000;
   for (int step = 0; step < steps; ++step) run_callback(step == 1234 ? 3 * ms : 100 * us);
   const lp::Profile profile = lp::snapshot();

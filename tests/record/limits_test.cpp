@@ -3,7 +3,7 @@
 namespace test {
 namespace {
 
-PROFILE_TEST("R9: a ring of 64 events and a million calls") {
+PROFILE_TEST("a ring of 64 events and a million calls") {
   set_trace_events(64);
   for (std::uint64_t i = 0; i < 1'000'000; ++i) call("tiny", 1 + i % 2);
   CHECK(row_now("tiny").calls == 1'000'000);
@@ -38,14 +38,14 @@ PROFILE_TEST("a ring that is resized keeps the events that fit") {
   CHECK(lp::snapshot().dropped_events() == 1);
 }
 
-PROFILE_TEST("O4: a long run with default options saves a trace of a few megabytes") {
+PROFILE_TEST("a long run with default options saves a trace of a few megabytes") {
   for (int i = 0; i < 300'000; ++i) call("gemm", 1000, lp::op::Gemm{64, 64, 64});
   const lp::Profile profile = lp::snapshot();
   CHECK(profile.dropped_events() == 300'000 - 65'536);
   CHECK(saved_text(profile).size() < 15'000'000);
 }
 
-PROFILE_TEST("R10: once its paths are known, recording takes no more memory") {
+PROFILE_TEST("once its paths are known, recording takes no more memory") {
   const auto run = [](int calls) {
     for (int i = 0; i < calls; ++i) {
       PROFILE_STEP("step");

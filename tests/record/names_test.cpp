@@ -60,7 +60,7 @@ PROFILE_TEST("null, empty and default names have rows") {
   CHECK(row_now("").calls == 1);
 }
 
-PROFILE_TEST("R11: one site with 300 run-time names has 300 rows") {
+PROFILE_TEST("one site with 300 run-time names has 300 rows") {
   for (int round = 0; round < 3; ++round) {
     for (std::uint64_t i = 0; i < 300; ++i) call("node" + std::to_string(i), i);
   }
@@ -70,7 +70,7 @@ PROFILE_TEST("R11: one site with 300 run-time names has 300 rows") {
   CHECK(rows[299].total_ns == 3 * 299);
 }
 
-PROFILE_TEST("R11: equal names at different indices are told apart") {
+PROFILE_TEST("equal names at different indices are told apart") {
   const lp::Label label("block");
   call(lp::indexed("block", 0), 1);
   call(lp::indexed(label, std::size_t{3}), 2);

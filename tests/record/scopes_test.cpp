@@ -207,7 +207,7 @@ void run_steps(const char* name, int first, int end) {
   }
 }
 
-PROFILE_TEST("T4: warm-up steps are left out, for each step name") {
+PROFILE_TEST("warm-up steps are left out, for each step name") {
   registry().set_schedule({2, 1});
   run_steps("prefill", 0, 3);
   run_steps("decode", 0, 4);

@@ -33,7 +33,7 @@ PROFILE_TEST("spans nest with scopes, and share their rows") {
   CHECK(row_now("layer").line != 0);
 }
 
-PROFILE_TEST("R8: a span ended twice, never, or before its child harms no other") {
+PROFILE_TEST("a span ended twice, never, or before its child harms no other") {
   {
     PROFILE_STEP("step");
     const std::uint32_t twice = lp::begin_span("twice");
@@ -114,7 +114,7 @@ PROFILE_TEST("a step that is left out and never ended ends with the scope around
   CHECK_SAYS(table_now(), "1 call had to end early");
 }
 
-PROFILE_TEST("R8, O3: async spans overlap, end on any thread, and are no part of their parent") {
+PROFILE_TEST("async spans overlap, end on any thread, and are no part of their parent") {
   std::uint32_t first = 0;
   std::uint32_t second = 0;
   {
@@ -191,7 +191,7 @@ PROFILE_TEST("async spans pass between threads that all run at once") {
   CHECK(cells_now("calls,items") == "request,8000,24000");
 }
 
-PROFILE_TEST("T8: milliseconds, ticks and std::chrono make one correct table") {
+PROFILE_TEST("milliseconds, ticks and std::chrono make one correct table") {
   ManualClock::rate = 3'000'000'000;
   {
     PROFILE_STEP("step");
@@ -253,8 +253,7 @@ PROFILE_TEST("a duration that is negative, not a number or absurd is counted and
   CHECK_SAYS(table_now(), "8 calls gave a duration that is negative");
 }
 
-PROFILE_TEST(
-    "O3: intervals go on their named track, which takes a second line where they overlap") {
+PROFILE_TEST("intervals go on their named track, which takes a second line where they overlap") {
   {
     PROFILE_SCOPE("execute");
     const lp::Instant start = lp::Instant::now();

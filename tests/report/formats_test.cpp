@@ -45,7 +45,7 @@ PROFILE_TEST("CSV leaves unknown counts empty") {
         "infer,2240,100.000000\n");
 }
 
-PROFILE_TEST("O6: names stay text in CSV") {
+PROFILE_TEST("names stay text in CSV") {
   for (const char* name : {"=1+1", "+x", " -x", "@x", "a,\"b\"", "line\nbreak", "\t=1"})
     call(name, 1);
   CHECK(table_as(lp::Format::csv, "calls") ==

@@ -68,7 +68,7 @@ PROFILE_TEST("slices that begin together or touch still nest after rounding") {
   CHECK(' ' + trace_now().outline() == outline);
 }
 
-PROFILE_TEST("O1: any name comes back from the file, with bad bytes replaced") {
+PROFILE_TEST("any name comes back from the file, with bad bytes replaced") {
   const std::string awkward("q\"b\\n\n\x01\x7f\0卷", 12);
   call(awkward + "\xff", 1);
   call(std::string(1000, '"'), 1);

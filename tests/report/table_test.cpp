@@ -73,7 +73,7 @@ PROFILE_TEST("an empty profile says what to add") {
   CHECK(lp::rows(lp::Profile()).empty());
 }
 
-PROFILE_TEST("T3: the report gives the profiler's cost, and marks rows near it") {
+PROFILE_TEST("the report gives the profiler's cost, and marks rows near it") {
   {
     PROFILE_SCOPE("root");
     for (int i = 0; i < 1000; ++i) call("tiny", 50);
@@ -88,7 +88,7 @@ PROFILE_TEST("T3: the report gives the profiler's cost, and marks rows near it")
   CHECK_SAYS(text, "root 1 ");
 }
 
-PROFILE_TEST("T4: a slow first call is shown apart") {
+PROFILE_TEST("a slow first call is shown apart") {
   for (int i = 0; i < 50; ++i) {
     PROFILE_STEP("infer");
     call("steady", 10 * us);
@@ -101,12 +101,12 @@ PROFILE_TEST("T4: a slow first call is shown apart") {
   CHECK_SILENT_ON(table_now(), "The first call");
 }
 
-PROFILE_TEST("O1: no control code reaches a terminal") {
+PROFILE_TEST("no control code reaches a terminal") {
   call(std::string("a\nb\x1b[31m\x01\xff\xc2\x9b\xe2\x80\xa8"), 1);
   CHECK_SAYS(table_now(), "a\\x0ab\\x1b[31m\\x01\uFFFD\\x9b\\u2028");
 }
 
-PROFILE_TEST("O5: columns align by the width of characters") {
+PROFILE_TEST("columns align by the width of characters") {
   call("卷积1", 11);
   call("conv1", 11);
   call("conve\u0301", 11);
@@ -154,7 +154,7 @@ struct DecimalComma : std::numpunct<char> {
   std::string do_grouping() const override { return "\3"; }
 };
 
-PROFILE_TEST("O2: output is the same in a locale with a decimal comma") {
+PROFILE_TEST("output is the same in a locale with a decimal comma") {
   run_network();
   PROFILE_COUNTER("loss", 1234.5678);
   const lp::Profile profile = lp::snapshot();

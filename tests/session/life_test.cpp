@@ -38,7 +38,7 @@ TEST_CASE_FIXTURE(Life, "exit() in a signal handler does not wait for the flush 
   CHECK_SAYS(outcome.err, "no report, as exit() interrupted the session");
 }
 
-TEST_CASE_FIXTURE(Life, "R5: children of a busy process neither hang nor touch its output") {
+TEST_CASE_FIXTURE(Life, "children of a busy process neither hang nor touch its output") {
   const Outcome outcome = live("fork_while_busy", "LAYERPROF_TRACE_EVENTS=64");
   CHECK(outcome.status == 0);
   CHECK(outcome.err.find("infer: 10 steps") == outcome.err.rfind("infer: 10 steps"));
@@ -50,7 +50,7 @@ TEST_CASE_FIXTURE(Life, "R5: children of a busy process neither hang nor touch i
   }
 }
 
-TEST_CASE_FIXTURE(Life, "R5: a child's own session has only its calls, in files of its own") {
+TEST_CASE_FIXTURE(Life, "a child's own session has only its calls, in files of its own") {
   const Outcome outcome = live("fork_a_session");
   CHECK(outcome.status == 0);
   CHECK_SAYS(outcome.err, "child: 3 steps");

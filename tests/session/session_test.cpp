@@ -43,17 +43,17 @@ TEST_CASE("saving only the missed steps leaves the table its events") {
   CHECK(parse_trace(read_file(scratch / "run.json")).slices.empty());
 }
 
-TEST_CASE("R2: a pool that began before the session is counted") {
+TEST_CASE("a pool that began before the session is counted") {
   CHECK_SAYS(run_host("", "pool").err, "infer: 3 steps");
 }
 
-TEST_CASE("T5: a session works at namespace scope, here on a clock that wraps") {
+TEST_CASE("a session works at namespace scope, here on a clock that wraps") {
   const Outcome outcome = run(program(PROGRAM_DIR "/static_session_program"));
   CHECK_SAYS(outcome.err, "wraps 1 5.00 ms");
   CHECK_SILENT_ON(outcome.err, "p99");
 }
 
-TEST_CASE("R4: scopes before main and after it are counted") {
+TEST_CASE("scopes before main and after it are counted") {
   const Outcome outcome =
       run("LAYERPROF_VIEW=flat" + program(PROGRAM_DIR "/static_session_program"));
   CHECK(outcome.status == 0);
@@ -125,7 +125,7 @@ TEST_CASE("a bad value gets the valid choices, and the program runs on") {
   check("LAYERPROF_OUTPUT=run.json", "ignoring LAYERPROF_OUTPUT: the variables are");
 }
 
-TEST_CASE("T7: the fallback clock records the same calls, and the report names it") {
+TEST_CASE("the fallback clock records the same calls, and the report names it") {
   const std::string err = run_host("LAYERPROF_CLOCK_SOURCE=' System'").err;
   CHECK_SAYS(err, "Clock: the system's monotonic clock");
   CHECK_SAYS(err, "infer: 10 steps");

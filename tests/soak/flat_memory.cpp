@@ -1,4 +1,4 @@
-// R10: a billion scopes with no reader leave resident memory flat, and every one is counted.
+// A billion scopes with no reader leave resident memory flat, and every one is counted.
 // SOAK_SCOPES sets another number.
 #include <layerprof/layerprof.hpp>
 
