@@ -52,6 +52,7 @@ layerprof_add_tests(unit_tests
   analysis/rows_test.cpp
   analysis/views_test.cpp
   c/interface_test.cpp
+  collect/capture_fields_test.cpp
   collect/capture_test.cpp
   collect/load_test.cpp
   collect/threads_test.cpp
@@ -78,6 +79,7 @@ layerprof_add_tests(unit_tests
   session/session_test.cpp
   text/text_test.cpp
   THREADED
+  collect/capture_fields_test.cpp
   collect/capture_test.cpp
   collect/load_test.cpp
   collect/threads_test.cpp
