@@ -7,7 +7,7 @@
 
 #include "layerprof/base/completes.hpp"
 #include "layerprof/hosted/own_work.hpp"
-#include "layerprof/os/heap.hpp"
+#include "layerprof/os/memory.hpp"
 #include "layerprof/scope.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN

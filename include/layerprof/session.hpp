@@ -117,7 +117,7 @@ class SessionRun {
 
   void report(const Profile& profile) const {
     if (options_.report_file.empty()) return print_to(stderr, profile, options_.table);
-    OutputFile<Lazy> file(options_.report_file, WriteMode::replace_when_done);
+    OutputFile file(options_.report_file, WriteMode::replace_when_done);
     file.write(text_of(table(profile, options_.table)));
     file.finish();
     if (file.error() == 0) return;

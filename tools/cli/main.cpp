@@ -106,7 +106,7 @@ void write(const std::string& text, const std::string& path) {
       throw Failure(lp::result_of(errno, "standard output").message());
     return;
   }
-  lp::OutputFile<> file(path, lp::WriteMode::replace_when_done);
+  lp::OutputFile file(path, lp::WriteMode::replace_when_done);
   file.write(lp::text_of(text));
   file.finish();
   if (file.error() != 0) throw Failure(lp::result_of(file.error(), path).message());

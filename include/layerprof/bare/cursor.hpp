@@ -13,7 +13,7 @@ LAYERPROF_NOINLINE LAYERPROF_FLATTEN void end_scope(AnyNode& node) noexcept;  //
 
 class Cursor : public CallStack<Cursor, Node> {
  public:
-  static constexpr bool can_step_back = CounterBits<Clock::Counter>::value == 64;  // the clock
+  static constexpr bool can_step_back = counter_bits<Clock::Counter> == 64;  // the clock
   LAYERPROF_INLINE static void look_ahead(const Node& /*node*/) noexcept {
   }  // there is no cache to fill
 

@@ -3,8 +3,7 @@
 
 #include "layerprof/base/compiler.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // The builtins cost one branch on the CPU's overflow flag. nvcc has none in constant expressions.
 #if defined(__GNUC__) && !defined(__CUDACC__)
@@ -46,5 +45,4 @@ inline bool is_finite(double value) noexcept {
   return (bit_cast<std::uint64_t>(value) & exponent_bits) != exponent_bits;
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

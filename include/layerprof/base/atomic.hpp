@@ -15,8 +15,7 @@
 #include <atomic>
 #endif
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 // Keeps the compiler from moving memory accesses across it. That is all the order that a signal or
 // interrupt handler on the same thread needs.
@@ -85,7 +84,7 @@ template <class T>
 class Atomic {
  public:
   Atomic() = default;
-  constexpr explicit Atomic(T value) noexcept : value_(value) {}
+  LAYERPROF_INLINE constexpr explicit Atomic(T value) noexcept : value_(value) {}
 
   LAYERPROF_INLINE T load_own() const noexcept { return value_; }
   LAYERPROF_INLINE T load_relaxed() const noexcept { return load<__ATOMIC_RELAXED>(); }
@@ -96,8 +95,10 @@ class Atomic {
   LAYERPROF_INLINE void store_release(T value) noexcept {
     __atomic_store(&value_, &value, __ATOMIC_RELEASE);
   }
-  T fetch_add(T amount) noexcept { return __atomic_fetch_add(&value_, amount, __ATOMIC_ACQ_REL); }
-  bool compare_exchange(T& expected, T desired) noexcept {
+  LAYERPROF_INLINE T fetch_add(T amount) noexcept {
+    return __atomic_fetch_add(&value_, amount, __ATOMIC_ACQ_REL);
+  }
+  LAYERPROF_INLINE bool compare_exchange(T& expected, T desired) noexcept {
     return __atomic_compare_exchange_n(&value_, &expected, desired, false, __ATOMIC_ACQ_REL,
                                        __ATOMIC_ACQUIRE);
   }
@@ -143,10 +144,10 @@ class Atomic {
 template <class T>
 class AtomicWords {
  public:
-  void store_release(const T& value) noexcept {
+  LAYERPROF_PER_BUILD void store_release(const T& value) noexcept {
     for (std::size_t i = 0; i < word_count; ++i) words_[i].store_release(word_of(value, i));
   }
-  T load_acquire() const noexcept {
+  LAYERPROF_PER_BUILD T load_acquire() const noexcept {
     std::uint64_t words[word_count];
     for (std::size_t i = 0; i < word_count; ++i) words[i] = words_[i].load_acquire();
     return bit_cast<T>(words);
@@ -157,5 +158,4 @@ class AtomicWords {
   Atomic<std::uint64_t> words_[word_count];
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_DETAIL_END

@@ -44,8 +44,7 @@
 #define LAYERPROF_WITH_BUILD(line) \
   ((line) | ::std::integral_constant<::std::size_t, LAYERPROF_BUILD.bits()>::value)
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 struct Build {
   enum Compiler : std::uint8_t { unknown, gcc, clang, msvc };
@@ -53,29 +52,29 @@ struct Build {
 
   static constexpr int line_bits = 20;
 
-  constexpr std::uint32_t bits() const noexcept {
+  LAYERPROF_CONSTEXPR std::uint32_t bits() const noexcept {
     const std::uint32_t packed = std::uint32_t{compiler} | version % 64U << 2 |
                                  (is_optimised ? 1U : 0U) << 8 | std::uint32_t{sanitizer} << 9;
     return packed << line_bits;
   }
-  static constexpr Build in(std::uint32_t line) noexcept {
+  static LAYERPROF_CONSTEXPR Build in(std::uint32_t line) noexcept {
     const std::uint32_t packed = line >> line_bits;
     return {static_cast<Compiler>(packed % 4), static_cast<std::uint8_t>((packed >> 2) % 64),
             (packed >> 8) % 2 != 0, static_cast<Sanitizer>(packed >> 9)};
   }
 
   // Whether its times say little of a release's.
-  constexpr bool is_slow() const noexcept {
+  LAYERPROF_CONSTEXPR bool is_slow() const noexcept {
     return compiler != unknown && (!is_optimised || sanitizer != no_sanitizer);
   }
 
-  constexpr const char* compiler_name() const noexcept {
+  LAYERPROF_CONSTEXPR const char* compiler_name() const noexcept {
     return compiler == gcc     ? "g++"
            : compiler == clang ? "clang"
            : compiler == msvc  ? "MSVC 19"
                                : "";
   }
-  constexpr const char* sanitizer_name() const noexcept {
+  LAYERPROF_CONSTEXPR const char* sanitizer_name() const noexcept {
     switch (sanitizer) {
       case address: return "address";
       case thread: return "thread";
@@ -91,5 +90,4 @@ struct Build {
   Sanitizer sanitizer = no_sanitizer;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_DETAIL_END

@@ -6,8 +6,7 @@
 
 #include "layerprof/base/compiler.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Runs work() where a host must not see an exception, as in a destructor. False if it threw, which
 // only running out of memory makes it do.
@@ -33,5 +32,4 @@ bool completes(Work work) noexcept {
 #endif
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

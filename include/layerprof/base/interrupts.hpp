@@ -3,8 +3,7 @@
 
 #include "layerprof/base/compiler.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 #if defined(LAYERPROF_INTERRUPT_GUARD)
 
@@ -50,5 +49,4 @@ class InterruptsMasked {
 
 #endif
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_DETAIL_END

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/base/display.hpp"
-#include "layerprof/os/environment.hpp"
+#include "layerprof/base/text.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -3,8 +3,7 @@
 
 #include "layerprof/base/compiler.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 // Of a name that has none.
 constexpr std::int64_t no_index = INT64_MIN;
@@ -14,6 +13,15 @@ struct Text {
   const char* data = "";
   std::size_t size = 0;
 };
+
+struct HashedText {
+  Text text;
+  std::uint64_t hash;
+};
+
+LAYERPROF_DETAIL_END
+
+LAYERPROF_INTERNAL_BEGIN
 
 constexpr Text text_of(const char* c_string) noexcept {
 #if defined(__GNUC__)
@@ -60,11 +68,6 @@ constexpr std::uint64_t hash_of(Text text) noexcept {
   return hash == 0 ? 1 : hash;
 }
 
-struct HashedText {
-  Text text;
-  std::uint64_t hash;
-};
-
 constexpr HashedText hashed(Text text) noexcept { return {text, hash_of(text)}; }
 
 // Takes a macro argument as spelled in the source. If that is one plain string literal, gives the
@@ -89,5 +92,25 @@ constexpr Text utf8_prefix(Text text, std::size_t max_bytes) noexcept {
   return {text.data, size};
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+// Not <cctype>, whose answers depend on the locale.
+constexpr bool is_space(char c) noexcept { return c == ' ' || (c >= '\t' && c <= '\r'); }
+constexpr char to_lower(char c) noexcept {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
+constexpr Text trimmed(Text text) noexcept {
+  while (text.size > 0 && is_space(text.data[text.size - 1])) --text.size;
+  while (text.size > 0 && is_space(text.data[0])) text = {text.data + 1, text.size - 1};
+  return text;
+}
+
+constexpr bool is_word(Text typed, const char* word) noexcept {
+  const Text text = trimmed(typed);
+  if (text.size != text_of(word).size) return false;
+  for (std::size_t i = 0; i < text.size; ++i) {
+    if (to_lower(text.data[i]) != to_lower(word[i])) return false;
+  }
+  return true;
+}
+
+LAYERPROF_INTERNAL_END

@@ -3,23 +3,22 @@
 
 #include "layerprof/base/text.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 // Differs between types, and is the same in all the modules that one compiler builds.
 template <class... Types>
-constexpr std::uint64_t type_hash() noexcept {
+LAYERPROF_INLINE constexpr std::uint64_t type_hash() noexcept {
   return hash_of({LAYERPROF_FUNCTION_SIGNATURE, sizeof LAYERPROF_FUNCTION_SIGNATURE - 1});
 }
 
 template <class T>
-constexpr auto signature_with() noexcept {
+LAYERPROF_INLINE constexpr auto signature_with() noexcept {
   return Text{LAYERPROF_FUNCTION_SIGNATURE, sizeof LAYERPROF_FUNCTION_SIGNATURE - 1};
 }
 
 // Without namespaces or template arguments: "Linear" for net::Linear<4, 2>.
 template <class T>
-constexpr Text type_name() noexcept {
+LAYERPROF_INLINE constexpr Text type_name() noexcept {
   // The type comes last, before "]" from g++ and clang and ">(void) noexcept" from MSVC.
   const Text signature = signature_with<T>();
   const char* text = signature.data;
@@ -34,5 +33,4 @@ constexpr Text type_name() noexcept {
   return {text + start, end - start};
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_DETAIL_END

@@ -12,24 +12,51 @@ struct Cost {
   Count params{};
 
   // Of those that are known.
-  constexpr Count flops() const noexcept { return macs * 2 + other_ops; }
+  LAYERPROF_CONSTEXPR Count flops() const noexcept { return macs * 2 + other_ops; }
 
-  friend constexpr Cost operator+(const Cost& a, const Cost& b) noexcept {
+  friend LAYERPROF_CONSTEXPR Cost operator+(const Cost& a, const Cost& b) noexcept {
     return {a.macs + b.macs, a.other_ops + b.other_ops, a.bytes + b.bytes, a.params + b.params};
   }
   // As many such layers, each with parameters of its own.
-  friend constexpr Cost operator*(const Cost& cost, Count times) noexcept {
+  friend LAYERPROF_CONSTEXPR Cost operator*(const Cost& cost, Count times) noexcept {
     return {cost.macs * times, cost.other_ops * times, cost.bytes * times, cost.params * times};
   }
-  friend constexpr Cost operator*(Count times, const Cost& cost) noexcept { return cost * times; }
-  constexpr Cost& operator+=(const Cost& other) noexcept { return *this = *this + other; }
-  constexpr Cost& operator*=(Count times) noexcept { return *this = *this * times; }
+  friend LAYERPROF_CONSTEXPR Cost operator*(Count times, const Cost& cost) noexcept {
+    return cost * times;
+  }
+  LAYERPROF_CONSTEXPR Cost& operator+=(const Cost& other) noexcept { return *this = *this + other; }
+  LAYERPROF_CONSTEXPR Cost& operator*=(Count times) noexcept { return *this = *this * times; }
 
-  friend constexpr bool operator==(const Cost& a, const Cost& b) noexcept {
+  friend LAYERPROF_CONSTEXPR bool operator==(const Cost& a, const Cost& b) noexcept {
     return a.macs == b.macs && a.other_ops == b.other_ops && a.bytes == b.bytes &&
            a.params == b.params;
   }
-  friend constexpr bool operator!=(const Cost& a, const Cost& b) noexcept { return !(a == b); }
+  friend LAYERPROF_CONSTEXPR bool operator!=(const Cost& a, const Cost& b) noexcept {
+    return !(a == b);
+  }
 };
 
 LAYERPROF_NAMESPACE_END
+
+LAYERPROF_INTERNAL_BEGIN
+
+// Which fields of a cost are known.
+constexpr std::uint8_t known_fields(const Cost& cost) noexcept {
+  return static_cast<std::uint8_t>(
+      (cost.macs.has_value() ? 1 : 0) | (cost.other_ops.has_value() ? 2 : 0) |
+      (cost.bytes.has_value() ? 4 : 0) | (cost.params.has_value() ? 8 : 0));
+}
+
+constexpr Cost only_known(const Cost& cost, std::uint8_t fields) noexcept {
+  return {(fields & 1) != 0 ? cost.macs : Count{}, (fields & 2) != 0 ? cost.other_ops : Count{},
+          (fields & 4) != 0 ? cost.bytes : Count{}, (fields & 8) != 0 ? cost.params : Count{}};
+}
+
+// Promise: a declared cost covers everything inside its scope, field by field.
+constexpr Cost declared_or(const Cost& declared, const Cost& children) noexcept {
+  const auto pick = [](Count own, Count sum) { return own.has_value() ? own : sum; };
+  return {pick(declared.macs, children.macs), pick(declared.other_ops, children.other_ops),
+          pick(declared.bytes, children.bytes), pick(declared.params, children.params)};
+}
+
+LAYERPROF_INTERNAL_END

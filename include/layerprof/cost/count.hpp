@@ -19,8 +19,8 @@ using IfIntegers = std::enable_if_t<sizeof...(Ts) != 0 && (is_integer<Ts> && ...
 // negative numbers that wrapped, and come out negative again.
 struct Integer {
   template <class T, IfIntegers<T> = 0>
-  constexpr Integer(T number) noexcept : value(static_cast<std::int64_t>(number)) {}
-  constexpr operator std::int64_t() const noexcept { return value; }
+  LAYERPROF_CONSTEXPR Integer(T number) noexcept : value(static_cast<std::int64_t>(number)) {}
+  LAYERPROF_CONSTEXPR operator std::int64_t() const noexcept { return value; }
 
   std::int64_t value;
 };
@@ -28,7 +28,7 @@ struct Integer {
 // A bool, or any integer taken as one, that multiplies as 0 or 1.
 struct Flag : Integer {
   template <class T, IfIntegers<T> = 0>
-  constexpr Flag(T flag) noexcept : Integer(flag ? 1 : 0) {}
+  LAYERPROF_CONSTEXPR Flag(T flag) noexcept : Integer(flag ? 1 : 0) {}
 };
 
 // A Count that is always known, for formulas, which then need no test but the overflow flag's.
@@ -51,10 +51,10 @@ struct Tally {
 // 64 bits that saturate instead of wrapping. Unknown by default, and when given a negative number.
 class Count {
  public:
-  constexpr Count() noexcept = default;
+  LAYERPROF_CONSTEXPR Count() noexcept = default;
 
   template <class T, detail::IfIntegers<T> = 0>
-  constexpr Count(T number) noexcept : bits_(static_cast<std::uint64_t>(number)) {
+  LAYERPROF_CONSTEXPR Count(T number) noexcept : bits_(static_cast<std::uint64_t>(number)) {
     if constexpr (std::is_signed_v<decltype(+number)>) {
       if (+number < 0) bits_ = unknown;
     } else {
@@ -62,36 +62,40 @@ class Count {
     }
   }
 
-  constexpr Count(detail::Tally tally) noexcept : Count(tally.value) {}
+  LAYERPROF_CONSTEXPR Count(detail::Tally tally) noexcept : Count(tally.value) {}
 
-  constexpr bool has_value() const noexcept { return bits_ != unknown; }
+  LAYERPROF_CONSTEXPR bool has_value() const noexcept { return bits_ != unknown; }
   // 0 when unknown.
-  constexpr std::uint64_t value() const noexcept { return has_value() ? bits_ : 0; }
+  LAYERPROF_CONSTEXPR std::uint64_t value() const noexcept { return has_value() ? bits_ : 0; }
 
   // The sum of those that are known.
-  friend constexpr Count operator+(Count a, Count b) noexcept {
+  friend LAYERPROF_CONSTEXPR Count operator+(Count a, Count b) noexcept {
     if (!a.has_value()) return b;
     if (!b.has_value()) return a;
     return detail::saturating_add(a.bits_, b.bits_);
   }
   // Unknown if either is.
-  friend constexpr Count operator*(Count a, Count b) noexcept {
+  friend LAYERPROF_CONSTEXPR Count operator*(Count a, Count b) noexcept {
     if (!a.has_value() || !b.has_value()) return {};
     return detail::saturating_multiply(a.bits_, b.bits_);
   }
-  constexpr Count& operator+=(Count other) noexcept { return *this = *this + other; }
-  constexpr Count& operator*=(Count other) noexcept { return *this = *this * other; }
+  LAYERPROF_CONSTEXPR Count& operator+=(Count other) noexcept { return *this = *this + other; }
+  LAYERPROF_CONSTEXPR Count& operator*=(Count other) noexcept { return *this = *this * other; }
 
-  friend constexpr bool operator==(Count a, Count b) noexcept { return a.bits_ == b.bits_; }
-  friend constexpr bool operator!=(Count a, Count b) noexcept { return a.bits_ != b.bits_; }
+  friend LAYERPROF_CONSTEXPR bool operator==(Count a, Count b) noexcept {
+    return a.bits_ == b.bits_;
+  }
+  friend LAYERPROF_CONSTEXPR bool operator!=(Count a, Count b) noexcept {
+    return a.bits_ != b.bits_;
+  }
 
   // False if either is unknown, so that no budget is met by a count that is missing.
-  friend constexpr bool operator<=(Count a, Count b) noexcept {
+  friend LAYERPROF_CONSTEXPR bool operator<=(Count a, Count b) noexcept {
     return a.has_value() && b.has_value() && a.bits_ <= b.bits_;
   }
-  friend constexpr bool operator<(Count a, Count b) noexcept { return a <= b && a != b; }
-  friend constexpr bool operator>=(Count a, Count b) noexcept { return b <= a; }
-  friend constexpr bool operator>(Count a, Count b) noexcept { return b < a; }
+  friend LAYERPROF_CONSTEXPR bool operator<(Count a, Count b) noexcept { return a <= b && a != b; }
+  friend LAYERPROF_CONSTEXPR bool operator>=(Count a, Count b) noexcept { return b <= a; }
+  friend LAYERPROF_CONSTEXPR bool operator>(Count a, Count b) noexcept { return b < a; }
 
  private:
   // Not the largest value, which is where a count saturates.

@@ -14,7 +14,6 @@ struct DType {
 
 namespace detail {
 
-LAYERPROF_LAZY
 LAYERPROF_INLINE constexpr Tally bytes_of(Tally elements, DType type) noexcept {
   if (LAYERPROF_LIKELY(type.block_elements <= 1)) return elements * type.block_bytes;
   if (elements.value == UINT64_MAX) return elements;  // saturated

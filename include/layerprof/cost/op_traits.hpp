@@ -14,7 +14,8 @@ struct Parameters {
   Count buffers{};  // other elements, such as running statistics
   Count buffer_bytes{};
 
-  friend constexpr Parameters operator+(const Parameters& a, const Parameters& b) noexcept {
+  friend LAYERPROF_CONSTEXPR Parameters operator+(const Parameters& a,
+                                                  const Parameters& b) noexcept {
     return {a.params + b.params, a.param_bytes + b.param_bytes, a.buffers + b.buffers,
             a.buffer_bytes + b.buffer_bytes};
   }
@@ -72,7 +73,7 @@ struct op_traits<Cost> {
   static constexpr const char* name = "";
 
   template <class... Shapes>
-  static constexpr Cost cost(const Cost& declared, const Shapes&... /*inputs*/) noexcept {
+  static LAYERPROF_CONSTEXPR Cost cost(const Cost& declared, const Shapes&... /*inputs*/) noexcept {
     return declared;
   }
 };
@@ -80,14 +81,14 @@ struct op_traits<Cost> {
 namespace detail {
 
 // Calling this at compile time is the error. The notes above it quote what is wrong.
-inline void this_op_has_invalid_arguments() noexcept {}
+LAYERPROF_INLINE void this_op_has_invalid_arguments() noexcept {}
 
 // What is wrong with an op's arguments: an error at compile time, a note in the report at run time.
 struct Problem {
-  constexpr Problem(const char* what_is_wrong = nullptr) noexcept : text(what_is_wrong) {
+  LAYERPROF_CONSTEXPR Problem(const char* what_is_wrong = nullptr) noexcept : text(what_is_wrong) {
     if (text != nullptr && __builtin_is_constant_evaluated()) this_op_has_invalid_arguments();
   }
-  constexpr explicit operator bool() const noexcept { return text != nullptr; }
+  LAYERPROF_CONSTEXPR explicit operator bool() const noexcept { return text != nullptr; }
 
   const char* text;
 };
@@ -132,41 +133,44 @@ inline constexpr bool has_cost_for<std::void_t<CostType<Op, Shapes...>>, Op, Sha
     std::is_convertible_v<CostType<Op, Shapes...>, Cost>;
 
 template <class Op>
-constexpr auto op_name(Preferred /*rank*/) noexcept -> decltype(text_of(op_traits<Op>::name)) {
+LAYERPROF_CONSTEXPR auto op_name(Preferred /*rank*/) noexcept
+    -> decltype(text_of(op_traits<Op>::name)) {
   return text_of(op_traits<Op>::name);
 }
 template <class Op>
-constexpr Text op_name(Fallback /*rank*/) noexcept {
+LAYERPROF_CONSTEXPR Text op_name(Fallback /*rank*/) noexcept {
   return type_name<Op>();
 }
 
 template <class Op, class... Shapes>
-constexpr auto problem_of(Preferred /*rank*/, const Op& op, const Shapes&... inputs)
+LAYERPROF_CONSTEXPR auto problem_of(Preferred /*rank*/, const Op& op, const Shapes&... inputs)
     -> decltype(op_traits<Op>::problem(op, inputs...)) {
   return op_traits<Op>::problem(op, inputs...);
 }
 template <class... Arguments>
-constexpr const char* problem_of(Fallback /*rank*/, const Arguments&... /*arguments*/) noexcept {
+LAYERPROF_CONSTEXPR const char* problem_of(Fallback /*rank*/,
+                                           const Arguments&... /*arguments*/) noexcept {
   return nullptr;
 }
 
 template <class Op, class... Shapes>
-constexpr auto unchecked_output(Preferred /*rank*/, const Op& op, const Shapes&... inputs)
+LAYERPROF_CONSTEXPR auto unchecked_output(Preferred /*rank*/, const Op& op, const Shapes&... inputs)
     -> decltype(Shape(op_traits<Op>::output(op, inputs...))) {
   return op_traits<Op>::output(op, inputs...);
 }
 template <class... Arguments>
-constexpr Shape unchecked_output(Fallback /*rank*/, const Arguments&... /*arguments*/) noexcept {
+LAYERPROF_CONSTEXPR Shape unchecked_output(Fallback /*rank*/,
+                                           const Arguments&... /*arguments*/) noexcept {
   return Shape::unknown();
 }
 
 template <class Op>
-constexpr auto weights_identity_of(Preferred /*rank*/, const Op& op)
+LAYERPROF_CONSTEXPR auto weights_identity_of(Preferred /*rank*/, const Op& op)
     -> decltype(static_cast<const void*>(op_traits<Op>::weights_identity(op))) {
   return op_traits<Op>::weights_identity(op);
 }
 template <class Op>
-constexpr const void* weights_identity_of(Fallback /*rank*/, const Op& /*op*/) noexcept {
+LAYERPROF_CONSTEXPR const void* weights_identity_of(Fallback /*rank*/, const Op& /*op*/) noexcept {
   return nullptr;
 }
 
@@ -191,7 +195,7 @@ LAYERPROF_INLINE constexpr Cost cost_of(const Layer& layer, const Shapes&... inp
 
 // The shape of the result, likewise. Unknown if the op does not say.
 template <class Layer, class... Shapes>
-constexpr Shape output_of(const Layer& layer, const Shapes&... inputs) {
+LAYERPROF_CONSTEXPR Shape output_of(const Layer& layer, const Shapes&... inputs) {
   const auto& op = detail::op_of(detail::Preferred{}, layer);
   if (detail::is_refused(op, inputs...)) return Shape::unknown();
   return detail::unchecked_output(detail::Preferred{}, op, inputs...);

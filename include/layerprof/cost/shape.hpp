@@ -11,17 +11,17 @@ class Shape {
  public:
   static constexpr int max_rank = 8;
 
-  constexpr Shape() noexcept = default;
+  LAYERPROF_CONSTEXPR Shape() noexcept = default;
 
   template <class... Sizes, detail::IfIntegers<Sizes...> = 0>
-  constexpr Shape(Sizes... sizes) noexcept
+  LAYERPROF_CONSTEXPR Shape(Sizes... sizes) noexcept
       : rank_(sizeof...(Sizes)), sizes_{detail::Integer(sizes).value...} {
     static_assert(sizeof...(Sizes) <= max_rank, "A Shape has at most 8 dimensions.");
   }
 
   // For a rank that is known only at run time.
   template <class Size, detail::IfIntegers<Size> = 0>
-  static constexpr Shape from(const Size* sizes, detail::Integer rank) noexcept {
+  static LAYERPROF_CONSTEXPR Shape from(const Size* sizes, detail::Integer rank) noexcept {
     if (rank.value < 0 || rank.value > max_rank) return unknown();
     if (sizes == nullptr && rank.value != 0) return unknown();
     Shape shape;
@@ -29,26 +29,26 @@ class Shape {
     return shape;
   }
 
-  static constexpr Shape unknown() noexcept {
+  static LAYERPROF_CONSTEXPR Shape unknown() noexcept {
     Shape shape;
     shape.rank_ = -1;
     return shape;
   }
 
-  constexpr bool has_value() const noexcept {
+  LAYERPROF_CONSTEXPR bool has_value() const noexcept {
     std::int64_t signs = rank_;
     for (const std::int64_t size : sizes_) signs |= size;
     return signs >= 0;
   }
 
-  constexpr int rank() const noexcept { return rank_ < 0 ? 0 : static_cast<int>(rank_); }
+  LAYERPROF_CONSTEXPR int rank() const noexcept { return rank_ < 0 ? 0 : static_cast<int>(rank_); }
 
   // A negative axis counts from the end. One that the shape lacks has size 1, as in broadcasting.
-  constexpr std::int64_t operator[](int axis) const noexcept {
+  LAYERPROF_CONSTEXPR std::int64_t operator[](int axis) const noexcept {
     return has_axis(axis) ? sizes_[axis < 0 ? axis + rank() : axis] : 1;
   }
 
-  constexpr Count elements() const noexcept {
+  LAYERPROF_CONSTEXPR Count elements() const noexcept {
     if (!has_value()) return {};
     Count product = 1;
     for (int axis = 0; axis < rank(); ++axis) product *= sizes_[axis];
@@ -56,7 +56,7 @@ class Shape {
   }
 
   // A copy with one size changed.
-  constexpr Shape with(int axis, detail::Integer size) const noexcept {
+  LAYERPROF_CONSTEXPR Shape with(int axis, detail::Integer size) const noexcept {
     if (!has_axis(axis)) return unknown();
     Shape shape = *this;
     shape.sizes_[axis < 0 ? axis + rank() : axis] = size.value;
@@ -64,7 +64,7 @@ class Shape {
   }
 
   // A copy with one dimension less.
-  constexpr Shape without(int axis) const noexcept {
+  LAYERPROF_CONSTEXPR Shape without(int axis) const noexcept {
     if (!has_axis(axis)) return unknown();
     Shape shape;
     for (int i = 0; i < rank(); ++i) {
@@ -74,23 +74,27 @@ class Shape {
   }
 
   // A copy with one more dimension at the end.
-  constexpr Shape appended(detail::Integer size) const noexcept {
+  LAYERPROF_CONSTEXPR Shape appended(detail::Integer size) const noexcept {
     if (rank_ < 0 || rank_ == max_rank) return unknown();
     Shape shape = *this;
     shape.sizes_[shape.rank_++] = size.value;
     return shape;
   }
 
-  friend constexpr bool operator==(const Shape& a, const Shape& b) noexcept {
+  friend LAYERPROF_CONSTEXPR bool operator==(const Shape& a, const Shape& b) noexcept {
     for (int axis = 0; axis < max_rank; ++axis) {
       if (a.sizes_[axis] != b.sizes_[axis]) return false;
     }
     return a.rank_ == b.rank_;
   }
-  friend constexpr bool operator!=(const Shape& a, const Shape& b) noexcept { return !(a == b); }
+  friend LAYERPROF_CONSTEXPR bool operator!=(const Shape& a, const Shape& b) noexcept {
+    return !(a == b);
+  }
 
  private:
-  constexpr bool has_axis(int axis) const noexcept { return axis >= -rank() && axis < rank(); }
+  LAYERPROF_CONSTEXPR bool has_axis(int axis) const noexcept {
+    return axis >= -rank() && axis < rank();
+  }
 
   // No padding, and zeros past the rank: the recorder compares shapes as words.
   std::int64_t rank_ = 0;

@@ -45,11 +45,11 @@ constexpr bool points_to_numbers =
     !std::is_convertible_v<T, const char*>;
 
 template <class T>
-constexpr Shape shape_of(const T& tensor);
+LAYERPROF_CONSTEXPR Shape shape_of(const T& tensor);
 
 // Rows are taken to be all alike.
 template <class Element>
-constexpr Shape shape_of_rows(std::size_t count, [[maybe_unused]] const Element* first) {
+LAYERPROF_CONSTEXPR Shape shape_of_rows(std::size_t count, [[maybe_unused]] const Element* first) {
   Shape shape{count};
   if constexpr (has_shape<Element>) {
     const Shape inner = first == nullptr ? Shape{0} : shape_of(*first);
@@ -60,7 +60,7 @@ constexpr Shape shape_of_rows(std::size_t count, [[maybe_unused]] const Element*
 }
 
 template <class T>
-constexpr Shape shape_of(const T& tensor) {
+LAYERPROF_CONSTEXPR Shape shape_of(const T& tensor) {
   if constexpr (detected<ShapeByTraits, T>) {
     return shape_traits<T>::shape(tensor);
   } else if constexpr (detected<ShapeByMember, T>) {

@@ -2,7 +2,7 @@
 // type whatever the op, so it can be put together at run time, kept, and sent to another thread.
 #pragma once
 
-#include "layerprof/cost/known_fields.hpp"
+#include "layerprof/cost/cost.hpp"
 #include "layerprof/hosted/declaration.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/hosted/registry.hpp"
-#include "layerprof/os/anchor.hpp"
+#include "layerprof/os/process_slot.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

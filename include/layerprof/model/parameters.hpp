@@ -6,13 +6,11 @@
 #include "layerprof/base/list.hpp"
 #include "layerprof/model/parts.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 template <class T>
 using SizeOfPointee = decltype(sizeof(Pointee<T>));
 
-template <class Lazy = void>
 class ParameterCounter {
  public:
   template <class T>
@@ -64,14 +62,16 @@ class ParameterCounter {
   List<Seen> seen_;
 };
 
-}  // namespace detail
+LAYERPROF_INTERNAL_END
+
+LAYERPROF_NAMESPACE_BEGIN
 
 // A layer with a built-in op, or with a member parameters(), is asked. In any other, each tensor
 // counts. Pointers are followed, and what is reached twice counts once. Unknown if a layer can
 // neither be asked nor gone through.
 template <class Model>
-Parameters parameters_of(const Model& model) {
-  detail::ParameterCounter<> counter;
+LAYERPROF_PER_BUILD Parameters parameters_of(const Model& model) {
+  detail::ParameterCounter counter;
   counter.add(model);
   return counter.sum();
 }

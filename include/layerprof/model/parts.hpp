@@ -14,8 +14,8 @@ LAYERPROF_NAMESPACE_BEGIN
 template <class Tensor>
 struct NonTrainable : Tensor {
   using Tensor::Tensor;
-  constexpr NonTrainable() = default;
-  constexpr NonTrainable(Tensor tensor) : Tensor(std::move(tensor)) {}
+  LAYERPROF_CONSTEXPR NonTrainable() = default;
+  LAYERPROF_CONSTEXPR NonTrainable(Tensor tensor) : Tensor(std::move(tensor)) {}
 };
 
 namespace detail {
@@ -44,7 +44,7 @@ using RivalsMembers = decltype(&WithRival<T>::operator(), &WithRival<T>::forward
 
 // A layer, whose fields do not say what it does.
 template <class T>
-constexpr bool has_own_call() noexcept {
+LAYERPROF_CONSTEXPR bool has_own_call() noexcept {
   if constexpr (std::is_class_v<T> && !std::is_final_v<T>) {
     return !detected<RivalsMembers, T>;
   } else {
@@ -54,7 +54,7 @@ constexpr bool has_own_call() noexcept {
 
 // A container of numbers, at any depth, or another type with a shape and data().
 template <class T>
-constexpr bool is_tensor() noexcept {
+LAYERPROF_CONSTEXPR bool is_tensor() noexcept {
   if constexpr (is_container<T> && !std::is_array_v<T>) {
     using Element = Plain<FrontOf<T>>;
     // Half floats are classes.
@@ -96,7 +96,7 @@ template <class T>
 constexpr bool has_fixed_parts = has_fields<T> || (is_sequence<T> && detected<TupleSize, T>);
 
 template <class T>
-constexpr std::size_t part_count() noexcept {
+LAYERPROF_CONSTEXPR std::size_t part_count() noexcept {
   if constexpr (has_fields<T>) {
     return boost::pfr::tuple_size_v<T>;
   } else {
@@ -105,7 +105,7 @@ constexpr std::size_t part_count() noexcept {
 }
 
 template <std::size_t Position, class T>
-constexpr auto& part_at(T& whole) noexcept {
+LAYERPROF_CONSTEXPR auto& part_at(T& whole) noexcept {
   if constexpr (has_fields<Plain<T>>) {
     return boost::pfr::get<Position>(whole);
   } else {
@@ -114,19 +114,19 @@ constexpr auto& part_at(T& whole) noexcept {
 }
 
 template <class Part>
-constexpr Text kind_of_part() noexcept {
+LAYERPROF_CONSTEXPR Text kind_of_part() noexcept {
   return op_name<OpOf<Part>>(Preferred{});
 }
 
 // An element takes the name of the field that holds it: blocks[1]. Where there is no such name, a
 // part has its type and its position: Linear[1].
 template <class Part>
-constexpr PartName element_name(Text field, std::size_t position) noexcept {
+LAYERPROF_CONSTEXPR PartName element_name(Text field, std::size_t position) noexcept {
   return {field.size != 0 ? field : kind_of_part<Part>(), static_cast<int>(position)};
 }
 
 template <std::size_t Position, class T>
-constexpr PartName name_at([[maybe_unused]] Text field) noexcept {
+LAYERPROF_CONSTEXPR PartName name_at([[maybe_unused]] Text field) noexcept {
 #if defined(BOOST_PFR_CORE_NAME_ENABLED) && BOOST_PFR_CORE_NAME_ENABLED
   if constexpr (has_fields<T>) return {text_of(boost::pfr::get_name<Position, T>())};
 #endif
@@ -135,21 +135,21 @@ constexpr PartName name_at([[maybe_unused]] Text field) noexcept {
 
 // Whether the part is no level of its own, because its elements carry its name.
 template <class Part>
-constexpr bool lends_name(PartName name) noexcept {
+LAYERPROF_CONSTEXPR bool lends_name(PartName name) noexcept {
   return is_sequence<Part> && name.index < 0;
 }
 
 template <class T, class Visit, std::size_t... Positions>
-constexpr void visit_fixed_parts([[maybe_unused]] T& whole, [[maybe_unused]] Text field,
-                                 [[maybe_unused]] Visit& visit,
-                                 std::index_sequence<Positions...> /*positions*/) {
+LAYERPROF_CONSTEXPR void visit_fixed_parts([[maybe_unused]] T& whole, [[maybe_unused]] Text field,
+                                           [[maybe_unused]] Visit& visit,
+                                           std::index_sequence<Positions...> /*positions*/) {
   (visit(name_at<Positions, Plain<T>>(field), part_at<Positions>(whole)), ...);
 }
 
 // Calls visit(name, part). `field` is the name of a sequence, or empty.
 template <class T, class Visit>
-constexpr void for_each_part_of(T& whole, [[maybe_unused]] Text field,
-                                [[maybe_unused]] Visit visit) {
+LAYERPROF_CONSTEXPR void for_each_part_of(T& whole, [[maybe_unused]] Text field,
+                                          [[maybe_unused]] Visit visit) {
   if constexpr (is_container<Plain<T>> && is_sequence<Plain<T>>) {
     std::size_t position = 0;
     for (auto& element : whole)
@@ -171,7 +171,7 @@ template <class Tensor>
 inline constexpr bool is_non_trainable<NonTrainable<Tensor>> = true;
 
 template <class Tensor>
-constexpr auto any_number_in() noexcept {
+LAYERPROF_CONSTEXPR auto any_number_in() noexcept {
   if constexpr (!detected<DataOf, Tensor>) {
     return false;  // std::vector<bool>
   } else if constexpr (is_tensor<Plain<DataOf<Tensor>>>()) {
@@ -183,7 +183,7 @@ constexpr auto any_number_in() noexcept {
 
 // Masks, and lists of a few ints such as a kernel's size, are settings and store nothing.
 template <class Tensor>
-constexpr Parameters stored_in(const Tensor& tensor) {
+LAYERPROF_CONSTEXPR Parameters stored_in(const Tensor& tensor) {
   using Number = decltype(any_number_in<Tensor>());
   const Count count = detail::shape_of(tensor).elements();
   const bool is_short_list =

@@ -9,16 +9,15 @@
 #include "layerprof/model/run.hpp"
 #endif
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 // A layer with a call operator and no traits is unknown: its fields do not say what it does.
 template <class Model>
 struct LayersInOrder<
     Model, std::enable_if_t<(has_fields<Model> && !has_own_call<Model>()) || is_sequence<Model>>> {
   template <class AnySummary>
-  static constexpr Traced add_to(AnySummary& summary, const Model& model, Traced x,
-                                 Text field = {}) {
+  static LAYERPROF_CONSTEXPR Traced add_to(AnySummary& summary, const Model& model, Traced x,
+                                           Text field = {}) {
     for_each_part_of(model, field, [&](PartName name, const auto& part) {
       using Part = Plain<decltype(part)>;
       if constexpr (is_sequence<Part>) {
@@ -34,5 +33,4 @@ struct LayersInOrder<
   }
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_DETAIL_END

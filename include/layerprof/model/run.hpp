@@ -7,8 +7,7 @@
 #include "layerprof/model/call.hpp"
 #include "layerprof/model/parts.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Passes a value on as it came, or as an lvalue to a layer that works in place.
 template <class Layer, class Value>
@@ -97,15 +96,16 @@ struct Runner {
   }
 };
 
-}  // namespace detail
+LAYERPROF_INTERNAL_END
 
+LAYERPROF_NAMESPACE_BEGIN
 inline namespace LAYERPROF_MODE {
 
 // Passes the input through the model's fields in order, each in a scope of its name. A field that
 // can be called is a layer, one that holds layers is gone through, and numbers and tensors are
 // passed over.
 template <class Model, class Input>
-decltype(auto) run(Model& model, Input&& input) {
+LAYERPROF_PER_BUILD decltype(auto) run(Model& model, Input&& input) {
   return detail::Runner<LAYERPROF_ENABLED>::run_parts(model, {}, std::forward<Input>(input));
 }
 
@@ -114,7 +114,7 @@ decltype(auto) run(Model& model, Input&& input) {
 class LayerNames {
  public:
   template <class Model>
-  explicit LayerNames([[maybe_unused]] const Model& model) {
+  LAYERPROF_PER_BUILD explicit LayerNames([[maybe_unused]] const Model& model) {
     if constexpr (LAYERPROF_ENABLED) {
       add_parts(model, {}, "");
       detail::stable_sort(entries_, comes_before);
@@ -123,7 +123,7 @@ class LayerNames {
 
   // A default Label if the layer is no part of the model.
   template <class Layer>
-  Label of(const Layer& layer) const noexcept {
+  LAYERPROF_PER_BUILD Label of(const Layer& layer) const noexcept {
     const Entry wanted = entry_for(layer, {});
     const std::size_t low = detail::count_leading(
         entries_, [&](const Entry& entry) { return comes_before(entry, wanted); });
@@ -132,7 +132,7 @@ class LayerNames {
   }
 
   template <class Layer, class... Arguments>
-  decltype(auto) call(Layer& layer, Arguments&&... arguments) const {
+  LAYERPROF_PER_BUILD decltype(auto) call(Layer& layer, Arguments&&... arguments) const {
     return wrap(of(layer), layer, {})(std::forward<Arguments>(arguments)...);
   }
 
@@ -145,17 +145,18 @@ class LayerNames {
   };
 
   template <class Layer>
-  static Entry entry_for(const Layer& layer, Label label) noexcept {
+  LAYERPROF_PER_BUILD static Entry entry_for(const Layer& layer, Label label) noexcept {
     constexpr std::uint64_t type = detail::type_hash<Layer>();
     return {std::addressof(layer), type, label};
   }
 
-  static bool comes_before(const Entry& a, const Entry& b) noexcept {
+  LAYERPROF_PER_BUILD static bool comes_before(const Entry& a, const Entry& b) noexcept {
     return a.address == b.address ? a.type < b.type : std::less<>()(a.address, b.address);
   }
 
   template <class Whole>
-  void add_parts(const Whole& whole, detail::Text field, const std::string& prefix) {
+  LAYERPROF_PER_BUILD void add_parts(const Whole& whole, detail::Text field,
+                                     const std::string& prefix) {
     detail::for_each_part_of(whole, field, [&](detail::PartName name, const auto& part) {
       using Part = detail::Plain<decltype(part)>;
       if constexpr (!detail::is_data<Part>) {

@@ -13,7 +13,7 @@ class Summary;
 // A tensor in a Summary.
 class Traced {
  public:
-  constexpr Traced() noexcept = default;
+  LAYERPROF_CONSTEXPR Traced() noexcept = default;
 
   Shape shape;
   DType type;
@@ -22,7 +22,7 @@ class Traced {
   template <int Capacity>
   friend class Summary;
 
-  constexpr Traced(const Shape& sizes, DType elements, int source) noexcept
+  LAYERPROF_CONSTEXPR Traced(const Shape& sizes, DType elements, int source) noexcept
       : shape(sizes), type(elements), source_(source) {}
 
   int source_ = -1;  // the entry whose memory it is in
@@ -34,8 +34,8 @@ namespace detail {
 template <class Model, class = void>
 struct LayersInOrder {
   template <class AnySummary>
-  static constexpr Traced add_to(AnySummary& summary, const Model& /*model*/,
-                                 const Traced& /*input*/) {
+  static LAYERPROF_CONSTEXPR Traced add_to(AnySummary& summary, const Model& /*model*/,
+                                           const Traced& /*input*/) {
     return summary.add_unknown(
         "it has no as_op(), cost() or describe(), and is no struct that LAYERPROF_REFLECT=1 can go "
         "through");
@@ -44,13 +44,13 @@ struct LayersInOrder {
 
 struct SummaryAccess {
   template <int Capacity>
-  static constexpr const SummaryEntries<Capacity>& entries(
+  static LAYERPROF_CONSTEXPR const SummaryEntries<Capacity>& entries(
       const Summary<Capacity>& summary) noexcept {
     return summary.entries_;
   }
   template <int Capacity, class Model>
-  static constexpr void add_parts(Summary<Capacity>& summary, const Model& model,
-                                  const Traced& input) {
+  static LAYERPROF_CONSTEXPR void add_parts(Summary<Capacity>& summary, const Model& model,
+                                            const Traced& input) {
     summary.add_parts(model, input);
   }
 };
@@ -59,14 +59,14 @@ template <class Op>
 using ParametersMember = decltype(std::declval<const Op&>().parameters());
 
 template <class Layer, class AnySummary, class... Inputs>
-constexpr auto can_describe(Preferred /*rank*/) noexcept
+LAYERPROF_CONSTEXPR auto can_describe(Preferred /*rank*/) noexcept
     -> decltype(std::declval<const Layer&>().describe(std::declval<AnySummary&>(),
                                                       std::declval<Inputs>()...),
                 true) {
   return true;
 }
 template <class...>
-constexpr bool can_describe(Fallback /*rank*/) noexcept {
+LAYERPROF_CONSTEXPR bool can_describe(Fallback /*rank*/) noexcept {
   return false;
 }
 
@@ -77,7 +77,7 @@ constexpr bool can_describe(Fallback /*rank*/) noexcept {
 template <int Capacity>
 class Summary {
  public:
-  constexpr Traced input(const Shape& shape, DType type = dtype::f32) {
+  LAYERPROF_CONSTEXPR Traced input(const Shape& shape, DType type = dtype::f32) {
     Entry entry;
     entry.kind = Entry::Kind::input;
     entry.output_bytes = bytes_of(shape, type);
@@ -89,26 +89,26 @@ class Summary {
   // that adds its parts. With LAYERPROF_REFLECT, also a struct, array or tuple of layers in
   // sequence.
   template <class Layer, class... Inputs>
-  constexpr Traced add(const char* name, const Layer& layer, const Inputs&... inputs) {
+  LAYERPROF_CONSTEXPR Traced add(const char* name, const Layer& layer, const Inputs&... inputs) {
     return add(detail::PartName{detail::text_of(name)}, layer, inputs...);
   }
 
   // Of the layers with a count; see is_complete().
-  constexpr Cost cost() const noexcept { return entries_.cost_under(whole_model); }
-  constexpr Parameters parameters() const noexcept {
+  LAYERPROF_CONSTEXPR Cost cost() const noexcept { return entries_.cost_under(whole_model); }
+  LAYERPROF_CONSTEXPR Parameters parameters() const noexcept {
     return entries_.parameters_under(whole_model);
   }
-  constexpr Count weight_bytes() const noexcept {
+  LAYERPROF_CONSTEXPR Count weight_bytes() const noexcept {
     return parameters().param_bytes + parameters().buffer_bytes;
   }
-  constexpr Shape output() const noexcept { return output_; }
+  LAYERPROF_CONSTEXPR Shape output() const noexcept { return output_; }
 
   // Whether every layer has a count and an output shape.
-  constexpr bool is_complete() const noexcept { return is_complete_; }
+  LAYERPROF_CONSTEXPR bool is_complete() const noexcept { return is_complete_; }
 
   // The most bytes of inputs and outputs alive at once. Each lives until its last use, a view takes
   // none, and no op works in place or needs scratch space. Unknown unless it is complete.
-  constexpr Count peak_activation_bytes() const noexcept {
+  LAYERPROF_CONSTEXPR Count peak_activation_bytes() const noexcept {
     return is_complete_ ? Count(entries_.peak_activation_bytes()) : Count();
   }
 
@@ -122,7 +122,8 @@ class Summary {
   friend struct detail::SummaryAccess;
 
   template <class Layer, class... Inputs>
-  constexpr Traced add(detail::PartName name, const Layer& layer, const Inputs&... inputs) {
+  LAYERPROF_CONSTEXPR Traced add(detail::PartName name, const Layer& layer,
+                                 const Inputs&... inputs) {
     name_ = name;
     if constexpr (detail::can_describe<Layer, Summary, Inputs...>(detail::Preferred{}) ||
                   !is_op<Layer, Inputs...>) {
@@ -141,7 +142,7 @@ class Summary {
 
   // With no group around them.
   template <class Layer, class... Inputs>
-  constexpr Traced add_parts(const Layer& layer, const Inputs&... inputs) {
+  LAYERPROF_CONSTEXPR Traced add_parts(const Layer& layer, const Inputs&... inputs) {
     if constexpr (detail::can_describe<Layer, Summary, Inputs...>(detail::Preferred{})) {
       return layer.describe(*this, inputs...);
     } else if constexpr (is_op<Layer, Inputs...>) {
@@ -153,7 +154,8 @@ class Summary {
   }
 
   // A tensor that a model holds outside its layers.
-  constexpr void add_stored(detail::PartName name, const Shape& shape, const Parameters& held) {
+  LAYERPROF_CONSTEXPR void add_stored(detail::PartName name, const Shape& shape,
+                                      const Parameters& held) {
     if (!held.params.has_value()) return;
     name_ = name;
     Entry entry;
@@ -162,7 +164,7 @@ class Summary {
     append(entry);
   }
 
-  constexpr Traced add_unknown(const char* why) {
+  LAYERPROF_CONSTEXPR Traced add_unknown(const char* why) {
     const detail::Problem problem(why);
     if (group_ >= 0) entries_[group_].problem = problem.text;
     is_complete_ = false;
@@ -173,12 +175,12 @@ class Summary {
   static constexpr bool is_op =
       detail::has_cost_for<void, detail::OpOf<Layer>, decltype(Inputs::shape)...>;
 
-  static constexpr Count bytes_of(const Shape& shape, DType type) noexcept {
+  static LAYERPROF_CONSTEXPR Count bytes_of(const Shape& shape, DType type) noexcept {
     return shape.has_value() ? Count(detail::bytes_of(shape.elements().value(), type)) : Count();
   }
 
   template <class Op, class... Inputs>
-  constexpr Traced add_op(const Op& op, const Inputs&... inputs) {
+  LAYERPROF_CONSTEXPR Traced add_op(const Op& op, const Inputs&... inputs) {
     const Traced all[] = {inputs..., Traced{}};
     Entry entry;
     entry.op = detail::op_name<Op>(detail::Preferred{});
@@ -209,7 +211,7 @@ class Summary {
   }
 
   // -1 if there is no room.
-  constexpr int append(Entry entry) {
+  LAYERPROF_CONSTEXPR int append(Entry entry) {
     entry.name = name_.text.size != 0 ? name_ : detail::PartName{entry.op};
     entry.parent = group_;
     const int position = entries_.append(entry);
@@ -226,8 +228,8 @@ class Summary {
 
 // The summary of anything that Summary::add takes.
 template <int Capacity = 256, class Model>
-constexpr Summary<Capacity> summarize(const Model& model, const Shape& input,
-                                      DType input_type = dtype::f32) {
+LAYERPROF_CONSTEXPR Summary<Capacity> summarize(const Model& model, const Shape& input,
+                                                DType input_type = dtype::f32) {
   Summary<Capacity> summary;
   detail::SummaryAccess::add_parts(summary, model, summary.input(input, input_type));
   return summary;

@@ -3,8 +3,7 @@
 
 #include "layerprof/cost/op_traits.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 struct PartName {
   Text text;
@@ -33,13 +32,13 @@ class SummaryEntries {
  public:
   static constexpr int whole_model = -1;  // in place of a group
 
-  constexpr int size() const noexcept { return size_; }
-  constexpr SummaryEntry& operator[](int i) noexcept { return entries_[i]; }
-  constexpr const SummaryEntry& operator[](int i) const noexcept { return entries_[i]; }
-  constexpr bool is_overfull() const noexcept { return is_overfull_; }
+  LAYERPROF_CONSTEXPR int size() const noexcept { return size_; }
+  LAYERPROF_CONSTEXPR SummaryEntry& operator[](int i) noexcept { return entries_[i]; }
+  LAYERPROF_CONSTEXPR const SummaryEntry& operator[](int i) const noexcept { return entries_[i]; }
+  LAYERPROF_CONSTEXPR bool is_overfull() const noexcept { return is_overfull_; }
 
   // Gives its position, or -1 if there is no room.
-  constexpr int append(SummaryEntry entry) {
+  LAYERPROF_CONSTEXPR int append(SummaryEntry entry) {
     if (size_ == Capacity) {
       is_overfull_ =
           static_cast<bool>(Problem("the model has more layers than the Summary's capacity"));
@@ -51,7 +50,7 @@ class SummaryEntries {
   }
 
   // Of a layer or a group.
-  constexpr Cost cost_under(int group) const noexcept {
+  LAYERPROF_CONSTEXPR Cost cost_under(int group) const noexcept {
     Cost sum;
     for (int i = group < 0 ? 0 : group; i < size_ && is_within(i, group); ++i)
       sum += entries_[i].cost;
@@ -59,7 +58,7 @@ class SummaryEntries {
     return sum;
   }
 
-  constexpr Parameters parameters_under(int group) const noexcept {
+  LAYERPROF_CONSTEXPR Parameters parameters_under(int group) const noexcept {
     Parameters sum;
     const int first = group < 0 ? 0 : group;
     for (int i = first; i < size_ && is_within(i, group); ++i) {
@@ -72,7 +71,7 @@ class SummaryEntries {
     return sum;
   }
 
-  constexpr std::uint64_t peak_activation_bytes() const noexcept {
+  LAYERPROF_CONSTEXPR std::uint64_t peak_activation_bytes() const noexcept {
     std::uint64_t peak = 0;
     for (int now = 0; now < size_; ++now) {
       Count alive = 0;
@@ -86,7 +85,7 @@ class SummaryEntries {
   }
 
  private:
-  constexpr bool is_within(int i, int group) const noexcept {
+  LAYERPROF_CONSTEXPR bool is_within(int i, int group) const noexcept {
     while (i > group) i = entries_[i].parent;
     return i == group;
   }
@@ -96,5 +95,4 @@ class SummaryEntries {
   bool is_overfull_ = false;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_DETAIL_END

@@ -1,34 +1,93 @@
 // The clock that scopes read: the user's, or else the CPU's counter with the system's as fallback.
 #pragma once
 
-#include <type_traits>
-
+#include "layerprof/base/arithmetic.hpp"
 #include "layerprof/base/atomic.hpp"
-#include "layerprof/os/environment.hpp"
-#include "layerprof/os/time_sources.hpp"
+#include "layerprof/os/counter.hpp"
 
-#if LAYERPROF_BARE_METAL
-#include "layerprof/os/cycle_counters.hpp"
+#if !LAYERPROF_BARE_METAL
+#include "layerprof/os/libc.hpp"
+#if defined(__unix__) || defined(__APPLE__)
+#include <ctime>
+#elif !LAYERPROF_WINDOWS
+#include <chrono>
+#endif
 #endif
 
-#ifdef LAYERPROF_CLOCK
-// Resolved out here, where no name of layerprof's can hide the user's.
-using layerprof_user_clock = LAYERPROF_CLOCK;
+LAYERPROF_INTERNAL_BEGIN
+
+constexpr std::uint64_t ns_per_second = 1'000'000'000;
+
+// Rounds down, and is exact wherever the result fits: ticks * 1e9 alone would overflow in seconds.
+constexpr std::uint64_t ticks_to_ns(std::uint64_t ticks, std::uint64_t ticks_per_second) noexcept {
+  if (ticks_per_second == ns_per_second) return ticks;
+  if (ticks <= UINT64_MAX / ns_per_second) return ticks * ns_per_second / ticks_per_second;
+  const std::uint64_t whole_ns = saturating_multiply(ticks / ticks_per_second, ns_per_second);
+  std::uint64_t rest = ticks % ticks_per_second;
+  if (ticks_per_second <= UINT64_MAX / ns_per_second) {
+    return saturating_add(whole_ns, rest * ns_per_second / ticks_per_second);
+  }
+  std::uint64_t fraction_ns = 0;
+  for (int digit = 0; digit < 9; ++digit) {
+    fraction_ns = fraction_ns * 10 + rest * 10 / ticks_per_second;
+    rest = rest * 10 % ticks_per_second;
+  }
+  return whole_ns + fraction_ns;
+}
+
+// Rounds up, so that converting back gives the same nanoseconds.
+constexpr std::uint64_t ns_to_ticks(std::uint64_t ns, std::uint64_t ticks_per_second) noexcept {
+  const std::uint64_t rest_ns = ns % ns_per_second;
+  const std::uint64_t rest_ticks = saturating_add(
+      saturating_multiply(rest_ns, ticks_per_second / ns_per_second),
+      (rest_ns * (ticks_per_second % ns_per_second) + ns_per_second - 1) / ns_per_second);
+  return saturating_add(saturating_multiply(ns / ns_per_second, ticks_per_second), rest_ticks);
+}
+
+#if !LAYERPROF_BARE_METAL
+#if defined(__unix__) || defined(__APPLE__)
+
+LAYERPROF_NOINLINE inline std::uint64_t system_clock_ns(clockid_t clock) noexcept {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return static_cast<std::uint64_t>(time.tv_sec) * ns_per_second +
+         static_cast<std::uint64_t>(time.tv_nsec);
+}
+inline std::uint64_t monotonic_ns() noexcept { return system_clock_ns(CLOCK_MONOTONIC); }
+inline std::uint64_t unix_time_ns() noexcept { return system_clock_ns(CLOCK_REALTIME); }
+
+#elif LAYERPROF_WINDOWS
+
+LAYERPROF_NOINLINE inline std::uint64_t monotonic_ns() noexcept {
+  std::int64_t ticks = 0;
+  std::int64_t rate = 1;
+  layerprof_QueryPerformanceCounter(&ticks);
+  layerprof_QueryPerformanceFrequency(&rate);
+  return ticks_to_ns(static_cast<std::uint64_t>(ticks), static_cast<std::uint64_t>(rate));
+}
+inline std::uint64_t unix_time_ns() noexcept {
+  constexpr std::uint64_t from_1601_to_1970 = 116'444'736'000'000'000;  // in units of 100 ns
+  std::uint64_t time = 0;
+  layerprof_GetSystemTimePreciseAsFileTime(&time);
+  return (time - from_1601_to_1970) * 100;
+}
+
+#else
+
+template <class ChronoClock>
+std::uint64_t system_clock_ns() noexcept {
+  const auto elapsed = ChronoClock::now().time_since_epoch();
+  return static_cast<std::uint64_t>(std::chrono::nanoseconds(elapsed).count());
+}
+inline std::uint64_t monotonic_ns() noexcept {
+  return system_clock_ns<std::chrono::steady_clock>();
+}
+inline std::uint64_t unix_time_ns() noexcept {
+  return system_clock_ns<std::chrono::system_clock>();
+}
+
 #endif
-
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-template <class Source, class = void>
-struct CounterBits : std::integral_constant<int, 64> {};
-template <class Source>
-struct CounterBits<Source, std::void_t<decltype(Source::bits)>>
-    : std::integral_constant<int, Source::bits> {};
-
-template <class Source, class = void>
-constexpr bool counts_down = false;
-template <class Source>
-inline constexpr bool counts_down<Source, std::enable_if_t<Source::counts_down>> = true;
+#endif
 
 // A user's clock, counting up and widened to 64 bits.
 template <class Source>
@@ -39,7 +98,7 @@ class UserClock {
 
   LAYERPROF_INLINE std::uint64_t now() noexcept {
     if constexpr (bits == 64) {
-      return reading();
+      return read_upward<Source>();
     } else {
 #if LAYERPROF_BARE_METAL
       last_ticks_.store_relaxed(after(last_ticks_.load_own()));  // the caller masks interrupts
@@ -62,23 +121,18 @@ class UserClock {
   constexpr bool is_fallback() const noexcept { return false; }
 
  private:
-  static constexpr int bits = CounterBits<Source>::value;
+  static constexpr int bits = counter_bits<Source>;
   static_assert(bits > 0 && bits <= 64, "A LAYERPROF_CLOCK's `bits` must be from 1 to 64.");
-
-  LAYERPROF_INLINE static std::uint64_t reading() noexcept {
-    const std::uint64_t value = Source::now();
-    return counts_down<Source> ? ~value : value;
-  }
 
   LAYERPROF_INLINE static std::uint64_t after(std::uint64_t last_ticks) noexcept {
     if constexpr (bits == 32 && sizeof(void*) == 4) {
       // The same, in fewer instructions.
-      const auto low = static_cast<std::uint32_t>(reading());
+      const auto low = static_cast<std::uint32_t>(read_upward<Source>());
       const auto high = static_cast<std::uint32_t>(last_ticks >> 32);
       return std::uint64_t{low < static_cast<std::uint32_t>(last_ticks) ? high + 1 : high} << 32 |
              low;
     } else {
-      return last_ticks + ((reading() - last_ticks) & (UINT64_MAX >> (64 - bits)));
+      return last_ticks + ((read_upward<Source>() - last_ticks) & (UINT64_MAX >> (64 - bits)));
     }
   }
 
@@ -203,5 +257,4 @@ using Clock = UserClock<NoClock>;
 using Clock = SystemClock<CpuCounter>;
 #endif
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <string>
 
+#include "layerprof/os/clock.hpp"
 #include "layerprof/os/system.hpp"
-#include "layerprof/os/time_sources.hpp"
 
 #if LAYERPROF_POSIX
 #include <sys/stat.h>
@@ -14,8 +14,7 @@
 #include <csignal>
 #endif
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // While it lives, a closed pipe or a limit on file size fails the write instead of ending the
 // process.
@@ -88,8 +87,7 @@ inline bool is_behind(std::FILE* stream, const struct stat& file) noexcept {
 #endif
 
 // A pipe, a device or a standard stream: what has no folder to make a file of another name in.
-LAYERPROF_LAZY
-bool is_channel([[maybe_unused]] const std::string& path) noexcept {
+inline bool is_channel([[maybe_unused]] const std::string& path) noexcept {
 #if LAYERPROF_POSIX
   struct stat file {};
   return ::stat(path.c_str(), &file) == 0 &&
@@ -103,8 +101,7 @@ bool is_channel([[maybe_unused]] const std::string& path) noexcept {
 }
 
 // So that it names the same file after the program changes folder.
-LAYERPROF_LAZY
-std::string absolute_path(const std::string& path) {
+inline std::string absolute_path(const std::string& path) {
 #if LAYERPROF_POSIX
   char folder[4096];
   if (!path.empty() && path[0] != '/' && ::getcwd(folder, sizeof folder) != nullptr)
@@ -124,7 +121,6 @@ enum class WriteMode {
 };
 
 // After the first error it ignores all writes, and error() gives that errno.
-template <class Lazy = void>
 class OutputFile {
  public:
   OutputFile(const std::string& path, WriteMode mode) : target_(path) {
@@ -256,5 +252,4 @@ class OutputFile {
   int error_ = 0;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

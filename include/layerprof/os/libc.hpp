@@ -5,7 +5,10 @@
 // file.
 #pragma once
 
-#include "layerprof/base/compiler.hpp"
+#include <cerrno>
+
+#include "layerprof/base/text.hpp"
+#include "layerprof/os/windows.hpp"
 
 #if !LAYERPROF_BARE_METAL && defined(__linux__) && defined(__GNUC__)
 #define LAYERPROF_LINUX 1
@@ -19,14 +22,16 @@
 #include <cstdlib>
 #endif
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 #if LAYERPROF_LINUX
 
 #define LAYERPROF_FROM_LIBC extern "C" __attribute__((visibility("default")))
 LAYERPROF_FROM_LIBC long layerprof_syscall(long number, ...) noexcept __asm__("syscall");
 LAYERPROF_FROM_LIBC char* layerprof_getenv(const char* name) noexcept __asm__("getenv");
+LAYERPROF_FROM_LIBC int layerprof_posix_memalign(void** memory, std::size_t alignment,
+                                                 std::size_t size) noexcept
+    __asm__("posix_memalign");
 
 #else
 
@@ -34,5 +39,33 @@ inline const char* layerprof_getenv(const char* name) noexcept { return std::get
 
 #endif
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+class ErrnoGuard {
+ public:
+  ErrnoGuard() noexcept : saved_(errno) {}
+  ~ErrnoGuard() {
+    errno = saved_;
+#if LAYERPROF_WINDOWS
+    layerprof_SetLastError(saved_last_error_);
+#endif
+  }
+  ErrnoGuard(const ErrnoGuard&) = delete;
+  ErrnoGuard& operator=(const ErrnoGuard&) = delete;
+
+ private:
+#if LAYERPROF_WINDOWS
+  Dword saved_last_error_ = layerprof_GetLastError();
+#endif
+  int saved_;
+};
+
+// Empty if it is not set.
+inline Text environment_value(const char* variable) noexcept {
+  const char* value = layerprof_getenv(variable);
+  return value == nullptr ? Text{} : trimmed(text_of(value));
+}
+
+inline bool environment_says(const char* variable, const char* word) noexcept {
+  return is_word(environment_value(variable), word);
+}
+
+LAYERPROF_INTERNAL_END

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "layerprof/base/atomic.hpp"
-#include "layerprof/os/errno_guard.hpp"
+#include "layerprof/os/libc.hpp"
 #include "layerprof/os/system.hpp"
 #include "layerprof/os/thread.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Not std::mutex: the flag is shared between modules that may use different standard libraries.
 class Locked {
@@ -73,5 +72,4 @@ class LockedByThread {
   Atomic<std::uint64_t>* holder_ = nullptr;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "layerprof/base/list.hpp"
+#include "layerprof/os/clock.hpp"
 #include "layerprof/os/system.hpp"
-#include "layerprof/os/time_sources.hpp"
 
 #if LAYERPROF_POSIX
 #include <sys/utsname.h>
@@ -11,12 +11,10 @@
 #include <csignal>
 #endif
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // The rest of a small file's first line that starts so, after any colon. Empty if there is none.
-LAYERPROF_LAZY
-std::string line_in(const char* path, const char* start = "") {
+inline std::string line_in(const char* path, const char* start = "") {
   [[maybe_unused]] const CancellationHeld held;
   std::FILE* file = LAYERPROF_LINUX ? std::fopen(path, "re") : nullptr;
   if (file == nullptr) return {};
@@ -31,8 +29,7 @@ std::string line_in(const char* path, const char* start = "") {
 }
 
 // Empty if it is not known.
-LAYERPROF_LAZY
-std::string cpu_name() {
+inline std::string cpu_name() {
 #if defined(__GNUC__) && (defined(__x86_64__) || defined(__i386__))
   constexpr std::uint32_t first_leaf = 0x80000002;
   CpuCounter::Registers name[4] = {};
@@ -48,8 +45,7 @@ std::string cpu_name() {
 }
 
 // Such as the kernel's version. Empty if it is not known.
-LAYERPROF_LAZY
-std::string system_release() {
+inline std::string system_release() {
 #if LAYERPROF_POSIX
   utsname names{};
   if (::uname(&names) == 0) return names.release;
@@ -74,8 +70,7 @@ inline std::uint32_t usable_cpus() noexcept {
 }
 
 // 0 if it is not known.
-LAYERPROF_LAZY
-std::uint64_t last_cache_bytes() {
+inline std::uint64_t last_cache_bytes() {
   std::uint64_t most_kib = 0;
   for (const char level : {'0', '1', '2', '3'}) {
     const std::string path =
@@ -142,5 +137,4 @@ void run_together(List<Job>& jobs) {
 #endif
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -5,18 +5,19 @@
 #include <new>
 
 #include "layerprof/base/atomic.hpp"
-#include "layerprof/os/errno_guard.hpp"
+#include "layerprof/os/libc.hpp"
 
 #if defined(__unix__) || defined(__APPLE__)
 #include <sys/mman.h>
 #define LAYERPROF_HAS_MMAP 1
 #else
-#include <cstdlib>
 #define LAYERPROF_HAS_MMAP 0
 #endif
+#if defined(_WIN32)
+#include <malloc.h>
+#endif
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Allocations start on a cache line, so that threads share none.
 constexpr std::size_t allocation_alignment = 64;
@@ -37,6 +38,26 @@ inline void* map_pages(std::size_t size_bytes) noexcept {
   return ::operator new (size_bytes, std::align_val_t{allocation_alignment}, std::nothrow);
 #endif
 }
+
+// Heap memory with any alignment, or null. Windows cannot give such memory back through free().
+#if defined(_WIN32)
+inline void* allocate_aligned(std::size_t size_bytes, std::size_t alignment) noexcept {
+  return ::_aligned_malloc(size_bytes, alignment);
+}
+inline void free_aligned(void* memory) noexcept { ::_aligned_free(memory); }
+#else
+// Not aligned_alloc, which Android lacks before API 28.
+inline void* allocate_aligned(std::size_t size_bytes, std::size_t alignment) noexcept {
+  if (alignment < sizeof(void*)) alignment = sizeof(void*);  // POSIX refuses less
+  void* memory = nullptr;
+#if LAYERPROF_LINUX
+  return layerprof_posix_memalign(&memory, alignment, size_bytes) == 0 ? memory : nullptr;
+#else
+  return ::posix_memalign(&memory, alignment, size_bytes) == 0 ? memory : nullptr;
+#endif
+}
+inline void free_aligned(void* memory) noexcept { __builtin_free(memory); }
+#endif
 
 // A lock-free bump allocator. Any thread may allocate; nothing is freed.
 class MemorySource {
@@ -131,5 +152,4 @@ class MemorySource {
   const bool can_grow_;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

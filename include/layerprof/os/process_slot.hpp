@@ -5,21 +5,81 @@
 // loaded modules. It then lasts for as long as any of them does.
 #pragma once
 
-#include "layerprof/base/atomic.hpp"
-#include "layerprof/os/errno_guard.hpp"
-#include "layerprof/os/windows_process.hpp"
+#include "layerprof/os/memory.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 using ModuleSlot = Atomic<void*>;
 
+// One for each module, however its files were built.
 #if defined(__ELF__) && defined(__GNUC__)
-
 // The note's name and the slot's symbol. It holds the layout, so other layouts are passed over.
 #define LAYERPROF_SLOT_NAME "layerprof_" LAYERPROF_STRING(LAYERPROF_LAYOUT)
-
 LAYERPROF_PER_MODULE extern ModuleSlot module_slot __asm__(LAYERPROF_SLOT_NAME);
+#else
+inline ModuleSlot module_slot{nullptr};
+#endif
+
+LAYERPROF_DETAIL_END
+
+LAYERPROF_INTERNAL_BEGIN
+
+// What the DLLs of a Windows process share. Each has its own copy of an inline variable, so they
+// meet in a page that is named after the process. It lasts as long as the process does.
+#if LAYERPROF_WINDOWS
+
+struct ProcessPage {
+  Atomic<void*> pointer;
+  Atomic<Dword> main_thread_id;      // that of the first thread to come here
+  Atomic<Dword> serial_slot_plus_1;  // where each thread keeps its serial number
+  Atomic<std::uintptr_t> threads_seen;
+};
+
+inline ProcessPage* map_process_page() noexcept {
+  const ErrnoGuard errno_guard;
+  char name[] = "Local\\layerprof_" LAYERPROF_STRING(LAYERPROF_LAYOUT) "_xxxxxxxx";
+  Dword id = layerprof_GetCurrentProcessId();
+  for (std::size_t i = 0; i < 8; ++i, id /= 16)
+    name[sizeof name - 2 - i] = static_cast<char>('a' + id % 16);
+  const Handle mapping = layerprof_CreateFileMappingA(
+      bit_cast<Handle>(UINTPTR_MAX), nullptr, page_read_write, 0, sizeof(ProcessPage), name);
+  constexpr Dword for_writing = 2;
+  return mapping == nullptr
+             ? nullptr
+             : static_cast<ProcessPage*>(layerprof_MapViewOfFile(mapping, for_writing, 0, 0, 0));
+}
+
+// If it cannot be mapped, the module has one to itself.
+inline ProcessPage& process_page() noexcept {
+  static ProcessPage own_page;
+  static Atomic<ProcessPage*> known{nullptr};
+  ProcessPage* page = known.load_acquire();  // pairs with the exchange below
+  if (page != nullptr) return *page;
+
+  ProcessPage* mapped = map_process_page();
+  if (mapped == nullptr) mapped = &own_page;
+  Dword unset = 0;
+  mapped->main_thread_id.compare_exchange(unset, layerprof_GetCurrentThreadId());
+  return known.compare_exchange(page, mapped) ? *mapped : *page;
+}
+
+// Windows soon gives a thread's id to another, so this is what tells them apart.
+inline std::uintptr_t this_thread_serial() noexcept {
+  ProcessPage& page = process_page();
+  const ErrnoGuard errno_guard;
+  Dword unset = 0;
+  if (page.serial_slot_plus_1.load_acquire() == 0)
+    page.serial_slot_plus_1.compare_exchange(unset, layerprof_TlsAlloc() + 1);
+  const Dword slot = page.serial_slot_plus_1.load_acquire() - 1;
+  auto serial = bit_cast<std::uintptr_t>(layerprof_TlsGetValue(slot));
+  if (serial != 0) return serial;
+  serial = page.threads_seen.fetch_add(1) + 1;
+  return layerprof_TlsSetValue(slot, bit_cast<void*>(serial)) != 0 ? serial : 0;
+}
+
+#endif
+
+#if defined(__ELF__) && defined(__GNUC__)
 
 // The little that is needed of <link.h>, which would bring 3,800 macros into the user's file.
 namespace elf {
@@ -50,8 +110,7 @@ constexpr std::uint32_t note_segment = 4;
 extern "C" __attribute__((visibility("default"))) int layerprof_for_each_module(
     int (*visit)(Module*, std::size_t, void*), void* context) __asm__("dl_iterate_phdr");
 
-LAYERPROF_LAZY
-ModuleSlot* slot_in(const Module& module, const Segment& notes) noexcept {
+inline ModuleSlot* slot_in(const Module& module, const Segment& notes) noexcept {
   const std::size_t unit = notes.alignment == 8 ? 8 : 4;
   const auto padded = [unit](std::size_t bytes) { return (bytes + unit - 1) / unit * unit; };
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
@@ -73,8 +132,7 @@ ModuleSlot* slot_in(const Module& module, const Segment& notes) noexcept {
   return nullptr;
 }
 
-LAYERPROF_LAZY
-ModuleSlot* slot_in(const Module& module) noexcept {
+inline ModuleSlot* slot_in(const Module& module) noexcept {
   ModuleSlot* slot = nullptr;
   for (std::size_t i = 0; i < module.segment_count && slot == nullptr; ++i) {
     if (module.segments[i].type == note_segment) slot = slot_in(module, module.segments[i]);
@@ -119,8 +177,6 @@ LAYERPROF_NOINLINE void for_each_module_slot(Visit visit) noexcept {
 
 #else
 
-inline ModuleSlot module_slot{nullptr};
-
 template <class Visit>
 void for_each_module_slot(Visit visit) noexcept {
 #if LAYERPROF_WINDOWS
@@ -132,8 +188,7 @@ void for_each_module_slot(Visit visit) noexcept {
 #endif
 
 // The process's pointer, or null if no module has one yet.
-LAYERPROF_LAZY
-LAYERPROF_NOINLINE void* find_process_pointer() noexcept {
+LAYERPROF_NOINLINE inline void* find_process_pointer() noexcept {
   // The search takes the loader's lock, which a fork can leave held for good.
   void* found = module_slot.load_acquire();  // pairs with share_process_pointer
   if (found != nullptr) return found;
@@ -145,8 +200,7 @@ LAYERPROF_NOINLINE void* find_process_pointer() noexcept {
 
 // Offers a pointer to every module, and returns the one that they all hold from then on. Of threads
 // that offer at once, the one that fills the first module's slot wins.
-LAYERPROF_LAZY
-LAYERPROF_NOINLINE void* share_process_pointer(void* offer) noexcept {
+LAYERPROF_NOINLINE inline void* share_process_pointer(void* offer) noexcept {
   for_each_module_slot([&offer](ModuleSlot& slot) {
     void* present = nullptr;
     if (!slot.compare_exchange(present, offer)) offer = present;
@@ -154,5 +208,74 @@ LAYERPROF_NOINLINE void* share_process_pointer(void* offer) noexcept {
   return offer;
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+// Keeps the process's pointer while no module that has a slot is loaded, as when a host that does
+// not use layerprof reloads its only plugin. Without it, each reload would leak a registry.
+//
+// The anchor is one inaccessible page that spells the pointer in its name, in /proc/self/maps. It
+// holds no file descriptor, a forked child inherits it, and exec() drops it.
+#if LAYERPROF_LINUX && defined(__NR_memfd_create)
+
+// The pointer's hexadecimal digits follow it, as the letters from a to p.
+#define LAYERPROF_ANCHOR_NAME LAYERPROF_SLOT_NAME "@"
+constexpr std::size_t anchor_digits = 16;
+
+// Whether the program itself has no slot. glibc lists it first and with no path, but not to a
+// module that dlmopen() has set apart: that one has a C library of its own, and so a profile too.
+inline bool needs_anchor() noexcept {
+  bool is_needed = false;
+  const auto visit_first = [](elf::Module* module, std::size_t /*size*/, void* result) {
+    *static_cast<bool*>(result) = module->path[0] == '\0' && elf::slot_in(*module) == nullptr;
+    return 1;
+  };
+  elf::layerprof_for_each_module(visit_first, &is_needed);
+  return is_needed;
+}
+
+inline void leave_anchor(void* pointer) noexcept {
+  char name[sizeof LAYERPROF_ANCHOR_NAME + anchor_digits] = LAYERPROF_ANCHOR_NAME;
+  auto address = reinterpret_cast<std::uintptr_t>(pointer);
+  for (std::size_t i = 0; i < anchor_digits; ++i, address /= 16) {
+    name[sizeof name - 2 - i] = static_cast<char>('a' + address % 16);
+  }
+  const ErrnoGuard errno_guard;
+  constexpr long close_on_exec = 1;  // MFD_CLOEXEC
+  const long file = layerprof_syscall(__NR_memfd_create, name, close_on_exec);
+  if (file < 0) return;
+  // NOLINTNEXTLINE(bugprone-unused-return-value): the mapping only has to exist
+  static_cast<void>(::mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, static_cast<int>(file), 0));
+  layerprof_syscall(__NR_close, file);
+}
+
+// Null if there is none.
+inline void* find_anchor() noexcept {
+  const ErrnoGuard errno_guard;
+  constexpr long close_on_exec = 02000000;  // O_RDONLY | O_CLOEXEC
+  const long maps = layerprof_syscall(__NR_openat, -1L, "/proc/self/maps", close_on_exec);
+  if (maps < 0) return nullptr;
+
+  const char start[] = "/memfd:" LAYERPROF_ANCHOR_NAME;
+  constexpr std::size_t start_size = sizeof start - 1;
+  std::size_t matched = 0;
+  std::uint64_t address = 0;
+  char text[1024];
+  for (long size = 0; (size = layerprof_syscall(__NR_read, maps, text, sizeof text)) > 0;) {
+    for (long i = 0; i < size && matched < start_size + anchor_digits; ++i) {
+      if (matched >= start_size) address = address * 16 + static_cast<std::uint64_t>(text[i] - 'a');
+      matched = matched >= start_size || text[i] == start[matched] ? matched + 1 : 0;
+    }
+  }
+  layerprof_syscall(__NR_close, maps);
+  if (matched != start_size + anchor_digits) return nullptr;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how it was kept
+  return reinterpret_cast<void*>(static_cast<std::uintptr_t>(address));
+}
+
+#else
+
+inline bool needs_anchor() noexcept { return false; }
+inline void leave_anchor(void* /*pointer*/) noexcept {}
+inline void* find_anchor() noexcept { return nullptr; }
+
+#endif
+
+LAYERPROF_INTERNAL_END

@@ -3,8 +3,7 @@
 
 #include "layerprof/os/memory.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 struct PoolSlot {
   std::uint32_t index = 0;
@@ -83,5 +82,4 @@ class SlotPool {
   Atomic<std::uint64_t> free_{no_slot};
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

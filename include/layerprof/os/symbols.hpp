@@ -7,8 +7,7 @@
 #include "layerprof/os/memory.hpp"
 #include "layerprof/os/process_slot.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 struct Symbol {
   const char* name = nullptr;  // mangled; null if there is none
@@ -51,7 +50,6 @@ struct SymbolEntry {
 }  // namespace elf
 
 // The functions of one module, by address. Its file stays mapped, as the names are in it.
-template <class Lazy = void>
 class SymbolTable {
  public:
   SymbolTable(const elf::Module& module, MemorySource& memory) noexcept : base(module.base) {
@@ -137,8 +135,7 @@ class SymbolTable {
 };
 
 // Its path is null if there is none.
-LAYERPROF_LAZY
-elf::Module module_at(std::uintptr_t address) noexcept {
+inline elf::Module module_at(std::uintptr_t address) noexcept {
   struct Search {
     std::uintptr_t address;
     elf::Module found;
@@ -159,16 +156,16 @@ elf::Module module_at(std::uintptr_t address) noexcept {
 }
 
 // Threads that meet a module at once each read it, and nobody waits.
-LAYERPROF_LAZY
-LAYERPROF_PER_MODULE Symbol symbol_at(std::uintptr_t address, MemorySource& memory) noexcept {
-  static Atomic<const SymbolTable<Lazy>*> first_table{nullptr};
+LAYERPROF_PER_MODULE inline Symbol symbol_at(std::uintptr_t address,
+                                             MemorySource& memory) noexcept {
+  static Atomic<const SymbolTable*> first_table{nullptr};
   const elf::Module module = module_at(address);
   if (module.path == nullptr) return {nullptr, 0, "", address};
 
-  const SymbolTable<Lazy>* table = first_table.load_acquire();  // pairs with the exchange below
+  const SymbolTable* table = first_table.load_acquire();  // pairs with the exchange below
   while (table != nullptr && table->base != module.base) table = table->next;
   if (table == nullptr) {
-    auto* created = memory.create<SymbolTable<Lazy>>(module, memory);
+    auto* created = memory.create<SymbolTable>(module, memory);
     while (created != nullptr && !first_table.compare_exchange(created->next, created)) {
     }
     table = created;
@@ -180,8 +177,7 @@ LAYERPROF_PER_MODULE Symbol symbol_at(std::uintptr_t address, MemorySource& memo
 }
 
 // To be freed. Null if it is not a mangled name.
-LAYERPROF_LAZY
-char* demangled(const char* name) noexcept {
+inline char* demangled(const char* name) noexcept {
   return std::strncmp(name, "_Z", 2) == 0 ? layerprof_demangle(name, nullptr, nullptr, nullptr)
                                           : nullptr;
 }
@@ -195,5 +191,4 @@ inline char* demangled(const char* /*name*/) noexcept { return nullptr; }
 
 #endif
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -5,17 +5,15 @@
 // system which of the earlier ones are gone.
 #pragma once
 
-#include "layerprof/os/errno_guard.hpp"
 #include "layerprof/os/libc.hpp"
-#include "layerprof/os/windows_process.hpp"
+#include "layerprof/os/process_slot.hpp"
 
 #if defined(__APPLE__)
 #include <pthread.h>
 #include <unistd.h>
 #endif
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 struct ThreadIdentity {
   std::uint32_t process_id = 0;
@@ -128,5 +126,4 @@ inline SystemThreadName this_thread_system_name() noexcept { return {}; }
 
 #endif
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -6,8 +6,7 @@
 
 #include "layerprof/base/compiler.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 struct VectorLoops {
   const char* name = nullptr;  // null if there are none for this CPU
@@ -24,16 +23,14 @@ constexpr std::size_t read_block_bytes = 256;
 
 // Twelve sums, each of zeros, outlast the latency of two multiply-add units.
 #define LAYERPROF_COMPUTE_LOOP(function, step, finish)                                             \
-  LAYERPROF_LAZY                                                                                   \
-  LAYERPROF_NOINLINE void function(std::uint64_t rounds) noexcept {                                \
+  LAYERPROF_NOINLINE inline void function(std::uint64_t rounds) noexcept {                         \
     __asm__ volatile(".irp n,0,1,2,3,4,5,6,7,8,9,10,11\n xorps %%xmm\\n,%%xmm\\n\n .endr\n"        \
                      "1: .irp n,0,1,2,3,4,5,6,7,8,9,10,11\n" step "\n .endr\n dec %0\n jnz 1b\n"   \
                      finish : "+r"(rounds) : : "cc", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4",       \
                      "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11");                    \
   }
 #define LAYERPROF_READ_LOOP(function, offsets, load, finish)                                       \
-  LAYERPROF_LAZY                                                                                   \
-  LAYERPROF_NOINLINE void function(const char* memory, const char* end) noexcept {                 \
+  LAYERPROF_NOINLINE inline void function(const char* memory, const char* end) noexcept {          \
     __asm__ volatile("1: .irp n," offsets "\n" load "\n .endr\n add $256,%0\n cmp %1,%0\n jb 1b\n" \
                      finish : "+r"(memory) : "r"(end) : "cc", "xmm0", "memory");                   \
   }
@@ -48,23 +45,21 @@ LAYERPROF_READ_LOOP(read_sse, "0,16,32,48,64,80,96,112,128,144,160,176,192,208,2
 #undef LAYERPROF_READ_LOOP
 // clang-format on
 
-LAYERPROF_LAZY
-VectorLoops vector_loops() noexcept {
+inline VectorLoops vector_loops() noexcept {
   constexpr std::uint64_t flops_per_lane = 12 * std::uint64_t{2};
   __builtin_cpu_init();
   if (__builtin_cpu_supports("avx512f"))
-    return {"AVX-512", 16 * flops_per_lane, compute_avx512<Lazy>, read_avx512<Lazy>};
+    return {"AVX-512", 16 * flops_per_lane, compute_avx512, read_avx512};
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-    return {"AVX2", 8 * flops_per_lane, compute_avx2<Lazy>, read_avx2<Lazy>};
-  return {"SSE2", 4 * flops_per_lane, compute_sse<Lazy>, read_sse<Lazy>};
+    return {"AVX2", 8 * flops_per_lane, compute_avx2, read_avx2};
+  return {"SSE2", 4 * flops_per_lane, compute_sse, read_sse};
 }
 
 // clang-format off
 #elif defined(__GNUC__) && defined(__aarch64__) && !defined(__CUDA_ARCH__)
 
 // Sixteen sums outlast the latency of four multiply-add units.
-LAYERPROF_LAZY
-LAYERPROF_NOINLINE void compute_neon(std::uint64_t rounds) noexcept {
+LAYERPROF_NOINLINE inline void compute_neon(std::uint64_t rounds) noexcept {
   __asm__ volatile(".irp n,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n movi v\\n\\().4s,#0\n .endr\n"
                    "1:\n .irp n,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
                    "fmla v\\n\\().4s,v\\n\\().4s,v\\n\\().4s\n .endr\n subs %0,%0,#1\n b.ne 1b"
@@ -72,17 +67,15 @@ LAYERPROF_NOINLINE void compute_neon(std::uint64_t rounds) noexcept {
                    "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31");
 }
 
-LAYERPROF_LAZY
-LAYERPROF_NOINLINE void read_neon(const char* memory, const char* end) noexcept {
+LAYERPROF_NOINLINE inline void read_neon(const char* memory, const char* end) noexcept {
   __asm__ volatile("1:\n .irp n,0,32,64,96,128,160,192,224\n ldp q0,q1,[%0,#\\n]\n .endr\n"
                    "add %0,%0,#256\n cmp %0,%1\n b.lo 1b"
                    : "+r"(memory) : "r"(end) : "cc", "v0", "v1", "memory");
 }
 // clang-format on
 
-LAYERPROF_LAZY
-VectorLoops vector_loops() noexcept {
-  return {"NEON", std::uint64_t{16} * 4 * 2, compute_neon<Lazy>, read_neon<Lazy>};
+inline VectorLoops vector_loops() noexcept {
+  return {"NEON", std::uint64_t{16} * 4 * 2, compute_neon, read_neon};
 }
 
 #else
@@ -91,5 +84,4 @@ inline VectorLoops vector_loops() noexcept { return {}; }
 
 #endif
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -23,8 +23,7 @@
   extern "C" Result layerprof_##name(__VA_ARGS__) noexcept __asm__(#name)
 #endif
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 using Handle = void*;
 using Dword = std::uint32_t;
@@ -71,7 +70,6 @@ LAYERPROF_FROM_WINDOWS(unsigned, GetConsoleOutputCP, void);
 constexpr Dword page_read_write = 4;
 constexpr unsigned utf8_code_page = 65001;
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END
 
 #endif

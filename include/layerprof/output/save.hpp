@@ -51,7 +51,7 @@ SaveResult save_as(const Profile& profile, const std::string& path) {
   const ErrnoGuard errno_guard;
   const auto hidden = own_work();
   const ProfileData& data = ProfileAccess::data(profile);
-  OutputFile<Lazy> file(path, WriteMode::replace_when_done);
+  OutputFile file(path, WriteMode::replace_when_done);
   if (file.error() == 0) {
     const std::uint64_t origin_ticks = earliest_ticks(data);
     TraceWriter<decltype(file)> writer(file, origin_ticks);

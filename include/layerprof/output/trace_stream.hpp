@@ -164,9 +164,9 @@ class BasicTraceStream {
   Registry* const registry_;
   const std::string path_;
   const std::uint32_t process_id_ = process_id();
-  OutputFile<Lazy> file_;
+  OutputFile file_;
   Reading last_;
-  TraceWriter<OutputFile<Lazy>> writer_;
+  TraceWriter<OutputFile> writer_;
   List<TrackState> tracks_;  // by id
   Atomic<std::uint64_t> dropped_events_{0};
   std::uint64_t overlapping_events_ = 0;  // of those

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "layerprof/base/build.hpp"
-#include "layerprof/os/errno_guard.hpp"
-#include "layerprof/os/heap.hpp"
+#include "layerprof/os/libc.hpp"
 #include "layerprof/os/machine.hpp"
+#include "layerprof/os/memory.hpp"
 #include "layerprof/os/vector_loops.hpp"
 #include "layerprof/profile/peaks.hpp"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/base/statistics.hpp"
-#include "layerprof/cost/known_fields.hpp"
+#include "layerprof/cost/cost.hpp"
 #include "layerprof/hosted/team.hpp"
 #include "layerprof/site/arguments.hpp"
 #include "layerprof/site/kinds.hpp"

@@ -9,20 +9,20 @@ namespace detail {
 constexpr int ops_for_each_score = 1 + softmax_ops;
 
 // Queries, keys and values are [..., heads, length, width]. Keys and values may have fewer heads.
-LAYERPROF_LAZY
-class Attention : public BuiltinOp<Attention<Lazy>> {
+template <class Deferred = void>
+class Attention : public BuiltinOp<Attention<Deferred>> {
  public:
   static constexpr const char* name = "Attention";
 
   // A copy for keys and values that come after so many cached positions.
-  constexpr Attention with_cache(Integer positions) const noexcept {
+  LAYERPROF_CONSTEXPR Attention with_cache(Integer positions) const noexcept {
     Attention op = *this;
     op.cached_ = positions;
     return op;
   }
 
-  constexpr Problem check() const noexcept { return negative_size(cached_); }
-  constexpr Work analyze(const Shape& q, const Shape& k, const Shape& v) const noexcept {
+  LAYERPROF_CONSTEXPR Problem check() const noexcept { return negative_size(cached_); }
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& q, const Shape& k, const Shape& v) const noexcept {
     if (q.rank() < 2 || k.rank() != q.rank() || k[-1] != q[-1] || k.with(-1, 0) != v.with(-1, 0)) {
       return Problem("the queries, keys and values do not fit one another");
     }
@@ -47,16 +47,17 @@ class Attention : public BuiltinOp<Attention<Lazy>> {
 };
 
 // With one input, self-attention.
-LAYERPROF_LAZY
-class MultiheadAttention : public BuiltinOp<MultiheadAttention<Lazy>> {
+template <class Deferred = void>
+class MultiheadAttention : public BuiltinOp<MultiheadAttention<Deferred>> {
  public:
   static constexpr const char* name = "MultiheadAttention";
 
   // A kdim or vdim of 0 is embed_dim.
-  constexpr MultiheadAttention(Integer embed_dim, Integer num_heads, Ignored /*dropout*/ = {},
-                               Flag bias = true, Flag add_bias_kv = false,
-                               Flag add_zero_attn = false, Integer kdim = 0, Integer vdim = 0,
-                               Flag batch_first = false) noexcept
+  LAYERPROF_CONSTEXPR MultiheadAttention(Integer embed_dim, Integer num_heads,
+                                         Ignored /*dropout*/ = {}, Flag bias = true,
+                                         Flag add_bias_kv = false, Flag add_zero_attn = false,
+                                         Integer kdim = 0, Integer vdim = 0,
+                                         Flag batch_first = false) noexcept
       : width_(embed_dim),
         heads_(num_heads),
         key_width_(kdim == 0 ? embed_dim : kdim),
@@ -66,21 +67,21 @@ class MultiheadAttention : public BuiltinOp<MultiheadAttention<Lazy>> {
         zero_attn_(add_zero_attn),
         batch_first_(batch_first) {}
 
-  constexpr Problem check() const noexcept {
+  LAYERPROF_CONSTEXPR Problem check() const noexcept {
     if (heads_ <= 0 || width_ % heads_ != 0)
       return Problem("embed_dim does not divide into the heads");
     return negative_size(width_, key_width_, value_width_);
   }
-  constexpr Stored stored() const noexcept {
+  LAYERPROF_CONSTEXPR Stored stored() const noexcept {
     return {(Tally(width_) * 2 + key_width_ + value_width_) * width_,
             Tally(4 * bias_ + 2 * bias_kv_) * width_};
   }
-  constexpr Work analyze(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
     Work work = analyze(x, x, x);
     work.activations = elements(x) * 2;
     return work;
   }
-  constexpr Work analyze(const Shape& q, const Shape& k, const Shape& v) const noexcept {
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& q, const Shape& k, const Shape& v) const noexcept {
     if (q[-1] != width_ || k[-1] != key_width_ || v[-1] != value_width_) {
       return Problem("an input's last dimension is not embed_dim, kdim or vdim");
     }
@@ -105,16 +106,16 @@ class MultiheadAttention : public BuiltinOp<MultiheadAttention<Lazy>> {
 };
 
 // Rotary position embedding of [..., width]. The sines and cosines are taken as given.
-LAYERPROF_LAZY
-class RoPE : public BuiltinOp<RoPE<Lazy>> {
+template <class Deferred = void>
+class RoPE : public BuiltinOp<RoPE<Deferred>> {
  public:
   static constexpr const char* name = "RoPE";
 
   // 0 turns the whole width.
-  constexpr RoPE(Integer rotary_dims = 0) noexcept : turned_(rotary_dims) {}
+  LAYERPROF_CONSTEXPR RoPE(Integer rotary_dims = 0) noexcept : turned_(rotary_dims) {}
 
-  constexpr Problem check() const noexcept { return negative_size(turned_); }
-  constexpr Work analyze(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Problem check() const noexcept { return negative_size(turned_); }
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
     const std::int64_t turned = turned_ == 0 ? x[-1] : turned_;
     if (turned > x[-1] || turned % 2 != 0)
       return Problem("rotary_dims is odd, or wider than the input");

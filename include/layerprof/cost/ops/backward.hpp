@@ -11,7 +11,7 @@ template <class Op>
 struct LAYERPROF_PER_MODULE BackwardName {
   struct Letters {
     char text[text_of(Op::name).size + sizeof "Backward"] = {};
-    constexpr Letters() noexcept {
+    LAYERPROF_CONSTEXPR Letters() noexcept {
       char* out = text;
       for (const char* in = Op::name; *in != '\0';) *out++ = *in++;
       for (const char letter : "Backward") *out++ = letter;
@@ -28,11 +28,11 @@ class Backward {
   static constexpr const char* name = BackwardName<Op>::letters.text;
   static constexpr std::size_t operand_count = Op::operand_count;
 
-  constexpr Backward(const Op& forward, Flag input_gradient) noexcept
+  LAYERPROF_CONSTEXPR Backward(const Op& forward, Flag input_gradient) noexcept
       : forward_(forward), input_gradient_(input_gradient) {}
 
   template <class... Shapes>
-  constexpr auto cost(const Shapes&... inputs) const noexcept
+  LAYERPROF_CONSTEXPR auto cost(const Shapes&... inputs) const noexcept
       -> decltype(std::declval<const Op&>().cost(inputs...)) {
     const Work work = forward_.work(inputs...);
     if (work.problem != nullptr) return {};
@@ -43,10 +43,10 @@ class Backward {
             forward_.cost(inputs...).bytes * 2, 0};
   }
   template <class... Shapes>
-  constexpr const char* problem(const Shapes&... inputs) const noexcept {
+  LAYERPROF_CONSTEXPR const char* problem(const Shapes&... inputs) const noexcept {
     return forward_.problem(inputs...);
   }
-  constexpr Shape operand(std::size_t position) const noexcept {
+  LAYERPROF_CONSTEXPR Shape operand(std::size_t position) const noexcept {
     return forward_.operand(position);
   }
 
@@ -61,7 +61,7 @@ namespace op {
 
 // The first layer of a network needs no gradient for its input.
 template <class Layer>
-constexpr auto backward(const Layer& layer, bool input_gradient = true) {
+LAYERPROF_CONSTEXPR auto backward(const Layer& layer, bool input_gradient = true) {
   static_assert(detail::is_builtin<detail::OpOf<Layer>>,
                 "Only a built-in op knows its backward pass. Declare a Cost for yours.");
   return detail::Backward<detail::OpOf<Layer>>(detail::op_of(detail::Preferred{}, layer),

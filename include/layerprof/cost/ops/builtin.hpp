@@ -1,17 +1,16 @@
 // What the built-in ops share. docs/costs.md states their formulas.
 //
 // Every op is a template, even those of one kind, so that a file compiles only the ones it uses.
+// The parameter `Deferred` has no other purpose.
 #pragma once
 
 #include "layerprof/cost/dtype.hpp"
 #include "layerprof/cost/op_traits.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 // Of a shape that has a value.
-LAYERPROF_LAZY
-constexpr Tally elements(const Shape& shape) noexcept {
+LAYERPROF_CONSTEXPR Tally elements(const Shape& shape) noexcept {
   Tally product = 1;
   for (int axis = 0; axis < shape.rank(); ++axis) product = product * shape[axis];
   return product;
@@ -19,9 +18,9 @@ constexpr Tally elements(const Shape& shape) noexcept {
 
 // Takes the place of an argument of PyTorch's that changes no count, such as eps or dropout.
 struct Ignored {
-  constexpr Ignored() noexcept = default;
+  LAYERPROF_CONSTEXPR Ignored() noexcept = default;
   template <class T, std::enable_if_t<std::is_arithmetic_v<T> && !std::is_same_v<T, bool>, int> = 0>
-  constexpr Ignored(T /*value*/) noexcept {}
+  LAYERPROF_CONSTEXPR Ignored(T /*value*/) noexcept {}
 };
 
 // Elements that an op holds, whatever its input.
@@ -36,7 +35,7 @@ struct Work {
   LAYERPROF_INLINE constexpr Work(Problem found) noexcept : problem(found.text) {}
   // It reads each input and writes the output, once.
   template <class... Shapes>
-  constexpr explicit Work(const Shape& result, const Shapes&... inputs) noexcept
+  LAYERPROF_CONSTEXPR explicit Work(const Shape& result, const Shapes&... inputs) noexcept
       : output(result), activations((elements(result) + ... + elements(inputs))) {}
 
   const char* problem = nullptr;
@@ -52,8 +51,7 @@ struct Work {
   Tally no_gradient_macs = 0;     // products whose left side takes no gradient
 };
 
-LAYERPROF_LAZY
-constexpr Work each_element(const Shape& x, Tally ops) noexcept {
+LAYERPROF_CONSTEXPR Work each_element(const Shape& x, Tally ops) noexcept {
   Work work(x, x);
   work.other_ops = elements(x) * ops;
   return work;
@@ -69,17 +67,19 @@ class BuiltinOp {
  public:
   using Builtin = Op;
 
+  LAYERPROF_CONSTEXPR BuiltinOp() noexcept = default;
+
   // A copy with other element types: Linear{512, 512}.with_types(dtype::f16, dtype::q4_0).
-  constexpr Op with_types(DType activations, DType weights) const noexcept {
+  LAYERPROF_CONSTEXPR Op with_types(DType activations, DType weights) const noexcept {
     Op op = self();
     op.activations_ = activations;
     op.weights_ = weights;
     return op;
   }
-  constexpr Op with_types(DType all) const noexcept { return with_types(all, all); }
+  LAYERPROF_CONSTEXPR Op with_types(DType all) const noexcept { return with_types(all, all); }
 
   // The same op, whose parameters count once among all the ops with this identity.
-  constexpr WithWeights<Op> with_weights(const void* identity) const noexcept {
+  LAYERPROF_CONSTEXPR WithWeights<Op> with_weights(const void* identity) const noexcept {
     return {self(), identity};
   }
 
@@ -107,15 +107,15 @@ class BuiltinOp {
   }
 
   template <class... Shapes>
-  constexpr Shape output(const Shapes&... inputs) const noexcept {
+  LAYERPROF_CONSTEXPR Shape output(const Shapes&... inputs) const noexcept {
     return work(inputs...).output;
   }
   template <class... Shapes>
-  constexpr const char* problem(const Shapes&... inputs) const noexcept {
+  LAYERPROF_CONSTEXPR const char* problem(const Shapes&... inputs) const noexcept {
     return work(inputs...).problem;
   }
 
-  constexpr Parameters parameters() const noexcept {
+  LAYERPROF_CONSTEXPR Parameters parameters() const noexcept {
     if (self().check()) return {};
     const Stored held = self().stored();
     const int step_counters = held.statistics.value != 0 ? 1 : 0;  // PyTorch keeps an int64
@@ -123,10 +123,10 @@ class BuiltinOp {
             held.statistics + step_counters,
             bytes_held({0, 0, held.statistics}) + 8 * step_counters};
   }
-  constexpr DType output_type() const noexcept { return activations_; }
+  LAYERPROF_CONSTEXPR DType output_type() const noexcept { return activations_; }
 
-  static constexpr Problem check() noexcept { return {}; }
-  static constexpr Stored stored() noexcept { return {}; }
+  static LAYERPROF_CONSTEXPR Problem check() noexcept { return {}; }
+  static LAYERPROF_CONSTEXPR Stored stored() noexcept { return {}; }
 
   // An op that takes no input shapes can give reports this many through operand(position).
   static constexpr std::size_t operand_count = 0;
@@ -150,34 +150,32 @@ class WithWeights : public Op {
  public:
   using Builtin = WithWeights;
 
-  constexpr WithWeights(const Op& op, const void* identity) noexcept
+  LAYERPROF_CONSTEXPR WithWeights(const Op& op, const void* identity) noexcept
       : Op(op), identity_{identity} {}
 
   template <class... Types>
-  constexpr WithWeights with_types(Types... types) const noexcept {
+  LAYERPROF_CONSTEXPR WithWeights with_types(Types... types) const noexcept {
     return {Op::with_types(types...), weights_identity()};
   }
-  constexpr const void* weights_identity() const noexcept { return identity_[0]; }
+  LAYERPROF_CONSTEXPR const void* weights_identity() const noexcept { return identity_[0]; }
 
  private:
   const void* identity_[pointers_in_a_word] = {};
 };
 
 template <class... Sizes>
-constexpr Problem negative_size(Sizes... sizes) noexcept {
+LAYERPROF_CONSTEXPR Problem negative_size(Sizes... sizes) noexcept {
   return (sizes | ...) < 0 ? Problem("a size is negative") : Problem();
 }
 
 // Counts from the end if it is negative. -1 if the shape has no such axis.
-LAYERPROF_LAZY
-constexpr int axis_of(const Shape& shape, std::int64_t dim) noexcept {
+LAYERPROF_CONSTEXPR int axis_of(const Shape& shape, std::int64_t dim) noexcept {
   if (dim < -shape.rank() || dim >= shape.rank()) return -1;
   return static_cast<int>(dim < 0 ? dim + shape.rank() : dim);
 }
 
 // The shape that two broadcast to, leaving out the last `skipped` dimensions of each.
-LAYERPROF_LAZY
-constexpr Shape broadcast(const Shape& a, const Shape& b, int skipped = 0) noexcept {
+LAYERPROF_CONSTEXPR Shape broadcast(const Shape& a, const Shape& b, int skipped = 0) noexcept {
   Shape result;
   for (int axis = -(a.rank() > b.rank() ? a.rank() : b.rank()); axis < -skipped; ++axis) {
     if (a[axis] != b[axis] && a[axis] != 1 && b[axis] != 1) return Shape::unknown();
@@ -186,5 +184,4 @@ constexpr Shape broadcast(const Shape& a, const Shape& b, int skipped = 0) noexc
   return result;
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_DETAIL_END

@@ -11,28 +11,29 @@ struct SamePadding {};
 template <int Axes, class Op>
 class Filters : public BuiltinOp<Op> {
  public:
-  constexpr Problem check() const noexcept {
+  LAYERPROF_CONSTEXPR Problem check() const noexcept {
     if (const Problem problem = negative_size(in_, out_)) return problem;
     if (groups_ <= 0) return Problem("groups is zero or negative");
     if (in_ % groups_ != 0 || out_ % groups_ != 0)
       return Problem("the channels do not divide into the groups");
     return window_.check();
   }
-  constexpr Stored stored() const noexcept { return {taps(in_) * out_, bias_ * out_}; }
+  LAYERPROF_CONSTEXPR Stored stored() const noexcept { return {taps(in_) * out_, bias_ * out_}; }
 
  protected:
   static constexpr int channel_axis = -Axes - 1;
 
-  constexpr Filters(Integer in, Integer out, Integer groups, Flag bias,
-                    const Window<Axes>& window) noexcept
+  LAYERPROF_CONSTEXPR Filters(Integer in, Integer out, Integer groups, Flag bias,
+                              const Window<Axes>& window) noexcept
       : in_(in), out_(out), groups_(groups), bias_(bias), window_(window) {}
 
-  constexpr Tally taps(std::int64_t channels) const noexcept {
+  LAYERPROF_CONSTEXPR Tally taps(std::int64_t channels) const noexcept {
     return window_.kernel.product() * (channels / groups_);
   }
 
   // `spatial` is the output with the input's channels.
-  constexpr Work filter(const Shape& x, const Shape& spatial, bool is_transposed) const noexcept {
+  LAYERPROF_CONSTEXPR Work filter(const Shape& x, const Shape& spatial,
+                                  bool is_transposed) const noexcept {
     if (x[channel_axis] != in_) return Problem("the input's channels are not in_channels");
     Work work(spatial.with(channel_axis, out_), x);
     work.macs = is_transposed ? elements(x) * taps(out_) : elements(work.output) * taps(in_);
@@ -52,16 +53,16 @@ class Conv : public Filters<Axes, Conv<Axes>> {
  public:
   static constexpr const char* name = Axes == 1 ? "Conv1d" : Axes == 2 ? "Conv2d" : "Conv3d";
 
-  constexpr Conv(Integer in_channels, Integer out_channels, Sizes kernel_size, Sizes stride = 1,
-                 Sizes padding = 0, Sizes dilation = 1, Integer groups = 1,
-                 Flag bias = true) noexcept
+  LAYERPROF_CONSTEXPR Conv(Integer in_channels, Integer out_channels, Sizes kernel_size,
+                           Sizes stride = 1, Sizes padding = 0, Sizes dilation = 1,
+                           Integer groups = 1, Flag bias = true) noexcept
       : Filters<Axes, Conv>(in_channels, out_channels, groups, bias,
                             {kernel_size, stride, dilation, padding, padding}) {}
 
   // The output is the input's size over the stride, rounded up.
-  constexpr Conv(Integer in_channels, Integer out_channels, Sizes kernel_size, Sizes stride,
-                 SamePadding /*padding*/, Sizes dilation = 1, Integer groups = 1,
-                 Flag bias = true) noexcept
+  LAYERPROF_CONSTEXPR Conv(Integer in_channels, Integer out_channels, Sizes kernel_size,
+                           Sizes stride, SamePadding /*padding*/, Sizes dilation = 1,
+                           Integer groups = 1, Flag bias = true) noexcept
       : Conv(in_channels, out_channels, kernel_size, stride, 0, dilation, groups, bias) {
     Window<Axes>& window = this->window_;
     if (!kernel_size.is_at_least(1) || !dilation.is_at_least(1)) return;  // check() says so
@@ -72,13 +73,13 @@ class Conv : public Filters<Axes, Conv<Axes>> {
   }
 
   // A copy with other padding after the input than before it.
-  constexpr Conv with_end_padding(Sizes padding) const noexcept {
+  LAYERPROF_CONSTEXPR Conv with_end_padding(Sizes padding) const noexcept {
     Conv conv = *this;
     conv.window_.end_padding = padding;
     return conv;
   }
 
-  constexpr Work analyze(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
     const Work slid = this->window_.slide(x, false);
     return slid.problem != nullptr ? slid : this->filter(x, slid.output, false);
   }
@@ -94,13 +95,14 @@ class ConvTranspose : public Filters<Axes, ConvTranspose<Axes>> {
                                                   : "ConvTranspose3d";
 
   // The window's end padding holds the output padding.
-  constexpr ConvTranspose(Integer in_channels, Integer out_channels, Sizes kernel_size,
-                          Sizes stride = 1, Sizes padding = 0, Sizes output_padding = 0,
-                          Integer groups = 1, Flag bias = true, Sizes dilation = 1) noexcept
+  LAYERPROF_CONSTEXPR ConvTranspose(Integer in_channels, Integer out_channels, Sizes kernel_size,
+                                    Sizes stride = 1, Sizes padding = 0, Sizes output_padding = 0,
+                                    Integer groups = 1, Flag bias = true,
+                                    Sizes dilation = 1) noexcept
       : Filters<Axes, ConvTranspose>(in_channels, out_channels, groups, bias,
                                      {kernel_size, stride, dilation, padding, output_padding}) {}
 
-  constexpr Work analyze(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
     if (const Problem problem = spatial_problem<Axes>(x)) return problem;
     const Window<Axes>& window = this->window_;
     Shape spatial = x;

@@ -6,16 +6,16 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-LAYERPROF_LAZY
-class Gemm : public BuiltinOp<Gemm<Lazy>> {
+template <class Deferred = void>
+class Gemm : public BuiltinOp<Gemm<Deferred>> {
  public:
   static constexpr const char* name = "Gemm";
   static constexpr std::size_t operand_count = 2;
 
-  constexpr Gemm(Integer m, Integer n, Integer k) noexcept : m_(m), n_(n), k_(k) {}
+  LAYERPROF_CONSTEXPR Gemm(Integer m, Integer n, Integer k) noexcept : m_(m), n_(n), k_(k) {}
 
-  constexpr Problem check() const noexcept { return negative_size(m_, n_, k_); }
-  constexpr Shape operand(std::size_t position) const noexcept {
+  LAYERPROF_CONSTEXPR Problem check() const noexcept { return negative_size(m_, n_, k_); }
+  LAYERPROF_CONSTEXPR Shape operand(std::size_t position) const noexcept {
     return position == 0 ? Shape{m_, k_} : Shape{k_, n_};
   }
   LAYERPROF_INLINE constexpr Work analyze() const noexcept {
@@ -39,17 +39,17 @@ class Gemm : public BuiltinOp<Gemm<Lazy>> {
   std::int64_t m_, n_, k_;
 };
 
-LAYERPROF_LAZY
-class Linear : public BuiltinOp<Linear<Lazy>> {
+template <class Deferred = void>
+class Linear : public BuiltinOp<Linear<Deferred>> {
  public:
   static constexpr const char* name = "Linear";
 
-  constexpr Linear(Integer in_features, Integer out_features, Flag bias = true) noexcept
+  LAYERPROF_CONSTEXPR Linear(Integer in_features, Integer out_features, Flag bias = true) noexcept
       : in_(in_features), out_(out_features), bias_(bias) {}
 
-  constexpr Problem check() const noexcept { return negative_size(in_, out_); }
-  constexpr Stored stored() const noexcept { return {Tally(in_) * out_, bias_ * out_}; }
-  constexpr Work analyze(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Problem check() const noexcept { return negative_size(in_, out_); }
+  LAYERPROF_CONSTEXPR Stored stored() const noexcept { return {Tally(in_) * out_, bias_ * out_}; }
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
     if (x.rank() == 0 || x[-1] != in_)
       return Problem("the input's last dimension is not in_features");
     Work work(x.with(-1, out_), x);
@@ -62,12 +62,12 @@ class Linear : public BuiltinOp<Linear<Lazy>> {
   std::int64_t in_, out_, bias_;
 };
 
-LAYERPROF_LAZY
-class MatMul : public BuiltinOp<MatMul<Lazy>> {
+template <class Deferred = void>
+class MatMul : public BuiltinOp<MatMul<Deferred>> {
  public:
   static constexpr const char* name = "MatMul";
 
-  static constexpr Work analyze(const Shape& a, const Shape& b) noexcept {
+  static LAYERPROF_CONSTEXPR Work analyze(const Shape& a, const Shape& b) noexcept {
     if (a.rank() == 0 || b.rank() == 0 || a[-1] != b[b.rank() == 1 ? -1 : -2]) {
       return Problem("the inner dimensions differ");
     }
@@ -82,17 +82,17 @@ class MatMul : public BuiltinOp<MatMul<Lazy>> {
   }
 };
 
-LAYERPROF_LAZY
-class Embedding : public BuiltinOp<Embedding<Lazy>> {
+template <class Deferred = void>
+class Embedding : public BuiltinOp<Embedding<Deferred>> {
  public:
   static constexpr const char* name = "Embedding";
 
-  constexpr Embedding(Integer num_embeddings, Integer embedding_dim) noexcept
+  LAYERPROF_CONSTEXPR Embedding(Integer num_embeddings, Integer embedding_dim) noexcept
       : rows_(num_embeddings), width_(embedding_dim) {}
 
-  constexpr Problem check() const noexcept { return negative_size(rows_, width_); }
-  constexpr Stored stored() const noexcept { return {Tally(rows_) * width_}; }
-  constexpr Work analyze(const Shape& indices) const noexcept {
+  LAYERPROF_CONSTEXPR Problem check() const noexcept { return negative_size(rows_, width_); }
+  LAYERPROF_CONSTEXPR Stored stored() const noexcept { return {Tally(rows_) * width_}; }
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& indices) const noexcept {
     if (indices.rank() == Shape::max_rank) return Problem("the output has too many dimensions");
     Work work(indices.appended(width_));
     const bool reads_all = elements(indices).value > static_cast<std::uint64_t>(rows_);

@@ -32,8 +32,7 @@ struct PointwiseFacts {
   int ops;
 };
 
-LAYERPROF_LAZY
-constexpr PointwiseFacts facts_of(Pointwise kind) noexcept {
+LAYERPROF_CONSTEXPR PointwiseFacts facts_of(Pointwise kind) noexcept {
   const PointwiseFacts all[] = {{"ReLU", 1},
                                 {"ReLU6", 2},
                                 {"LeakyReLU", 2},
@@ -55,10 +54,10 @@ template <Pointwise Kind>
 struct Activation : BuiltinOp<Activation<Kind>> {
   static constexpr const char* name = facts_of(Kind).name;
 
-  constexpr Activation() noexcept = default;
-  constexpr explicit Activation(Ignored /*negative_slope*/) noexcept {}
+  LAYERPROF_CONSTEXPR Activation() noexcept = default;
+  LAYERPROF_CONSTEXPR explicit Activation(Ignored /*negative_slope*/) noexcept {}
 
-  static constexpr Work analyze(const Shape& x) noexcept {
+  static LAYERPROF_CONSTEXPR Work analyze(const Shape& x) noexcept {
     return each_element(x, facts_of(Kind).ops);
   }
 };
@@ -68,9 +67,9 @@ class Softmax : public BuiltinOp<Softmax<Kind>> {
  public:
   static constexpr const char* name = facts_of(Kind).name;
 
-  constexpr Softmax(Integer dim = -1) noexcept : dim_(dim) {}
+  LAYERPROF_CONSTEXPR Softmax(Integer dim = -1) noexcept : dim_(dim) {}
 
-  constexpr Work analyze(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
     if (axis_of(x, dim_) < 0) return Problem("the input has no such dimension");
     return each_element(x, facts_of(Kind).ops);
   }
@@ -83,7 +82,7 @@ template <Pointwise Kind>
 struct Binary : BuiltinOp<Binary<Kind>> {
   static constexpr const char* name = facts_of(Kind).name;
 
-  static constexpr Work analyze(const Shape& a, const Shape& b) noexcept {
+  static LAYERPROF_CONSTEXPR Work analyze(const Shape& a, const Shape& b) noexcept {
     const Shape result = broadcast(a, b);
     if (!result.has_value()) return Problem("the shapes do not broadcast");
     Work work(result, a, b);
@@ -92,16 +91,16 @@ struct Binary : BuiltinOp<Binary<Kind>> {
   }
 };
 
-LAYERPROF_LAZY
-class PReLU : public BuiltinOp<PReLU<Lazy>> {
+template <class Deferred = void>
+class PReLU : public BuiltinOp<PReLU<Deferred>> {
  public:
   static constexpr const char* name = "PReLU";
 
-  constexpr PReLU(Integer num_parameters = 1) noexcept : slopes_(num_parameters) {}
+  LAYERPROF_CONSTEXPR PReLU(Integer num_parameters = 1) noexcept : slopes_(num_parameters) {}
 
-  constexpr Problem check() const noexcept { return negative_size(slopes_); }
-  constexpr Stored stored() const noexcept { return {0, slopes_}; }
-  constexpr Work analyze(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Problem check() const noexcept { return negative_size(slopes_); }
+  LAYERPROF_CONSTEXPR Stored stored() const noexcept { return {0, slopes_}; }
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
     if (slopes_ != 1 && slopes_ != x[1])
       return Problem("the input's channels are not num_parameters");
     return each_element(x, 2);
@@ -112,11 +111,11 @@ class PReLU : public BuiltinOp<PReLU<Lazy>> {
 };
 
 // Of logits [batch, classes, ...], and targets that are probabilities or class indices.
-LAYERPROF_LAZY
-struct CrossEntropy : BuiltinOp<CrossEntropy<Lazy>> {
+template <class Deferred = void>
+struct CrossEntropy : BuiltinOp<CrossEntropy<Deferred>> {
   static constexpr const char* name = "CrossEntropy";
 
-  static constexpr Work analyze(const Shape& logits, const Shape& targets) noexcept {
+  static LAYERPROF_CONSTEXPR Work analyze(const Shape& logits, const Shape& targets) noexcept {
     const bool are_indices = targets != logits;
     if (are_indices && targets != logits.without(logits.rank() > 1 ? 1 : 0)) {
       return Problem("the targets are neither probabilities nor class indices for these logits");

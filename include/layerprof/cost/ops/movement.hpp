@@ -6,8 +6,7 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-LAYERPROF_LAZY
-constexpr Work view_as(const Shape& result) noexcept {
+LAYERPROF_CONSTEXPR Work view_as(const Shape& result) noexcept {
   Work work(result);
   work.activations = 0;
   return work;
@@ -17,7 +16,7 @@ template <bool Copies>
 struct Identity : BuiltinOp<Identity<Copies>> {
   static constexpr const char* name = Copies ? "Copy" : "Identity";
 
-  static constexpr Work analyze(const Shape& x) noexcept {
+  static LAYERPROF_CONSTEXPR Work analyze(const Shape& x) noexcept {
     return Copies ? Work(x, x) : view_as(x);
   }
 };
@@ -32,11 +31,11 @@ class Rearrange : public BuiltinOp<Rearrange<Kind>> {
                                       : Kind == Rearranging::expand ? "Expand"
                                                                     : "Permute";
 
-  constexpr explicit Rearrange(const Shape& list) noexcept : list_(list) {}
+  LAYERPROF_CONSTEXPR explicit Rearrange(const Shape& list) noexcept : list_(list) {}
   template <class... Sizes, IfIntegers<Sizes...> = 0>
-  constexpr explicit Rearrange(Sizes... sizes) noexcept : list_(sizes...) {}
+  LAYERPROF_CONSTEXPR explicit Rearrange(Sizes... sizes) noexcept : list_(sizes...) {}
 
-  constexpr Work analyze(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
     if (list_ == Shape::unknown()) return Problem("the output has too many dimensions");
     if constexpr (Kind == Rearranging::reshape) return reshape(x);
     if constexpr (Kind == Rearranging::expand) return expand(x);
@@ -44,7 +43,7 @@ class Rearrange : public BuiltinOp<Rearrange<Kind>> {
   }
 
  private:
-  constexpr Work reshape(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Work reshape(const Shape& x) const noexcept {
     Shape result = list_;
     for (int axis = 0; axis < list_.rank(); ++axis) {
       const Count others = list_.with(axis, 1).elements();
@@ -56,7 +55,7 @@ class Rearrange : public BuiltinOp<Rearrange<Kind>> {
     return view_as(result);
   }
 
-  constexpr Work expand(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Work expand(const Shape& x) const noexcept {
     Shape result = list_;
     for (int axis = -x.rank(); axis < 0; ++axis) {
       if (list_[axis] == -1) result = result.with(axis, x[axis]);
@@ -66,7 +65,7 @@ class Rearrange : public BuiltinOp<Rearrange<Kind>> {
     return view_as(result);
   }
 
-  constexpr Work permute(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Work permute(const Shape& x) const noexcept {
     Shape result;
     unsigned seen = 0;
     for (int position = 0; position < list_.rank(); ++position) {
@@ -83,15 +82,16 @@ class Rearrange : public BuiltinOp<Rearrange<Kind>> {
 };
 
 // torch.narrow, or with keepdim off and a length of 1, torch.select.
-LAYERPROF_LAZY
-class Slice : public BuiltinOp<Slice<Lazy>> {
+template <class Deferred = void>
+class Slice : public BuiltinOp<Slice<Deferred>> {
  public:
   static constexpr const char* name = "Slice";
 
-  constexpr Slice(Integer dim, Integer start, Integer length, Flag keepdim = true) noexcept
+  LAYERPROF_CONSTEXPR Slice(Integer dim, Integer start, Integer length,
+                            Flag keepdim = true) noexcept
       : dim_(dim), start_(start), length_(length), keepdim_(keepdim) {}
 
-  constexpr Work analyze(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
     const int axis = axis_of(x, dim_);
     if (axis < 0) return Problem("the input has no such dimension");
     const std::int64_t start = start_ < 0 ? start_ + x[axis] : start_;
@@ -105,15 +105,15 @@ class Slice : public BuiltinOp<Slice<Lazy>> {
   std::int64_t dim_, start_, length_, keepdim_;
 };
 
-LAYERPROF_LAZY
-class Concat : public BuiltinOp<Concat<Lazy>> {
+template <class Deferred = void>
+class Concat : public BuiltinOp<Concat<Deferred>> {
  public:
   static constexpr const char* name = "Concat";
 
-  constexpr Concat(Integer dim = 0) noexcept : dim_(dim) {}
+  LAYERPROF_CONSTEXPR Concat(Integer dim = 0) noexcept : dim_(dim) {}
 
   template <class... Shapes>
-  constexpr Work analyze(const Shape& first, const Shapes&... rest) const noexcept {
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& first, const Shapes&... rest) const noexcept {
     const int axis = axis_of(first, dim_);
     if (axis < 0) return Problem("the input has no such dimension");
     if (((rest.with(axis, 0) != first.with(axis, 0)) || ...))
@@ -128,16 +128,18 @@ class Concat : public BuiltinOp<Concat<Lazy>> {
 };
 
 // A trainable tensor that is used as it is, such as a class token. It takes no input.
-LAYERPROF_LAZY
-class Parameter : public BuiltinOp<Parameter<Lazy>> {
+template <class Deferred = void>
+class Parameter : public BuiltinOp<Parameter<Deferred>> {
  public:
   static constexpr const char* name = "Parameter";
 
-  constexpr explicit Parameter(const Shape& shape) noexcept : shape_(shape) {}
+  LAYERPROF_CONSTEXPR explicit Parameter(const Shape& shape) noexcept : shape_(shape) {}
 
-  constexpr Problem check() const noexcept { return negative_size(shape_.has_value() ? 0 : -1); }
-  constexpr Stored stored() const noexcept { return {elements(shape_)}; }
-  constexpr Work analyze() const noexcept {
+  LAYERPROF_CONSTEXPR Problem check() const noexcept {
+    return negative_size(shape_.has_value() ? 0 : -1);
+  }
+  LAYERPROF_CONSTEXPR Stored stored() const noexcept { return {elements(shape_)}; }
+  LAYERPROF_CONSTEXPR Work analyze() const noexcept {
     Work work = view_as(shape_);
     work.reads_stored = false;  // the op that takes it does
     return work;

@@ -13,15 +13,15 @@ constexpr int standardise_ops = 5;
 template <class Op>
 class ChannelNorm : public BuiltinOp<Op> {
  public:
-  constexpr Problem check() const noexcept {
+  LAYERPROF_CONSTEXPR Problem check() const noexcept {
     if (groups_ <= 0) return Problem("groups is zero or negative");
     if (channels_ % groups_ != 0) return Problem("the channels do not divide into the groups");
     return negative_size(channels_);
   }
-  constexpr Stored stored() const noexcept {
+  LAYERPROF_CONSTEXPR Stored stored() const noexcept {
     return {0, Tally(2 * affine_) * channels_, Tally(2 * running_stats_) * channels_};
   }
-  constexpr Work analyze(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
     if (x.rank() < 2 || x[1] != channels_)
       return Problem("the input's channels are not the norm's");
     // Running statistics and the affine pair fold into one multiply and one add.
@@ -29,7 +29,8 @@ class ChannelNorm : public BuiltinOp<Op> {
   }
 
  protected:
-  constexpr ChannelNorm(Integer channels, Integer groups, Flag affine, Flag running_stats) noexcept
+  LAYERPROF_CONSTEXPR ChannelNorm(Integer channels, Integer groups, Flag affine,
+                                  Flag running_stats) noexcept
       : channels_(channels), groups_(groups), affine_(affine), running_stats_(running_stats) {}
 
  private:
@@ -40,18 +41,18 @@ template <bool IsBatch>
 struct FeatureNorm : ChannelNorm<FeatureNorm<IsBatch>> {
   static constexpr const char* name = IsBatch ? "BatchNorm" : "InstanceNorm";
 
-  constexpr explicit FeatureNorm(Integer num_features, Ignored /*eps*/ = {},
-                                 Ignored /*momentum*/ = {}, Flag affine = IsBatch,
-                                 Flag track_running_stats = IsBatch) noexcept
+  LAYERPROF_CONSTEXPR explicit FeatureNorm(Integer num_features, Ignored /*eps*/ = {},
+                                           Ignored /*momentum*/ = {}, Flag affine = IsBatch,
+                                           Flag track_running_stats = IsBatch) noexcept
       : ChannelNorm<FeatureNorm>(num_features, 1, affine, track_running_stats) {}
 };
 
-LAYERPROF_LAZY
-struct GroupNorm : ChannelNorm<GroupNorm<Lazy>> {
+template <class Deferred = void>
+struct GroupNorm : ChannelNorm<GroupNorm<Deferred>> {
   static constexpr const char* name = "GroupNorm";
 
-  constexpr GroupNorm(Integer num_groups, Integer num_channels, Ignored /*eps*/ = {},
-                      Flag affine = true) noexcept
+  LAYERPROF_CONSTEXPR GroupNorm(Integer num_groups, Integer num_channels, Ignored /*eps*/ = {},
+                                Flag affine = true) noexcept
       : ChannelNorm<GroupNorm>(num_channels, num_groups, affine, false) {}
 };
 
@@ -61,13 +62,16 @@ class TrailingNorm : public BuiltinOp<TrailingNorm<IsRms>> {
  public:
   static constexpr const char* name = IsRms ? "RMSNorm" : "LayerNorm";
 
-  constexpr explicit TrailingNorm(const Shape& normalized_shape, Ignored /*eps*/ = {},
-                                  Flag elementwise_affine = true, Flag bias = !IsRms) noexcept
+  LAYERPROF_CONSTEXPR explicit TrailingNorm(const Shape& normalized_shape, Ignored /*eps*/ = {},
+                                            Flag elementwise_affine = true,
+                                            Flag bias = !IsRms) noexcept
       : shape_(normalized_shape), vectors_(elementwise_affine * (1 + bias)) {}
 
-  constexpr Problem check() const noexcept { return negative_size(shape_.has_value() ? 0 : -1); }
-  constexpr Stored stored() const noexcept { return {0, elements(shape_) * vectors_}; }
-  constexpr Work analyze(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Problem check() const noexcept {
+    return negative_size(shape_.has_value() ? 0 : -1);
+  }
+  LAYERPROF_CONSTEXPR Stored stored() const noexcept { return {0, elements(shape_) * vectors_}; }
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
     bool fits = x.rank() >= shape_.rank();
     for (int axis = -shape_.rank(); axis < 0; ++axis) fits = fits && x[axis] == shape_[axis];
     if (!fits) return Problem("the input does not end in normalized_shape");

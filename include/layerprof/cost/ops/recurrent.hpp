@@ -13,13 +13,14 @@ class Recurrent : public BuiltinOp<Recurrent<Gates>> {
  public:
   static constexpr const char* name = Gates == 1 ? "RNN" : Gates == 3 ? "GRU" : "LSTM";
 
-  constexpr Recurrent(Integer input_size, Integer hidden_size, Integer num_layers = 1) noexcept
+  LAYERPROF_CONSTEXPR Recurrent(Integer input_size, Integer hidden_size,
+                                Integer num_layers = 1) noexcept
       : input_(input_size), hidden_(hidden_size), layers_(num_layers) {}
 
   template <int G = Gates, std::enable_if_t<G != 1, int> = 0>
-  constexpr Recurrent(Integer input_size, Integer hidden_size, Integer num_layers, Flag bias,
-                      Flag batch_first = false, Ignored /*dropout*/ = {},
-                      Flag bidirectional = false, Integer proj_size = 0) noexcept
+  LAYERPROF_CONSTEXPR Recurrent(Integer input_size, Integer hidden_size, Integer num_layers,
+                                Flag bias, Flag batch_first = false, Ignored /*dropout*/ = {},
+                                Flag bidirectional = false, Integer proj_size = 0) noexcept
       : input_(input_size),
         hidden_(hidden_size),
         layers_(num_layers),
@@ -29,9 +30,10 @@ class Recurrent : public BuiltinOp<Recurrent<Gates>> {
         projection_(proj_size) {}
 
   template <int G = Gates, std::enable_if_t<G == 1, int> = 0>
-  constexpr Recurrent(Integer input_size, Integer hidden_size, Integer num_layers,
-                      const char* /*nonlinearity*/, Flag bias = true, Flag batch_first = false,
-                      Ignored /*dropout*/ = {}, Flag bidirectional = false) noexcept
+  LAYERPROF_CONSTEXPR Recurrent(Integer input_size, Integer hidden_size, Integer num_layers,
+                                const char* /*nonlinearity*/, Flag bias = true,
+                                Flag batch_first = false, Ignored /*dropout*/ = {},
+                                Flag bidirectional = false) noexcept
       : input_(input_size),
         hidden_(hidden_size),
         layers_(num_layers),
@@ -39,21 +41,21 @@ class Recurrent : public BuiltinOp<Recurrent<Gates>> {
         batch_first_(batch_first),
         directions_(1 + bidirectional) {}
 
-  constexpr Problem check() const noexcept {
+  LAYERPROF_CONSTEXPR Problem check() const noexcept {
     if (layers_ < 1) return Problem("num_layers is zero or negative");
     if (Gates != 4 && projection_ != 0) return Problem("only an LSTM has a proj_size");
     if (state() > INT64_MAX / 2) return Problem("the output is too large");
     return negative_size(input_, hidden_, projection_);
   }
 
-  constexpr Stored stored() const noexcept {
+  LAYERPROF_CONSTEXPR Stored stored() const noexcept {
     const Tally later_inputs = gates() * directions_ * state() * directions_ * (layers_ - 1);
     return {
         first_input_weights() + later_inputs + state_weights() + cells() * hidden_ * projection_,
         cells() * gates() * (2 * bias_)};
   }
 
-  constexpr Work analyze(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
     if (x.rank() < 2 || x.rank() > 3 || x[-1] != input_) {
       return Problem("the input is not a sequence of input_size");
     }
@@ -69,11 +71,15 @@ class Recurrent : public BuiltinOp<Recurrent<Gates>> {
   }
 
  private:
-  constexpr std::int64_t state() const noexcept { return projection_ != 0 ? projection_ : hidden_; }
-  constexpr Tally gates() const noexcept { return Tally(hidden_) * Gates; }
-  constexpr Tally cells() const noexcept { return Tally(layers_) * directions_; }
-  constexpr Tally first_input_weights() const noexcept { return gates() * input_ * directions_; }
-  constexpr Tally state_weights() const noexcept { return gates() * state() * cells(); }
+  LAYERPROF_CONSTEXPR std::int64_t state() const noexcept {
+    return projection_ != 0 ? projection_ : hidden_;
+  }
+  LAYERPROF_CONSTEXPR Tally gates() const noexcept { return Tally(hidden_) * Gates; }
+  LAYERPROF_CONSTEXPR Tally cells() const noexcept { return Tally(layers_) * directions_; }
+  LAYERPROF_CONSTEXPR Tally first_input_weights() const noexcept {
+    return gates() * input_ * directions_;
+  }
+  LAYERPROF_CONSTEXPR Tally state_weights() const noexcept { return gates() * state() * cells(); }
 
   std::int64_t input_, hidden_, layers_;
   std::int64_t bias_ = 1, batch_first_ = 0, directions_ = 1, projection_ = 0;

@@ -13,15 +13,15 @@ namespace detail {
 template <int Axes, class Op>
 class Pool : public BuiltinOp<Op> {
  public:
-  constexpr Problem check() const noexcept { return window_.check(); }
-  constexpr Work analyze(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Problem check() const noexcept { return window_.check(); }
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
     Work work = window_.slide(x, ceil_mode_ != 0);
     work.other_ops = elements(work.output) * window_.kernel.product();
     return work;
   }
 
  protected:
-  constexpr Pool(const Window<Axes>& window, Flag ceil_mode) noexcept
+  LAYERPROF_CONSTEXPR Pool(const Window<Axes>& window, Flag ceil_mode) noexcept
       : window_(window), ceil_mode_(ceil_mode) {}
 
  private:
@@ -36,9 +36,11 @@ struct MaxPool : Pool<Axes, MaxPool<Axes>> {
                                       : Axes == 2 ? "MaxPool2d"
                                                   : "MaxPool3d";
 
-  constexpr explicit MaxPool(Sizes kernel_size) noexcept : MaxPool(kernel_size, kernel_size) {}
-  constexpr MaxPool(Sizes kernel_size, Sizes stride, Sizes padding = 0, Sizes dilation = 1,
-                    Flag /*return_indices*/ = false, Flag ceil_mode = false) noexcept
+  LAYERPROF_CONSTEXPR explicit MaxPool(Sizes kernel_size) noexcept
+      : MaxPool(kernel_size, kernel_size) {}
+  LAYERPROF_CONSTEXPR MaxPool(Sizes kernel_size, Sizes stride, Sizes padding = 0,
+                              Sizes dilation = 1, Flag /*return_indices*/ = false,
+                              Flag ceil_mode = false) noexcept
       : Pool<Axes, MaxPool>({kernel_size, stride, dilation, padding, padding}, ceil_mode) {}
 };
 
@@ -49,9 +51,10 @@ struct AvgPool : Pool<Axes, AvgPool<Axes>> {
                                       : Axes == 2 ? "AvgPool2d"
                                                   : "AvgPool3d";
 
-  constexpr explicit AvgPool(Sizes kernel_size) noexcept : AvgPool(kernel_size, kernel_size) {}
-  constexpr AvgPool(Sizes kernel_size, Sizes stride, Sizes padding = 0,
-                    Flag ceil_mode = false) noexcept
+  LAYERPROF_CONSTEXPR explicit AvgPool(Sizes kernel_size) noexcept
+      : AvgPool(kernel_size, kernel_size) {}
+  LAYERPROF_CONSTEXPR AvgPool(Sizes kernel_size, Sizes stride, Sizes padding = 0,
+                              Flag ceil_mode = false) noexcept
       : Pool<Axes, AvgPool>({kernel_size, stride, 1, padding, padding}, ceil_mode) {}
 };
 
@@ -60,12 +63,13 @@ class AdaptivePool : public BuiltinOp<AdaptivePool<Axes, IsMax>> {
  public:
   static constexpr const char* name = IsMax ? "AdaptiveMaxPool" : "AdaptiveAvgPool";
 
-  constexpr explicit AdaptivePool(PerAxis<Axes> output_size) noexcept : size_(output_size) {}
+  LAYERPROF_CONSTEXPR explicit AdaptivePool(PerAxis<Axes> output_size) noexcept
+      : size_(output_size) {}
 
-  constexpr Problem check() const noexcept {
+  LAYERPROF_CONSTEXPR Problem check() const noexcept {
     return size_.is_at_least(0) ? Problem() : Problem("an output size is negative or huge");
   }
-  constexpr Work analyze(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
     if (const Problem problem = spatial_problem<Axes>(x)) return problem;
     Shape result = x;
     for (int axis = 0; axis < Axes; ++axis) result = result.with(axis - Axes, size_[axis]);
@@ -78,28 +82,28 @@ class AdaptivePool : public BuiltinOp<AdaptivePool<Axes, IsMax>> {
   PerAxis<Axes> size_;
 };
 
-LAYERPROF_LAZY
-class Upsample : public BuiltinOp<Upsample<Lazy>> {
+template <class Deferred = void>
+class Upsample : public BuiltinOp<Upsample<Deferred>> {
  public:
   static constexpr const char* name = "Upsample";
 
-  constexpr explicit Upsample(const Shape& size, op::Interpolation mode = {}) noexcept
+  LAYERPROF_CONSTEXPR explicit Upsample(const Shape& size, op::Interpolation mode = {}) noexcept
       : sizes_(size), mode_(static_cast<std::int64_t>(mode)) {}
 
   // By factors / denominator, rounded down. One factor serves for every axis.
-  static constexpr Upsample scaled(const Shape& factors, op::Interpolation mode = {},
-                                   Integer denominator = 1) noexcept {
+  static LAYERPROF_CONSTEXPR Upsample scaled(const Shape& factors, op::Interpolation mode = {},
+                                             Integer denominator = 1) noexcept {
     Upsample op(factors, mode);
     op.denominator_ = denominator > 0 ? denominator : Integer(-1);
     return op;
   }
 
-  constexpr Problem check() const noexcept {
+  LAYERPROF_CONSTEXPR Problem check() const noexcept {
     return sizes_.has_value() && denominator_ >= 0
                ? Problem()
                : Problem("a size or scale is negative, or divides by zero");
   }
-  constexpr Work analyze(const Shape& x) const noexcept {
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
     const int axes = x.rank() - 2;
     if (axes < 1 || (sizes_.rank() != axes && sizes_.rank() != 1)) {
       return Problem("the input is not batch, channels and one dimension for each size");

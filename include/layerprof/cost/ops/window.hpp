@@ -3,31 +3,30 @@
 
 #include "layerprof/cost/ops/builtin.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 // A kernel size, stride, padding or dilation: one number for every axis, or {one, each}.
 template <int Axes>
 class PerAxis {
  public:
   template <class... Sizes, IfIntegers<Sizes...> = 0>
-  constexpr PerAxis(Sizes... sizes) noexcept : sizes_{Integer(sizes)...} {
+  LAYERPROF_CONSTEXPR PerAxis(Sizes... sizes) noexcept : sizes_{Integer(sizes)...} {
     static_assert(sizeof...(Sizes) == 1 || sizeof...(Sizes) == Axes,
                   "Give one number, or one for each spatial dimension.");
     for (int axis = sizeof...(Sizes); axis < Axes; ++axis) sizes_[axis] = sizes_[0];
   }
 
-  constexpr std::int64_t operator[](int axis) const noexcept { return sizes_[axis]; }
-  constexpr std::int64_t& operator[](int axis) noexcept { return sizes_[axis]; }
+  LAYERPROF_CONSTEXPR std::int64_t operator[](int axis) const noexcept { return sizes_[axis]; }
+  LAYERPROF_CONSTEXPR std::int64_t& operator[](int axis) noexcept { return sizes_[axis]; }
 
   // The upper bound keeps the arithmetic on sizes from overflowing.
-  constexpr bool is_at_least(std::int64_t least) const noexcept {
+  LAYERPROF_CONSTEXPR bool is_at_least(std::int64_t least) const noexcept {
     bool fits = true;
     for (const std::int64_t size : sizes_) fits = fits && size >= least && size < (1 << 30);
     return fits;
   }
 
-  constexpr Tally product() const noexcept {
+  LAYERPROF_CONSTEXPR Tally product() const noexcept {
     Tally result = 1;
     for (const std::int64_t size : sizes_) result = result * size;
     return result;
@@ -38,7 +37,7 @@ class PerAxis {
 };
 
 template <int Axes>
-constexpr Problem spatial_problem(const Shape& x) noexcept {
+LAYERPROF_CONSTEXPR Problem spatial_problem(const Shape& x) noexcept {
   if (x.rank() != Axes + 1 && x.rank() != Axes + 2) {
     return Problem("the input is not [batch,] channels and the op's spatial dimensions");
   }
@@ -53,7 +52,7 @@ struct Window {
   PerAxis<Axes> kernel, stride, dilation;
   PerAxis<Axes> padding, end_padding;
 
-  constexpr Problem check() const noexcept {
+  LAYERPROF_CONSTEXPR Problem check() const noexcept {
     if (!kernel.is_at_least(1)) return Problem("a kernel size is zero, negative or huge");
     if (!stride.is_at_least(1)) return Problem("a stride is zero, negative or huge");
     if (!dilation.is_at_least(1)) return Problem("a dilation is zero, negative or huge");
@@ -63,12 +62,12 @@ struct Window {
   }
 
   // From the kernel's first tap to its last.
-  constexpr std::int64_t span(int axis) const noexcept {
+  LAYERPROF_CONSTEXPR std::int64_t span(int axis) const noexcept {
     return dilation[axis] * (kernel[axis] - 1);
   }
 
   // The output has the input's channels.
-  constexpr Work slide(const Shape& x, bool ceil_mode) const noexcept {
+  LAYERPROF_CONSTEXPR Work slide(const Shape& x, bool ceil_mode) const noexcept {
     if (const Problem problem = spatial_problem<Axes>(x)) return problem;
     Shape result = x;
     for (int axis = 0; axis < Axes; ++axis) {
@@ -84,5 +83,4 @@ struct Window {
   }
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_DETAIL_END
