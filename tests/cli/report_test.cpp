@@ -84,7 +84,7 @@ COMMAND_TEST("a real torch.profiler export has the times that PyTorch gave for i
   const std::string tree = output_of("layerprof report --width 0 --columns +inputs" + file);
   CHECK_SAYS(tree, "ProfilerStep: 2 steps");
   CHECK_SAYS(tree, "1x3x8x8, 4x3x3x3");
-  CHECK_SILENT_ON(tree, "PyTorch Profiler");
+  CHECK_LACKS(tree, "PyTorch Profiler");
 }
 
 COMMAND_TEST("other traces can have begins and ends, wall times, named threads and bad events") {

@@ -108,7 +108,7 @@ TEST_CASE("at run time a problem gives unknown figures and its reason, once") {
   CHECK_FALSE(net.peak_activation_bytes().has_value());
   CHECK_SAYS(lp::table(net), "MACs: unknown");
   CHECK_SAYS(lp::table(net), "The cost of fc1 is unknown: the input's last dimension");
-  CHECK_SILENT_ON(lp::table(net), "The cost of fc2");
+  CHECK_LACKS(lp::table(net), "The cost of fc2");
   net.add("fc3", op::Linear{4, 4}, x);
   CHECK_SAYS(lp::table(net), "more than 3 entries");
 }

@@ -133,7 +133,7 @@ PROFILE_TEST("long names and deep trees fit the width, cut in the middle") {
     for (const std::string& line : lines_of(text)) CHECK_MESSAGE(width_of(line) <= width, line);
     CHECK_SAYS(text, "start卷");
     CHECK_SAYS(text, "积end");
-    CHECK_SILENT_ON(text, "\uFFFD");
+    CHECK_LACKS(text, "\uFFFD");
   }
 }
 

@@ -64,7 +64,7 @@ TEST_CASE("the bottleneck report finds the copy that nobody annotated" * large) 
   CHECK_SAYS(report, "hidden_copy.cpp:");
   CHECK_SAYS(report, "unoptimised Clock");
   CHECK_SAYS(report, "CPU peaks none, as they are not measured");
-  CHECK_SILENT_ON(report, "layerprof::");
+  CHECK_LACKS(report, "layerprof::");
 }
 
 #endif

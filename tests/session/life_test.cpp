@@ -42,7 +42,7 @@ TEST_CASE_FIXTURE(Life, "children of a busy process neither hang nor touch its o
   const Outcome outcome = live("fork_while_busy", "LAYERPROF_TRACE_EVENTS=64");
   CHECK(outcome.status == 0);
   CHECK(outcome.err.find("infer: 10 steps") == outcome.err.rfind("infer: 10 steps"));
-  CHECK_SILENT_ON(outcome.err, "child");
+  CHECK_LACKS(outcome.err, "child");
   CHECK(scratch.names() == std::vector<std::string>{"saved.json", "stream.json"});
   for (const std::string& file : scratch.names()) {
     CHECK(slices_named(file, "infer") == 10);
@@ -67,7 +67,7 @@ TEST_CASE_FIXTURE(Life, "a child's own session has only its calls, in files of i
 TEST_CASE_FIXTURE(Life, "workers of a parent with no session each get their own files") {
   const Outcome outcome = live("fork_workers");
   CHECK(scratch.names().size() == 4);
-  CHECK_SILENT_ON(outcome.err, "load");
+  CHECK_LACKS(outcome.err, "load");
 }
 
 TEST_CASE_FIXTURE(Life, "a child's session records whatever its parent had turned off") {

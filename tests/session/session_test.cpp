@@ -20,7 +20,7 @@ TEST_CASE("a session reports to stderr at its end, with what a scope costs here"
   CHECK(outcome.out.empty());
   CHECK_SAYS(outcome.err, "infer: 10 steps");
   CHECK_SAYS(outcome.err, "s a scope");
-  CHECK_SILENT_ON(outcome.err, "\x1b");
+  CHECK_LACKS(outcome.err, "\x1b");
   CHECK_SAYS(run_host("LAYERPROF_REPORT=0", "print").out, "infer: 10 steps");
 }
 

@@ -1,8 +1,36 @@
 #include "support/fixture.hpp"
 
+#include <algorithm>
+#include <filesystem>
 #include <sstream>
 
 namespace test {
+namespace {
+
+// The text of a source file's string literals. Adjacent ones are joined, as the compiler joins
+// them, and a bar stands for the code between the others.
+std::string literals_in(const std::string& source) {
+  std::string literals;
+  bool is_in_literal = false;
+  for (std::size_t at = 0; at < source.size(); ++at) {
+    const char letter = source[at];
+    if (letter == '\\') {
+      ++at;
+    } else if (is_in_literal) {
+      is_in_literal = letter != '"';
+      if (is_in_literal) literals += letter;
+    } else if (letter == '/' && source[at + 1] == '/') {
+      at = std::min(source.find('\n', at), source.size());
+    } else if (letter == '"') {
+      is_in_literal = source.compare(at - 1, 3, "'\"'") != 0;
+    } else if (letter > ' ' && (literals.empty() || literals.back() != '|')) {
+      literals += '|';
+    }
+  }
+  return literals;
+}
+
+}  // namespace
 
 void set_trace_events(std::uint32_t count) {
   lp::detail::Limits limits = registry().limits();
@@ -78,6 +106,15 @@ bool says(const std::string& text, const std::string& words) {
   std::string squeezed;
   for (std::string word; stream >> word;) squeezed += word + ' ';
   return squeezed.find(words) != std::string::npos;
+}
+
+bool library_can_say(const std::string& words) {
+  namespace fs = std::filesystem;
+  const fs::recursive_directory_iterator headers(fs::u8path(DATA_DIR "/../../include"));
+  return std::any_of(begin(headers), end(headers), [&words](const fs::directory_entry& entry) {
+    return entry.is_regular_file() &&
+           literals_in(read_file(entry.path().u8string())).find(words) != std::string::npos;
+  });
 }
 
 }  // namespace test

@@ -83,10 +83,23 @@ std::vector<std::string> lines_of(const std::string& text);
 // Whatever spaces and line breaks stand between the words.
 bool says(const std::string& text, const std::string& words);
 
+// Whether a string literal in the library's headers has these words.
+bool library_can_say(const std::string& words);
+
 }  // namespace test
 
 #define PROFILE_TEST(name) TEST_CASE_FIXTURE(test::Fresh, name)
 
 // Shows the text when it fails.
 #define CHECK_SAYS(text, words) CHECK_MESSAGE(test::says(text, words), std::string(text))
-#define CHECK_SILENT_ON(text, words) CHECK_FALSE_MESSAGE(test::says(text, words), std::string(text))
+
+// For words that the test itself supplied, such as a scope's name.
+#define CHECK_LACKS(text, words) CHECK_FALSE_MESSAGE(test::says(text, words), std::string(text))
+
+// For the library's own words. It also fails if the library no longer has them, since the check
+// would otherwise pass forever once a sentence was reworded.
+#define CHECK_SILENT_ON(text, words)                                                     \
+  do {                                                                                   \
+    CHECK_LACKS(text, words);                                                            \
+    CHECK_MESSAGE(test::library_can_say(words), "no message has: ", std::string(words)); \
+  } while (false)
