@@ -5,6 +5,7 @@ cd "$(dirname "$0")/.."
 
 git ls-files -z '*.cpp' '*.hpp' '*.cu' '*.cuh' '*.c' '*.h' ':!single_include' | xargs -0 clang-format-14 --dry-run --Werror
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck --external-sources
+tools/short_macros.sh | diff - include/layerprof/short_macros.h
 cmake -DCHECK=ON -P tools/amalgamate.cmake
 
 cmake --preset test -B build/lint -DLAYERPROF_BUILD_BENCHMARKS=ON -DLAYERPROF_BUILD_GPU_TESTS=ON \

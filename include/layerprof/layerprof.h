@@ -13,7 +13,10 @@
 #ifndef __cplusplus
 #include "layerprof/c/macros.h"
 #else
+#include <layerprof/layerprof.hpp>
+#if LAYERPROF_HAS_CXX17
 #include "layerprof/c/cost.hpp"
+#endif
 #endif
 
 #endif
@@ -22,6 +25,7 @@
 #define LAYERPROF_IS_IMPLEMENTED
 #ifndef __cplusplus
 #error "Define LAYERPROF_IMPLEMENTATION in a C++ file."
-#endif
+#elif LAYERPROF_HAS_CXX17
 #include "layerprof/c/implementation.hpp"
+#endif
 #endif

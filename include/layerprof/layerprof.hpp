@@ -2,9 +2,10 @@
 // can include <layerprof/scope.hpp>, which compiles several times faster.
 #pragma once
 
-#include "layerprof/model/summary.hpp"
 #include "layerprof/scope.hpp"
 
+#if LAYERPROF_HAS_CXX17
+#include "layerprof/model/summary.hpp"
 #if LAYERPROF_BARE_METAL
 #include "layerprof/bare/print.hpp"
 #else
@@ -13,4 +14,5 @@
 #include "layerprof/output/summary_table.hpp"
 #include "layerprof/profile/capture.hpp"
 #include "layerprof/session.hpp"
+#endif
 #endif

@@ -1,26 +1,10 @@
 // The recording macros. scope.hpp includes what they expand to.
 #pragma once
 
-#include "layerprof/base/unique_name.h"
+#include "layerprof/base/preprocessor.h"
 #include "layerprof/config.hpp"
 
 // clang-format off
-
-// MSVC's traditional preprocessor passes __VA_ARGS__ on as one argument unless it is scanned again.
-#define LAYERPROF_RESCAN(tokens) tokens
-#define LAYERPROF_TAKE_FIRST(first, ...) first
-#define LAYERPROF_FIRST(...) LAYERPROF_RESCAN(LAYERPROF_TAKE_FIRST(__VA_ARGS__, ~))
-
-// (the arguments after the first), which C++17 can give only by counting them.
-#define LAYERPROF_TAKE_25TH(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, \
-                            taken, ...) taken
-#define LAYERPROF_PICK(none, some, ...) LAYERPROF_RESCAN(LAYERPROF_TAKE_25TH(__VA_ARGS__,          \
-  some, some, some, some, some, some, some, some, some, some, some, some, some, some, some, some, \
-  some, some, some, some, some, some, some, none, ~))
-#define LAYERPROF_NO_REST(first) ()
-#define LAYERPROF_SOME_REST(first, ...) (__VA_ARGS__)
-#define LAYERPROF_REST(...) \
-  LAYERPROF_RESCAN(LAYERPROF_PICK(LAYERPROF_NO_REST, LAYERPROF_SOME_REST, __VA_ARGS__)(__VA_ARGS__))
 
 #define LAYERPROF_SITE_OF(literal_hash) \
   ::layerprof::detail::Site<(literal_hash)>{{__FILE__, LAYERPROF_WITH_BUILD(__LINE__)}}

@@ -1,13 +1,16 @@
 // The light header, for kernels and layers: the recording macros, with no reports.
 #pragma once
 
+#include "layerprof/before_cxx17.hpp"
+#include "layerprof/short_macros.h"
+
+#if LAYERPROF_HAS_CXX17
 #include "layerprof/api/allocations.hpp"
 #include "layerprof/api/elsewhere.hpp"
 #include "layerprof/cost/ops.hpp"
 #include "layerprof/cuda_macros.hpp"
 #include "layerprof/macros.hpp"
 #include "layerprof/model/call.hpp"
-#include "layerprof/short_macros.h"
 
 #if LAYERPROF_BARE_METAL
 #include "layerprof/bare/setup.hpp"
@@ -26,4 +29,5 @@
 #endif
 #if LAYERPROF_CUDA && LAYERPROF_CUDA_KERNEL_SCOPES && LAYERPROF_ENABLED
 #include "layerprof/cuda/kernel_scope.hpp"
+#endif
 #endif

@@ -21,7 +21,7 @@ if(CUDAToolkit_FOUND AND LAYERPROF_MICROMAMBA AND CMAKE_SYSTEM_PROCESSOR STREQUA
 endif()
 
 foreach(compiler g++ clang++)
-  foreach(script off_means_gone strict errors functions)
+  foreach(script off_means_gone old_standards strict errors functions)
     add_build_test(${script}/${compiler} ${script} ${compiler} ${pfr})
   endforeach()
 endforeach()

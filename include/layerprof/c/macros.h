@@ -1,7 +1,7 @@
 /* The macros for C. They have the names of the C++ ones, and take a layerprof_cost for an op. */
 #pragma once
 
-#include "layerprof/base/unique_name.h"
+#include "layerprof/base/preprocessor.h"
 #include "layerprof/c/functions.h"
 
 #ifndef LAYERPROF_ENABLED
