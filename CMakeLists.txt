@@ -12,6 +12,7 @@ target_include_directories(layerprof INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURC
 target_compile_features(layerprof INTERFACE cxx_std_17)
 # Before 2.34, glibc kept these apart.
 target_link_libraries(layerprof INTERFACE $<$<PLATFORM_ID:Linux>:pthread> $<$<PLATFORM_ID:Linux>:dl>)
+include(tools/cmake/compiled.cmake)
 include(tools/cmake/instrument.cmake)
 
 option(LAYERPROF_INSTALL "Add the rules that install the headers" ${PROJECT_IS_TOP_LEVEL})

@@ -1,7 +1,3 @@
-if(LAYERPROF_BUILD_TESTS)
-  link_libraries(prebuilt_reports)  # only so that the suite builds sooner
-endif()
-
 layerprof_add_program(simpleconv3 simpleconv3.cpp)
 layerprof_add_program(transformer transformer.cpp)
 layerprof_add_program(quick_start quick_start.cpp)
@@ -18,7 +14,12 @@ if(TARGET layerprof_pfr)
   target_compile_features(reflected PRIVATE cxx_std_20)
 endif()
 
-if(LAYERPROF_BUILD_TESTS)  # unoptimised, their arithmetic would take most of the suite's time
+if(LAYERPROF_BUILD_TESTS)
+  # The compiled mode shortens the suite's build. quick_start and mlp_in_c stay header-only.
+  foreach(example simpleconv3 transformer train_mlp audio_callback hidden_copy reflected)
+    target_link_libraries(${example} PRIVATE compiled_real_clock)
+  endforeach()
+  # Unoptimised, their arithmetic would take most of the suite's time.
   foreach(example simpleconv3 transformer train_mlp audio_callback)
     target_compile_options(${example} PRIVATE -O1)
   endforeach()

@@ -122,7 +122,7 @@ target_sources(unit_tests PRIVATE c/engine.c)
 
 # Programs that the suite runs, for what takes a process of its own or the real clock.
 layerprof_add_program(host_program session/host_program.cpp)
-target_link_libraries(host_program PRIVATE prebuilt_reports)
+target_link_libraries(host_program PRIVATE compiled_real_clock)
 layerprof_add_program(static_session_program session/static_session_program.cpp)
 target_compile_options(static_session_program PRIVATE -fno-exceptions -fno-rtti)
 
@@ -157,7 +157,7 @@ if(CMAKE_CROSSCOMPILING)
 endif()
 
 layerprof_add_program(life_program session/life_program.cpp)
-target_link_libraries(life_program PRIVATE prebuilt_reports)
+target_link_libraries(life_program PRIVATE compiled_real_clock)
 layerprof_add_program(real_time_program session/real_time_program.cpp)
 layerprof_add_tests(process_tests record/interruptions_test.cpp session/life_test.cpp)
 
@@ -166,15 +166,15 @@ add_library(api_instrumented OBJECT api/instrumented.cpp)
 layerprof_instrument_functions(api_instrumented)
 target_sources(api_tests PRIVATE api/from_c.c)
 target_compile_definitions(api_tests PRIVATE LAYERPROF_REFLECT=1)
-target_link_libraries(api_tests PRIVATE api_instrumented layerprof_pfr prebuilt_manual_reports)
+target_link_libraries(api_tests PRIVATE api_instrumented layerprof_pfr manual_clock)
 layerprof_add_tests(api_bare_metal_tests api/bare_metal_test.cpp)
 set_target_properties(api_bare_metal_tests PROPERTIES KEEPS_SWITCHES_OFF ON)
 add_test(NAME api/command_line COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/api/command_line.sh
          $<TARGET_FILE:layerprof_cli> $<TARGET_FILE:host_program>)
 
-target_link_libraries(layerprof_cli PRIVATE prebuilt_reports)
+target_link_libraries(layerprof_cli PRIVATE compiled_real_clock)
 layerprof_add_program(sample_program cli/sample_program.cpp)
-target_link_libraries(sample_program PRIVATE prebuilt_reports)
+target_link_libraries(sample_program PRIVATE compiled_real_clock)
 layerprof_add_tests(cli_tests cli/compare_test.cpp cli/merge_test.cpp cli/report_test.cpp)
 target_compile_definitions(cli_tests PRIVATE COMMAND_DIR="$<TARGET_FILE_DIR:layerprof_cli>")
 
@@ -191,7 +191,7 @@ else()
 endif()
 
 layerprof_add_program(flat_memory soak/flat_memory.cpp)
-target_link_libraries(flat_memory PRIVATE prebuilt_reports)
+target_link_libraries(flat_memory PRIVATE compiled_real_clock)
 add_test(NAME soak/flat_memory COMMAND flat_memory)
 add_test(NAME soak/load COMMAND ${CMAKE_COMMAND} -E env SOAK_SCOPES=100000000
                                 $<TARGET_FILE:unit_tests> --source-file=*/load_test.cpp)

@@ -11,8 +11,13 @@
 #else
 #include "layerprof/all_functions.hpp"
 #include "layerprof/allocators.hpp"
-#include "layerprof/output/summary_table.hpp"
-#include "layerprof/profile/capture.hpp"
-#include "layerprof/session.hpp"
+#include "layerprof/api/session.hpp"
+#include "layerprof/model/summary_table.hpp"
+#if !LAYERPROF_COMPILED || defined(LAYERPROF_IMPLEMENTATION)
+#include "layerprof/output/entry_points.hpp"
+#endif
+#if !LAYERPROF_COMPILED || (defined(LAYERPROF_IMPLEMENTATION) && LAYERPROF_TABLES)
+#include "layerprof/output/table_entry_points.hpp"
+#endif
 #endif
 #endif

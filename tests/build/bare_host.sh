@@ -4,8 +4,7 @@
 source "$(dirname "$0")/common.sh"
 
 cat >plugin.cpp <<'CPP'
-#include <layerprof/profile/snapshot.hpp>
-#include <layerprof/scope.hpp>
+#include <layerprof/layerprof.hpp>
 extern "C" __attribute__((visibility("default"))) long calls() {
   { PROFILE_SCOPE("layer"); }
   long count = 0;

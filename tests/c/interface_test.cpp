@@ -1,6 +1,5 @@
 #include "support/fixture.hpp"
 
-#define LAYERPROF_IMPLEMENTATION
 #include <layerprof/layerprof.h>
 
 extern "C" {

@@ -1,7 +1,7 @@
 // The same tables, as flags of the command and as options in the process.
 #pragma once
 
-#include <layerprof/analysis/options.hpp>
+#include <layerprof/api/table.hpp>
 
 #include <vector>
 

@@ -14,22 +14,23 @@ add_library(doctest_main STATIC main.cpp)
 target_link_libraries(doctest_main PUBLIC layerprof_development doctest::doctest)
 target_compile_definitions(doctest_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
-add_library(test_support STATIC fixture.cpp prebuilt_reports.cpp process.cpp trace.cpp
+# The compiled mode's implementation, once for each clock. The tests look at internals, which the
+# single header shows only in header-only mode, so there these hold just the C functions.
+foreach(library compiled_real_clock compiled_manual_clock)
+  add_library(${library} STATIC EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/cmake/layerprof.cpp)
+  target_compile_definitions(${library} PUBLIC LAYERPROF_COMPILED=$<NOT:$<BOOL:${LAYERPROF_USE_SINGLE_HEADER}>>)
+  target_include_directories(${library} PUBLIC ..)
+  target_link_libraries(${library} PUBLIC layerprof_development)
+endforeach()
+add_library(manual_clock INTERFACE)
+target_compile_options(manual_clock INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/manual_clock.hpp>")
+target_link_libraries(compiled_manual_clock PRIVATE manual_clock)
+
+add_library(test_support STATIC fixture.cpp process.cpp trace.cpp
             $<IF:$<PLATFORM_ID:Windows>,run_windows,run_posix>.cpp)
-target_include_directories(test_support PUBLIC ..)
-target_link_libraries(test_support PUBLIC doctest_main nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(test_support PUBLIC compiled_manual_clock doctest_main nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
 target_compile_definitions(test_support
   PUBLIC DATA_DIR="${PROJECT_SOURCE_DIR}/tests/data" PROGRAM_DIR="${PROJECT_BINARY_DIR}/tests"
-  PRIVATE WITH_MANUAL_CLOCK "EMULATOR=\"${emulator}\"")
-
-# For programs that are written as a user's are, and so do not include prebuilt_reports.hpp.
-set(declarations "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/prebuilt_reports.hpp")
-add_library(prebuilt_reports STATIC EXCLUDE_FROM_ALL prebuilt_reports.cpp)
-target_include_directories(prebuilt_reports PUBLIC ..)
-target_link_libraries(prebuilt_reports PUBLIC layerprof_development)
-target_compile_options(prebuilt_reports INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${declarations}>")
-
-add_library(prebuilt_manual_reports INTERFACE)
-target_compile_options(prebuilt_manual_reports INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/manual_clock.hpp;${declarations}>")
+  PRIVATE "EMULATOR=\"${emulator}\"")

@@ -4,14 +4,15 @@
 #include "support/manual_clock.hpp"
 
 #include <doctest/doctest.h>
+#include <layerprof/hosted/own_work.hpp>
 #include <layerprof/layerprof.hpp>
+#include <layerprof/profile/profile.hpp>
 
 #include <ostream>
 #include <string>
 #include <thread>
 #include <vector>
 
-#include "support/prebuilt_reports.hpp"
 #include "support/process.hpp"
 #include "support/trace.hpp"
 

@@ -88,7 +88,7 @@ Json roofs_json(const lp::ProfileData& profile) {
 }
 
 Json page_json(const lp::ProfileData& profile, const std::string& title) {
-  const lp::BasicCase<> whole(profile);
+  const lp::Diagnosis whole(profile);
   layerprof::TableOptions roots_only;
   roots_only.depth = 1;
   lp::Report report = lp::report_of(profile, roots_only, {});

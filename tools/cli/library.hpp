@@ -1,6 +1,7 @@
 // The part of layerprof that the command shares with it, under short names.
 #pragma once
 
+#include <layerprof/layerprof.hpp>
 #include <layerprof/profile/profile.hpp>
 
 #include <stdexcept>

@@ -1,6 +1,7 @@
 // The layerprof command. docs/command.md is its manual.
 #include <CLI/CLI.hpp>
 #include <layerprof/layerprof.hpp>
+#include <layerprof/output/session.hpp>
 
 #include <cmath>
 #include <filesystem>
@@ -42,13 +43,14 @@ void add_shared_options(CLI::App& command, Arguments& arguments,
   for (const SharedOption& option : options) {
     std::string name = std::string("layerprof") + (option.flag + 1);
     std::replace(name.begin(), name.end(), '-', '_');
-    const auto* variable = std::find_if(
+    const auto* found = std::find_if(
         variables.begin(), variables.end(),
         [&](const lp::Variable& one) { return lp::is_word(lp::text_of(name), one.name); });
-    const auto apply = [&arguments, read = variable->read,
+    const auto apply = [&arguments, variable = *found,
                         flag = option.flag](const std::string& value) {
       const lp::Text text = lp::trimmed(lp::text_of(value));
-      const std::string problem = text.size == 0 ? "" : read(text, arguments.shown);
+      const std::string problem =
+          text.size == 0 ? "" : lp::apply(variable, text, lp::problem_with, arguments.shown);
       if (!problem.empty()) throw Failure(flag + (' ' + lp::in_quotes(value)) + ": " + problem);
     };
     if (option.value == nullptr) {
@@ -138,7 +140,7 @@ void require_step(const Profile& profile, const std::string& step) {
 std::string table_text(const Profile& profile, layerprof::TableOptions options,
                        bool is_for_terminal) {
   options.color = options.color && is_for_terminal && lp::shows_color(stdout);
-  return lp::table_of(data_of(profile), options);
+  return lp::styled_table(profile, options);
 }
 
 ExitStatus run_report(Arguments& arguments) {

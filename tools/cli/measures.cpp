@@ -60,7 +60,7 @@ Measures measures_of(const layerprof::Row& row, const lp::Group& group, std::uin
 }  // namespace
 
 Run run_of(const Profile& profile) {
-  const lp::BasicCase<> whole(data_of(profile));
+  const lp::Diagnosis whole(data_of(profile));
   const lp::Forest& tree = whole.tree;
   std::vector<bool> holds_steps(tree.size());
   for (std::uint32_t id = tree.size(); id-- > 1;) {

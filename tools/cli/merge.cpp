@@ -162,7 +162,7 @@ struct Pace {
 };
 
 Pace pace_of(const Profile& profile, const std::string& waits) {
-  const lp::BasicCase<> run(data_of(profile));
+  const lp::Diagnosis run(data_of(profile));
   Pace pace;
   pace.steps = run.tree[lp::top_group].steps;
   const auto steps = lp::larger<std::uint64_t>(pace.steps, 1);

@@ -1,9 +1,9 @@
 #include "saved_profile.hpp"
 
 #include <layerprof/base/settings.hpp>
-#include <layerprof/output/line_numbers.hpp>
+#include <layerprof/output/lanes.hpp>
 #include <layerprof/output/record_json.hpp>
-#include <layerprof/profile/overlaps.hpp>
+#include <layerprof/profile/tidy.hpp>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

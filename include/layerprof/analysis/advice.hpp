@@ -5,12 +5,10 @@
 #include "layerprof/analysis/advice/layers.hpp"
 #include "layerprof/analysis/advice/timing.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-LAYERPROF_LAZY
-List<Finding> findings_of(const ProfileData& profile) {
-  BasicCase<Lazy> run(profile);
+inline List<Finding> findings_of(const ProfileData& profile) {
+  Diagnosis run(profile);
   find_missed_deadlines(run);
   find_slow_builds(run);
   find_far_below_roof(run);
@@ -31,14 +29,4 @@ List<Finding> findings_of(const ProfileData& profile) {
   return std::move(run.findings);
 }
 
-}  // namespace detail
-
-// With the most time at stake first.
-LAYERPROF_LAZY
-std::vector<Finding> advise(const Profile& profile) {
-  const auto hidden = detail::own_work();
-  const detail::List<Finding> findings = detail::findings_of(detail::ProfileAccess::data(profile));
-  return {findings.begin(), findings.end()};
-}
-
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -4,8 +4,7 @@
 #include "layerprof/analysis/tree.hpp"
 #include "layerprof/profile/tidy.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 struct Nesting {
   std::uint32_t parent = none;  // the event around it
@@ -13,8 +12,7 @@ struct Nesting {
 };
 
 // For each of the track's events.
-LAYERPROF_LAZY
-List<Nesting> nesting_of(const TrackData& track, const List<Event>& events) {
+inline List<Nesting> nesting_of(const TrackData& track, const List<Event>& events) {
   List<Nesting> nesting(events.size());
   std::uint32_t around = none;
   for (std::uint32_t i = 0; i < count_of(events); ++i) {
@@ -33,8 +31,7 @@ List<Nesting> nesting_of(const TrackData& track, const List<Event>& events) {
 }
 
 // The call on a thread that launched `event`. None if the trace lacks it, or a graph replayed it.
-LAYERPROF_LAZY
-std::uint32_t launch_of(const Event& event, const PathData& path, const TrackData& thread) {
+inline std::uint32_t launch_of(const Event& event, const PathData& path, const TrackData& thread) {
   auto low = static_cast<std::uint32_t>(count_leading(thread.events, [&event](const Event& call) {
     return call.begin_ticks < event.origin.ticks;
   }));
@@ -48,9 +45,8 @@ std::uint32_t launch_of(const Event& event, const PathData& path, const TrackDat
 }
 
 // Gives the groups of one thread's calls their device times.
-LAYERPROF_LAZY
-void add_device_calls(Forest& forest, const List<std::uint32_t>& group_of, const TrackData& thread,
-                      const ProfileData& profile) {
+inline void add_device_calls(Forest& forest, const List<std::uint32_t>& group_of,
+                             const TrackData& thread, const ProfileData& profile) {
   for (const TrackData& track : profile.tracks) {
     if (track.kind != TrackKind::stream) continue;
     const List<Nesting> nesting = nesting_of(track, track.events);
@@ -70,8 +66,7 @@ void add_device_calls(Forest& forest, const List<std::uint32_t>& group_of, const
   }
 }
 
-LAYERPROF_LAZY
-void sum_calls(Forest& forest, const ProfileData& profile) {
+inline void sum_calls(Forest& forest, const ProfileData& profile) {
   for (std::uint32_t id = forest.size(); id-- > 1;) {
     Group& group = forest[id];
     InclusiveFigures children;
@@ -88,9 +83,8 @@ void sum_calls(Forest& forest, const ProfileData& profile) {
 }
 
 // Its self time comes later, from its children.
-LAYERPROF_LAZY
-std::uint32_t add_call(Forest& forest, std::uint32_t parent, const TrackData& track,
-                       const Event& event, const ClockData& clock) {
+inline std::uint32_t add_call(Forest& forest, std::uint32_t parent, const TrackData& track,
+                              const Event& event, const ClockData& clock) {
   const PathData& path = track.paths[event.path];
   const std::uint32_t id =
       forest.add(parent, {text_of(path.name), path.index}, row_kind(path.kind));
@@ -106,8 +100,7 @@ std::uint32_t add_call(Forest& forest, std::uint32_t parent, const TrackData& tr
 }
 
 // A group for each call that a thread made in the trace, nested as the calls were.
-LAYERPROF_LAZY
-Forest forest_of_calls(const ProfileData& profile) {
+inline Forest forest_of_calls(const ProfileData& profile) {
   Forest forest;
   for (const TrackData& track : profile.tracks) {
     if (track.kind != TrackKind::thread) continue;
@@ -130,8 +123,7 @@ Forest forest_of_calls(const ProfileData& profile) {
 
 // Replaces the track's statistics with those of its events. The trace does not hold the cost of a
 // merged variant's single calls, so that becomes unknown.
-LAYERPROF_LAZY
-void recount_from_events(TrackData& track) {
+inline void recount_from_events(TrackData& track) {
   for (PathData& path : track.paths) {
     for (VariantData& variant : path.variants) variant.times = {};
     path.histogram.clear();
@@ -166,5 +158,4 @@ void recount_from_events(TrackData& track) {
   }
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -3,12 +3,9 @@
 
 #include "layerprof/analysis/columns.hpp"
 #include "layerprof/analysis/one_step.hpp"
+#include "layerprof/analysis/options.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
-
-constexpr bool is_nested(View view) noexcept { return view == View::tree || view == View::prefix; }
-constexpr bool is_flat(View view) noexcept { return view == View::flat || view == View::op; }
+LAYERPROF_INTERNAL_BEGIN
 
 struct ChosenColumn : Column {
   bool is_asked_for = false;  // so it stays, even if it is empty or the table is too wide
@@ -24,8 +21,7 @@ struct ChosenColumn : Column {
   }
 };
 
-LAYERPROF_LAZY
-std::string default_columns(const TableOptions& options) {
+inline std::string default_columns(const TableOptions& options) {
   std::string keys = options.by_thread || options.view == View::events ? "thread," : "";
   if (options.view != View::op) keys += "op,kernel,attributes,";
   const bool shows_inputs = options.by_shape && !is_nested(options.view);
@@ -54,16 +50,14 @@ constexpr Text without_sign(Text part) noexcept {
   return is_change(part) ? Text{part.data + 1, part.size - 1} : part;
 }
 
-LAYERPROF_LAZY
-bool replaces_defaults(const std::string& columns) {
+inline bool replaces_defaults(const std::string& columns) {
   bool replaces = false;
   for_each_part(text_of(columns), ',', [&replaces](Text part) { replaces |= !is_change(part); });
   return replaces;
 }
 
 // Those for memory stand once for each pool that the lines have, with a pool's columns together.
-LAYERPROF_LAZY
-List<ChosenColumn> for_each_pool(const List<ChosenColumn>& chosen, const List<Line>& lines) {
+inline List<ChosenColumn> for_each_pool(const List<ChosenColumn>& chosen, const List<Line>& lines) {
   List<std::string> pools;
   for (const Line& line : lines) {
     for (const Row::Memory& memory : line.row.memory) {
@@ -88,8 +82,7 @@ List<ChosenColumn> for_each_pool(const List<ChosenColumn>& chosen, const List<Li
 }
 
 // The name comes first unless it is placed. Passes over keys that it does not know.
-LAYERPROF_LAZY
-List<ChosenColumn> choose_columns(const TableOptions& options, const List<Line>& lines) {
+inline List<ChosenColumn> choose_columns(const TableOptions& options, const List<Line>& lines) {
   const List<Column> all = all_columns();
   List<ChosenColumn> chosen;
   const auto remove = [&chosen](const Column& column) {
@@ -114,28 +107,13 @@ List<ChosenColumn> choose_columns(const TableOptions& options, const List<Line>&
   return for_each_pool(chosen, lines);
 }
 
-// Whether it shows or sorts by a figure of the roofline.
-LAYERPROF_LAZY
-bool has_roofline(const TableOptions& options) {
-  bool is_named = false;
-  for (const char* pattern : {"*bound*", "*roof_percent*", "*headroom*"})
-    is_named |= matches_glob(text_of(pattern), text_of(options.columns + ',' + options.sort));
-  return options.roofline || is_named;
-}
-
-LAYERPROF_LAZY
-bool needs_peaks(const TableOptions& options) {
-  return has_roofline(options) || options.advice || options.bottleneck;
-}
-
 struct SortOrder {
   Cell (*cell)(const Line&) = nullptr;  // null for the order in which the calls came
   bool is_ascending = false;
 };
 
 // Null cell if the text names no column.
-LAYERPROF_LAZY
-SortOrder parse_sort(Text text) {
+inline SortOrder parse_sort(Text text) {
   const auto [head, tail] = split_at_last_colon(text);
   const bool has_direction = is_word(tail, "asc") || is_word(tail, "desc");
   const List<Column> all = all_columns();
@@ -145,14 +123,12 @@ SortOrder parse_sort(Text text) {
   return {column->cell, has_direction ? is_word(tail, "asc") : counts_up};
 }
 
-LAYERPROF_LAZY
-SortOrder choose_sort(const TableOptions& options, bool has_device_time) {
+inline SortOrder choose_sort(const TableOptions& options, bool has_device_time) {
   if (!options.sort.empty() || !is_flat(options.view)) return parse_sort(text_of(options.sort));
   return parse_sort(text_of(has_device_time ? "device_self" : "self"));
 }
 
-LAYERPROF_LAZY
-std::string column_choices() {
+inline std::string column_choices() {
   std::string keys;
   for (const Column& column : all_columns())
     keys += (keys.empty() ? "" : ", ") + std::string(column.key);
@@ -161,8 +137,7 @@ std::string column_choices() {
 
 // Each of these is empty if the text is valid, and otherwise says what is.
 
-LAYERPROF_LAZY
-std::string columns_problem(Text columns) {
+inline std::string columns_problem(Text columns) {
   const List<Column> all = all_columns();
   std::string problem;
   for_each_part(columns, ',', [&](Text part) {
@@ -173,24 +148,18 @@ std::string columns_problem(Text columns) {
   return problem;
 }
 
-LAYERPROF_LAZY
-std::string sort_problem(Text sort) {
+inline std::string sort_problem(Text sort) {
   if (trimmed(sort).size == 0 || parse_sort(sort).cell != nullptr) return {};
   return "there is no sort key " + in_quotes(string_of(sort)) + "; the keys are " +
          column_choices() + ", each with an optional :asc or :desc";
 }
 
-LAYERPROF_LAZY
-std::string step_problem(Text step) {
+inline std::string step_problem(Text step) {
   if (trimmed(step).size == 0 || is_step_choice(step)) return {};
   return in_quotes(string_of(step)) + " does not pick a step; give " + step_choices;
 }
 
-constexpr const char* view_choices = "tree, flat, op, events, prefix";
-constexpr const char* format_choices = "text, markdown, csv";
-
-LAYERPROF_LAZY
-std::string problem_with(const TableOptions& options) {
+inline std::string problem_with(const TableOptions& options) {
   if (options.view < View::tree || options.view > View::prefix) {
     return std::string("there is no such view; the views are ") + view_choices;
   }
@@ -203,5 +172,4 @@ std::string problem_with(const TableOptions& options) {
   return problem;
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -4,8 +4,7 @@
 #include "layerprof/analysis/roofline.hpp"
 #include "layerprof/base/settings.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // A count, a ratio, text, or nothing.
 struct Cell {
@@ -38,20 +37,16 @@ struct Column {
   MemoryFigure in_pool = nullptr;  // if a table has it once for each pool
 };
 
-LAYERPROF_LAZY
-Cell cell_if(bool is_known, Count count) { return {is_known ? count : Count{}}; }
+inline Cell cell_if(bool is_known, Count count) { return {is_known ? count : Count{}}; }
 
-LAYERPROF_LAZY
-Cell text_cell(std::string text) { return {{}, -1, std::move(text)}; }
+inline Cell text_cell(std::string text) { return {{}, -1, std::move(text)}; }
 
-LAYERPROF_LAZY
-Cell ratio_cell(Count part, Count whole, double scale) {
+inline Cell ratio_cell(Count part, Count whole, double scale) {
   if (!part.has_value() || whole.value() == 0) return {};
   return {{}, scale * static_cast<double>(part.value()) / static_cast<double>(whole.value())};
 }
 
-LAYERPROF_LAZY
-Cell mean_cell(Count sum, std::uint64_t count) {
+inline Cell mean_cell(Count sum, std::uint64_t count) {
   return cell_if(sum.has_value() && count != 0, count == 0 ? 0 : sum.value() / count);
 }
 
@@ -65,8 +60,7 @@ Cell time_share_cell(const Line& line) {
   return ratio_cell(cell_if(line.*IsKnown, line.row.*Time).count, line.whole.total_ns, 100);
 }
 
-LAYERPROF_LAZY
-Cell shapes_cell(const Line& line, const std::string& shapes) {
+inline Cell shapes_cell(const Line& line, const std::string& shapes) {
   return text_cell(line.row.shapes_vary && !shapes.empty() ? shapes + " +" : shapes);
 }
 
@@ -75,13 +69,11 @@ inline std::uint64_t shown_calls(const Row& row) noexcept {
   return row.calls != 0 ? row.calls : larger(row.device_calls, row.warp_calls);
 }
 
-LAYERPROF_LAZY
-Cell device_total_cell(const Line& line) {
+inline Cell device_total_cell(const Line& line) {
   return cell_if(line.row.has_device_time, line.row.device_total_ns);
 }
 
-LAYERPROF_LAZY
-Cell device_self_cell(const Line& line) {
+inline Cell device_self_cell(const Line& line) {
   const bool is_timed = line.row.device_calls != 0 && line.row.kind != Row::Kind::shape;
   return cell_if(is_timed || line.row.device_self_ns != 0, line.row.device_self_ns);
 }
@@ -103,14 +95,12 @@ Column pool_column(const char* key, const char* title, Unit unit) {
 }
 
 // The host time of a launch says nothing of its rate, so with no device time it has none.
-LAYERPROF_LAZY
-Cell rate_cell(const Line& line, Count (*amount)(const Cost&)) {
+inline Cell rate_cell(const Line& line, Count (*amount)(const Cost&)) {
   if (line.device.launches == 0) return ratio_cell(amount(line.row.cost), line.row.total_ns, 1);
   return ratio_cell(amount(line.device.cost), line.device.total_ns, 1);
 }
 
-LAYERPROF_LAZY
-List<Column> all_columns() {
+inline List<Column> all_columns() {
   using L = const Line&;
   // clang-format off
   return {
@@ -234,21 +224,18 @@ List<Column> all_columns() {
   // clang-format on
 }
 
-LAYERPROF_LAZY
-std::string csv_key(const Column& column) {
+inline std::string csv_key(const Column& column) {
   return std::string(column.key) + (column.unit == Unit::ns      ? "_ns"
                                     : column.unit == Unit::bytes ? "_bytes"
                                                                  : "");
 }
 
 // By its key, or by its heading in CSV. Null if there is none.
-LAYERPROF_LAZY
-const Column* find_column(const List<Column>& columns, Text key) {
+inline const Column* find_column(const List<Column>& columns, Text key) {
   for (const Column& column : columns) {
     if (is_word(key, column.key) || is_word(key, csv_key(column).c_str())) return &column;
   }
   return nullptr;
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

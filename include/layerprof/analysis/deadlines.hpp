@@ -5,31 +5,10 @@
 
 #include "layerprof/analysis/line.hpp"
 #include "layerprof/analysis/one_step.hpp"
-#include "layerprof/hosted/own_work.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
+LAYERPROF_INTERNAL_BEGIN
 
-struct MissedStep {
-  struct Layer {
-    std::string path;
-    std::uint64_t self_ns = 0;        // over its calls in this step
-    std::uint64_t usual_self_ns = 0;  // the mean over the steps that are not kept
-  };
-
-  std::string path;
-  std::string thread;
-  std::uint64_t number = 0;  // among that step's calls on its thread, from 0
-  std::uint64_t duration_ns = 0;
-  std::uint64_t deadline_ns = 0;
-  // Those that explain a tenth or more of its time over the usual, the worst first. The step's own
-  // path stands for the time in no layer.
-  std::vector<Layer> layers;
-};
-
-namespace detail {
-
-LAYERPROF_LAZY
-std::string path_name(const TrackData& track, std::uint32_t position) {
+inline std::string path_name(const TrackData& track, std::uint32_t position) {
   std::string name;
   for (; position != none; position = track.paths[position].parent) {
     const PathData& path = track.paths[position];
@@ -40,8 +19,7 @@ std::string path_name(const TrackData& track, std::uint32_t position) {
 }
 
 // By path.
-LAYERPROF_LAZY
-List<std::uint64_t> self_ticks_in(const KeptStep& step, const TrackData& track) {
+inline List<std::uint64_t> self_ticks_in(const KeptStep& step, const TrackData& track) {
   const List<Nesting> nesting = nesting_of(track, step.events);
   List<std::uint64_t> self_ticks(track.paths.size());
   // A call that was open before the first one kept had ended may have lost calls inside it.
@@ -55,8 +33,7 @@ List<std::uint64_t> self_ticks_in(const KeptStep& step, const TrackData& track) 
   return self_ticks;
 }
 
-LAYERPROF_LAZY
-MissedStep explain(const KeptStep& step, const TrackData& track, const ClockData& clock) {
+inline MissedStep explain(const KeptStep& step, const TrackData& track, const ClockData& clock) {
   MissedStep missed{path_name(track, step.path),
                     name_of(track),
                     step.number,
@@ -99,8 +76,7 @@ MissedStep explain(const KeptStep& step, const TrackData& track, const ClockData
   return missed;
 }
 
-LAYERPROF_LAZY
-List<MissedStep> missed_steps_of(const ProfileData& profile) {
+inline List<MissedStep> missed_steps_of(const ProfileData& profile) {
   List<MissedStep> steps;
   for (const TrackData& track : profile.tracks) {
     for (const KeptStep& step : track.kept_steps)
@@ -113,8 +89,7 @@ List<MissedStep> missed_steps_of(const ProfileData& profile) {
 }
 
 // "step 17 took 5.00 ms against 2.00 ms, of which reverb 3.20 ms (usually 100 us)"
-LAYERPROF_LAZY
-std::string account_of(const MissedStep& step) {
+inline std::string account_of(const MissedStep& step) {
   std::string text = "step " + integer_text(step.number) + " took " +
                      duration_text(step.duration_ns) + " against " +
                      duration_text(step.deadline_ns);
@@ -129,8 +104,7 @@ std::string account_of(const MissedStep& step) {
 }
 
 // "missed its deadline in 3 of 1,000 steps. At worst, step 17 took ..."
-LAYERPROF_LAZY
-std::string misses_text(const Row& row, const List<MissedStep>& kept) {
+inline std::string misses_text(const Row& row, const List<MissedStep>& kept) {
   std::string text = "missed its deadline in " + grouped_text(row.missed_deadlines) + " of " +
                      counted(row.calls, "step");
   for (const MissedStep& step : kept) {
@@ -142,27 +116,4 @@ std::string misses_text(const Row& row, const List<MissedStep>& kept) {
   return text;
 }
 
-}  // namespace detail
-
-// The slowest first. Each thread keeps four for each step.
-LAYERPROF_LAZY
-std::vector<MissedStep> missed_steps(const Profile& profile) {
-  const auto hidden = detail::own_work();
-  const detail::List<MissedStep> steps =
-      detail::missed_steps_of(detail::ProfileAccess::data(profile));
-  return {steps.begin(), steps.end()};
-}
-
-// The same statistics, with a trace of only those steps.
-LAYERPROF_LAZY
-Profile only_missed_steps(Profile profile) {
-  detail::ProfileData& data = detail::ProfileAccess::data(profile);
-  for (detail::TrackData& track : data.tracks) {
-    track.events.clear();
-    track.off_stack_events.clear();
-  }
-  data.dropped_events = data.incidents[detail::overlap_incident] = 0;
-  return profile;
-}
-
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

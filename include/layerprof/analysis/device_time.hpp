@@ -3,8 +3,7 @@
 
 #include "layerprof/analysis/forest.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // What a group's paths say of its work on devices, before its children are known.
 struct DeviceInputs {
@@ -14,8 +13,7 @@ struct DeviceInputs {
 };
 
 // The part of a cost that belongs to `part` of `whole` calls, taking them to be alike.
-LAYERPROF_LAZY
-Cost share_of(const Cost& cost, std::uint64_t part, std::uint64_t whole) noexcept {
+inline Cost share_of(const Cost& cost, std::uint64_t part, std::uint64_t whole) noexcept {
   if (part >= whole) return cost;
   const double share = static_cast<double>(part) / static_cast<double>(whole);
   const auto scaled = [share](Count count) {
@@ -25,9 +23,8 @@ Cost share_of(const Cost& cost, std::uint64_t part, std::uint64_t whole) noexcep
 }
 
 // Needs own.device.times, own.warps and the inclusive cost.
-LAYERPROF_LAZY
-void finish_device_time(Figures& figures, const DeviceInputs& inputs, const DeviceSums& children,
-                        const ClockData& clock) {
+inline void finish_device_time(Figures& figures, const DeviceInputs& inputs,
+                               const DeviceSums& children, const ClockData& clock) {
   const Times& times = figures.own.device.times;
   const bool has_pairs = times.calls != 0;
   DeviceSums& sums = figures.inclusive.device;
@@ -61,8 +58,7 @@ inline std::uint64_t span_ticks(const DeviceActivity& device) noexcept {
   return larger(device.last_end_ticks - first, device.busy_ticks);
 }
 
-LAYERPROF_LAZY
-std::uint64_t summed_ticks(const ProfileData& profile, std::uint32_t device) noexcept {
+inline std::uint64_t summed_ticks(const ProfileData& profile, std::uint32_t device) noexcept {
   std::uint64_t ticks = 0;
   for (const TrackData& track : profile.tracks) {
     if (track.kind != TrackKind::stream || track.device != device) continue;
@@ -73,30 +69,10 @@ std::uint64_t summed_ticks(const ProfileData& profile, std::uint32_t device) noe
   return ticks;
 }
 
-}  // namespace detail
-
-// One GPU, over all its streams.
-struct DeviceRow {
-  std::uint32_t index = 0;
-  std::string name;
-  std::uint64_t summed_ns = 0;  // time on two streams at once counts twice
-  std::uint64_t busy_ns = 0;    // it counts once
-  std::uint64_t span_ns = 0;    // from the first launch to the end of the last
-
-  // From 0 to 1.
-  double utilization() const noexcept {
-    return span_ns == 0 ? 0 : static_cast<double>(busy_ns) / static_cast<double>(span_ns);
-  }
-};
-
-namespace detail {
-
-LAYERPROF_LAZY
-DeviceRow row_of(const DeviceData& device, const ProfileData& profile) {
+inline DeviceRow row_of(const DeviceData& device, const ProfileData& profile) {
   const ClockData& clock = profile.clock;
   return {device.index, device.name, clock.to_ns(summed_ticks(profile, device.index)),
           clock.to_ns(device.busy_ticks), clock.to_ns(span_ticks(device))};
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -1,13 +1,46 @@
 // The figures of a set of calls, and how two sets add up.
 #pragma once
 
-#include "layerprof/analysis/memory.hpp"
+#include "layerprof/api/table.hpp"
+#include "layerprof/profile/profile.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-LAYERPROF_LAZY
-void add_histogram(List<BucketRecord>& sum, const List<BucketRecord>& more) {
+struct PoolUse : PoolRecord {
+  const std::string* name = nullptr;  // in the profile
+};
+
+inline void add_pool_use(List<PoolUse>& sum, const PoolUse& more) {
+  for (PoolUse& use : sum) {
+    if (use.pool != more.pool) continue;
+    use.allocated_bytes += more.allocated_bytes;
+    use.freed_bytes += more.freed_bytes;
+    use.allocations += more.allocations;
+    use.allocating_steps += more.allocating_steps;
+    use.peak_bytes = larger(use.peak_bytes, more.peak_bytes);
+    return;
+  }
+  sum.push_back(more);
+}
+
+inline void add_memory(List<PoolUse>& sum, const List<PoolUse>& more) {
+  for (const PoolUse& use : more) add_pool_use(sum, use);
+}
+
+inline void fill_memory(Row& row, const List<PoolUse>& own, const List<PoolUse>& inclusive) {
+  for (const PoolUse& use : inclusive) {
+    Row::Memory memory{*use.name, use.allocated_bytes, use.freed_bytes, 0,
+                       0,         use.allocations,     use.peak_bytes};
+    for (const PoolUse& self : own) {
+      if (self.pool != use.pool) continue;
+      memory.self_allocated_bytes = self.allocated_bytes;
+      memory.self_freed_bytes = self.freed_bytes;
+    }
+    row.memory.push_back(std::move(memory));
+  }
+}
+
+inline void add_histogram(List<BucketRecord>& sum, const List<BucketRecord>& more) {
   List<BucketRecord> merged;
   merged.reserve(sum.size() + more.size());
   const BucketRecord* ours = sum.begin();
@@ -20,8 +53,7 @@ void add_histogram(List<BucketRecord>& sum, const List<BucketRecord>& more) {
   sum = std::move(merged);
 }
 
-LAYERPROF_LAZY
-bool have_same_shapes(const VariantData& a, const VariantData& b) noexcept {
+inline bool have_same_shapes(const VariantData& a, const VariantData& b) noexcept {
   bool same = a.is_merged == b.is_merged && a.input_count == b.input_count &&
               a.output == b.output && a.kernel == b.kernel;
   for (std::size_t i = 0; same && i < a.input_count; ++i) same = a.inputs[i] == b.inputs[i];
@@ -106,8 +138,7 @@ struct Figures {
   InclusiveFigures inclusive;
 };
 
-LAYERPROF_LAZY
-void add_sources(OwnFigures& sum, const OwnFigures& more) noexcept {
+inline void add_sources(OwnFigures& sum, const OwnFigures& more) noexcept {
   if (more.path == nullptr) return;
   if (sum.path == nullptr) {
     sum.track = more.track;
@@ -130,16 +161,14 @@ inline void add_team(TeamFigures& sum, const TeamFigures& more) noexcept {
          sum.critical_ticks + more.critical_ticks};
 }
 
-LAYERPROF_LAZY
-void add_timings(Timings& sum, const Timings& more) {
+inline void add_timings(Timings& sum, const Timings& more) {
   add_times(sum.times, more.times);
   sum.self_ns += more.self_ns;
   if (!more.histogram.empty()) add_histogram(sum.histogram, more.histogram);
   sum.has_histogram &= more.has_histogram;
 }
 
-LAYERPROF_LAZY
-void add(OwnFigures& sum, const OwnFigures& more) {
+inline void add(OwnFigures& sum, const OwnFigures& more) {
   add_timings(sum, more);
   add_timings(sum.device, more.device);
   add_times(sum.warps, more.warps);
@@ -156,16 +185,14 @@ void add(OwnFigures& sum, const OwnFigures& more) {
   add_sources(sum, more);
 }
 
-LAYERPROF_LAZY
-std::uint64_t identified_params(const InclusiveFigures& figures) noexcept {
+inline std::uint64_t identified_params(const InclusiveFigures& figures) noexcept {
   std::uint64_t params = 0;
   for (const Weights& weights : figures.weights) params = saturating_add(params, weights.params);
   return params;
 }
 
 // Of two with one identity, the larger counts: one layer may add a bias to the weights they share.
-LAYERPROF_LAZY
-void add_weights(List<Weights>& sum, const List<Weights>& more) {
+inline void add_weights(List<Weights>& sum, const List<Weights>& more) {
   for (const Weights& weights : more) {
     std::size_t place = sum.size();
     while (place > 0 && sum[place - 1].identity > weights.identity) --place;
@@ -181,8 +208,8 @@ void add_weights(List<Weights>& sum, const List<Weights>& more) {
 enum class Layers { same, other };
 
 // Parameters with no identity add up over other layers, and not over more calls of the same one.
-LAYERPROF_LAZY
-void add(InclusiveFigures& sum, const InclusiveFigures& more, Layers layers = Layers::other) {
+inline void add(InclusiveFigures& sum, const InclusiveFigures& more,
+                Layers layers = Layers::other) {
   const std::uint64_t ours = sum.cost.params.value() - identified_params(sum);
   const std::uint64_t theirs = more.cost.params.value() - identified_params(more);
   sum.total_ns += more.total_ns;
@@ -201,8 +228,7 @@ void add(InclusiveFigures& sum, const InclusiveFigures& more, Layers layers = La
 }
 
 // Only the parameters that a variant declares.
-LAYERPROF_LAZY
-InclusiveFigures params_of(const VariantData& variant) {
+inline InclusiveFigures params_of(const VariantData& variant) {
   InclusiveFigures figures;
   const Count params = figures.cost.params = variant.total_cost.params;
   if (variant.weights_identity != 0 && params.has_value())
@@ -211,8 +237,7 @@ InclusiveFigures params_of(const VariantData& variant) {
 }
 
 // By nearest rank.
-LAYERPROF_LAZY
-std::uint64_t percentile_ticks(const Timings& figures, std::uint64_t percent) noexcept {
+inline std::uint64_t percentile_ticks(const Timings& figures, std::uint64_t percent) noexcept {
   std::uint64_t calls = 0;
   for (const BucketRecord& bucket : figures.histogram) calls += bucket.calls;
   const std::uint64_t rank =
@@ -246,5 +271,4 @@ inline double stddev_ticks(const Times& times) noexcept {
   return square_root(times.squared_ticks / calls - mean * mean);
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

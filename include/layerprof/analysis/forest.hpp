@@ -2,10 +2,9 @@
 #pragma once
 
 #include "layerprof/analysis/figures.hpp"
-#include "layerprof/analysis/row.hpp"
+#include "layerprof/api/table.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 struct Group : Figures {
   std::string name;
@@ -32,10 +31,9 @@ struct GroupKey {
 constexpr std::uint32_t top_group = 0;
 
 // A parent always comes before its children.
-template <class Lazy = void>
-class BasicForest {
+class Forest {
  public:
-  BasicForest() : groups_(1), slots_(64) {}
+  Forest() : groups_(1), slots_(64) {}
 
   Group& operator[](std::uint32_t id) noexcept { return groups_[id]; }
   const Group& operator[](std::uint32_t id) const noexcept { return groups_[id]; }
@@ -92,11 +90,8 @@ class BasicForest {
   List<Slot> slots_;  // open addressing
 };
 
-using Forest = BasicForest<>;
-
 // The entry of `shapes` for calls shaped like these.
-LAYERPROF_LAZY
-Figures& figures_for_shape(List<Figures>& shapes, const Figures& calls) {
+inline Figures& figures_for_shape(List<Figures>& shapes, const Figures& calls) {
   for (Figures& shape : shapes) {
     if (have_same_shapes(*shape.own.variant, *calls.own.variant)) return shape;
   }
@@ -105,8 +100,8 @@ Figures& figures_for_shape(List<Figures>& shapes, const Figures& calls) {
 
 // Calls enter(id) and leave(id) for each group, depth first. Not recursive: depth has no fixed
 // limit.
-template <class AnyForest, class Enter, class Leave>
-void traverse(const AnyForest& forest, Enter enter, Leave leave) {
+template <class Enter, class Leave>
+void traverse(const Forest& forest, Enter enter, Leave leave) {
   struct Visit {
     std::uint32_t id;
     std::size_t children_visited;
@@ -127,5 +122,4 @@ void traverse(const AnyForest& forest, Enter enter, Leave leave) {
   }
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

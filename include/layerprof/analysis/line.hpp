@@ -4,8 +4,7 @@
 #include "layerprof/analysis/forest.hpp"
 #include "layerprof/profile/spelling.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // What shares are taken of.
 struct Whole {
@@ -50,23 +49,20 @@ inline double overhead_ns(std::uint64_t scopes, const ClockData& clock) noexcept
          clock.ns_per_tick();
 }
 
-LAYERPROF_LAZY
-std::string name_of(const Group& group) {
+inline std::string name_of(const Group& group) {
   if (group.first_index == no_index) return group.name;
   const bool is_range = group.last_index != group.first_index;
   return group.name + '[' + integer_text(group.first_index) +
          (is_range ? ".." + integer_text(group.last_index) : "") + ']';
 }
 
-LAYERPROF_LAZY
-std::string name_of(const TrackData& track) {
+inline std::string name_of(const TrackData& track) {
   return written([&track](auto& sink) {
     put_track_name(sink, track, [](auto& out, Text name) { out.put(name); });
   });
 }
 
-LAYERPROF_LAZY
-void fill_times(Line& line, const OwnFigures& own, const ClockData& clock) {
+inline void fill_times(Line& line, const OwnFigures& own, const ClockData& clock) {
   const Times& times = own.times;
   Row& row = line.row;
   row.calls = times.calls + own.untimed_calls;
@@ -90,8 +86,7 @@ void fill_times(Line& line, const OwnFigures& own, const ClockData& clock) {
   row.p99_ns = clock.to_ns(percentile_ticks(own, 99));
 }
 
-LAYERPROF_LAZY
-void fill_device_times(Line& line, const Figures& figures, const ClockData& clock) {
+inline void fill_device_times(Line& line, const Figures& figures, const ClockData& clock) {
   const Timings& own = figures.own.device;
   Row& row = line.row;
   line.device = figures.inclusive.device;
@@ -114,8 +109,7 @@ void fill_device_times(Line& line, const Figures& figures, const ClockData& cloc
   if (line.has_device_p99) row.device_p99_ns = clock.to_ns(percentile_ticks(own, 99));
 }
 
-LAYERPROF_LAZY
-void fill_team(Row& row, const OwnFigures& own, const ClockData& clock) {
+inline void fill_team(Row& row, const OwnFigures& own, const ClockData& clock) {
   const TeamFigures& team = own.team;
   row.thread_sum_ns = clock.to_ns(own.thread_sum_ticks);
   if (team.rounds == 0 || team.ticks == 0) return;
@@ -124,8 +118,7 @@ void fill_team(Row& row, const OwnFigures& own, const ClockData& clock) {
   row.imbalance = larger(static_cast<double>(team.critical_ticks) / mean_ticks - 1, 0.0);
 }
 
-LAYERPROF_LAZY
-void fill_sources(Line& line, const OwnFigures& own) {
+inline void fill_sources(Line& line, const OwnFigures& own) {
   Row& row = line.row;
   if (own.track != nullptr && !own.tracks_vary) row.thread = name_of(*own.track);
   if (own.path == nullptr) return;
@@ -144,8 +137,7 @@ void fill_sources(Line& line, const OwnFigures& own) {
 }
 
 // All but its place in the table: path, depth and shares.
-LAYERPROF_LAZY
-Line line_of(const Group& group, const Figures& figures, const ClockData& clock) {
+inline Line line_of(const Group& group, const Figures& figures, const ClockData& clock) {
   Line line;
   Row& row = line.row;
   row.name = name_of(group);
@@ -183,5 +175,4 @@ inline std::uint64_t mean_after_first_ns(const Row& row) noexcept {
   return (all_ns - smaller(all_ns, row.first_ns)) / (row.calls - 1);
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

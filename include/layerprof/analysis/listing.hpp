@@ -3,12 +3,10 @@
 
 #include "layerprof/analysis/choices.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Empty cells come last in either direction.
-LAYERPROF_LAZY
-bool sorts_before(const Cell& a, const Cell& b, bool is_ascending) noexcept {
+inline bool sorts_before(const Cell& a, const Cell& b, bool is_ascending) noexcept {
   if (a.is_empty() || b.is_empty()) return !a.is_empty();
   const Cell& low = is_ascending ? a : b;
   const Cell& high = is_ascending ? b : a;
@@ -16,12 +14,11 @@ bool sorts_before(const Cell& a, const Cell& b, bool is_ascending) noexcept {
   return low.ratio < high.ratio || low.text < high.text;
 }
 
-template <class Lazy = void>
 class Lister {
  public:
   // The wholes are those of the main rows, and of the rows that are listed apart.
-  Lister(BasicForest<Lazy> forest, const ProfileData& profile, const TableOptions& options,
-         const Whole& whole, const Whole& whole_apart)
+  Lister(Forest forest, const ProfileData& profile, const TableOptions& options, const Whole& whole,
+         const Whole& whole_apart)
       : forest_(std::move(forest)),
         clock_(profile.clock),
         options_(options),
@@ -269,7 +266,7 @@ class Lister {
     list_deeper_rows(false);
   }
 
-  BasicForest<Lazy> forest_;
+  Forest forest_;
   const ClockData& clock_;
   const TableOptions& options_;
   const bool has_device_time_;
@@ -282,5 +279,4 @@ class Lister {
   bool has_listed_apart_ = false;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

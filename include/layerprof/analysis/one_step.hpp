@@ -5,8 +5,7 @@
 #include "layerprof/base/display.hpp"
 #include "layerprof/base/settings.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 constexpr const char* step_choices =
     "a number from 0, last or slowest, each with an optional step name in front, as in decode:17";
@@ -24,8 +23,7 @@ struct HeldStep {
 };
 
 // With no name, the outermost steps of any name.
-LAYERPROF_LAZY
-bool is_wanted_step(const TrackData& track, const PathData& path, Text name) {
+inline bool is_wanted_step(const TrackData& track, const PathData& path, Text name) {
   if (path.kind != PathKind::step) return false;
   if (name.size != 0) return is_word(name, path.name.c_str());
   for (std::uint32_t outer = path.parent; outer != none; outer = track.paths[outer].parent) {
@@ -35,8 +33,7 @@ bool is_wanted_step(const TrackData& track, const PathData& path, Text name) {
 }
 
 // From when the track's events are all there. A ring loses them in the order that they ended.
-LAYERPROF_LAZY
-std::uint64_t whole_since_ticks(const TrackData& track) noexcept {
+inline std::uint64_t whole_since_ticks(const TrackData& track) noexcept {
   std::uint64_t recorded = 0;
   for (const PathData& path : track.paths) recorded += path.counter.samples + calls_of(path);
   std::uint64_t held = track.off_stack_events.size();
@@ -52,8 +49,7 @@ std::uint64_t whole_since_ticks(const TrackData& track) noexcept {
 
 // The steps from when on every thread's are all there, in order, so that they can be numbered.
 // `recorded` has the earlier ones too.
-LAYERPROF_LAZY
-List<HeldStep> held_steps(const ProfileData& profile, Text name, Times& recorded) {
+inline List<HeldStep> held_steps(const ProfileData& profile, Text name, Times& recorded) {
   std::uint64_t since_ticks = 0;
   List<HeldStep> steps;
   for (const TrackData& track : profile.tracks) {
@@ -79,8 +75,7 @@ List<HeldStep> held_steps(const ProfileData& profile, Text name, Times& recorded
 }
 
 // What the step launched on a device's track, whose paths begin as the thread's do.
-LAYERPROF_LAZY
-TrackData launched_by(const HeldStep& step, const TrackData& source) {
+inline TrackData launched_by(const HeldStep& step, const TrackData& source) {
   const TrackData& thread = *step.track;
   const Event& call = step.call();
   const auto repeats_step = [&](std::uint32_t path, const TrackData& track) {
@@ -114,8 +109,7 @@ TrackData launched_by(const HeldStep& step, const TrackData& source) {
 }
 
 // What a worker did for the step.
-LAYERPROF_LAZY
-TrackData adopted_from(const HeldStep& step, const TrackData& source) {
+inline TrackData adopted_from(const HeldStep& step, const TrackData& source) {
   const Event& call = step.call();
   const std::string& step_name = step.track->paths[call.path].name;
   TrackData track{source, source.paths, {}};
@@ -147,8 +141,7 @@ TrackData adopted_from(const HeldStep& step, const TrackData& source) {
 }
 
 // Where and how it ran, with nothing that was recorded.
-LAYERPROF_LAZY
-ProfileData setting_of(const ProfileData& whole) {
+inline ProfileData setting_of(const ProfileData& whole) {
   ProfileData setting;
   setting.program = whole.program;
   setting.environment = whole.environment;
@@ -159,8 +152,7 @@ ProfileData setting_of(const ProfileData& whole) {
 }
 
 // Narrows the device's activity to the calls that `part` holds.
-LAYERPROF_LAZY
-void recount_activity(DeviceData& device, const ProfileData& part) {
+inline void recount_activity(DeviceData& device, const ProfileData& part) {
   List<Event> calls;
   for (const TrackData& track : part.tracks) {
     if (track.kind == TrackKind::stream && track.device == device.index) calls.append(track.events);
@@ -179,8 +171,7 @@ void recount_activity(DeviceData& device, const ProfileData& part) {
   }
 }
 
-LAYERPROF_LAZY
-ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
+inline ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
   const TrackData& source = *step.track;
   TrackData track{source, source.paths, {step.call()}};
   for (std::uint32_t i = step.event + 1; i < count_of(source.events); ++i) {
@@ -237,8 +228,7 @@ OneStep kept_step(const ProfileData& profile, Text name, IsWanted is_wanted) {
 }
 
 // Steps are numbered from 0 among those that were recorded.
-LAYERPROF_LAZY
-OneStep one_step(const ProfileData& profile, const std::string& choice) {
+inline OneStep one_step(const ProfileData& profile, const std::string& choice) {
   const auto [name, which] = split_at_last_colon(text_of(choice));
   Times all;
   const List<HeldStep> steps = held_steps(profile, name, all);
@@ -284,5 +274,4 @@ OneStep one_step(const ProfileData& profile, const std::string& choice) {
   return {profile_of(profile, step), title, {}};
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

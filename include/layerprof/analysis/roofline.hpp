@@ -4,8 +4,7 @@
 
 #include "layerprof/analysis/line.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 constexpr const char* name_of(Row::Bound bound) noexcept {
   switch (bound) {
@@ -33,8 +32,7 @@ struct Roof {
 };
 
 // Of the first device that was timed.
-LAYERPROF_LAZY
-Roof device_roof(const ProfileData& profile) noexcept {
+inline Roof device_roof(const ProfileData& profile) noexcept {
   for (const DeviceData& device : profile.devices) {
     if (device.scopes != 0)
       return {static_cast<double>(device.peak_fp32_flop_per_s),
@@ -43,8 +41,7 @@ Roof device_roof(const ProfileData& profile) noexcept {
   return {};
 }
 
-LAYERPROF_LAZY
-Roof host_roof(const Peaks& peaks, double threads, bool fits_cache) noexcept {
+inline Roof host_roof(const Peaks& peaks, double threads, bool fits_cache) noexcept {
   const auto scaled = [threads](double of_one, double of_all) {
     return of_all > 0 ? smaller(of_one * threads, larger(of_one, of_all)) : of_one * threads;
   };
@@ -56,8 +53,7 @@ Roof host_roof(const Peaks& peaks, double threads, bool fits_cache) noexcept {
 
 // A layer's own bytes say little: each of a large model's fits, and none is there when it is
 // needed.
-LAYERPROF_LAZY
-bool fits_cache(const Line& line, const Peaks& peaks) noexcept {
+inline bool fits_cache(const Line& line, const Peaks& peaks) noexcept {
   const std::uint64_t bytes =
       line.steps != 0 ? line.whole.cost.bytes.value() / line.steps
                       : line.row.cost.bytes.value() / larger<std::uint64_t>(line.row.calls, 1);
@@ -66,8 +62,7 @@ bool fits_cache(const Line& line, const Peaks& peaks) noexcept {
 
 // Needs the line's whole. A row that beats its roof has faster memory or narrower types than the
 // roof's, and is shown as reaching it.
-LAYERPROF_LAZY
-void fill_roofline(Line& line, const ProfileData& profile) {
+inline void fill_roofline(Line& line, const ProfileData& profile) {
   Row& row = line.row;
   const bool is_on_device = line.device.launches != 0;
   const Cost& cost = is_on_device ? line.device.cost : row.cost;
@@ -93,5 +88,4 @@ void fill_roofline(Line& line, const ProfileData& profile) {
   line.beats_roof = least_ns > 1.1 * taken_ns;
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -1,11 +1,10 @@
 // Merges the paths of all tracks into one call tree, from which the other views derive.
 #pragma once
 
-#include "layerprof/analysis/options.hpp"
-#include "layerprof/analysis/variant_figures.hpp"
+#include "layerprof/analysis/path_figures.hpp"
+#include "layerprof/api/table.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 constexpr Row::Kind row_kind(PathKind kind) noexcept {
   if (is_step(kind)) return Row::Kind::step;
@@ -16,7 +15,6 @@ inline std::uint32_t thread_of(const TrackData& track) noexcept {
   return track.kind == TrackKind::thread ? track.id : track.launcher;
 }
 
-template <class Lazy = void>
 class TreeBuilder {
  public:
   TreeBuilder(const ProfileData& profile, const TableOptions& options)
@@ -31,7 +29,7 @@ class TreeBuilder {
     finish_from_parents();
   }
 
-  BasicForest<Lazy> take() noexcept { return std::move(tree_); }
+  Forest take() noexcept { return std::move(tree_); }
 
  private:
   struct Extra {
@@ -240,21 +238,19 @@ class TreeBuilder {
   const List<PoolData>& pools_;
   const ClockData& clock_;
   const TableOptions& options_;
-  BasicForest<Lazy> tree_;
+  Forest tree_;
   List<Extra> extras_;
   std::uint64_t all_steps_ = 0;
 };
 
 // The top group's `steps` counts all outermost steps. It points into the profile.
-LAYERPROF_LAZY
-Forest build_tree(const ProfileData& profile, const TableOptions& options) {
-  return TreeBuilder<Lazy>(profile, options).take();
+inline Forest build_tree(const ProfileData& profile, const TableOptions& options) {
+  return TreeBuilder(profile, options).take();
 }
 
 enum class Roots { main, apart, all };
 
-LAYERPROF_LAZY
-InclusiveFigures sum_of_roots(const Forest& forest, Roots which) {
+inline InclusiveFigures sum_of_roots(const Forest& forest, Roots which) {
   InclusiveFigures sum;
   for (const std::uint32_t root : forest[top_group].children) {
     if (which == Roots::all || forest[root].is_apart == (which == Roots::apart)) {
@@ -264,5 +260,4 @@ InclusiveFigures sum_of_roots(const Forest& forest, Roots which) {
   return sum;
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -3,16 +3,13 @@
 
 #include "layerprof/analysis/tree.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-LAYERPROF_LAZY
-std::uint64_t thread_split(const OwnFigures& own, const TableOptions& options) noexcept {
+inline std::uint64_t thread_split(const OwnFigures& own, const TableOptions& options) noexcept {
   return options.by_thread && own.track != nullptr ? thread_of(*own.track) : 0;
 }
 
-LAYERPROF_LAZY
-std::uint64_t shape_split(const VariantData& variant) noexcept {
+inline std::uint64_t shape_split(const VariantData& variant) noexcept {
   std::uint64_t hash = hash_of(text_of(variant.kernel)) + (variant.is_merged ? 1 : 2);
   for (std::size_t i = 0; i <= variant.input_count; ++i) {
     const Shape& shape = i < variant.input_count ? variant.inputs[i] : variant.output;
@@ -22,8 +19,7 @@ std::uint64_t shape_split(const VariantData& variant) noexcept {
   return hash;
 }
 
-LAYERPROF_LAZY
-void widen_indices(Group& sum, const Group& more) noexcept {
+inline void widen_indices(Group& sum, const Group& more) noexcept {
   if (more.first_index == no_index) return;
   const bool is_first = !std::exchange(sum.has_indices, true);
   sum.first_index = is_first ? more.first_index : smaller(sum.first_index, more.first_index);
@@ -31,8 +27,7 @@ void widen_indices(Group& sum, const Group& more) noexcept {
 }
 
 // For groups that do not lie inside one another.
-LAYERPROF_LAZY
-void add(Group& sum, const Group& more) {
+inline void add(Group& sum, const Group& more) {
   widen_indices(sum, more);
   add(sum.own, more.own);
   add(sum.inclusive, more.inclusive);
@@ -47,8 +42,7 @@ void add(Group& sum, const Group& more) {
 }
 
 // Siblings that differ only in their index become one group.
-LAYERPROF_LAZY
-Forest folded(const Forest& tree, const TableOptions& options) {
+inline Forest folded(const Forest& tree, const TableOptions& options) {
   Forest result;
   result[top_group].steps = tree[top_group].steps;
   List<std::uint32_t> group_of(tree.size(), top_group);
@@ -65,8 +59,8 @@ Forest folded(const Forest& tree, const TableOptions& options) {
 constexpr bool is_name_separator(char c) noexcept { return c == '.' || c == '/'; }
 
 // "encoder.fc1" inside "encoder" is just "fc1".
-LAYERPROF_LAZY
-std::size_t length_of_repeated_prefix(const std::string& name, const std::string& parent) noexcept {
+inline std::size_t length_of_repeated_prefix(const std::string& name,
+                                             const std::string& parent) noexcept {
   const bool repeats = !parent.empty() && name.size() > parent.size() + 1 &&
                        is_name_separator(name[parent.size()]) &&
                        name.compare(0, parent.size(), parent) == 0;
@@ -74,8 +68,7 @@ std::size_t length_of_repeated_prefix(const std::string& name, const std::string
 }
 
 // "blk.0.attn" becomes attn, under groups blk and 0.
-LAYERPROF_LAZY
-Forest grouped_by_prefix(const Forest& tree, const TableOptions& options) {
+inline Forest grouped_by_prefix(const Forest& tree, const TableOptions& options) {
   Forest result;
   result[top_group].steps = tree[top_group].steps;
   List<std::uint32_t> group_of(tree.size(), top_group);
@@ -105,7 +98,6 @@ Forest grouped_by_prefix(const Forest& tree, const TableOptions& options) {
 
 // Gathers the tree's groups by a key. One that lies inside another with the same key adds its calls
 // and self time, but not its total or cost, so recursion counts once.
-template <class Lazy = void>
 class Flattener {
  public:
   Flattener(const Forest& tree, const TableOptions& options) : tree_(tree), options_(options) {
@@ -114,7 +106,7 @@ class Flattener {
 
   // place(id) calls add() or find_or_add() for that group of the tree.
   template <class Place>
-  BasicForest<Lazy> run(Place place) {
+  Forest run(Place place) {
     List<std::size_t> entered_before;
     const auto enter = [&](std::uint32_t id) {
       entered_before.push_back(entered_.size());
@@ -168,14 +160,13 @@ class Flattener {
 
   const Forest& tree_;
   const TableOptions& options_;
-  BasicForest<Lazy> flat_;
+  Forest flat_;
   List<std::uint32_t> entered_;   // the flat groups of the tree's groups being visited
   List<std::uint32_t> depth_in_;  // how often each flat group is among them
 };
 
-LAYERPROF_LAZY
-Forest flat_by_name(const Forest& tree, const TableOptions& options, bool fold) {
-  Flattener<Lazy> flat(tree, options);
+inline Forest flat_by_name(const Forest& tree, const TableOptions& options, bool fold) {
+  Flattener flat(tree, options);
   return flat.run([&](std::uint32_t id) {
     const Group& group = tree[id];
     const bool is_folded = fold && group.first_index != no_index;
@@ -184,9 +175,8 @@ Forest flat_by_name(const Forest& tree, const TableOptions& options, bool fold) 
 }
 
 // A scope with no op works for the nearest op around it, as im2col does for Conv2d.
-LAYERPROF_LAZY
-Forest flat_by_op(const Forest& tree, const TableOptions& options) {
-  Flattener<Lazy> flat(tree, options);
+inline Forest flat_by_op(const Forest& tree, const TableOptions& options) {
+  Flattener flat(tree, options);
   List<std::uint32_t> op_around(tree.size(), none);
   return flat.run([&](std::uint32_t id) {
     const Group& group = tree[id];
@@ -214,5 +204,4 @@ Forest flat_by_op(const Forest& tree, const TableOptions& options) {
   });
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -7,15 +7,12 @@
 #include "layerprof/base/sink.hpp"
 #include "layerprof/base/utf8.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-LAYERPROF_LAZY
-std::string string_of(Text text) { return {text.data, text.size}; }
+inline std::string string_of(Text text) { return {text.data, text.size}; }
 
 // Lets a Sink write to a string.
 struct StringOutput {
-  LAYERPROF_LAZY
   void write(Text text) { string.append(text.data, text.size); }
   std::string string;
 };
@@ -32,8 +29,7 @@ std::string written(Put put) {
 }
 
 // Valid UTF-8 with control codes spelled out, as \x1b or \u202e.
-LAYERPROF_LAZY
-std::string printable(const std::string& name) {
+inline std::string printable(const std::string& name) {
   std::string result;
   for_each_character(text_of(name), [&result](const Character& character) {
     if (!is_control(character.code)) {
@@ -49,20 +45,18 @@ std::string printable(const std::string& name) {
   return result;
 }
 
-LAYERPROF_LAZY
-std::string in_quotes(const std::string& name) { return '"' + printable(name) + '"'; }
+inline std::string in_quotes(const std::string& name) { return '"' + printable(name) + '"'; }
 
 // In terminal cells.
-LAYERPROF_LAZY
-std::size_t width_of(const std::string& text) {
+inline std::size_t width_of(const std::string& text) {
   std::size_t width = 0;
   for_each_character(text_of(text), [&](const Character& one) { width += cell_width(one.code); });
   return width;
 }
 
 // Cuts the middle out, between characters: names tend to differ at their ends.
-LAYERPROF_LAZY
-std::string elided(const std::string& text, std::size_t max_width, const std::string& ellipsis) {
+inline std::string elided(const std::string& text, std::size_t max_width,
+                          const std::string& ellipsis) {
   const std::size_t width = width_of(text);
   if (width <= max_width) return text;
   const std::size_t room = max_width > width_of(ellipsis) ? max_width - width_of(ellipsis) : 0;
@@ -95,29 +89,26 @@ std::string integer_text(Integer value) {
       write_integer, value);
 }
 
-LAYERPROF_LAZY
-std::string duration_text(std::uint64_t ns) { return formatted<std::uint64_t>(write_duration, ns); }
+inline std::string duration_text(std::uint64_t ns) {
+  return formatted<std::uint64_t>(write_duration, ns);
+}
 
-LAYERPROF_LAZY
-std::string quantity_text(std::uint64_t count) {
+inline std::string quantity_text(std::uint64_t count) {
   return formatted<std::uint64_t>(write_quantity, count);
 }
 
 // 1.61 MB
-LAYERPROF_LAZY
-std::string bytes_text(std::uint64_t bytes) {
+inline std::string bytes_text(std::uint64_t bytes) {
   return quantity_text(bytes) + (bytes < 1000 ? " B" : "B");
 }
 
 // With one decimal.
-LAYERPROF_LAZY
-std::string decimal_text(double value) {
+inline std::string decimal_text(double value) {
   return formatted<std::uint64_t>(write_fixed<1>, rounded(value * 10));
 }
 
 // 0.25, 11.5, 1.61 M
-LAYERPROF_LAZY
-std::string rate_text(double rate) {
+inline std::string rate_text(double rate) {
   if (rate > 0 && rate < 0.0095)
     return formatted<std::uint64_t>(write_fixed<4>, rounded(rate * 1e4));
   if (rate < 0.995) return formatted<std::uint64_t>(write_fixed<2>, rounded(rate * 100));
@@ -125,28 +116,24 @@ std::string rate_text(double rate) {
 }
 
 // 1,608,722
-LAYERPROF_LAZY
-std::string grouped_text(std::uint64_t count) {
+inline std::string grouped_text(std::uint64_t count) {
   std::string text = integer_text(count);
   for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, 1, ',');
   return text;
 }
 
 // "1 step", "200 steps"
-LAYERPROF_LAZY
-std::string counted(std::uint64_t count, const char* noun) {
+inline std::string counted(std::uint64_t count, const char* noun) {
   return grouped_text(count) + ' ' + noun + (count == 1 ? "" : "s");
 }
 
 // "block[3]"
-LAYERPROF_LAZY
-std::string indexed_text(Text name, std::int64_t index) {
+inline std::string indexed_text(Text name, std::int64_t index) {
   return string_of(name) + (index == no_index ? "" : '[' + integer_text(index) + ']');
 }
 
 // Its end matters most.
-LAYERPROF_LAZY
-std::string short_path(const std::string& path) {
+inline std::string short_path(const std::string& path) {
   constexpr std::size_t most_width = 60;
   std::string text = printable(path);
   const bool is_cut = width_of(text) > most_width && text.find('/') != std::string::npos;
@@ -156,8 +143,6 @@ std::string short_path(const std::string& path) {
 }
 
 // "53.4 %"
-LAYERPROF_LAZY
-std::string percent_text(double share) { return decimal_text(100 * share) + " %"; }
+inline std::string percent_text(double share) { return decimal_text(100 * share) + " %"; }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

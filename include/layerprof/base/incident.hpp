@@ -53,7 +53,6 @@ struct IncidentText {
   const char* meaning;  // follows a count in the report
 };
 
-LAYERPROF_LAZY
 constexpr IncidentText text_for(Incident incident) noexcept {
   switch (incident) {
     case Incident::path_limit:

@@ -4,8 +4,7 @@
 #include "layerprof/base/sink.hpp"
 #include "layerprof/base/utf8.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // The inside of a JSON string. Control codes are escaped even where JSON allows them, so that the
 // file is safe to show on a terminal.
@@ -82,5 +81,4 @@ class JsonWriter {
   bool needs_comma_ = false;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

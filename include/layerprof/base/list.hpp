@@ -10,16 +10,15 @@
 
 #include "layerprof/base/compiler.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 template <class T>
-constexpr T smaller(T a, T b) noexcept {
+LAYERPROF_CONSTEXPR T smaller(T a, T b) noexcept {
   return b < a ? b : a;
 }
 
 template <class T>
-constexpr T larger(T a, T b) noexcept {
+LAYERPROF_CONSTEXPR T larger(T a, T b) noexcept {
   return a < b ? b : a;
 }
 
@@ -27,43 +26,43 @@ constexpr T larger(T a, T b) noexcept {
 template <class T>
 class List {
  public:
-  List() noexcept = default;
-  explicit List(std::size_t size) : List() { resize(size); }
-  List(std::size_t size, const T& value) : List() { resize(size, value); }
-  List(std::initializer_list<T> items) : List() { append(items); }
-  List(const List& other) : List() { append(other); }
-  List(List&& other) noexcept { swap(other); }
-  List& operator=(List other) noexcept {
+  LAYERPROF_PER_BUILD List() noexcept = default;
+  LAYERPROF_PER_BUILD explicit List(std::size_t size) : List() { resize(size); }
+  LAYERPROF_PER_BUILD List(std::size_t size, const T& value) : List() { resize(size, value); }
+  LAYERPROF_PER_BUILD List(std::initializer_list<T> items) : List() { append(items); }
+  LAYERPROF_PER_BUILD List(const List& other) : List() { append(other); }
+  LAYERPROF_PER_BUILD List(List&& other) noexcept { swap(other); }
+  LAYERPROF_PER_BUILD List& operator=(List other) noexcept {
     swap(other);
     return *this;
   }
-  ~List() {
+  LAYERPROF_PER_BUILD ~List() {
     clear();
     ::operator delete(items_);
   }
 
-  std::size_t size() const noexcept { return size_; }
-  bool empty() const noexcept { return size_ == 0; }
-  T* begin() noexcept { return items_; }
-  T* end() noexcept { return items_ + size_; }
-  const T* begin() const noexcept { return items_; }
-  const T* end() const noexcept { return items_ + size_; }
-  T& operator[](std::size_t i) noexcept { return items_[i]; }
-  const T& operator[](std::size_t i) const noexcept { return items_[i]; }
-  T& back() noexcept { return items_[size_ - 1]; }
-  const T& back() const noexcept { return items_[size_ - 1]; }
+  LAYERPROF_PER_BUILD std::size_t size() const noexcept { return size_; }
+  LAYERPROF_PER_BUILD bool empty() const noexcept { return size_ == 0; }
+  LAYERPROF_PER_BUILD T* begin() noexcept { return items_; }
+  LAYERPROF_PER_BUILD T* end() noexcept { return items_ + size_; }
+  LAYERPROF_PER_BUILD const T* begin() const noexcept { return items_; }
+  LAYERPROF_PER_BUILD const T* end() const noexcept { return items_ + size_; }
+  LAYERPROF_PER_BUILD T& operator[](std::size_t i) noexcept { return items_[i]; }
+  LAYERPROF_PER_BUILD const T& operator[](std::size_t i) const noexcept { return items_[i]; }
+  LAYERPROF_PER_BUILD T& back() noexcept { return items_[size_ - 1]; }
+  LAYERPROF_PER_BUILD const T& back() const noexcept { return items_[size_ - 1]; }
 
-  T& push_back(T item) {
+  LAYERPROF_PER_BUILD T& push_back(T item) {
     if (size_ == capacity_) reserve(size_ + 1);
     return *new (items_ + size_++) T(std::move(item));
   }
-  void pop_back() noexcept { items_[--size_].~T(); }
-  void clear() noexcept { truncate(0); }
-  void truncate(std::size_t size) noexcept {
+  LAYERPROF_PER_BUILD void pop_back() noexcept { items_[--size_].~T(); }
+  LAYERPROF_PER_BUILD void clear() noexcept { truncate(0); }
+  LAYERPROF_PER_BUILD void truncate(std::size_t size) noexcept {
     while (size_ > size) pop_back();
   }
 
-  void resize(std::size_t size, const T& value = T()) {
+  LAYERPROF_PER_BUILD void resize(std::size_t size, const T& value = T()) {
     truncate(size);
     if (size > capacity_) reserve(size);
     for (; size_ < size; ++size_) new (items_ + size_) T(value);
@@ -71,13 +70,13 @@ class List {
 
   // `items` must be another list.
   template <class Items>
-  void append(const Items& items) {
+  LAYERPROF_PER_BUILD void append(const Items& items) {
     reserve(size_ + items.size());
     for (const T& item : items) push_back(item);
   }
 
   template <class Predicate>
-  void remove_if(Predicate is_removed) {
+  LAYERPROF_PER_BUILD void remove_if(Predicate is_removed) {
     std::size_t kept = 0;
     for (std::size_t i = 0; i < size_; ++i) {
       if (is_removed(items_[i])) continue;
@@ -88,7 +87,7 @@ class List {
   }
 
   // At least doubles, so that growing by any steps takes linear time.
-  LAYERPROF_NOINLINE void reserve(std::size_t capacity) {
+  LAYERPROF_PER_BUILD LAYERPROF_NOINLINE void reserve(std::size_t capacity) {
     if (capacity <= capacity_) return;
     capacity = larger(capacity, 2 * capacity_);
     auto* items = static_cast<T*>(::operator new(capacity * sizeof(T[1])));
@@ -101,7 +100,7 @@ class List {
     capacity_ = capacity;
   }
 
-  void swap(List& other) noexcept {
+  LAYERPROF_PER_BUILD void swap(List& other) noexcept {
     items_ = std::exchange(other.items_, items_);
     size_ = std::exchange(other.size_, size_);
     capacity_ = std::exchange(other.capacity_, capacity_);
@@ -115,7 +114,7 @@ class List {
 
 // How many items pass the test, where all that pass come before all that do not.
 template <class T, class Test>
-std::size_t count_leading(const List<T>& items, Test passes) {
+LAYERPROF_PER_BUILD std::size_t count_leading(const List<T>& items, Test passes) {
   std::size_t low = 0;
   for (std::size_t high = items.size(); low < high;) {
     const std::size_t middle = low + (high - low) / 2;
@@ -130,7 +129,7 @@ std::size_t count_leading(const List<T>& items, Test passes) {
 
 // Merges runs of 1, 2, 4 and so on. Equal items keep their order.
 template <class T, class Less>
-void stable_sort(List<T>& items, Less comes_before) {
+LAYERPROF_PER_BUILD void stable_sort(List<T>& items, Less comes_before) {
   const std::size_t size = items.size();
   List<T> merged;
   merged.reserve(size);
@@ -149,5 +148,4 @@ void stable_sort(List<T>& items, Less comes_before) {
   }
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_DETAIL_END

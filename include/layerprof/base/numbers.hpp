@@ -9,8 +9,7 @@
 #include <cstdlib>
 #endif
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Each function here writes at most this much at `out`, and returns the end.
 constexpr std::size_t max_number_bytes = 40;
@@ -131,5 +130,4 @@ char* write_real(char* out, double value) noexcept {
 
 #endif
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -4,8 +4,7 @@
 #include "layerprof/base/display.hpp"
 #include "layerprof/base/text.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Calls visit(part) for each part that is not blank, trimmed.
 template <class Visit>
@@ -69,8 +68,7 @@ inline bool matches_glob(Text pattern, Text name) noexcept {
 }
 
 // One glob for each alternative of TableOptions::match.
-LAYERPROF_LAZY
-List<std::string> globs_of(const std::string& match) {
+inline List<std::string> globs_of(const std::string& match) {
   List<std::string> globs;
   for_each_part(text_of(match), '|', [&globs](Text part) {
     const std::string glob = string_of(part);
@@ -79,13 +77,11 @@ List<std::string> globs_of(const std::string& match) {
   return globs;
 }
 
-LAYERPROF_LAZY
-bool mentions(const std::string& text, const char* patterns) {
+inline bool mentions(const std::string& text, const char* patterns) {
   bool is_found = false;
   for (const std::string& glob : globs_of(patterns))
     is_found |= matches_glob(text_of(glob), text_of(text));
   return is_found;
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

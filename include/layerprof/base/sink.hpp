@@ -4,8 +4,7 @@
 #include "layerprof/base/numbers.hpp"
 #include "layerprof/cost/shape.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Keeps what fits, and notes whether that was all.
 template <std::size_t Capacity>
@@ -96,5 +95,4 @@ void put_index(AnySink& sink, std::int64_t index) {
   sink.put("]");
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -3,8 +3,7 @@
 
 #include "layerprof/base/text.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 struct Character {
   char32_t code;
@@ -13,7 +12,6 @@ struct Character {
 };
 
 // The character at `position`, which must be inside the text.
-LAYERPROF_LAZY
 constexpr Character character_at(Text text, std::size_t position) noexcept {
   const char* start = text.data + position;
   const auto lead = static_cast<unsigned char>(*start);
@@ -55,14 +53,12 @@ constexpr bool is_among(char32_t code, const CodeRange (&ranges)[Count]) noexcep
 }
 
 // What a terminal would act on, or what would reorder or break the line.
-LAYERPROF_LAZY
 constexpr bool is_control(char32_t code) noexcept {
   if (code < 0xA0) return code < 0x20 || code >= 0x7F;
   return is_among(code, {{0x200E, 0x200F}, {0x2028, 0x202E}, {0x2066, 0x2069}});
 }
 
 // Terminal cells, by the main blocks of Unicode's combining marks and East Asian Width.
-LAYERPROF_LAZY
 constexpr std::size_t cell_width(char32_t code) noexcept {
   if (code < 0x300) return 1;
   // clang-format off
@@ -84,5 +80,4 @@ constexpr char hex_digit(char32_t code, int position) noexcept {
   return "0123456789abcdef"[(code >> (4 * position)) & 0xF];
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

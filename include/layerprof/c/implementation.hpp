@@ -38,7 +38,7 @@ struct LAYERPROF_PER_MODULE CSessions {
     int depth = open.load_relaxed();
     while (depth > 0 && !open.compare_exchange(depth, depth - 1)) {
     }
-    if (depth > 0 && outermost_depth.compare_exchange(depth, 0)) ModuleSession<void>::end();
+    if (depth > 0 && outermost_depth.compare_exchange(depth, 0)) end_session();
   }
 
   static inline Atomic<int> open{0};

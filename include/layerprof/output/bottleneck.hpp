@@ -4,19 +4,16 @@
 #include "layerprof/analysis/advice.hpp"
 #include "layerprof/output/report.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-LAYERPROF_LAZY
-std::string heading_text(const std::string& heading, const TableOptions& options) {
+inline std::string heading_text(const std::string& heading, const TableOptions& options) {
   if (options.format == Format::markdown) return "### " + heading + "\n\n";
   return heading + '\n' + std::string(heading.size(), '-') + '\n';
 }
 
 // `lead` starts its first line in text, and the rest line up after it.
-LAYERPROF_LAZY
-void append_item(std::string& out, const std::string& lead, const std::string& text,
-                 const TableOptions& options) {
+inline void append_item(std::string& out, const std::string& lead, const std::string& text,
+                        const TableOptions& options) {
   const std::size_t room =
       options.width == 0 ? 0 : larger(options.width, lead.size() + 20) - lead.size();
   std::string lines;
@@ -28,8 +25,7 @@ void append_item(std::string& out, const std::string& lead, const std::string& t
   }
 }
 
-LAYERPROF_LAZY
-std::string advice_text(const ProfileData& profile, const TableOptions& options) {
+inline std::string advice_text(const ProfileData& profile, const TableOptions& options) {
   const List<Finding> findings = findings_of(profile);
   std::string out = heading_text("Advice", options);
   bool has_warning = false;
@@ -51,8 +47,7 @@ std::string advice_text(const ProfileData& profile, const TableOptions& options)
   return has_warning ? out : out + (findings.empty() ? "" : "\n") + "No warnings.\n";
 }
 
-LAYERPROF_LAZY
-std::string fact_of(const ProfileData& profile, const std::string& key) {
+inline std::string fact_of(const ProfileData& profile, const std::string& key) {
   for (const Fact& fact : profile.environment) {
     if (fact.key == key) return printable(fact.value);
   }
@@ -60,8 +55,7 @@ std::string fact_of(const ProfileData& profile, const std::string& key) {
 }
 
 // Each way in which the scopes were compiled.
-LAYERPROF_LAZY
-std::string builds_text(const ProfileData& profile) {
+inline std::string builds_text(const ProfileData& profile) {
   List<std::uint32_t> seen;
   std::string text;
   for (const TrackData& track : profile.tracks) {
@@ -77,8 +71,7 @@ std::string builds_text(const ProfileData& profile) {
 }
 
 // Those that are known.
-LAYERPROF_LAZY
-List<Fact> environment_of(const ProfileData& profile) {
+inline List<Fact> environment_of(const ProfileData& profile) {
   const auto fact = [&profile](const std::string& key, const char* before = "",
                                const char* after = "") {
     const std::string value = fact_of(profile, key);
@@ -108,8 +101,7 @@ List<Fact> environment_of(const ProfileData& profile) {
   return facts;
 }
 
-LAYERPROF_LAZY
-TableOptions top_by_self_time(TableOptions options, bool is_on_device = false) {
+inline TableOptions top_by_self_time(TableOptions options, bool is_on_device = false) {
   options.view = View::flat;
   if (options.top == 0) options.top = 15;
   options.sort = is_on_device ? "device_self" : "self";
@@ -122,9 +114,8 @@ TableOptions top_by_self_time(TableOptions options, bool is_on_device = false) {
   return options;
 }
 
-LAYERPROF_LAZY
-std::string bottleneck_report(const ProfileData& profile, const TableOptions& options,
-                              const std::string& title) {
+inline std::string bottleneck_report(const ProfileData& profile, const TableOptions& options,
+                                     const std::string& title) {
   constexpr std::size_t key_width = 12;
   std::string out = heading_text("Environment", options);
   for (const auto& [key, value] : environment_of(profile)) {
@@ -150,5 +141,4 @@ std::string bottleneck_report(const ProfileData& profile, const TableOptions& op
   return out + '\n' + advice_text(profile, options);
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -3,11 +3,9 @@
 
 #include "layerprof/analysis/choices.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-LAYERPROF_LAZY
-std::string csv_text(const std::string& name) {
+inline std::string csv_text(const std::string& name) {
   std::string text = printable(name);
   // A spreadsheet would run it as a formula, quoted or not.
   const std::size_t first = text.find_first_not_of(' ');
@@ -19,15 +17,13 @@ std::string csv_text(const std::string& name) {
   return result + '"';
 }
 
-LAYERPROF_LAZY
-std::string csv_cell(const Cell& cell) {
+inline std::string csv_cell(const Cell& cell) {
   if (cell.count.has_value()) return integer_text(cell.count.value());
   if (cell.ratio >= 0) return formatted<std::uint64_t>(write_fixed<6>, rounded(cell.ratio * 1e6));
   return csv_text(cell.text);
 }
 
-LAYERPROF_LAZY
-std::string csv_table(const List<Line>& lines, const TableOptions& options) {
+inline std::string csv_table(const List<Line>& lines, const TableOptions& options) {
   const List<ChosenColumn> columns = choose_columns(options, lines);
   std::string out;
   const auto append_line = [&](auto text_in) {
@@ -48,5 +44,4 @@ std::string csv_table(const List<Line>& lines, const TableOptions& options) {
   return out;
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -3,8 +3,7 @@
 
 #include "layerprof/analysis/choices.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 struct Glyphs {
   const char* branch;
@@ -20,8 +19,7 @@ constexpr Glyphs glyphs_for(bool ascii) noexcept {
           "\xE2\x80\xA6"};
 }
 
-LAYERPROF_LAZY
-std::string bar_text(double percent, std::size_t width, bool ascii) {
+inline std::string bar_text(double percent, std::size_t width, bool ascii) {
   const double cells = smaller(percent, 100.0) / 100 * static_cast<double>(width);
   std::string bar(ascii ? static_cast<std::size_t>(rounded(cells)) : 0, '#');
   // U+2588 is a full block, and each code after it an eighth less.
@@ -34,8 +32,7 @@ std::string bar_text(double percent, std::size_t width, bool ascii) {
 }
 
 // A bar is drawn later, once its width is known.
-LAYERPROF_LAZY
-std::string cell_text(const Cell& cell, Unit unit) {
+inline std::string cell_text(const Cell& cell, Unit unit) {
   if (cell.is_empty()) return {};
   switch (unit) {
     case Unit::text: return printable(cell.text);
@@ -61,8 +58,7 @@ struct NameParts {
   List<std::string> marks;
 };
 
-LAYERPROF_LAZY
-List<std::string> tree_indents(const List<Line>& lines, const Glyphs& glyphs) {
+inline List<std::string> tree_indents(const List<Line>& lines, const Glyphs& glyphs) {
   constexpr std::size_t max_levels = 10;
   List<std::string> indents(lines.size());
   List<bool> continues;  // by depth: whether a later line is at that depth, under the same parent
@@ -85,8 +81,7 @@ List<std::string> tree_indents(const List<Line>& lines, const Glyphs& glyphs) {
   return indents;
 }
 
-LAYERPROF_LAZY
-NameParts name_parts(const List<Line>& lines, const TableOptions& options) {
+inline NameParts name_parts(const List<Line>& lines, const TableOptions& options) {
   // Single calls keep their nesting only while they are all there, and in order.
   const bool has_calls_in_order = options.view == View::events && options.sort.empty() &&
                                   options.match.empty() && !(options.min_percent > 0);
@@ -104,8 +99,7 @@ NameParts name_parts(const List<Line>& lines, const TableOptions& options) {
 }
 
 // Without the default columns that would say nothing.
-LAYERPROF_LAZY
-List<GridColumn> grid_of(const List<Line>& lines, const TableOptions& options) {
+inline List<GridColumn> grid_of(const List<Line>& lines, const TableOptions& options) {
   List<GridColumn> grid;
   for (const ChosenColumn& chosen : choose_columns(options, lines)) {
     GridColumn column{chosen, {}, 0};
@@ -127,5 +121,4 @@ List<GridColumn> grid_of(const List<Line>& lines, const TableOptions& options) {
 
 constexpr const char* apart_heading = "Other threads, outside any step:";
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -3,16 +3,14 @@
 
 #include "layerprof/output/grid.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 constexpr bool is_alphanumeric(char c) noexcept {
   return (c >= '0' && c <= '9') || (to_lower(c) >= 'a' && to_lower(c) <= 'z');
 }
 
 // Escapes only what could be markup, so that the source stays readable: attn_norm, block[3].
-LAYERPROF_LAZY
-std::string markdown_text(const std::string& text) {
+inline std::string markdown_text(const std::string& text) {
   std::string result;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
@@ -27,8 +25,7 @@ std::string markdown_text(const std::string& text) {
 }
 
 // Markdown would collapse ordinary spaces.
-LAYERPROF_LAZY
-std::string markdown_indent(const std::string& indent, bool ascii) {
+inline std::string markdown_indent(const std::string& indent, bool ascii) {
   std::string result;
   for (const char c : markdown_text(indent)) {
     result += c != ' ' ? std::string(1, c) : ascii ? "&nbsp;" : "\xC2\xA0";
@@ -36,8 +33,8 @@ std::string markdown_indent(const std::string& indent, bool ascii) {
   return result;
 }
 
-LAYERPROF_LAZY
-void append_markdown(std::string& out, const List<Line>& lines, const TableOptions& options) {
+inline void append_markdown(std::string& out, const List<Line>& lines,
+                            const TableOptions& options) {
   constexpr std::size_t bar_width = 8;
   const List<GridColumn> grid = grid_of(lines, options);
   const NameParts names = name_parts(lines, options);
@@ -68,5 +65,4 @@ void append_markdown(std::string& out, const List<Line>& lines, const TableOptio
   }
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -2,30 +2,46 @@
 #pragma once
 
 #include "layerprof/analysis/deadlines.hpp"
+#include "layerprof/analysis/device_time.hpp"
+#include "layerprof/analysis/roofline.hpp"
 #include "layerprof/analysis/rows.hpp"
-#include "layerprof/output/memory_notes.hpp"
+#include "layerprof/output/save.hpp"
+#include "layerprof/profile/profile.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
+
+// A pool's counter is in the trace, and its own note says more.
+inline bool is_pool_counter(const PathData& path, const ProfileData& profile) noexcept {
+  bool is_pools = false;
+  for (const PoolData& pool : profile.pools) is_pools |= path.name == pool.counter_name;
+  return is_pools;
+}
+
+inline void note_pools(List<std::string>& notes, const ProfileData& profile) {
+  for (const PoolData& pool : profile.pools) {
+    if (pool.peak_bytes == 0) continue;
+    notes.push_back("Memory in " + elided(printable(pool.name), 32, "...") + ": peak " +
+                    bytes_text(pool.peak_bytes) + ", now " + bytes_text(pool.used_bytes) + '.');
+  }
+}
 
 using Sentences = List<std::string>;
 
 // So that the notes stay shorter than the table.
 constexpr std::size_t max_notes_of_a_kind = 5;
 
-LAYERPROF_LAZY
-std::string short_name(const std::string& name) { return elided(printable(name), 32, "..."); }
+inline std::string short_name(const std::string& name) {
+  return elided(printable(name), 32, "...");
+}
 
-LAYERPROF_LAZY
-void add_some(Sentences& notes, const Sentences& all, const char* noun) {
+inline void add_some(Sentences& notes, const Sentences& all, const char* noun) {
   const std::size_t shown = smaller(all.size(), max_notes_of_a_kind);
   for (std::size_t i = 0; i < shown; ++i) notes.push_back(all[i]);
   if (shown < all.size()) notes.push_back("And " + counted(all.size() - shown, noun) + '.');
 }
 
 // "infer: 200 steps, mean 412 us, p99 466 us, first 1.91 ms"
-LAYERPROF_LAZY
-Sentences step_headlines(const Forest& tree, const ClockData& clock) {
+inline Sentences step_headlines(const Forest& tree, const ClockData& clock) {
   Forest steps;
   for (std::uint32_t id = 1; id < tree.size(); ++id) {
     if (tree[id].kind != Row::Kind::step) continue;
@@ -57,8 +73,7 @@ Sentences step_headlines(const Forest& tree, const ClockData& clock) {
 }
 
 // Empty if the clock could not measure it.
-LAYERPROF_LAZY
-std::string overhead_headline(const InclusiveFigures& all, const ProfileData& profile) {
+inline std::string overhead_headline(const InclusiveFigures& all, const ProfileData& profile) {
   const ClockData& clock = profile.clock;
   if (clock.scope_cost_milliticks == 0) return {};
   std::string text = "profiler: " + duration_text(rounded(overhead_ns(1, clock))) + " a scope";
@@ -71,8 +86,7 @@ std::string overhead_headline(const InclusiveFigures& all, const ProfileData& pr
          " % of the time";
 }
 
-LAYERPROF_LAZY
-std::string coverage_text(const InclusiveFigures& all) {
+inline std::string coverage_text(const InclusiveFigures& all) {
   const bool is_on_device = all.device.cost.flops().has_value();
   const std::uint64_t counted_ns = is_on_device ? all.device.counted_ns : all.counted_ns;
   const std::uint64_t total_ns = is_on_device ? all.device.summed_ns : all.total_ns;
@@ -84,8 +98,7 @@ std::string coverage_text(const InclusiveFigures& all) {
          (is_on_device ? " % of the GPU time. " : " % of the time. ");
 }
 
-LAYERPROF_LAZY
-void note_costs(Sentences& notes, const Forest& tree, View view) {
+inline void note_costs(Sentences& notes, const Forest& tree, View view) {
   const InclusiveFigures all = sum_of_roots(tree, Roots::all);
   const Cost& cost = all.cost;
   std::size_t roots_with_params = 0;
@@ -118,8 +131,7 @@ void note_costs(Sentences& notes, const Forest& tree, View view) {
   }
 }
 
-LAYERPROF_LAZY
-void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& options) {
+inline void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& options) {
   constexpr std::uint64_t slow_factor = 10;
   bool has_open = false;
   bool has_marks = false;
@@ -168,8 +180,7 @@ void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& o
       (has_later_steps ? ". LAYERPROF_WARMUP_STEPS leaves out the first steps." : "."));
 }
 
-LAYERPROF_LAZY
-void note_deadlines(Sentences& notes, const Forest& tree, const ProfileData& profile) {
+inline void note_deadlines(Sentences& notes, const Forest& tree, const ProfileData& profile) {
   const List<MissedStep> kept = missed_steps_of(profile);
   Sentences all;
   for (std::uint32_t id = 1; id < tree.size(); ++id) {
@@ -186,8 +197,7 @@ void note_deadlines(Sentences& notes, const Forest& tree, const ProfileData& pro
   add_some(notes, all, "more deadline");
 }
 
-LAYERPROF_LAZY
-void note_concurrency(Sentences& notes, const InclusiveFigures& all, View view) {
+inline void note_concurrency(Sentences& notes, const InclusiveFigures& all, View view) {
   if (all.beside_ns == 0) return;
   notes.push_back(duration_text(all.beside_ns) +
                   " ran concurrently, beside the rows that it is under, " +
@@ -195,13 +205,11 @@ void note_concurrency(Sentences& notes, const InclusiveFigures& all, View view) 
                                    : "and the shares include it."));
 }
 
-LAYERPROF_LAZY
-std::string unknown_cost_note(const std::string& name, const std::string& problem) {
+inline std::string unknown_cost_note(const std::string& name, const std::string& problem) {
   return "The cost of " + short_name(name) + " is unknown: " + printable(problem) + '.';
 }
 
-LAYERPROF_LAZY
-void note_problems(Sentences& notes, const ProfileData& profile) {
+inline void note_problems(Sentences& notes, const ProfileData& profile) {
   Sentences all;
   for (const TrackData& track : profile.tracks) {
     for (const PathData& path : track.paths) {
@@ -218,11 +226,11 @@ void note_problems(Sentences& notes, const ProfileData& profile) {
   add_some(notes, all, "more unknown cost");
 }
 
-LAYERPROF_LAZY
-std::string counter_value_text(double value) { return formatted<double>(write_real<6>, value); }
+inline std::string counter_value_text(double value) {
+  return formatted<double>(write_real<6>, value);
+}
 
-LAYERPROF_LAZY
-void note_counters(Sentences& notes, const ProfileData& profile) {
+inline void note_counters(Sentences& notes, const ProfileData& profile) {
   Forest names;
   List<CounterValues> values(1);
   for (const TrackData& track : profile.tracks) {
@@ -252,8 +260,7 @@ void note_counters(Sentences& notes, const ProfileData& profile) {
   add_some(notes, all, "more counter");
 }
 
-LAYERPROF_LAZY
-void note_recording(Sentences& notes, const ProfileData& profile) {
+inline void note_recording(Sentences& notes, const ProfileData& profile) {
   const Schedule& schedule = profile.schedule;
   if (schedule.warmup_steps != 0) {
     notes.push_back("Left out as warm-up: " + counted(schedule.warmup_steps, "step") +
@@ -283,8 +290,7 @@ void note_recording(Sentences& notes, const ProfileData& profile) {
   }
 }
 
-LAYERPROF_LAZY
-void note_time_left_out(Sentences& notes, const Forest& tree, const Schedule& schedule) {
+inline void note_time_left_out(Sentences& notes, const Forest& tree, const Schedule& schedule) {
   for (std::uint32_t id = 1; id < tree.size() && !schedule.records_all(); ++id) {
     const Group& parent = tree[tree[id].parent];
     if (tree[id].kind != Row::Kind::step || tree[id].parent == top_group || parent.steps != 0)
@@ -296,8 +302,7 @@ void note_time_left_out(Sentences& notes, const Forest& tree, const Schedule& sc
 }
 
 // For a table that is made from the trace.
-LAYERPROF_LAZY
-void note_merged_calls(Sentences& notes, const ProfileData& profile) {
+inline void note_merged_calls(Sentences& notes, const ProfileData& profile) {
   std::uint64_t calls = 0;
   for (const TrackData& track : profile.tracks) {
     if (track.kind != TrackKind::thread) continue;
@@ -310,12 +315,6 @@ void note_merged_calls(Sentences& notes, const ProfileData& profile) {
                   " whose shapes keep changing, so the counts around them are too low.");
 }
 
-LAYERPROF_LAZY
-std::string dropped_events_note(std::uint64_t dropped_events) {
-  return "The trace dropped " + counted(dropped_events, "earlier event") +
-         "; the statistics have them all. See LAYERPROF_TRACE_EVENTS.";
-}
-
 constexpr const char* advice_for_empty(const ProfileData& profile) noexcept {
   if (!profile.is_enabled)
     return "Profiling is compiled out. Build without LAYERPROF_ENABLED=0 to get a profile.";
@@ -325,5 +324,70 @@ constexpr const char* advice_for_empty(const ProfileData& profile) noexcept {
          "is on.";
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+// "GPU 0, NVIDIA L4: busy 100 ms of 104 ms, 96.2 %; 200 ms summed over its streams"
+inline void add_device_headlines(List<std::string>& headlines, const ProfileData& profile) {
+  for (const DeviceData& device : profile.devices) {
+    if (device.scopes == 0) continue;
+    const DeviceRow row = row_of(device, profile);
+    std::string text = "GPU " + integer_text(row.index) + ", " + printable(row.name) + ": busy " +
+                       duration_text(row.busy_ns);
+    // The steps that sampling leaves out would pass for idle time.
+    if (profile.schedule.sample_every <= 1) {
+      text +=
+          " of " + duration_text(row.span_ns) + ", " + decimal_text(100 * row.utilization()) + " %";
+    }
+    if (row.summed_ns > row.busy_ns + row.busy_ns / 100)
+      text += "; " + duration_text(row.summed_ns) + " summed over its streams";
+    headlines.push_back(text);
+  }
+}
+
+inline void note_device_overhead(List<std::string>& notes, const ProfileData& profile) {
+  for (const DeviceData& device : profile.devices) {
+    if (device.scopes == 0) continue;
+    std::string text = "A CUDA scope on GPU " + integer_text(device.index) + " costs the host " +
+                       duration_text(profile.clock.to_ns(device.host_ticks) / device.scopes) + '.';
+    if (device.empty_pair_ticks != 0) {
+      text += " With no work in it, its events read " +
+              duration_text(profile.clock.to_ns(device.empty_pair_ticks)) +
+              ", which is not subtracted.";
+    }
+    notes.push_back(text);
+  }
+}
+
+// "112 GFLOP/s and 38.5 GB/s"
+inline std::string rates_text(double flop_per_s, double bytes_per_s) {
+  return rate_text(flop_per_s / 1e9) + " GFLOP/s and " + rate_text(bytes_per_s / 1e9) + " GB/s";
+}
+
+inline std::string peaks_text(const Peaks& peaks) {
+  if (!peaks)
+    return "none, as " + (peaks.origin.empty() ? "none were given; see measure_peaks()"
+                                               : printable(peaks.origin));
+  std::string text = rates_text(peaks.flop_per_s, peaks.bytes_per_s) + " a thread";
+  if (peaks.threads > 1)
+    text += "; " + rates_text(peaks.all_flop_per_s, peaks.all_bytes_per_s) + " on " +
+            counted(peaks.threads, "thread");
+  if (peaks.cache_bytes_per_s > 0)
+    text += "; " + rate_text(peaks.cache_bytes_per_s / 1e9) + " GB/s from " +
+            bytes_text(peaks.cache_bytes) + " of cache";
+  return peaks.origin.empty() ? text : text + " (" + printable(peaks.origin) + ')';
+}
+
+inline void note_roofline(List<std::string>& notes, const List<Line>& lines,
+                          const ProfileData& profile) {
+  const Roof device = device_roof(profile);
+  if (device.is_known())
+    notes.push_back("GPU peaks: " + rates_text(device.flop_per_s, device.bytes_per_s) + '.');
+  if (profile.peaks || !device.is_known())
+    notes.push_back("CPU peaks: " + peaks_text(profile.peaks) + '.');
+  bool has_quicker_row = false;
+  for (const Line& line : lines) has_quicker_row |= line.beats_roof;
+  if (has_quicker_row)
+    notes.push_back(
+        "Some rows at 100 % beat the roof, as data in a nearer cache or a type narrower than "
+        "float32 can.");
+}
+
+LAYERPROF_INTERNAL_END

@@ -4,8 +4,7 @@
 #include "layerprof/base/json.hpp"
 #include "layerprof/profile/spelling.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Readers pass over keys that they do not know, so only a change of meaning needs a new version.
 constexpr std::uint64_t file_format_version = 1;
@@ -189,5 +188,4 @@ void write_members(Json& json, const VariantRecord<String>& variant) {
   json.string_if_any("problem", text_of(variant.problem));
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

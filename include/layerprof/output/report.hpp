@@ -2,14 +2,11 @@
 #pragma once
 
 #include "layerprof/output/csv.hpp"
-#include "layerprof/output/device_notes.hpp"
 #include "layerprof/output/markdown.hpp"
 #include "layerprof/output/notes.hpp"
-#include "layerprof/output/roofline_notes.hpp"
 #include "layerprof/output/text_table.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Unless `top` says otherwise, in a table that is meant for reading.
 constexpr std::size_t default_top_events = 100;
@@ -21,9 +18,8 @@ struct Report {
   Sentences notes;
 };
 
-LAYERPROF_LAZY
-Report report_of(const ProfileData& profile, const TableOptions& options,
-                 const std::string& title) {
+inline Report report_of(const ProfileData& profile, const TableOptions& options,
+                        const std::string& title) {
   const Forest tree = build_tree(profile, options);
   const InclusiveFigures all = sum_of_roots(tree, Roots::all);
   Report report{step_headlines(tree, profile.clock),
@@ -56,9 +52,8 @@ Report report_of(const ProfileData& profile, const TableOptions& options,
 }
 
 // Breaks at spaces, and indents what follows a break.
-LAYERPROF_LAZY
-void append_wrapped(std::string& out, const std::string& sentence, std::size_t max_width,
-                    const std::string& indent = "  ") {
+inline void append_wrapped(std::string& out, const std::string& sentence, std::size_t max_width,
+                           const std::string& indent = "  ") {
   std::size_t width = 0;
   for_each_part(text_of(sentence), ' ', [&](Text part) {
     const std::string word = string_of(part);
@@ -70,11 +65,10 @@ void append_wrapped(std::string& out, const std::string& sentence, std::size_t m
   out += '\n';
 }
 
-LAYERPROF_LAZY
-std::string text_report(const Report& report, const TableOptions& options) {
+inline std::string text_report(const Report& report, const TableOptions& options) {
   std::string out;
   if (!report.lines.empty()) {
-    const TextTable<Lazy> table(report.lines, options);
+    const TextTable table(report.lines, options);
     for (const std::string& headline : report.headlines)
       append_wrapped(out, headline, options.width);
     if (!report.overhead.empty()) {
@@ -93,8 +87,7 @@ std::string text_report(const Report& report, const TableOptions& options) {
   return out;
 }
 
-LAYERPROF_LAZY
-std::string markdown_report(const Report& report, const TableOptions& options) {
+inline std::string markdown_report(const Report& report, const TableOptions& options) {
   std::string out;
   const auto append_paragraph = [&out](const std::string& text) {
     if (text.empty()) return;
@@ -112,16 +105,14 @@ std::string markdown_report(const Report& report, const TableOptions& options) {
   return out;
 }
 
-LAYERPROF_LAZY
-std::string laid_out(const Report& report, const TableOptions& options) {
+inline std::string laid_out(const Report& report, const TableOptions& options) {
   return options.format == Format::markdown ? markdown_report(report, options)
                                             : text_report(report, options);
 }
 
 // With valid options, and any step already picked.
-LAYERPROF_LAZY
-std::string formatted_table(const ProfileData& profile, TableOptions options,
-                            const std::string& title) {
+inline std::string formatted_table(const ProfileData& profile, TableOptions options,
+                                   const std::string& title) {
   if (options.format == Format::csv) {
     if (options.fold == Fold::automatic) options.fold = Fold::off;
     return csv_table(lines_of(build_tree(profile, options), profile, options), options);
@@ -130,5 +121,4 @@ std::string formatted_table(const ProfileData& profile, TableOptions options,
   return laid_out(report_of(profile, options, title), options);
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -4,8 +4,7 @@
 #include "layerprof/output/record_json.hpp"
 #include "layerprof/profile/profile.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 template <class Json>
 void write_run(Json& json, const ProfileData& profile, std::uint64_t origin_ticks) {
@@ -166,5 +165,4 @@ void put_statistics(AnySink& sink, const ProfileData& profile, std::uint64_t ori
   });
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -1,16 +1,16 @@
 // table() and print().
 #pragma once
 
+#include "layerprof/hosted/own_work.hpp"
+#include "layerprof/os/libc.hpp"
 #include "layerprof/os/file.hpp"
 #include "layerprof/output/bottleneck.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // With valid options, and any step already picked. CSV holds one table and nothing else.
-LAYERPROF_LAZY
-std::string whole_report(const ProfileData& profile, const TableOptions& options,
-                         const std::string& title) {
+inline std::string whole_report(const ProfileData& profile, const TableOptions& options,
+                                const std::string& title) {
   if (options.format == Format::csv)
     return formatted_table(profile, options.bottleneck ? top_by_self_time(options) : options,
                            title);
@@ -20,8 +20,7 @@ std::string whole_report(const ProfileData& profile, const TableOptions& options
 }
 
 // options.color says whether to use it.
-LAYERPROF_LAZY
-std::string table_of(const ProfileData& profile, const TableOptions& options) {
+inline std::string table_of(const ProfileData& profile, const TableOptions& options) {
   std::string problem = problem_with(options);
   if (problem.empty()) {
     if (trimmed(text_of(options.step)).size == 0) return whole_report(profile, options, {});
@@ -49,27 +48,10 @@ void print_as_fits(std::FILE* stream, const TableOptions& given, TextFor text_fo
   write_to_stream(stream, text_of(text_for(options)));
 }
 
-LAYERPROF_LAZY
-void print_to(std::FILE* stream, const Profile& profile, const TableOptions& options) {
+inline void print_to(std::FILE* stream, const Profile& profile, const TableOptions& options) {
   print_as_fits(stream, options, [&](const TableOptions& fitting) {
     return table_of(ProfileAccess::data(profile), fitting);
   });
 }
 
-}  // namespace detail
-
-// Never in colour. Options that are not valid give a message and the default table.
-LAYERPROF_LAZY
-std::string table(const Profile& profile, TableOptions options = {}) {
-  const auto hidden = detail::own_work();
-  options.color = false;
-  return detail::table_of(detail::ProfileAccess::data(profile), options);
-}
-
-// To stdout.
-LAYERPROF_LAZY
-void print(const Profile& profile, const TableOptions& options = {}) {
-  detail::print_to(stdout, profile, options);
-}
-
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -3,10 +3,8 @@
 
 #include "layerprof/output/grid.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-template <class Lazy = void>
 class TextTable {
  public:
   // options.color says whether to use it, not whether it is allowed.
@@ -148,5 +146,4 @@ class TextTable {
   List<GridColumn> grid_;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -1,19 +1,16 @@
 // TraceStream: the trace of a whole run, however much longer than the rings it is.
 #pragma once
 
-#include "layerprof/base/completes.hpp"
 #include "layerprof/os/lock.hpp"
 #include "layerprof/output/save.hpp"
 #include "layerprof/profile/snapshot.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-template <class Lazy = void>
-class BasicTraceStream {
+class StreamWriter : public StreamState {
  public:
   // With no registry, the file gets an empty profile.
-  BasicTraceStream(Registry* registry, const std::string& path)
+  StreamWriter(Registry* registry, const std::string& path)
       : registry_(registry),
         path_(path),
         file_(path, WriteMode::in_place),
@@ -64,7 +61,7 @@ class BasicTraceStream {
     std::int64_t name_index = no_index;
     bool is_named = false;
     List<Event> held;
-    OverlapFilter<Lazy> overlaps;
+    OverlapFilter overlaps;
   };
 
   template <class Work>
@@ -103,7 +100,7 @@ class BasicTraceStream {
     ProfileData& profile = last_.profile;
     std::uint64_t lost = profile.dropped_events + last_.forgotten_events;
     for (TrackData& track : profile.tracks) {
-      OverlapFilter<Lazy>& overlaps = state_of(track).overlaps;
+      OverlapFilter& overlaps = state_of(track).overlaps;
       const std::uint64_t overlapping = overlaps.remove_from(track);
       overlapping_events_ += overlapping;
       lost += overlapping;
@@ -174,53 +171,4 @@ class BasicTraceStream {
   bool is_closed_ = false;
 };
 
-}  // namespace detail
-
-// Writes events to a file as the run goes on, starting with those that the rings hold now. Nothing
-// is written but by flush() and close(), which any thread can call.
-class TraceStream {
- public:
-  // A failure to open the file shows in the results below.
-  template <bool Enabled = LAYERPROF_ENABLED>
-  explicit TraceStream(const std::string& path) {
-    const detail::ErrnoGuard errno_guard;
-    const auto hidden = detail::own_work();
-    stream_ = new detail::BasicTraceStream<Deferred<Enabled>>(detail::registry_if<Enabled>(),
-                                                              detail::expanded_path(path));
-    destroy_ = [](void* stream) {
-      auto* typed = static_cast<detail::BasicTraceStream<Deferred<Enabled>>*>(stream);
-      detail::completes([typed] { typed->close(); });
-      delete typed;
-    };
-  }
-  ~TraceStream() { destroy_(stream_); }
-  TraceStream(const TraceStream&) = delete;
-  TraceStream& operator=(const TraceStream&) = delete;
-
-  // Call it before any thread's ring comes round, or events are dropped.
-  LAYERPROF_LAZY
-  SaveResult flush() { return stream<Lazy>().flush(); }
-
-  // Adds the rest, and the statistics. The destructor does it too, but cannot report a failure.
-  LAYERPROF_LAZY
-  SaveResult close() { return stream<Lazy>().close(); }
-
-  // Overwritten, or forgotten by a reset(), before a flush came to them.
-  LAYERPROF_LAZY
-  std::uint64_t dropped_events() const noexcept { return stream<Lazy>().dropped_events(); }
-
- private:
-  // Its type is erased so that only a file which creates a stream has to compile one.
-  template <bool Enabled>
-  using Deferred = std::enable_if_t<Enabled || !Enabled>;
-
-  template <class Lazy>
-  detail::BasicTraceStream<Lazy>& stream() const noexcept {
-    return *static_cast<detail::BasicTraceStream<Lazy>*>(stream_);
-  }
-
-  void* stream_;
-  void (*destroy_)(void*);
-};
-
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -1,13 +1,11 @@
 // Writes profiles as one Chrome trace: events, in as many instalments as needed, then statistics.
 #pragma once
 
-#include "layerprof/output/arrows.hpp"
-#include "layerprof/output/named_tracks.hpp"
+#include "layerprof/output/lanes.hpp"
 #include "layerprof/output/statistics_json.hpp"
-#include "layerprof/profile/overlaps.hpp"
+#include "layerprof/profile/tidy.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Its memory is the same whatever the size of the trace.
 template <class Output>
@@ -197,7 +195,7 @@ class TraceWriter {
   void write_off_stack(const ProfileData& profile, const TrackData& track, const Event& event) {
     const PathData& path = track.paths[event.path];
     const auto placed =
-        path.track.empty() ? NamedTracks<>::Placement{} : named_tracks_.place(path.track, event);
+        path.track.empty() ? NamedTracks::Placement{} : named_tracks_.place(path.track, event);
     if (placed.new_number != 0) {
       begin_line_name(profile, placed.line);
       put_escaped(sink_, text_of(path.track));
@@ -292,11 +290,10 @@ class TraceWriter {
   Sink<Output> sink_;
   List<Tail> tails_;
   const std::uint64_t origin_ticks_;
-  ArrowSources<> arrow_sources_{origin_ticks_};
-  NamedTracks<> named_tracks_;
+  ArrowSources arrow_sources_{origin_ticks_};
+  NamedTracks named_tracks_;
   std::uint64_t last_id_ = 0;  // of an arrow or an async span
   std::uint32_t last_warp_line_ = 0;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

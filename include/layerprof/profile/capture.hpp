@@ -3,8 +3,7 @@
 
 #include "layerprof/profile/snapshot.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 constexpr std::uint64_t minus(std::uint64_t later, std::uint64_t earlier) noexcept {
   return later > earlier ? later - earlier : 0;
@@ -15,8 +14,7 @@ constexpr Count minus(Count later, Count earlier) noexcept {
   return is_exact ? minus(later.value(), earlier.value()) : later;
 }
 
-LAYERPROF_LAZY
-void subtract(List<BucketRecord>& histogram, const List<BucketRecord>& earlier) {
+inline void subtract(List<BucketRecord>& histogram, const List<BucketRecord>& earlier) {
   const BucketRecord* before = earlier.begin();
   std::size_t kept = 0;
   for (BucketRecord bucket : histogram) {
@@ -30,9 +28,8 @@ void subtract(List<BucketRecord>& histogram, const List<BucketRecord>& earlier) 
 }
 
 // Sums subtract exactly. An extreme does only if it moved; otherwise the histogram estimates it.
-LAYERPROF_LAZY
-Times minus(const Times& later, const Times& earlier,
-            const List<BucketRecord>& histogram) noexcept {
+inline Times minus(const Times& later, const Times& earlier,
+                   const List<BucketRecord>& histogram) noexcept {
   if (earlier.calls == 0) return later;
   Times times = later;
   times.calls = minus(later.calls, earlier.calls);
@@ -57,9 +54,8 @@ Times minus(const Times& later, const Times& earlier,
   return times;
 }
 
-LAYERPROF_LAZY
-void subtract(VariantData& variant, const VariantData& earlier,
-              const List<BucketRecord>& histogram) {
+inline void subtract(VariantData& variant, const VariantData& earlier,
+                     const List<BucketRecord>& histogram) {
   variant.times = minus(variant.times, earlier.times, histogram);
   variant.total_items = minus(variant.total_items, earlier.total_items);
   Cost& cost = variant.total_cost;
@@ -77,8 +73,7 @@ inline void subtract(PoolRecord& pool, const PoolRecord& earlier) noexcept {
   if (pool.allocations == 0) pool.peak_bytes = 0;
 }
 
-LAYERPROF_LAZY
-void subtract(PathData& path, const PathData& earlier) {
+inline void subtract(PathData& path, const PathData& earlier) {
   path.nested_calls = minus(path.nested_calls, earlier.nested_calls);
   path.missed_deadlines = minus(path.missed_deadlines, earlier.missed_deadlines);
   path.counter.samples = minus(path.counter.samples, earlier.counter.samples);
@@ -103,8 +98,7 @@ void subtract(PathData& path, const PathData& earlier) {
 }
 
 // Where the trace holds all of the interval's calls or samples, it has their exact extremes.
-LAYERPROF_LAZY
-void take_extremes_from_events(TrackData& track) {
+inline void take_extremes_from_events(TrackData& track) {
   constexpr std::size_t slots = 2 * std::size_t{Declarations::variant_count};
   List<Times> traced(track.paths.size() * slots);
   List<CounterValues> sampled(track.paths.size());
@@ -137,8 +131,7 @@ inline void subtract(DeviceActivity& device, const DeviceActivity& earlier,
 }
 
 // Neither is tidied yet, so a path has the same position in both.
-LAYERPROF_LAZY
-void subtract(ProfileData& profile, const ProfileData& earlier) {
+inline void subtract(ProfileData& profile, const ProfileData& earlier) {
   for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
     profile.incidents[kind] = minus(profile.incidents[kind], earlier.incidents[kind]);
   }
@@ -160,45 +153,32 @@ void subtract(ProfileData& profile, const ProfileData& earlier) {
   }
 }
 
-}  // namespace detail
-
-// What all threads record from its creation to finish(). It resets nothing and changes nothing, so
-// captures can nest and overlap. A call belongs to the interval in which it ends.
-class Capture {
+class CaptureInterval : public CaptureState {
  public:
-  // Enabled is part of the symbol, so files built with profiling on and off each get their own.
-  template <bool Enabled = LAYERPROF_ENABLED>
-  Capture() : registry_(detail::registry_if<Enabled>()), is_enabled_(Enabled) {
-    const auto hidden = detail::own_work();
-    if (registry_ != nullptr)
-      start_ = detail::read_registry(*registry_, {}, detail::WithEvents::no);
+  // The registry is null if memory ran out.
+  explicit CaptureInterval(Registry* registry) : registry_(registry) {
+    if (registry_ != nullptr) start_ = read_registry(*registry_, {}, WithEvents::no);
   }
 
-  // The next interval begins at the very point where this one ends, so calling it again and again
-  // loses no call. After a reset(), the interval begins there.
-  LAYERPROF_LAZY
   Profile finish() {
-    const auto hidden = detail::own_work();
-    if (registry_ == nullptr)
-      return is_enabled_ ? detail::empty_profile<true>() : detail::empty_profile<false>();
-    detail::Reading end = detail::read_registry(*registry_, start_.marks, detail::WithEvents::yes);
-    detail::Reading next_start{{}, end.epoch, end.marks, 0};
+    if (registry_ == nullptr) return out_of_memory_profile();
+    Reading end = read_registry(*registry_, start_.marks, WithEvents::yes);
+    Reading next_start{{}, end.epoch, end.marks, 0};
     std::memcpy(next_start.profile.incidents, end.profile.incidents, sizeof end.profile.incidents);
     next_start.profile.devices = end.profile.devices;
     next_start.profile.clock = end.profile.clock;
-    for (const detail::TrackData& track : end.profile.tracks) {
+    for (const TrackData& track : end.profile.tracks) {
       next_start.profile.tracks.push_back({track, track.paths, {}});
     }
-    if (end.epoch == start_.epoch) detail::subtract(end.profile, start_.profile);
-    Profile profile = detail::to_profile(std::move(end.profile));
+    if (end.epoch == start_.epoch) subtract(end.profile, start_.profile);
+    Profile profile = to_profile(std::move(end.profile));
     start_ = std::move(next_start);
     return profile;
   }
 
  private:
-  detail::Registry* registry_;
-  bool is_enabled_;
-  detail::Reading start_;
+  Registry* registry_;
+  Reading start_;
 };
 
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -1,18 +1,14 @@
 // measure_peaks(): what this CPU can do.
 #pragma once
 
-#include "layerprof/base/build.hpp"
-#include "layerprof/os/libc.hpp"
+#include "layerprof/api/profile.hpp"
 #include "layerprof/os/machine.hpp"
 #include "layerprof/os/memory.hpp"
 #include "layerprof/os/vector_loops.hpp"
-#include "layerprof/profile/peaks.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // A busy machine can only lower a rate, so each is the best of many short windows.
-template <class Lazy = void>
 class PeakMeter {
  public:
   explicit PeakMeter(const VectorLoops& loops) : loops_(loops), cache_bytes_(last_cache_bytes()) {
@@ -134,21 +130,15 @@ class PeakMeter {
   std::size_t size_bytes_ = 0;
 };
 
-}  // namespace detail
-
-// Takes under a second, on all the CPUs that the caller may use, and up to 512 MB for that time.
-// The result is false, and its `origin` says why, in a file that is unoptimised or has a sanitizer.
-template <bool IsFair = !LAYERPROF_BUILD.is_slow()>
-Peaks measure_peaks() {
-  const detail::ErrnoGuard errno_guard;
-  Peaks none;
-  none.origin = "they are not measured in a build that is unoptimised or has a sanitizer";
-  if constexpr (IsFair) {
-    const detail::VectorLoops loops = detail::vector_loops();
-    if (loops.name != nullptr) return detail::PeakMeter<std::enable_if_t<IsFair>>(loops).measure();
-    none.origin = "they cannot be measured with this processor or compiler";
-  }
-  return none;
+// A pair of rates that the user gives stands alone. One of the two takes the place of a known one.
+inline Peaks overridden(Peaks known, Peaks given) {
+  if (given && given.origin.empty()) given.origin = "given";
+  if (given) return given;
+  if (given.flop_per_s > 0) known.flop_per_s = given.flop_per_s;
+  if (given.bytes_per_s > 0) known.bytes_per_s = given.bytes_per_s;
+  if (known && (given.flop_per_s > 0 || given.bytes_per_s > 0))
+    known.origin += ", and in part given";
+  return known;
 }
 
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

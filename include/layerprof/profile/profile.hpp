@@ -4,15 +4,14 @@
 #include <string>
 #include <utility>
 
+#include "layerprof/api/profile.hpp"
 #include "layerprof/base/display.hpp"
 #include "layerprof/hosted/call_tree.hpp"
 #include "layerprof/hosted/device_figures.hpp"
 #include "layerprof/hosted/origin.hpp"
-#include "layerprof/profile/peaks.hpp"
 #include "layerprof/profile/records.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // No path, row or event.
 constexpr std::uint32_t none = UINT32_MAX;
@@ -117,37 +116,19 @@ struct ProfileData {
   std::string device_problem;  // the latest error
 };
 
-struct ProfileAccess;
-
-}  // namespace detail
-
-// The statistics and the latest trace events of all threads. It can be copied, kept, and read from
-// any number of threads.
-class Profile {
- public:
-  bool empty() const noexcept { return data_.tracks.empty(); }
-
-  // Events that the trace had no room for. The statistics include them.
-  std::uint64_t dropped_events() const noexcept { return data_.dropped_events; }
-
-  // Of the CPU that it ran on, for the roofline. They are saved with it.
-  const Peaks& peaks() const noexcept { return data_.peaks; }
-  void set_peaks(Peaks peaks) noexcept { data_.peaks = std::move(peaks); }
-
- private:
-  friend struct detail::ProfileAccess;
-  detail::ProfileData data_;
-};
-
-namespace detail {
-
+// A Profile is nothing but the storage of a ProfileData.
 struct ProfileAccess {
-  static const ProfileData& data(const Profile& profile) noexcept { return profile.data_; }
-  static ProfileData& data(Profile& profile) noexcept { return profile.data_; }
+  static_assert(sizeof(ProfileData) <= sizeof(Profile) && alignof(ProfileData) <= alignof(Profile));
+
+  static ProfileData& data(Profile& profile) noexcept {
+    return *std::launder(static_cast<ProfileData*>(static_cast<void*>(&profile)));
+  }
+  static const ProfileData& data(const Profile& profile) noexcept {
+    return data(const_cast<Profile&>(profile));
+  }
 };
 
-LAYERPROF_LAZY
-std::uint64_t calls_of(const PathData& path) noexcept {
+inline std::uint64_t calls_of(const PathData& path) noexcept {
   std::uint64_t calls = 0;
   for (const VariantData& variant : path.variants) calls += variant.times.calls;
   return calls;
@@ -170,8 +151,7 @@ inline Times times_of(const Event& event, std::uint64_t self_ticks) noexcept {
 }
 
 // Time zero of the trace.
-LAYERPROF_LAZY
-std::uint64_t earliest_ticks(const ProfileData& profile) noexcept {
+inline std::uint64_t earliest_ticks(const ProfileData& profile) noexcept {
   std::uint64_t earliest = profile.clock.taken_ticks;
   for (const TrackData& track : profile.tracks) {
     for (const PathData& path : track.paths) {
@@ -184,5 +164,4 @@ std::uint64_t earliest_ticks(const ProfileData& profile) noexcept {
   return earliest;
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

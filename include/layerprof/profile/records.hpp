@@ -7,8 +7,7 @@
 #include "layerprof/site/arguments.hpp"
 #include "layerprof/site/kinds.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // A line of the timeline.
 template <class String>
@@ -102,5 +101,4 @@ constexpr Cost cost_of_calls(const Cost& call, std::uint64_t calls) noexcept {
   return {call.macs * calls, call.other_ops * calls, call.bytes * calls, call.params};
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

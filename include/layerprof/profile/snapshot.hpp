@@ -1,18 +1,61 @@
 // Copies the live recorders into a Profile.
 #pragma once
 
+#include "layerprof/hosted/device_flush.hpp"
 #include "layerprof/hosted/own_work.hpp"
 #include "layerprof/os/machine.hpp"
-#include "layerprof/profile/devices.hpp"
+#include "layerprof/profile/profile.hpp"
 #include "layerprof/profile/scope_cost.hpp"
 #include "layerprof/profile/tidy.hpp"
 #include "layerprof/profile/walk.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
+
+inline void read_devices(Registry& registry, std::uint32_t epoch, ProfileData& profile) {
+  const DeviceSlot& slot = registry.devices();
+  if (slot.collect.load_acquire() == nullptr) {
+    const std::uint64_t collected = slot.collected_launches.load_acquire();
+    profile.incidents[static_cast<std::size_t>(Incident::device_unfinished)] =
+        slot.launches.load_acquire() - collected;
+  }
+  profile.device_problem = string_of(text_of(slot.problem.load_acquire()));
+  for (const DeviceFigures* device = slot.first_device.load_acquire(); device != nullptr;
+       device = device->next) {
+    const DeviceActivity activity = device->activity();
+    profile.devices.push_back({device->properties,
+                               activity.epoch == epoch ? activity : DeviceActivity{},
+                               string_of(text_of(device->name))});
+  }
+  stable_sort(profile.devices,
+              [](const DeviceData& a, const DeviceData& b) { return a.index < b.index; });
+}
+
+inline void add_device_facts(ProfileData& profile) {
+  const auto dotted = [](std::uint32_t major, std::uint32_t minor) {
+    return integer_text(major) + '.' + integer_text(minor);
+  };
+  const auto version = [&](std::uint32_t code) { return dotted(code / 1000, code % 1000 / 10); };
+  List<Fact>& facts = profile.environment;
+  if (!profile.devices.empty()) {
+    facts.push_back({"cuda_driver", version(profile.devices[0].driver_version)});
+    facts.push_back({"cuda_runtime", version(profile.devices[0].runtime_version)});
+  }
+  for (const DeviceData& device : profile.devices) {
+    const std::string prefix = "gpu" + integer_text(device.index) + '_';
+    const auto add_number = [&](const char* key, std::uint64_t value) {
+      if (value != 0) facts.push_back({prefix + key, integer_text(value)});
+    };
+    facts.push_back({prefix + "name", device.name});
+    facts.push_back(
+        {prefix + "capability", dotted(device.capability_major, device.capability_minor)});
+    add_number("multiprocessors", device.multiprocessors);
+    add_number("memory_bytes", device.memory_bytes);
+    add_number("peak_bytes_per_s", device.peak_bytes_per_s);
+    add_number("peak_fp32_flop_per_s", device.peak_fp32_flop_per_s);
+  }
+}
 
 // The walk's visitor for one store.
-template <class Lazy = void>
 class TrackCopier {
  public:
   explicit TrackCopier(List<TrackData>& tracks) noexcept : tracks_(tracks) {}
@@ -149,9 +192,8 @@ struct Reading {
 
 enum class WithEvents : bool { no, yes };
 
-LAYERPROF_LAZY
-void read_store(const Store& store, const TraceMarks& since, WithEvents with_events,
-                Reading& reading) {
+inline void read_store(const Store& store, const TraceMarks& since, WithEvents with_events,
+                       Reading& reading) {
   const EventRing* ring = store.ring();
   if (ring == nullptr) return;
   std::uint64_t mark = 0;
@@ -173,7 +215,7 @@ void read_store(const Store& store, const TraceMarks& since, WithEvents with_eve
   }
   reading.marks.push_back({&store, to});
 
-  TrackCopier<Lazy> copier(reading.profile.tracks);
+  TrackCopier copier(reading.profile.tracks);
   walk(store, reading.epoch, copier);
   copier.add_kept_steps(reading.epoch);
   for (const RawEvent& event : events) {
@@ -182,8 +224,7 @@ void read_store(const Store& store, const TraceMarks& since, WithEvents with_eve
 }
 
 // After the paths, so that every pool they name is there.
-LAYERPROF_LAZY
-void read_pools(Registry& registry, ProfileData& profile) {
+inline void read_pools(Registry& registry, ProfileData& profile) {
   for (std::size_t i = 0; i < max_pools; ++i) {
     const MemoryPool& pool = registry.pools()[i];
     const Name* name = pool.name.load_acquire();
@@ -198,8 +239,7 @@ void read_pools(Registry& registry, ProfileData& profile) {
   }
 }
 
-LAYERPROF_LAZY
-void describe_run(Registry& registry, ProfileData& profile) {
+inline void describe_run(Registry& registry, ProfileData& profile) {
   profile.program = program_name();
   profile.process_id = process_id();
   profile.environment = {{"system", system_name()}, {"architecture", architecture_name()}};
@@ -227,8 +267,7 @@ void describe_run(Registry& registry, ProfileData& profile) {
   profile.clock.resolution_ticks = resolution_ticks.load_relaxed();
 }
 
-LAYERPROF_LAZY
-void read_incidents(const Registry& registry, ProfileData& profile) {
+inline void read_incidents(const Registry& registry, ProfileData& profile) {
   for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
     profile.incidents[kind] = registry.incidents(static_cast<Incident>(kind));
   }
@@ -244,8 +283,7 @@ void read_incidents(const Registry& registry, ProfileData& profile) {
 }
 
 // The figures of one epoch. Never waits for a thread that records.
-LAYERPROF_LAZY
-Reading read_figures(Registry& registry, const TraceMarks& since, WithEvents with_events) {
+inline Reading read_figures(Registry& registry, const TraceMarks& since, WithEvents with_events) {
   for (int attempt = 0; attempt < 3; ++attempt) {
     Reading reading;
     reading.epoch = registry.epoch();
@@ -259,9 +297,8 @@ Reading read_figures(Registry& registry, const TraceMarks& since, WithEvents wit
   return {{}, registry.epoch(), since, 0};
 }
 
-LAYERPROF_LAZY
-Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents with_events,
-                      DeviceWait wait = DeviceWait::yes) {
+inline Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents with_events,
+                             DeviceWait wait = DeviceWait::yes) {
   const ErrnoGuard errno_guard;
   flush_devices(registry, wait);
   Reading reading = read_figures(registry, since, with_events);
@@ -270,8 +307,7 @@ Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents wi
   return reading;
 }
 
-LAYERPROF_LAZY
-Profile to_profile(ProfileData data) {
+inline Profile to_profile(ProfileData data) {
   tidy(data);
   round_events_to_ns(data);
   Profile profile;
@@ -279,39 +315,11 @@ Profile to_profile(ProfileData data) {
   return profile;
 }
 
-// The process's registry, or null with profiling off.
-template <bool Enabled>
-Registry* registry_if() noexcept {
-  if constexpr (Enabled) {
-    return process_registry();
-  } else {
-    return nullptr;
-  }
-}
-
-// With profiling on, only a lack of memory leaves no registry to read.
-template <bool Enabled>
-Profile empty_profile() {
+// What there is to report when memory ran out before the registry was created.
+inline Profile out_of_memory_profile() {
   Profile profile;
-  ProfileData& data = ProfileAccess::data(profile);
-  data.is_enabled = Enabled;
-  data.incidents[static_cast<std::size_t>(Incident::out_of_memory)] = Enabled ? 1 : 0;
+  ProfileAccess::data(profile).incidents[static_cast<std::size_t>(Incident::out_of_memory)] = 1;
   return profile;
 }
 
-}  // namespace detail
-
-inline namespace LAYERPROF_MODE {
-
-// All that has been recorded since the last reset. Any thread can call it, and recording goes on.
-// It waits for the device work of the CUDA scopes that have ended.
-LAYERPROF_LAZY
-Profile snapshot() {
-  const auto hidden = detail::own_work();
-  detail::Registry* registry = detail::registry_if<LAYERPROF_ENABLED>();
-  if (registry == nullptr) return detail::empty_profile<LAYERPROF_ENABLED>();
-  return detail::to_profile(detail::read_registry(*registry, {}, detail::WithEvents::yes).profile);
-}
-
-}  // namespace LAYERPROF_MODE
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -4,8 +4,7 @@
 #include "layerprof/base/sink.hpp"
 #include "layerprof/profile/records.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // put_name(sink, text) writes the part that the user chose.
 template <class AnySink, class String, class PutName>
@@ -29,5 +28,4 @@ void put_inputs(AnySink& sink, const VariantRecord<String>& variant) {
   }
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

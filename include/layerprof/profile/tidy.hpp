@@ -1,21 +1,77 @@
 // Puts what was copied from the recorders into the form that a Profile promises.
 #pragma once
 
-#include "layerprof/profile/overlaps.hpp"
+#include "layerprof/profile/profile.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-LAYERPROF_LAZY
-bool has_figures(const PathData& path) noexcept {
+constexpr auto overlap_incident = static_cast<std::size_t>(Incident::clock_overlap);
+
+// The dropped events that a larger ring would have kept.
+inline std::uint64_t overwritten_events(const ProfileData& profile) noexcept {
+  return profile.dropped_events - profile.incidents[overlap_incident];
+}
+
+inline bool is_inside(const TrackData& track, std::uint32_t path, std::uint32_t outer) noexcept {
+  do {
+    path = track.paths[path].parent;
+  } while (path != none && path > outer);
+  return path == outer;
+}
+
+// Takes one track's events in the order that they ended, in any number of instalments.
+class OverlapFilter {
+ public:
+  // Removes each call that overlaps an earlier one not made inside it. Gives how many had ended.
+  std::uint64_t remove_from(TrackData& track) {
+    if (track.kind != TrackKind::thread) return 0;
+    std::uint64_t removed = 0;
+    track.events.remove_if([&](const Event& event) {
+      if (!is_call(track, event) || admit(track, event)) return false;
+      if (!event.is_open) ++removed;
+      return true;
+    });
+    return removed;
+  }
+
+  // Between instalments, to bound its memory.
+  void forget_early_calls() {
+    constexpr std::size_t kept_calls = 1024;
+    std::size_t calls_left = outermost_.size();
+    outermost_.remove_if([&calls_left](Interval /*call*/) { return calls_left-- > kept_calls; });
+  }
+
+ private:
+  struct Interval {
+    std::uint64_t begin_ticks;
+    std::uint64_t end_ticks;
+    std::uint32_t path;
+  };
+
+  bool admit(const TrackData& track, const Event& call) {
+    std::size_t earlier = outermost_.size();
+    for (; earlier != 0 && outermost_[earlier - 1].end_ticks > call.begin_ticks; --earlier) {
+      const Interval& inner = outermost_[earlier - 1];
+      const bool is_enclosed =
+          inner.begin_ticks >= call.begin_ticks && inner.end_ticks <= call.end_ticks();
+      if (!is_enclosed || !is_inside(track, inner.path, call.path)) return false;
+    }
+    outermost_.truncate(earlier);
+    outermost_.push_back({call.begin_ticks, call.end_ticks(), call.path});
+    return true;
+  }
+
+  List<Interval> outermost_;  // of the calls so far, in order
+};
+
+inline bool has_figures(const PathData& path) noexcept {
   return calls_of(path) != 0 || path.nested_calls != 0 || path.counter.samples != 0 ||
          !path.pools.empty() || (path.is_open && is_off_stack(path.kind)) ||
          path.open_since_ticks != not_open;
 }
 
 // Leaves out the paths that have nothing in or under them.
-LAYERPROF_LAZY
-void drop_unused_paths(TrackData& track) {
+inline void drop_unused_paths(TrackData& track) {
   List<std::uint32_t> moved_to(track.paths.size(), none);
   const auto for_each_position = [&track](auto visit) {
     for_each_event(track, [&](Event& event) { visit(event.path); });
@@ -44,8 +100,7 @@ void drop_unused_paths(TrackData& track) {
 }
 
 // Adds a slice for each open scope, as if they all ended now, innermost first.
-LAYERPROF_LAZY
-void add_open_events(TrackData& track, std::uint64_t now_ticks) {
+inline void add_open_events(TrackData& track, std::uint64_t now_ticks) {
   // The thread's core may be a few ticks ahead of the reader's.
   for (const Event& event : track.events) {
     if (is_call(track, event) && event.end_ticks() > now_ticks) now_ticks = event.end_ticks();
@@ -61,16 +116,14 @@ void add_open_events(TrackData& track, std::uint64_t now_ticks) {
 }
 
 // Whether `inner` is a call made during `outer`. Times alone cannot tell on a coarse clock.
-LAYERPROF_LAZY
-bool encloses(const TrackData& track, const Event& outer, const Event& inner) noexcept {
+inline bool encloses(const TrackData& track, const Event& outer, const Event& inner) noexcept {
   return inner.begin_ticks >= outer.begin_ticks && inner.end_ticks() <= outer.end_ticks() &&
          is_inside(track, inner.path, outer.path);
 }
 
 // From the order in which calls ended to the order in which they began. Trace viewers need a parent
 // before its child when the two begin on the same tick.
-LAYERPROF_LAZY
-void order_by_begin(const TrackData& track, List<Event>& events) {
+inline void order_by_begin(const TrackData& track, List<Event>& events) {
   // Going backwards, a call is met before the calls inside it, and placed once they all are.
   List<Event> enclosing;
   std::size_t placed = events.size();
@@ -92,8 +145,7 @@ void order_by_begin(const TrackData& track, List<Event>& events) {
 }
 
 // A file has its events in whole nanoseconds. With the same here, a report of it is the same too.
-LAYERPROF_LAZY
-void round_events_to_ns(ProfileData& profile) {
+inline void round_events_to_ns(ProfileData& profile) {
   const ClockData& clock = profile.clock;
   if (clock.ticks_per_second <= ns_per_second) return;
   const std::uint64_t origin_ticks = earliest_ticks(profile);
@@ -111,13 +163,12 @@ void round_events_to_ns(ProfileData& profile) {
   }
 }
 
-LAYERPROF_LAZY
-void tidy(ProfileData& profile) {
+inline void tidy(ProfileData& profile) {
   List<TrackData> used;
   for (TrackData& track : profile.tracks) {
     drop_unused_paths(track);
     add_open_events(track, profile.clock.taken_ticks);
-    const std::uint64_t overlapping = OverlapFilter<Lazy>().remove_from(track);
+    const std::uint64_t overlapping = OverlapFilter().remove_from(track);
     profile.dropped_events += overlapping;
     profile.incidents[overlap_incident] += overlapping;
     order_by_begin(track, track.events);
@@ -132,5 +183,4 @@ void tidy(ProfileData& profile) {
   profile.tracks = std::move(used);
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -3,12 +3,10 @@
 
 #include "layerprof/analysis/advice/finding.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Over all that were timed, or 0.
-LAYERPROF_LAZY
-std::uint64_t mean_busy_ns(const ProfileData& profile) noexcept {
+inline std::uint64_t mean_busy_ns(const ProfileData& profile) noexcept {
   std::uint64_t busy_ticks = 0;
   std::uint64_t devices = 0;
   for (const DeviceData& device : profile.devices) {
@@ -18,16 +16,14 @@ std::uint64_t mean_busy_ns(const ProfileData& profile) noexcept {
   return devices == 0 ? 0 : profile.clock.to_ns(busy_ticks / devices);
 }
 
-template <class AnyForest>
-bool is_outermost_device_step(const Line& line, const Group& group,
-                              const AnyForest& tree) noexcept {
+inline bool is_outermost_device_step(const Line& line, const Group& group,
+                                     const Forest& tree) noexcept {
   return is_timed_step(line, group) && line.row.has_device_time &&
          (group.parent == top_group || tree[group.parent].steps == 0);
 }
 
 // Steps that only launch end before their work does, and so are never short of it.
-template <class AnyCase>
-void find_idle_device(AnyCase& run) {
+inline void find_idle_device(Diagnosis& run) {
   run.try_rule({"low_utilization", "The GPU is idle for most of the step",
                 "use a larger batch, drop waits between launches, and prepare the next input while "
                 "it works"},
@@ -46,8 +42,7 @@ void find_idle_device(AnyCase& run) {
                });
 }
 
-template <class AnyCase>
-void find_launch_bound(AnyCase& run) {
+inline void find_launch_bound(Diagnosis& run) {
   // Of the outermost CUDA scopes in or under each group. A copy can wait for the device.
   List<std::uint64_t> launch_ns(run.tree.size());
   for (std::uint32_t id = run.tree.size(); id-- > 1;) {
@@ -75,8 +70,7 @@ void find_launch_bound(AnyCase& run) {
       });
 }
 
-template <class AnyCase>
-void find_pageable_copies(AnyCase& run) {
+inline void find_pageable_copies(Diagnosis& run) {
   run.try_rule(
       {"pageable_copies",
        "These copies use pageable memory, so the driver stages them and the host waits",
@@ -92,8 +86,7 @@ void find_pageable_copies(AnyCase& run) {
 
 constexpr double least_imbalance = 0.2;
 
-template <class AnyCase>
-void find_uneven_workers(AnyCase& run) {
+inline void find_uneven_workers(Diagnosis& run) {
   run.try_rule(
       {"uneven_workers", "The slowest thread keeps the others waiting",
        "split the work more evenly, or in smaller pieces that threads take as they finish"},
@@ -107,8 +100,7 @@ void find_uneven_workers(AnyCase& run) {
       });
 }
 
-template <class AnyCase>
-void find_uneven_devices(AnyCase& run) {
+inline void find_uneven_devices(Diagnosis& run) {
   const auto mean_ns = static_cast<double>(mean_busy_ns(run.profile));
   const DeviceData* busiest = nullptr;
   for (const DeviceData& device : run.profile.devices) {
@@ -124,5 +116,4 @@ void find_uneven_devices(AnyCase& run) {
                    duration_text(rounded(mean_ns))}});
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -7,19 +7,7 @@
 #include "layerprof/analysis/tree.hpp"
 #include "layerprof/base/settings.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-
-struct Finding {
-  bool warning = false;             // or else it only says where the time goes
-  std::string message;              // what was found, in a sentence
-  std::string rule{};               // such as "heavy_tail"; docs/advice.md lists them
-  std::vector<std::string> rows{};  // their paths, with the most at stake first
-  std::string evidence{};           // a line for each of the first few
-  std::uint64_t at_stake_ns = 0;    // the most that acting on it could win, over the whole profile
-  std::string suggestion{};
-};
-
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // One row that a rule has picked.
 struct Suspect {
@@ -37,9 +25,8 @@ struct Rule {
 };
 
 // A profile's tree, with a line for each group, and the findings so far.
-template <class Lazy = void>
-struct BasicCase {
-  explicit BasicCase(const ProfileData& data)
+struct Diagnosis {
+  explicit Diagnosis(const ProfileData& data)
       : profile(data), tree(build_tree(data, {})), lines(tree.size()) {
     const InclusiveFigures all = sum_of_roots(tree, Roots::all);
     whole_ns = larger(all.total_ns, all.device.total_ns);
@@ -85,7 +72,7 @@ struct BasicCase {
   }
 
   const ProfileData& profile;
-  const BasicForest<Lazy> tree;
+  const Forest tree;
   List<Line> lines;
   std::uint64_t whole_ns = 0;
   bool has_device_time = false;
@@ -103,5 +90,4 @@ inline bool is_timed_step(const Line& line, const Group& group) noexcept {
   return line.row.kind == Row::Kind::step && line.has_times && !group.is_async;
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

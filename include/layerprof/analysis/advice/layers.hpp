@@ -4,11 +4,9 @@
 #include "layerprof/analysis/advice/finding.hpp"
 #include "layerprof/analysis/views.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-template <class AnyCase>
-void find_most_expensive(AnyCase& run) {
+inline void find_most_expensive(Diagnosis& run) {
   const auto top_of = [&run](const Forest& flat) {
     Suspects top;
     for (std::uint32_t id = 1; id < flat.size(); ++id) {
@@ -42,8 +40,7 @@ void find_most_expensive(AnyCase& run) {
 }
 
 // The outermost rows with an op or a cost of their own, which are the layers.
-template <class AnyCase>
-void find_far_below_roof(AnyCase& run) {
+inline void find_far_below_roof(Diagnosis& run) {
   const auto declares = [](const Group& group) {
     return group.own.variant != nullptr && group.own.variant->total_cost.flops().has_value();
   };
@@ -63,8 +60,7 @@ void find_far_below_roof(AnyCase& run) {
       });
 }
 
-template <class AnyCase>
-void find_unfused(AnyCase& run) {
+inline void find_unfused(Diagnosis& run) {
   constexpr const char* fusable =
       "BatchNorm*|Batch_Norm*|*ReLU|ReLU6*|GELU*|SiLU*|Sigmoid*|Tanh*|Hardswish*";
   bool is_training = false;  // which needs each of those results for its gradients
@@ -98,8 +94,7 @@ void find_unfused(AnyCase& run) {
       std::move(suspects));
 }
 
-template <class AnyCase>
-void find_steady_allocations(AnyCase& run) {
+inline void find_steady_allocations(Diagnosis& run) {
   run.try_rule(
       {"steady_allocations", "These rows allocate memory in step after step",
        "allocate once and reuse it, or use an arena; at most their self time is at stake", 0},
@@ -122,5 +117,4 @@ void find_steady_allocations(AnyCase& run) {
       });
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

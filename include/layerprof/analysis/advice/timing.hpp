@@ -4,13 +4,12 @@
 #include "layerprof/analysis/advice/finding.hpp"
 #include "layerprof/analysis/deadlines.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // A parent is slow when its child is. Each row is charged only what the rows under it leave
 // unexplained, and is left out if that is under half. excess_ns(line) is 0 for a row that is sound.
-template <class AnyCase, class Excess, class Evidence>
-void blame_innermost(AnyCase& run, const Rule& rule, Excess excess_ns, Evidence evidence) {
+template <class Excess, class Evidence>
+void blame_innermost(Diagnosis& run, const Rule& rule, Excess excess_ns, Evidence evidence) {
   List<std::uint64_t> explained_ns(run.tree.size());
   Suspects suspects;
   for (std::uint32_t id = run.tree.size(); id-- > 1;) {
@@ -30,8 +29,7 @@ inline bool has_like_calls(const Line& line) noexcept {
   return line.has_times && !line.row.shapes_vary;
 }
 
-template <class AnyCase>
-void find_slow_first_calls(AnyCase& run) {
+inline void find_slow_first_calls(Diagnosis& run) {
   blame_innermost(
       run,
       {"slow_first_call", "The first call is much slower than the rest",
@@ -48,8 +46,7 @@ void find_slow_first_calls(AnyCase& run) {
       });
 }
 
-template <class AnyCase>
-void find_heavy_tails(AnyCase& run) {
+inline void find_heavy_tails(Diagnosis& run) {
   blame_innermost(
       run,
       {"heavy_tail", "Some calls take far longer than most",
@@ -69,8 +66,7 @@ void find_heavy_tails(AnyCase& run) {
       });
 }
 
-template <class AnyCase>
-void find_unattributed_time(AnyCase& run) {
+inline void find_unattributed_time(Diagnosis& run) {
   run.try_rule(
       {"unattributed", "Much of the step is in no scope",
        "add scopes around loading and copying, or see every function with PROFILE_ALL_FUNCTIONS"},
@@ -87,8 +83,7 @@ void find_unattributed_time(AnyCase& run) {
 }
 
 // "g++ 12, unoptimised, with the address sanitizer"
-LAYERPROF_LAZY
-std::string build_text(const Build& build) {
+inline std::string build_text(const Build& build) {
   return build.compiler_name() + std::string(build.compiler == Build::msvc ? "." : " ") +
          integer_text(build.version) + (build.is_optimised ? ", optimised" : ", unoptimised") +
          (build.sanitizer == Build::no_sanitizer
@@ -96,8 +91,7 @@ std::string build_text(const Build& build) {
               : std::string(", with the ") + build.sanitizer_name() + " sanitizer");
 }
 
-template <class AnyCase>
-void find_slow_builds(AnyCase& run) {
+inline void find_slow_builds(Diagnosis& run) {
   run.try_rule(
       {"unoptimized_build", "This code was not built as a release is, so its times say little",
        "build with -O2 or -O3, and no sanitizer"},
@@ -107,8 +101,7 @@ void find_slow_builds(AnyCase& run) {
       });
 }
 
-template <class AnyCase>
-void find_small_scopes(AnyCase& run) {
+inline void find_small_scopes(Diagnosis& run) {
   const ClockData& clock = run.profile.clock;
   run.try_rule(
       {"small_scopes", "These scopes are too short to time well",
@@ -129,8 +122,7 @@ void find_small_scopes(AnyCase& run) {
       });
 }
 
-template <class AnyCase>
-void find_missed_deadlines(AnyCase& run) {
+inline void find_missed_deadlines(Diagnosis& run) {
   const List<MissedStep> kept = missed_steps_of(run.profile);
   run.try_rule(
       {"missed_deadlines", "Steps missed their deadline",
@@ -147,5 +139,4 @@ void find_missed_deadlines(AnyCase& run) {
       });
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -1,17 +1,15 @@
 // The LAYERPROF_* environment variables.
 #pragma once
 
-#include "layerprof/analysis/choices.hpp"
+#include "layerprof/analysis/options.hpp"
+#include "layerprof/api/session.hpp"
 #include "layerprof/os/system.hpp"
-#include "layerprof/session/options.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Each read_ function sets `option` and returns nothing, or leaves it and says what is valid.
 
-LAYERPROF_LAZY
-std::string read_flag(Text value, bool& option) {
+inline std::string read_flag(Text value, bool& option) {
   for (const char* word : {"1", "on", "true", "yes", "0", "off", "false", "no"}) {
     if (!is_word(value, word)) continue;
     option = is_word(value, "1") || is_word(value, "on") || is_word(value, "true") ||
@@ -47,8 +45,7 @@ std::string read_choice(Text value, Enum& option, const char* choices) {
 }
 
 // Negative if it is not one. Not strtod, which follows the locale.
-LAYERPROF_LAZY
-double decimal_number(Text value) {
+inline double decimal_number(Text value) {
   std::string digits = string_of(trimmed(value));
   double scale = 1;
   const std::size_t point = digits.find('.');
@@ -60,8 +57,7 @@ double decimal_number(Text value) {
   return number.has_value() ? static_cast<double>(number.value()) / scale : -1;
 }
 
-LAYERPROF_LAZY
-std::string read_percent(Text value, double& option) {
+inline std::string read_percent(Text value, double& option) {
   const double percent =
       decimal_number({value.data, value.size - (value.data[value.size - 1] == '%' ? 1 : 0)});
   if (percent < 0 || percent > 100) return "give a percentage from 0 to 100, such as 0.5";
@@ -69,22 +65,19 @@ std::string read_percent(Text value, double& option) {
   return {};
 }
 
-LAYERPROF_LAZY
-std::string read_billions(Text value, double& option) {
+inline std::string read_billions(Text value, double& option) {
   const double billions = decimal_number(value);
   if (billions <= 0) return "give a number above 0, such as 51.2";
   option = billions * 1e9;
   return {};
 }
 
-LAYERPROF_LAZY
-std::string read_text(Text value, std::string& option, const std::string& problem = {}) {
-  if (problem.empty()) option = string_of(value);
-  return problem;
+inline std::string read_text(Text value, std::string& option) {
+  option = string_of(value);
+  return {};
 }
 
-LAYERPROF_LAZY
-std::string read_fold(Text value, Fold& option) {
+inline std::string read_fold(Text value, Fold& option) {
   bool is_on = false;
   const std::string problem = is_word(value, "auto") ? "" : read_flag(value, is_on);
   if (!problem.empty()) return problem + ", auto";
@@ -97,9 +90,20 @@ struct Variable {
   std::string (*read)(Text value, SessionOptions& options);
 };
 
+// Returns what is wrong with a table's options, or nothing.
+using TableCheck = std::string (*)(const TableOptions& options);
+
+// Sets the variable's option, or returns what is wrong with the value. `check` may be null.
+inline std::string apply(const Variable& variable, Text value, TableCheck check,
+                         SessionOptions& options) {
+  SessionOptions alone;
+  std::string problem = variable.read(value, alone);
+  if (problem.empty() && check != nullptr) problem = check(alone.table);
+  return problem.empty() ? variable.read(value, options) : problem;
+}
+
 // Setting one of these asks for a table.
-LAYERPROF_LAZY
-List<Variable> table_variables() {
+inline List<Variable> table_variables() {
   using O = SessionOptions&;
   constexpr std::uint32_t most = UINT32_MAX;
   // clang-format off
@@ -108,10 +112,10 @@ List<Variable> table_variables() {
     {"LAYERPROF_BY_SHAPE",    [](Text v, O o) { return read_flag(v, o.table.by_shape); }},
     {"LAYERPROF_BY_THREAD",   [](Text v, O o) { return read_flag(v, o.table.by_thread); }},
     {"LAYERPROF_FOLD",        [](Text v, O o) { return read_fold(v, o.table.fold); }},
-    {"LAYERPROF_STEP",        [](Text v, O o) { return read_text(v, o.table.step, step_problem(v)); }},
+    {"LAYERPROF_STEP",        [](Text v, O o) { return read_text(v, o.table.step); }},
     {"LAYERPROF_COLUMNS",
-     [](Text v, O o) { return read_text(v, o.table.columns, columns_problem(v)); }},
-    {"LAYERPROF_SORT",        [](Text v, O o) { return read_text(v, o.table.sort, sort_problem(v)); }},
+     [](Text v, O o) { return read_text(v, o.table.columns); }},
+    {"LAYERPROF_SORT",        [](Text v, O o) { return read_text(v, o.table.sort); }},
     {"LAYERPROF_TOP",         [](Text v, O o) { return read_number(v, o.table.top, 0, most); }},
     {"LAYERPROF_DEPTH",       [](Text v, O o) { return read_number(v, o.table.depth, 0, most); }},
     {"LAYERPROF_MIN_PERCENT", [](Text v, O o) { return read_percent(v, o.table.min_percent); }},
@@ -129,8 +133,7 @@ List<Variable> table_variables() {
   // clang-format on
 }
 
-LAYERPROF_LAZY
-List<Variable> session_variables() {
+inline List<Variable> session_variables() {
   using O = SessionOptions&;
   constexpr std::uint32_t most = 1'000'000'000;
   // clang-format off
@@ -160,9 +163,8 @@ List<Variable> session_variables() {
 }
 
 // A misspelled name would otherwise be ignored in silence.
-LAYERPROF_LAZY
-void note_unknown_variables(char** entries, const List<Variable>& known,
-                            List<std::string>& messages) {
+inline void note_unknown_variables(char** entries, const List<Variable>& known,
+                                   List<std::string>& messages) {
   for (; entries != nullptr && *entries != nullptr; ++entries) {
     const std::string name(*entries, std::strcspn(*entries, "="));
     if (name.rfind("LAYERPROF_", 0) != 0) continue;
@@ -178,8 +180,7 @@ void note_unknown_variables(char** entries, const List<Variable>& known,
 }
 
 // Returns a message for each variable that it had to ignore. An empty one counts as not set.
-LAYERPROF_LAZY
-List<std::string> apply_environment(SessionOptions& options) {
+inline List<std::string> apply_environment(SessionOptions& options, TableCheck check) {
   List<Variable> variables = table_variables();
   for (const Variable& variable : variables)
     options.report |= environment_value(variable.name).size != 0;
@@ -188,7 +189,8 @@ List<std::string> apply_environment(SessionOptions& options) {
   List<std::string> messages;
   for (const Variable& variable : variables) {
     const std::string value = environment_text(variable.name);
-    const std::string problem = value.empty() ? "" : variable.read(text_of(value), options);
+    const std::string problem =
+        value.empty() ? "" : apply(variable, text_of(value), check, options);
     if (problem.empty()) continue;
     messages.push_back("ignoring " + std::string(variable.name) + '=' + in_quotes(value) + ": " +
                        problem);
@@ -197,5 +199,4 @@ List<std::string> apply_environment(SessionOptions& options) {
   return messages;
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -1,19 +1,16 @@
-// SESSION: applies options and environment variables, and reports at its end.
+// The work of a session: it sets the recorders up, and at its end saves and reports.
 #pragma once
 
 #include <cstdlib>
 
-#include "layerprof/output/table.hpp"
+#include "layerprof/base/completes.hpp"
 #include "layerprof/output/trace_stream.hpp"
+#include "layerprof/output/variables.hpp"
 #include "layerprof/profile/measure_peaks.hpp"
-#include "layerprof/scope.hpp"
-#include "layerprof/session/variables.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-LAYERPROF_LAZY
-void tell(const std::string& message) {
+inline void tell(const std::string& message) {
   write_to_stream(stderr, text_of("layerprof: " + message + '\n'));
 }
 
@@ -21,21 +18,28 @@ void tell(const std::string& message) {
 inline void tell_plainly(const char* line) noexcept { write_to_stream(stderr, text_of(line)); }
 
 // "run.json" becomes "run.4711.json".
-LAYERPROF_LAZY
-std::string with_process_id(std::string path) {
+inline std::string with_process_id(std::string path) {
   if (path.empty() || is_channel(path) || path.find("%p") != std::string::npos) return path;
   const std::size_t last = path.find_last_of("./\\");
   const bool has_extension = last != std::string::npos && path[last] == '.';
   return path.insert(has_extension ? last : path.size(), '.' + integer_text(process_id()));
 }
 
-// The work of the outermost session.
-template <class Lazy = void>
+// The parts that a session reaches through pointers, so that a program links only those it uses.
+struct SessionParts {
+  MeasurePeaks measure_peaks;
+  // These are null with LAYERPROF_TABLES=0.
+  TableCheck check_table = nullptr;
+  void (*print_table)(std::FILE* stream, const Profile&, const TableOptions&) = nullptr;
+  std::string (*table)(const Profile&, TableOptions) = nullptr;
+};
+
+// The outermost session.
 class SessionRun {
  public:
-  SessionRun(Registry& registry, SessionOptions options)
-      : registry_(registry), options_(std::move(options)) {
-    for (const std::string& message : apply_environment(options_)) tell(message);
+  SessionRun(Registry& registry, SessionOptions options, const SessionParts& parts)
+      : registry_(registry), options_(std::move(options)), parts_(parts) {
+    for (const std::string& message : apply_environment(options_, parts.check_table)) tell(message);
     const std::uint32_t first_process_id = registry.session().first_process_id;
     if (first_process_id != 0 && first_process_id != process_id_) set_apart_from_parent();
     for (std::string* path : {&options_.out, &options_.stream, &options_.report_file})
@@ -46,7 +50,7 @@ class SessionRun {
     set_device_limits(options_);
     if (!options_.recording) registry.set_recording(false);
     if (Recorder* recorder = attach_this_thread()) recorder->prepare(max_touched_events);
-    if (!options_.stream.empty()) stream_ = new BasicTraceStream<Lazy>(&registry, options_.stream);
+    if (!options_.stream.empty()) stream_ = new StreamWriter(&registry, options_.stream);
   }
   ~SessionRun() {
     delete stream_;
@@ -73,11 +77,16 @@ class SessionRun {
     profile.set_peaks(peaks());
     const SaveResult saved = options_.out.empty() ? SaveResult() : save_out(profile);
     // A run whose file was lost still gets its table.
-    if (options_.report || !saved || !streamed) report(profile);
+    const bool wants_table = options_.report || !saved || !streamed;
+    if (wants_table && parts_.table != nullptr) report(profile);
     if (stream_ != nullptr) tell_result(streamed, options_.stream, stream_->overwritten_events());
     const std::uint64_t missing =
         options_.only_missed_steps ? 0 : overwritten_events(ProfileAccess::data(profile));
     if (!options_.out.empty()) tell_result(saved, options_.out, missing);
+    if (wants_table && parts_.table == nullptr) {
+      const bool has_out = saved && !options_.out.empty();
+      tell_of_no_table(has_out ? options_.out : streamed ? options_.stream : std::string());
+    }
   }
 
  private:
@@ -107,7 +116,7 @@ class SessionRun {
 
   Peaks peaks() const {
     const bool measures = !options_.peaks && needs_peaks(options_.table);
-    return overridden(measures ? measure_peaks() : Peaks(), options_.peaks);
+    return overridden(measures ? parts_.measure_peaks() : Peaks(), options_.peaks);
   }
 
   void set_device_limits(const SessionOptions& options) noexcept {
@@ -116,13 +125,19 @@ class SessionRun {
   }
 
   void report(const Profile& profile) const {
-    if (options_.report_file.empty()) return print_to(stderr, profile, options_.table);
+    if (options_.report_file.empty()) return parts_.print_table(stderr, profile, options_.table);
     OutputFile file(options_.report_file, WriteMode::replace_when_done);
-    file.write(text_of(table(profile, options_.table)));
+    file.write(text_of(parts_.table(profile, options_.table)));
     file.finish();
     if (file.error() == 0) return;
-    print_to(stderr, profile, options_.table);
+    parts_.print_table(stderr, profile, options_.table);
     tell(result_of(file.error(), options_.report_file).message());
+  }
+
+  static void tell_of_no_table(const std::string& saved_path) {
+    tell("no table, as this program was built with LAYERPROF_TABLES=0; " +
+         (saved_path.empty() ? "save a file with LAYERPROF_OUT, and `layerprof report` prints it"
+                             : "`layerprof report " + in_quotes(saved_path) + "` prints it"));
   }
 
   void tell_result(const SaveResult& result, const std::string& path, std::uint64_t dropped) const {
@@ -135,20 +150,35 @@ class SessionRun {
   Registry& registry_;
   const std::uint32_t process_id_ = process_id();
   SessionOptions options_;
-  BasicTraceStream<Lazy>* stream_ = nullptr;
+  const SessionParts parts_;
+  StreamWriter* stream_ = nullptr;
 };
 
 // exit() runs no destructor on the stack, so a handler ends this module's session then.
-template <class Lazy>
 struct LAYERPROF_PER_MODULE ModuleSession {
-  static void start(Registry& registry, const SessionOptions& options) {
+  // False if this process has a session already.
+  static bool begin(const SessionOptions& options, const SessionParts& parts) noexcept {
+    const ErrnoGuard errno_guard;
+    if (Registry* registry = process_registry()) {
+      Atomic<std::uint32_t>& owner = registry->session().process_id;
+      std::uint32_t earlier = owner.load_acquire();  // 0, or the parent of a forked child
+      if (earlier == process_id() || !owner.compare_exchange(earlier, process_id())) return false;
+      const auto hidden = own_work();
+      if (completes([&] { start(*registry, options, parts); })) return true;
+      owner.store_release(0);
+    }
+    tell_plainly("layerprof: there is not enough memory for a session\n");
+    return false;
+  }
+
+  static void start(Registry& registry, const SessionOptions& options, const SessionParts& parts) {
     static const bool is_registered = std::atexit(end) == 0;
     static_cast<void>(is_registered);
     const LockedByThread locked(registry.session().lock_holder);
-    // A forked child just forgets its parent's.
+    // A forked child forgets its parent's session.
     run = nullptr;
     registry.session().flush = nullptr;
-    run = new SessionRun<Lazy>(registry, options);
+    run = new SessionRun(registry, options, parts);
     registry.session().flush = [] { completes([] { run->flush(); }); };
   }
 
@@ -170,71 +200,7 @@ struct LAYERPROF_PER_MODULE ModuleSession {
     slot.process_id.store_release(0);
   }
 
-  static inline SessionRun<Lazy>* run = nullptr;  // guarded by the slot's lock
+  static inline SessionRun* run = nullptr;  // guarded by the slot's lock
 };
 
-// False if this process has one already.
-LAYERPROF_LAZY
-bool begin_session(const SessionOptions& options) noexcept {
-  const ErrnoGuard errno_guard;
-  if (Registry* registry = process_registry()) {
-    Atomic<std::uint32_t>& owner = registry->session().process_id;
-    std::uint32_t earlier = owner.load_acquire();  // 0, or the parent of a forked child
-    if (earlier == process_id() || !owner.compare_exchange(earlier, process_id())) return false;
-    const auto hidden = own_work();
-    if (completes([&] { ModuleSession<Lazy>::start(*registry, options); })) return true;
-    owner.store_release(0);
-  }
-  tell_plainly("layerprof: there is not enough memory for a session\n");
-  return false;
-}
-
-template <class Lazy = void>
-class Session {
- public:
-  explicit Session(const SessionOptions& options) noexcept
-      : is_outermost_(begin_session<Lazy>(options)) {}
-  ~Session() {
-    if (is_outermost_) ModuleSession<Lazy>::end();
-  }
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
-
- private:
-  const bool is_outermost_;
-};
-
-LAYERPROF_LAZY
-SessionOptions options_or_default(const SessionOptions& options = {}) { return options; }
-
-}  // namespace detail
-
-inline namespace LAYERPROF_MODE {
-
-// Writes the events recorded since the last call to the session's stream, if it has one. Any thread
-// can call it, but as it writes to a file, not one with a deadline.
-LAYERPROF_LAZY
-void flush_trace() noexcept {
-  detail::Registry* registry = detail::registry_if<LAYERPROF_ENABLED>();
-  if (registry == nullptr) return;
-  detail::SessionSlot& slot = registry->session();
-  if (slot.process_id.load_acquire() != detail::process_id()) return;
-  const detail::LockedByThread locked(slot.lock_holder);
-  if (locked && slot.flush != nullptr) slot.flush();
-}
-
-}  // namespace LAYERPROF_MODE
-LAYERPROF_NAMESPACE_END
-
-// SESSION() or SESSION(options), in a function or at namespace scope. The outermost one wins.
-#if LAYERPROF_ENABLED
-#define LAYERPROF_SESSION(...)                           \
-  const ::layerprof::detail::Session<> LAYERPROF_UNIQUE( \
-      ::layerprof::detail::options_or_default(__VA_ARGS__))
-#define LAYERPROF_FLUSH_TRACE() ::layerprof::flush_trace()
-#else
-#define LAYERPROF_SESSION(...)                   \
-  [[maybe_unused]] const bool LAYERPROF_UNIQUE = \
-      false && ::layerprof::detail::discard(::layerprof::detail::options_or_default(__VA_ARGS__))
-#define LAYERPROF_FLUSH_TRACE() static_cast<void>(0)
-#endif
+LAYERPROF_INTERNAL_END

@@ -1,0 +1,167 @@
+// The figures of one track's paths and their variants, before the tracks are merged.
+#pragma once
+
+#include "layerprof/analysis/device_time.hpp"
+
+LAYERPROF_INTERNAL_BEGIN
+
+// Still in ticks. A total is the self time plus the children's totals, so the tree adds up even
+// where a call is open, or was cut by a reset.
+struct PathSums {
+  std::uint64_t total_ticks = 0;
+  std::uint64_t counted_ticks = 0;
+  std::uint64_t scopes = 0;
+  Cost cost;  // without parameters, which do not add up over threads
+
+  // Durations that were reported under it come out of its self time, if that can hold them.
+  std::uint64_t duration_ticks = 0;
+  std::uint64_t counted_duration_ticks = 0;
+  bool holds_durations = true;
+
+  void add(const PathSums& more) noexcept {
+    total_ticks += more.total_ticks;
+    counted_ticks += more.counted_ticks;
+    scopes += more.scopes;
+    cost += more.cost;
+  }
+};
+
+inline bool is_foreign_adoption(const PathData& path) noexcept {
+  return path.kind == PathKind::adopted && !path.place.empty();
+}
+
+// How many calls declared each field of a cost.
+struct Coverage {
+  std::uint64_t calls = 0;
+  Cost declaring_calls;
+
+  void add(const PathData& path) noexcept {
+    for (const VariantData& variant : path.variants) {
+      const std::uint64_t more = variant.times.calls;
+      calls += more;
+      declaring_calls += only_known({more, more, more}, known_fields(variant.total_cost));
+    }
+  }
+
+  // The other calls have their share of what is inside them.
+  Cost uncovered(const Cost& inside) const noexcept {
+    Cost cost;
+    for (const auto field : {&Cost::macs, &Cost::other_ops, &Cost::bytes}) {
+      const std::uint64_t others = calls - (declaring_calls.*field).value();
+      if (others != 0 || calls == 0) cost.*field = share_of(inside, others, calls).*field;
+    }
+    return cost;
+  }
+};
+
+inline Cost covered_cost(const PathData& path, const Cost& children) noexcept {
+  Coverage coverage;
+  coverage.add(path);
+  Cost cost = coverage.uncovered(children);
+  for (const VariantData& variant : path.variants) {
+    if (variant.times.calls != 0) cost += variant.total_cost;
+  }
+  cost.params = {};
+  return cost;
+}
+
+inline void add_to_parent(PathSums& parent, const PathData& path, const PathSums& sum) noexcept {
+  if (path.kind == PathKind::duration) {
+    parent.duration_ticks += sum.total_ticks;
+    parent.counted_duration_ticks += sum.counted_ticks;
+    parent.cost += sum.cost;
+  } else if (is_foreign_adoption(path)) {
+    parent.total_ticks += sum.total_ticks;  // the work is another row's, but the thread was here
+  } else if (!is_off_stack(path.kind)) {
+    parent.add(sum);
+  }
+}
+
+inline List<PathSums> sum_paths(const TrackData& track) {
+  List<PathSums> sums(track.paths.size());
+  for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
+    const PathData& path = track.paths[i];
+    PathSums& sum = sums[i];  // so far, of the children
+    std::uint64_t self_ticks = 0;
+    bool declares_arithmetic = false;
+    for (const VariantData& variant : path.variants) {
+      declares_arithmetic |= variant.times.calls != 0 && variant.total_cost.flops().has_value();
+      self_ticks += variant.times.self_ticks;
+      sum.scopes += variant.times.calls;
+    }
+    sum.total_ticks += self_ticks;
+    sum.holds_durations = sum.duration_ticks <= self_ticks;
+    if (sum.holds_durations) sum.counted_ticks += sum.counted_duration_ticks;
+    if (declares_arithmetic) sum.counted_ticks = sum.total_ticks;
+    sum.cost = covered_cost(path, sum.cost);
+    if (path.parent != none) add_to_parent(sums[path.parent], path, sum);
+  }
+  return sums;
+}
+
+inline OwnFigures figures_of(const TrackData& track, const PathData& path,
+                             const VariantData* variant) noexcept {
+  OwnFigures own;
+  own.track = &track;
+  own.path = &path;
+  own.variant = variant;
+  if (variant != nullptr) {
+    own.times = variant->times;
+    own.items = variant->total_items;
+    // A merged variant has no op of its own, and says nothing if its path has none either.
+    own.op = variant->op.empty() ? &path.op : &variant->op;
+    if (own.op->empty() && (variant->is_merged || own.times.calls == 0)) own.op = nullptr;
+  }
+  own.order_ticks = own.times.calls != 0 ? own.times.first_begin_ticks : path.open_since_ticks;
+  return own;
+}
+
+inline bool has_one_shape(const PathData& path) noexcept {
+  std::size_t used = 0;
+  for (const VariantData& variant : path.variants) used += variant.times.calls != 0 ? 1 : 0;
+  return used == 1;
+}
+
+// A path has one histogram, and its children do not know which shape they ran under. So only a path
+// with one shape has percentiles, and its children's costs, for that shape.
+inline void add_shape(Group& group, const OwnFigures& own, const PathSums& sums,
+                      const ClockData& clock) {
+  const bool is_only = has_one_shape(*own.path);
+  Figures shape{own, params_of(*own.variant)};
+  shape.own.self_ns = clock.to_ns(own.times.self_ticks);
+  shape.own.has_histogram = is_only && !own.path->histogram.empty();
+  if (is_only) shape.own.histogram = own.path->histogram;
+  InclusiveFigures& inclusive = shape.inclusive;
+  inclusive.total_ns = clock.to_ns(own.times.total_ticks);
+  inclusive.scopes = own.times.calls;
+  inclusive.cost = declared_or(own.variant->total_cost, is_only ? sums.cost : Cost{});
+  if (own.variant->total_cost.flops().has_value()) {
+    inclusive.counted_ns = inclusive.total_ns;
+  } else if (is_only) {
+    inclusive.counted_ns = smaller(clock.to_ns(sums.counted_ticks), inclusive.total_ns);
+  }
+
+  if (own.path->kind == PathKind::launch) inclusive.device.launches = own.times.calls;
+
+  Figures& sum = figures_for_shape(group.shapes, shape);
+  add(sum.own, shape.own);
+  add(sum.inclusive, inclusive, Layers::same);
+}
+
+inline void add_device_shape(Group& group, const OwnFigures& source, const ClockData& clock) {
+  const VariantData& variant = *source.variant;
+  Figures shape{source, params_of(variant)};
+  shape.own.times = {};
+  shape.own.items = {};
+  shape.own.device.times = variant.times;
+  shape.own.device.has_histogram = has_one_shape(*source.path);
+  if (shape.own.device.has_histogram) shape.own.device.histogram = source.path->histogram;
+  finish_device_time(shape, {variant.total_cost, {}, 0}, {}, clock);
+
+  Figures& sum = figures_for_shape(group.shapes, shape);
+  if (sum.own.path != nullptr) shape.own.path = nullptr;  // the host's names stand
+  add(sum.own, shape.own);
+  add(sum.inclusive, shape.inclusive, Layers::same);
+}
+
+LAYERPROF_INTERNAL_END
