@@ -62,6 +62,47 @@ BOARD_TEST("the size that it asks for is enough for copied names, nesting and as
   CHECK_PRINTS("| Buffer:");
 }
 
+BOARD_TEST("the size that it asks for is enough when refused layers call kernels of one name") {
+  const auto run = [] {
+    PROFILE_STEP("step");
+    for (int layer = 0; layer < 20; ++layer) {
+      PROFILE_SCOPE(lp::indexed("conv", layer));
+      call("im2col", 1);
+      call("gemm", 1, lp::Cost{100});
+    }
+  };
+  add_buffer(1000);
+  run();
+  CHECK_PRINTS("The buffer is too small: at least");
+  const std::size_t needed = needed_bytes();
+  power_on();
+  add_buffer(needed);
+  run();
+  CHECK_PRINTS("| Buffer:");
+}
+
+BOARD_TEST("the size that it asks for is enough for any number of layers up to 200") {
+  for (int layers = 10; layers <= 200; ++layers) {
+    const auto run = [layers] {
+      for (int step = 0; step < 2; ++step) {
+        PROFILE_STEP("step");
+        for (int i = 0; i < layers; ++i) call(lp::indexed("layer", 1000 * layers + i), 1);
+      }
+    };
+    // Not from the table, which takes long to print for so many rows.
+    const auto needed_after_run_in = [&](std::size_t size_bytes) {
+      power_on();
+      add_buffer(size_bytes);
+      run();
+      return lp::detail::needed_bytes(*lp::detail::shared_state.first_recorder);
+    };
+    const std::size_t advised = needed_after_run_in(1000);
+    const std::size_t exact = needed_after_run_in(1 << 15);
+    CHECK_MESSAGE((advised >= exact && advised < exact * 3 / 2), layers, " layers: ", advised,
+                  " for ", exact);
+  }
+}
+
 BOARD_TEST("a Label that finds the buffer full does not refer to its text") {
   add_buffer(1200);
   std::vector<lp::Label> labels;

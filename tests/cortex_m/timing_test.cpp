@@ -150,6 +150,26 @@ void a_hook_gives_handlers_a_buffer_of_their_own() {
   check(widened(step.max_ticks) < 3'000);  // no reading was a period out
 }
 
+bool table_says(const char* words) {
+  bool is_found = false;
+  const char* next = words;
+  PROFILE_PRINT([&](const char* text, std::size_t size) {
+    for (std::size_t i = 0; i < size && !is_found; ++i) {
+      next = text[i] == *next ? next + 1 : words;
+      is_found = *next == '\0';
+    }
+  });
+  return is_found;
+}
+
+void systick_on_its_reference_clock_counts_no_cycles() {
+  check(table_says("Cycles/MAC"));
+  board::register_at(0xE000E010) = 1;  // on, with the bit for the core's clock clear
+  // A core with no reference clock keeps that bit set.
+  const bool has_switched = (board::register_at(0xE000E010) & 4) == 0;
+  check(table_says(has_switched ? "Ticks/MAC" : "Cycles/MAC"));
+}
+
 }  // namespace
 
 extern "C" void on_systick() {
@@ -168,6 +188,7 @@ int firmware_main() {
   a_wrap_is_seen_while_its_interrupt_is_masked();
   a_handler_nests_under_what_it_interrupts_or_is_counted();
   a_hook_gives_handlers_a_buffer_of_their_own();
+  systick_on_its_reference_clock_counts_no_cycles();
   if (failures != 0) PROFILE_PRINT(board::write);
   return failures;
 }

@@ -3,7 +3,7 @@
 // Figures change with interrupts masked and are read the same way, so they need no second copy.
 #pragma once
 
-#include "layerprof/bare/costs.hpp"
+#include "layerprof/bare/store.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -69,10 +69,17 @@ inline const char* incident_key(std::size_t kind) noexcept {
   return incident_key(kind, IndicesBelow<SharedState::counted_incidents>{});
 }
 
-template <class Source, class = void>
-constexpr bool counts_cycles = false;
 template <class Source>
-inline constexpr bool counts_cycles<Source, std::enable_if_t<Source::counts_cycles>> = true;
+using ClaimsCycles = std::enable_if_t<Source::counts_cycles>;
+template <class Source>
+using ClockSourceOf = decltype(Source::runs_on_core_clock());
+
+// Whether the clock's ticks are cycles of the core.
+template <class Source = Clock::Counter>
+LAYERPROF_INLINE bool counts_cycles() noexcept {
+  if constexpr (detected<ClockSourceOf, Source>) return Source::runs_on_core_clock();
+  return detected<ClaimsCycles, Source>;
+}
 
 // A tick is shown as 1 ns if the clock says 0.
 inline std::uint64_t usable_ticks_per_second() noexcept {

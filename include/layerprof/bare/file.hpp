@@ -8,7 +8,6 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-template <class Lazy = void>
 class CompactFile {
  public:
   explicit CompactFile(CallbackOutput& output) noexcept
@@ -128,7 +127,7 @@ class CompactFile {
     json_.number("process_id", 1);
     json_.object("environment", [this] { json_.string("system", text_of("bare metal")); });
     json_.object("clock", [this] {
-      json_.string("name", text_of(counts_cycles<Clock::Counter> ? "cycles" : "user"));
+      json_.string("name", text_of(counts_cycles() ? "cycles" : "user"));
       json_.flag("rate_unknown", shared_state.clock().ticks_per_second() == 0);
       json_.number("ticks_per_second", rate_);
       json_.number("origin_ticks", origin_ticks_);

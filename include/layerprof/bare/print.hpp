@@ -14,7 +14,7 @@ template <class Write>
 SaveResult print(Write&& write) noexcept {
   detail::CallbackOf<Write> callback = write;
   detail::CallbackOutput output(callback);
-  if constexpr (LAYERPROF_ENABLED) detail::CompactTable<>(output).write();
+  if constexpr (LAYERPROF_ENABLED) detail::CompactTable(output).write();
   return output.result();
 }
 
@@ -23,7 +23,7 @@ template <class Write>
 SaveResult save(Write&& write) noexcept {
   detail::CallbackOf<Write> callback = write;
   detail::CallbackOutput output(callback);
-  if constexpr (LAYERPROF_ENABLED) detail::CompactFile<>(output).write();
+  if constexpr (LAYERPROF_ENABLED) detail::CompactFile(output).write();
   return output.result();
 }
 

@@ -6,11 +6,36 @@
 
 #include "layerprof/bare/entries.hpp"
 #include "layerprof/bare/shared_state.hpp"
-#include "layerprof/bare/shortfall.hpp"
 #include "layerprof/base/event_ring.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
+
+// Adds up the memory that a full buffer has refused, with no room to list who asked for it.
+//
+// A path asks again at each call, so a Bloom filter tells new requests from repeated ones. Now and
+// then it mistakes a new one for a repeat, the more often the fuller it is. To cover those, each
+// new request also adds 1/256 of the sum so far: 3 % in all for 15 requests, and 20 % for 100.
+struct Shortfall {
+  LAYERPROF_INLINE void add(std::uint32_t identity, std::size_t size_bytes) noexcept {
+    constexpr std::uint32_t odd = 0x9E3779B1;
+    std::uint32_t hash = identity;
+    std::uint32_t new_bits = 0;
+    for (int probe = 0; probe < 6; ++probe) {
+      hash = (hash ^ hash >> 15) * odd + 1;
+      std::uint8_t& byte = seen[hash >> 26];
+      const std::uint32_t bit = 1U << (hash >> 23 & 7);
+      new_bits |= bit & ~std::uint32_t{byte};
+      byte = static_cast<std::uint8_t>(byte | bit);
+    }
+    if (new_bits != 0) bytes += static_cast<std::uint32_t>(size_bytes) + bytes / 256;
+  }
+
+  std::uint8_t seen[64];
+  std::uint32_t bytes;
+  std::uint32_t
+      enclosing;  // the identity of the refused scope that the open (other) call stands for
+};
 
 class Store {
  public:
@@ -63,7 +88,8 @@ class Store {
   }
 
   // Null if there is no room. `identity` tells what it is for, so that it is missed only once.
-  LAYERPROF_NOINLINE void* allocate(std::size_t size_bytes, std::uint32_t identity = 0) noexcept {
+  LAYERPROF_NOINLINE void* allocate(std::size_t size_bytes,
+                                    std::uint32_t identity = UINT32_MAX) noexcept {
     size_bytes = aligned(size_bytes);
     if (size_bytes + reserved_bytes <= free_bytes()) return top_ -= size_bytes;
     refuse(identity, size_bytes);
@@ -92,13 +118,13 @@ class Store {
 
   // For an entry whose name keep() has just had no room for.
   void refuse_unnamed(const Node& parent, const Key& key) noexcept {
-    refuse(parent, key, refused_name_hash_);
+    refuse(parent, key, refused_name_hash_, entry_bytes(key) + new_frame_bytes(parent));
   }
 
   LAYERPROF_INLINE std::size_t free_bytes() const noexcept {
     return static_cast<std::size_t>(top_ - entries_end_.load_own());
   }
-  std::size_t missing_bytes() const noexcept { return shortfall().bytes(); }
+  std::size_t missing_bytes() const noexcept { return shortfall().bytes; }
 
   // With interrupts masked.
   LAYERPROF_INLINE void trace(const Entry& entry, std::uint64_t begin_ticks,
@@ -136,6 +162,10 @@ class Store {
     return static_cast<T*>(static_cast<void*>(zeros));
   }
 
+  LAYERPROF_INLINE static bool is_other(const Key& key) noexcept {
+    return key.traits == traits_of(EntryKind::other);
+  }
+
   LAYERPROF_INLINE Shortfall& shortfall() const noexcept {
     return *entry_at<Shortfall>(reinterpret_cast<char*>(&root_) - aligned(sizeof(Shortfall)));
   }
@@ -149,29 +179,42 @@ class Store {
     shared_state.count(Incident::out_of_memory);
   }
 
-  // Inside an (other) it may need a frame too.
-  LAYERPROF_INLINE void refuse(const Node& parent, const Key& key, std::uintptr_t name) noexcept {
-    const std::uint32_t place =
-        combined(id_of(parent) + key.traits, static_cast<std::uint32_t>(key.index));
-    refuse(combined(place, name),
-           entry_bytes(key) + (parent.frame->deeper == nullptr ? aligned(sizeof(Frame)) : 0));
+  // All scopes inside an (other) have the same parent, so they are told apart by the refused scope
+  // around them.
+  LAYERPROF_INLINE void refuse(const Node& parent, const Key& key, std::uintptr_t name,
+                               std::size_t size_bytes) noexcept {
+    std::uint32_t identity = combined(static_cast<std::uint32_t>(key.index), name) + key.traits;
+    forget_value(identity);  // or g++ works it out in each branch
+    if (is_other(parent.key)) {
+      identity += shortfall().enclosing;
+    } else {
+      identity *= static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(&parent)) + 1;
+      shortfall().enclosing = identity;
+    }
+    refuse(identity, size_bytes);
+  }
+
+  // What a child of `parent` needs besides its entry, if it is the first at its depth.
+  LAYERPROF_INLINE static std::size_t new_frame_bytes(const Node& parent) noexcept {
+    return parent.frame->deeper == nullptr ? aligned(sizeof(Frame)) : 0;
   }
 
   LAYERPROF_NOINLINE Entry* add(Node& parent, const Key& key) noexcept {
     Frame*& frame = parent.frame->deeper;
-    const std::size_t frame_bytes = frame == nullptr ? aligned(sizeof(Frame)) : 0;
+    const std::size_t frame_bytes = new_frame_bytes(parent);
     const std::size_t size_bytes = entry_bytes(key);
-    const bool is_other = key.kind() == EntryKind::other;
-    if (size_bytes + frame_bytes + (is_other ? 0 : reserved_bytes) > free_bytes() ||
-        parent.key.kind() == EntryKind::other) {
-      if (!is_other) refuse(parent, key, reinterpret_cast<std::uintptr_t>(key.name));
+    if (is_other(parent.key) ||
+        size_bytes + frame_bytes + (is_other(key) ? 0 : reserved_bytes) > free_bytes()) {
+      if (!is_other(key))
+        refuse(parent, key, reinterpret_cast<std::uintptr_t>(key.name), size_bytes + frame_bytes);
       return nullptr;
     }
     top_ -= frame_bytes;
     if (frame == nullptr) frame = entry_at<Frame>(top_);
 
     char* memory = entries_end_.load_own();
-    *entry_at<Entry>(memory) = {&parent, key};
+    entry_at<Entry>(memory)->parent = &parent;
+    entry_at<Entry>(memory)->key = key;
     if (is_node(key)) {
       Node& node = *entry_at<Node>(memory);
       node.frame = frame;
@@ -191,6 +234,56 @@ class Store {
   const Copy* first_copy_ = nullptr;
   std::uint16_t refused_name_hash_ = 0;
 };
+
+// A node keeps the cost that its first call declared. Calls that declare another are added up in
+// its Sums.
+inline constexpr Key sums_key{"", no_narrow_index, traits_of(EntryKind::sums)};
+
+// Whether the node accounts for this call's cost by counting the call. An (other) keeps no cost.
+LAYERPROF_INLINE bool is_steady(Node& node, const DeclaredDetails& declared) noexcept {
+  if (!node.key.has_cost()) return true;
+  auto& costed = static_cast<CostedNode&>(node);
+  if (!costed.has_declared) costed.first_declared = declared;
+  costed.has_declared = true;
+  return costed.first_declared == declared;
+}
+
+// Null if there is no room.
+LAYERPROF_INLINE Sums* sums_of(Store& store, Node& node) noexcept {
+  return store.find_or_add<Sums>(node, sums_key);
+}
+
+// With interrupts masked.
+LAYERPROF_INLINE void add_cost(Sums& sums, const DeclaredDetails& call) noexcept {
+  ++sums.calls;
+  for (std::size_t field = 0; field < cost_fields; ++field) {
+    if (call.counts[field] == NarrowCount::unknown) continue;
+    sums.latest.counts[field] = call.counts[field];
+    if (field < summed_fields) sums.totals[field] += widened(call.counts[field]);
+  }
+  if (call.op != nullptr) sums.latest.op = call.op;
+}
+
+// The open call's cost waits for its end, so that a report never has one without the other.
+LAYERPROF_INLINE void end_with(Frame& frame, Sums* sums, const DeclaredDetails& declared) noexcept {
+  if (sums == nullptr) return;
+  shared_state.add_pending_cost = [](Sums& ending) noexcept { add_cost(ending, ending.pending); };
+  sums->pending = declared;
+  frame.sums = sums;
+  frame.ends_slowly = true;
+}
+
+// What `more` knows replaces what `call` did, apart from items, which add up.
+inline void add_details(Sums& sums, DeclaredDetails& call, const CallDetails& more) noexcept {
+  for (std::size_t field = 0; field < cost_fields; ++field) {
+    if (more.declared.counts[field] != NarrowCount::unknown)
+      call.counts[field] = more.declared.counts[field];
+  }
+  if (more.declared.op != nullptr) call.op = more.declared.op;
+  const InterruptsMasked masked;
+  sums.items += more.items.value();
+  sums.has_items |= more.items.has_value();
+}
 
 }  // namespace detail
 LAYERPROF_NAMESPACE_END

@@ -69,6 +69,11 @@ class SysTickClock : public detail::CycleCounter<Hz> {
     return state.period_end_ticks - state.ticks_left;
   }
 
+  // An RTOS or a HAL may have switched SysTick to a slower reference clock.
+  static bool runs_on_core_clock() noexcept {
+    return (detail::register_at(control) & core_clock) != 0;
+  }
+
   static void start() noexcept {
     if ((detail::register_at(control) & enable) != 0) return;
     detail::register_at(reload) = 0xFFFFFF;
