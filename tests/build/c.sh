@@ -20,6 +20,24 @@ for optimisation in -O2 -Os; do
 done
 ! cmp -s on.txt without.txt || fail "the comparison sees no difference even with profiling on"
 
+# A line that does not fit its 20 bits is passed as 0, for unknown.
+cat >lines.c <<'C'
+#include <layerprof/layerprof.h>
+layerprof_span layerprof_detail_begin(int kind, const char* name, int64_t index,
+                                      const layerprof_cost* cost, const char* file, int line) {
+  (void)kind, (void)name, (void)index, (void)cost, (void)file;
+  return (layerprof_span)line;
+}
+int main(void) {
+#line 1048575
+  const layerprof_span largest = PROFILE_BEGIN_SPAN("largest");
+#line 1048577
+  return largest == 1048575 && PROFILE_BEGIN_SPAN("just over") == 0 ? 0 : 1;
+}
+C
+"$compiler" "${flags[@]}" -I"$root/include" lines.c -o lines
+./lines || fail "a large line is not passed as unknown"
+
 # The macros that declare or give a value need no implementation when off, even unoptimised.
 sed -e 's/^#if LAYERPROF_ENABLED/#if 1/' "$root/tests/c/engine.c" >all.c
 "$compiler" "${flags[@]}" -I"$root/include" -DLAYERPROF_ENABLED=0 -c all.c -o all.o

@@ -141,5 +141,29 @@ TEST_CASE("stable_sort agrees with the standard library's") {
   }
 }
 
+void scopes_on_large_lines();
+
+PROFILE_TEST("a line that does not fit its 20 bits is unknown, and changes no other field") {
+  scopes_on_large_lines();
+  CHECK(row_now("largest").line == (1 << 20) - 1);
+  for (const char* name : {"just over", "in the sanitizer's bits", "wrapped"})
+    CHECK_MESSAGE(row_now(name).line == 0, name);
+
+  constexpr auto stored = static_cast<std::uint32_t>(LAYERPROF_WITH_BUILD(536'870'913));
+  CHECK(detail::Build::in(stored).bits() == LAYERPROF_BUILD.bits());
+}
+
+// clang-format off
+void scopes_on_large_lines() {
+#line 1048575
+  { PROFILE_SCOPE("largest"); }
+#line 1048577
+  { PROFILE_SCOPE("just over"); }
+#line 536870913
+  { PROFILE_SCOPE("in the sanitizer's bits"); }
+  lp::wrap("wrapped", [] {})();
+}
+// clang-format on
+
 }  // namespace
 }  // namespace test

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "layerprof/base/compiler.hpp"
+#include "layerprof/base/preprocessor.h"
 
 #ifdef __has_feature
 #define LAYERPROF_HAS_FEATURE(feature) __has_feature(feature)
@@ -42,7 +43,8 @@
 #define LAYERPROF_BUILD \
   (::layerprof::detail::Build{LAYERPROF_COMPILER, LAYERPROF_IS_OPTIMISED, LAYERPROF_SANITIZER})
 #define LAYERPROF_WITH_BUILD(line) \
-  ((line) | ::std::integral_constant<::std::size_t, LAYERPROF_BUILD.bits()>::value)
+  (LAYERPROF_STORED_LINE(line) |   \
+   ::std::integral_constant<::std::size_t, LAYERPROF_BUILD.bits()>::value)
 
 LAYERPROF_DETAIL_BEGIN
 
@@ -50,7 +52,7 @@ struct Build {
   enum Compiler : std::uint8_t { unknown, gcc, clang, msvc };
   enum Sanitizer : std::uint8_t { no_sanitizer, address, thread, memory, undefined };
 
-  static constexpr int line_bits = 20;
+  static constexpr int line_bits = LAYERPROF_LINE_BITS;
 
   LAYERPROF_CONSTEXPR std::uint32_t bits() const noexcept {
     const std::uint32_t packed = std::uint32_t{compiler} | version % 64U << 2 |

@@ -58,6 +58,23 @@ class ErrnoGuard {
   int saved_;
 };
 
+// The name of the program's file, without its folder. os/system.hpp has the one for Windows.
+#if defined(__ANDROID__)
+LAYERPROF_FROM_LIBC const char* layerprof_getprogname() noexcept __asm__("getprogname");
+inline const char* program_name() noexcept {
+  const char* name = layerprof_getprogname();  // older releases give all of argv[0]
+  if (name == nullptr) return "process";
+  const char* slash = std::strrchr(name, '/');
+  return slash == nullptr ? name : slash + 1;
+}
+#elif LAYERPROF_LINUX
+inline const char* program_name() noexcept { return program_invocation_short_name; }
+#elif defined(__APPLE__)
+inline const char* program_name() noexcept { return ::getprogname(); }
+#elif !LAYERPROF_WINDOWS
+inline const char* program_name() noexcept { return "process"; }
+#endif
+
 // Empty if it is not set.
 inline Text environment_value(const char* variable) noexcept {
   const char* value = layerprof_getenv(variable);

@@ -96,7 +96,7 @@ struct Segment {
 
 struct Module {
   std::uintptr_t base;
-  const char* path;
+  const char* path;  // for the program: empty in glibc; null in static bionic and Android 7 to 8.0
   const Segment* segments;
   std::uint16_t segment_count;
 };
@@ -224,7 +224,8 @@ constexpr std::size_t anchor_digits = 16;
 inline bool needs_anchor() noexcept {
   bool is_needed = false;
   const auto visit_first = [](elf::Module* module, std::size_t /*size*/, void* result) {
-    *static_cast<bool*>(result) = module->path[0] == '\0' && elf::slot_in(*module) == nullptr;
+    *static_cast<bool*>(result) =
+        module->path != nullptr && module->path[0] == '\0' && elf::slot_in(*module) == nullptr;
     return 1;
   };
   elf::layerprof_for_each_module(visit_first, &is_needed);

@@ -147,7 +147,7 @@ inline elf::Module module_at(std::uintptr_t address) noexcept {
          segment != module->segments + module->segment_count; ++segment) {
       if (segment->type == loaded &&
           wanted.address - module->base - segment->address < segment->memory_bytes)
-        wanted.found = *module;
+        wanted.found = {module->base, module->path != nullptr ? module->path : "", nullptr, 0};
     }
     return wanted.found.path == nullptr ? 0 : 1;
   };

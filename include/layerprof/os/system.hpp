@@ -21,6 +21,12 @@
 #define LAYERPROF_POSIX 0
 #endif
 
+#if defined(__APPLE__)
+#include <crt_externs.h>
+#elif LAYERPROF_POSIX && !LAYERPROF_LINUX
+extern "C" char** environ;  // POSIX has it, but no header declares it
+#endif
+
 LAYERPROF_INTERNAL_BEGIN
 
 #if LAYERPROF_WINDOWS
@@ -152,22 +158,25 @@ inline bool shows_color(std::FILE* stream) noexcept {
          !environment_says("TERM", "dumb");
 }
 
-#if defined(__GLIBC__)
-inline const char* program_name() noexcept { return program_invocation_short_name; }
-inline char** environment_entries() noexcept { return ::environ; }
-#elif LAYERPROF_WINDOWS
+// The process's NAME=value strings, or null.
+inline char** environment_entries() noexcept {
+#if LAYERPROF_WINDOWS
+  return _environ;
+#elif defined(__APPLE__)
+  return *::_NSGetEnviron();  // a shared library cannot link to `environ` there
+#elif LAYERPROF_POSIX
+  return ::environ;
+#else
+  return nullptr;
+#endif
+}
+
+#if LAYERPROF_WINDOWS
 inline std::string program_name() {
   std::wstring path(4096, L'\0');
   path.resize(layerprof_GetModuleFileNameW(nullptr, path.data(), static_cast<Dword>(path.size())));
   return to_utf8(path.substr(path.find_last_of(L'\\') + 1));
 }
-inline char** environment_entries() noexcept { return _environ; }
-#elif defined(__APPLE__) || defined(__ANDROID__)
-inline const char* program_name() noexcept { return ::getprogname(); }
-inline char** environment_entries() noexcept { return nullptr; }
-#else
-inline const char* program_name() noexcept { return "process"; }
-inline char** environment_entries() noexcept { return nullptr; }
 #endif
 
 constexpr const char* system_name() noexcept {

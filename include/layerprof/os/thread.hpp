@@ -57,9 +57,7 @@ inline SystemThreadName this_thread_system_name() noexcept {
   SystemThreadName name;
   constexpr long get_name = 16;  // PR_GET_NAME
   layerprof_syscall(__NR_prctl, get_name, name.text, 0L, 0L, 0L);
-#if defined(__GLIBC__)
-  if (std::strncmp(name.text, program_invocation_short_name, sizeof name.text - 1) == 0) return {};
-#endif
+  if (std::strncmp(name.text, program_name(), sizeof name.text - 1) == 0) return {};
   return name;
 }
 
