@@ -44,6 +44,7 @@ function(layerprof_add_tests program)
 endfunction()
 
 layerprof_add_tests(unit_tests
+  analysis/advice_conditions_test.cpp
   analysis/advice_test.cpp
   analysis/filters_test.cpp
   analysis/model_test.cpp
@@ -71,6 +72,7 @@ layerprof_add_tests(unit_tests
   record/out_of_memory_test.cpp
   record/scopes_test.cpp
   record/spans_test.cpp
+  record/statistics_test.cpp
   report/formats_test.cpp
   report/save_test.cpp
   report/stream_test.cpp
@@ -143,6 +145,8 @@ set_target_properties(bare_metal_tests PROPERTIES KEEPS_SWITCHES_OFF ON)
 if(LAYERPROF_SANITIZE)
   return()
 endif()
+
+layerprof_add_tests(crossing_reset_tests collect/crossing_reset_test.cpp)
 
 layerprof_add_program(reference_counts cost/reference_counts.cpp)
 target_link_libraries(reference_counts PRIVATE nlohmann_json::nlohmann_json)
