@@ -16,25 +16,26 @@ struct Entry {
   Key key{};  // with the name as it is kept
 };
 
-// The calls of its parent that did not declare what the first one did.
+// The summed costs of a node's calls that declared another cost than its first call did.
 struct Sums : Entry {
   std::uint64_t totals[summed_fields] = {};
   std::uint64_t items = 0;
   std::uint32_t calls = 0;
   bool has_items = false;
-  DeclaredDetails latest;   // of each field that has been known
+  DeclaredDetails latest;   // the last known value of each field
   DeclaredDetails pending;  // of the open call
 };
 
-// One node at each depth is open at a time, so those of a depth share the state of that call.
+// The state of an open call. Only one node at each depth is open at a time, so all nodes of a depth
+// share one frame.
 struct Frame : OpenCall {
-  bool is_forgotten = false;  // by a reset
+  bool is_forgotten = false;  // a reset came while the call was open
   Frame* deeper = nullptr;
-  Sums* sums = nullptr;  // if the call's cost goes there
+  Sums* sums = nullptr;  // where the call's cost goes; null if it is the node's usual one
 };
 
 struct Node : Entry {
-  // What came first inside this scope, and next after it, the last time. Never null.
+  // The first scope inside this one, and the next after it, the last time that it ran. Never null.
   Node* predicted_child = nullptr;
   Node* predicted_sibling = nullptr;
   Frame* frame = nullptr;
@@ -52,7 +53,7 @@ struct Node : Entry {
 
   LAYERPROF_INLINE static bool is_overdue(std::uint64_t /*now_ticks*/) noexcept { return false; }
   LAYERPROF_INLINE static bool may_miss_its_end() noexcept { return false; }
-  // A cost is compared once its call has begun, by the only code that knows of costs.
+  // Costs are compared after the call has begun, by code that only sites with a cost link in.
   LAYERPROF_INLINE static bool has_steady(NoDeclaration /*declared*/) noexcept { return true; }
   LAYERPROF_INLINE Frame& call() const noexcept { return *frame; }
   const DeclaredDetails* declared() const noexcept;
@@ -71,7 +72,7 @@ struct Counter : Entry {
   CounterValues values;
 };
 
-// What its parent did in one pool.
+// What the parent node allocated and freed in one pool.
 struct PoolUse : Entry {
   std::uint64_t allocated_bytes = 0;
   std::uint64_t freed_bytes = 0;

@@ -15,7 +15,7 @@ Figures read_whole(const Figures& live) noexcept {
 // One node's figures, as they were at one moment.
 struct NodeFigures {
   Node node;
-  std::uint64_t totals[summed_fields];  // of its own declarations
+  std::uint64_t totals[summed_fields];  // from the node's own declarations, not its children's
   DeclaredDetails declared;             // says which are known, and has the op and the parameters
   const Sums* sums;                     // null if each call declared the same
   bool is_open;
@@ -52,14 +52,15 @@ LAYERPROF_NOINLINE inline const Node* next_child(const Store& store, const Node&
   return static_cast<const Node*>(entry);
 }
 
-// The size at which it would have lost nothing. It is a little low if calls inside an (other) had
-// the same name, and so were taken for one path.
+// The buffer size that would have lost nothing. For a buffer that was too small it is an estimate:
+// see Shortfall.
 inline std::size_t needed_bytes(Recorder& recorder) noexcept {
   const Store& store = recorder.store();
   return recorder.size_bytes - store.free_bytes() + Store::reserved_bytes + store.missing_bytes();
 }
 
-// A table of just those keys, as text_for() would bring every sentence into the image.
+// An incident's key in the file format. The table holds only the keys, because calling text_for()
+// would link every incident's sentence into the image.
 template <std::size_t... Kinds>
 const char* incident_key(std::size_t kind, Indices<Kinds...> /*kinds*/) noexcept {
   static constexpr const char* keys[] = {text_for(static_cast<Incident>(Kinds)).key...};

@@ -52,7 +52,7 @@ class CompactFile {
     return earliest;
   }
 
-  // Another task's call can end while this writes, and have begun earlier than any so far.
+  // Clamps at 0: while this writes, another task can end a call that began before the origin.
   std::uint64_t ns_at(std::uint64_t ticks) const noexcept {
     return ticks_to_ns(ticks > origin_ticks_ ? ticks - origin_ticks_ : 0, rate_);
   }
@@ -61,8 +61,8 @@ class CompactFile {
     return key.index == no_narrow_index ? no_index : key.index;
   }
 
-  // Newest first, which puts a parent before a child that begins with it, as viewers need. Other
-  // tasks can go on recording, and overwrite only what has yet to be read.
+  // Writes events newest first. That puts a parent before a child that begins with it, as viewers
+  // need. Other tasks can go on recording, and overwrite only events that have yet to be read.
   void write_events(Recorder& recorder, const TrackRecord<Text>& track) noexcept {
     sink_.put(",\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":1,\"tid\":");
     sink_.put_unsigned(track.id);

@@ -6,8 +6,8 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-// Exact below 2^31. Larger ones, up to 2^47, lose their low 16 bits, which is under 0.004 %. They
-// compare as the numbers do.
+// A count in 32 bits, exact below 2^31. Larger counts, up to 2^47, lose their low 16 bits, which is
+// under 0.004 %. Narrow values compare as the counts do.
 enum class Narrow : std::uint32_t { most = UINT32_MAX - 1 };
 
 constexpr std::uint32_t least_rounded = std::uint32_t{1} << 31;
@@ -23,7 +23,7 @@ constexpr std::uint64_t widened(Narrow narrow) noexcept {
   return bits < least_rounded ? bits : std::uint64_t{bits - least_rounded} << 16;
 }
 
-// One more than its Narrow, so that zeros are unknown.
+// A Narrow plus one, so that zeroed memory reads as unknown.
 enum class NarrowCount : std::uint32_t { unknown = 0 };
 
 LAYERPROF_INLINE constexpr NarrowCount narrowed(Count count) noexcept {

@@ -7,7 +7,7 @@
 
 LAYERPROF_NAMESPACE_BEGIN
 
-// True if all was written.
+// Converts to true if all the output was written.
 class SaveResult {
  public:
   constexpr SaveResult(const char* failure = "") noexcept : message_(failure) {}
@@ -22,12 +22,12 @@ class SaveResult {
 
 namespace detail {
 
-// A function as its address, and anything else as itself.
+// Holds a function as a pointer, and any other callable as a reference.
 template <class Write>
 using CallbackOf = std::conditional_t<std::is_function_v<std::remove_reference_t<Write>>,
                                       std::decay_t<Write>, Write&>;
 
-// After the first failure it calls nothing more.
+// Passes text to the callback, until the callback first fails.
 class CallbackOutput {
  public:
   template <class Write>

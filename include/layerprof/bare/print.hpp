@@ -9,7 +9,7 @@ LAYERPROF_NAMESPACE_BEGIN
 
 inline namespace LAYERPROF_MODE {
 
-// A compact table.
+// Writes a compact table.
 template <class Write>
 SaveResult print(Write&& write) noexcept {
   detail::CallbackOf<Write> callback = write;
@@ -18,7 +18,7 @@ SaveResult print(Write&& write) noexcept {
   return output.result();
 }
 
-// The profile file, for the full reports and the timeline on a PC.
+// Writes the profile file, for the full reports and the timeline on a PC.
 template <class Write>
 SaveResult save(Write&& write) noexcept {
   detail::CallbackOf<Write> callback = write;

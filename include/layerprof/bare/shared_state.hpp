@@ -25,7 +25,7 @@ struct SharedClock : Clock {
   LAYERPROF_INLINE std::uint64_t now_without_fallback() noexcept { return Clock::now(); }
 };
 
-// Apart from SharedState, so that that is all zeros and takes no flash.
+// This flag starts as true. It is kept apart so that SharedState is all zeros, and takes no flash.
 inline Atomic<bool> is_recording{true};
 
 // Any task or handler may call anything here at any time.
@@ -54,7 +54,8 @@ class SharedState {
 
   Recorder* only_recorder = nullptr;  // the first, unless there is a hook
   Buffer* (*buffer_hook)() = nullptr;
-  // Each is set at its first use, so that its code is in the image only then.
+  // Each of these is set at its feature's first use, so that only an image that uses the feature
+  // links its code.
   void (*end_async)(std::uint32_t handle) = nullptr;
   void (*add_pending_cost)(Sums& sums) = nullptr;
 

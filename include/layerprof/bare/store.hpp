@@ -39,34 +39,34 @@ struct Shortfall {
 
 class Store {
  public:
-  // Held back, so that a full buffer still has room for an (other).
+  // Space that is held back, so that a full buffer still has room for an (other) node.
   static constexpr std::size_t reserved_bytes = aligned(sizeof(Node)) + aligned(sizeof(Frame));
   static constexpr std::size_t least_bytes = 2 * reserved_bytes + aligned(sizeof(Shortfall));
 
-  // The memory is zeros, is aligned at both ends, and has least_bytes.
+  // The memory must be zeroed, aligned at both ends, and at least least_bytes long.
   LAYERPROF_INLINE Store(char* begin, char* end) noexcept
       : root_(*entry_at<Node>(begin + aligned(sizeof(Shortfall)))),
         entries_end_(reinterpret_cast<char*>(&root_) + aligned(sizeof(Node))),
         top_(end - aligned(sizeof(Frame))) {
     root_.frame = entry_at<Frame>(top_);
-    root_.predicted_child = &root_;  // which matches nothing
+    root_.predicted_child = &root_;  // the root's key matches no scope
   }
 
   LAYERPROF_INLINE Node& root() const noexcept { return root_; }
 
-  // For any task. Null after the last; the root comes first.
+  // The next entry, or null after the last. The root comes first. Any task may call it.
   LAYERPROF_NOINLINE Entry* after(const Entry& entry) const noexcept {
     char* next = const_cast<char*>(reinterpret_cast<const char*>(&entry)) + entry_bytes(entry.key);
     return next == entries_end_.load_acquire() ? nullptr : entry_at<Entry>(next);
   }
 
-  // In the trace and the saved profile.
+  // The entry's id in the trace and the saved profile.
   LAYERPROF_INLINE std::uint32_t id_of(const Entry& entry) const noexcept {
     return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(&entry) -
                                       reinterpret_cast<std::uintptr_t>(&root_));
   }
 
-  // For any task. Null if there is none.
+  // The child of `parent` with this key, or null. Any task may call it.
   LAYERPROF_NOINLINE Entry* find(const Entry& parent, const Key& key) const noexcept {
     for (Entry* entry = after(parent); entry != nullptr; entry = after(*entry)) {
       if (entry->parent != &parent || entry->key.index != key.index ||
@@ -80,14 +80,15 @@ class Store {
     return nullptr;
   }
 
-  // Null, and counted, if it is new and there is no room.
+  // Returns null, and counts the refusal, if the entry is new and there is no room.
   template <class AnyEntry>
   LAYERPROF_INLINE AnyEntry* find_or_add(Node& parent, const Key& key) noexcept {
     Entry* entry = find(parent, key);
     return static_cast<AnyEntry*>(entry != nullptr ? entry : add(parent, key));
   }
 
-  // Null if there is no room. `identity` tells what it is for, so that it is missed only once.
+  // Returns null if there is no room. `identity` names the request, so that repeating it adds to
+  // the shortfall only once.
   LAYERPROF_NOINLINE void* allocate(std::size_t size_bytes,
                                     std::uint32_t identity = UINT32_MAX) noexcept {
     size_bytes = aligned(size_bytes);
@@ -96,7 +97,8 @@ class Store {
     return nullptr;
   }
 
-  // A terminated copy that lasts. Equal ones are kept once. Null if there is no room.
+  // Returns a lasting, zero-terminated copy, or null if there is no room. Equal texts share one
+  // copy.
   LAYERPROF_NOINLINE const char* keep(Text bytes) noexcept {
     std::uint32_t hash = 0;
     for (std::size_t i = 0; i < bytes.size; ++i)
@@ -116,7 +118,7 @@ class Store {
         std::memcpy(static_cast<Copy*>(memory) + 1, bytes.data, bytes.size));
   }
 
-  // For an entry whose name keep() has just had no room for.
+  // Adds to the shortfall an entry whose name keep() has just refused.
   void refuse_unnamed(const Node& parent, const Key& key) noexcept {
     refuse(parent, key, refused_name_hash_, entry_bytes(key) + new_frame_bytes(parent));
   }
@@ -126,14 +128,14 @@ class Store {
   }
   std::size_t missing_bytes() const noexcept { return shortfall().bytes; }
 
-  // With interrupts masked.
+  // The caller masks interrupts.
   LAYERPROF_INLINE void trace(const Entry& entry, std::uint64_t begin_ticks,
                               std::uint64_t payload) noexcept {
     if (push_ != nullptr) push_(*this, entry, begin_ticks, payload);
   }
   const EventRing* ring() const noexcept { return ring_; }
 
-  // Only an image that calls this has the code for a trace.
+  // Starts the trace. Only an image that calls this links the code for one.
   void add_ring(std::uint32_t capacity) noexcept {
     if (ring_ != nullptr) return;
     ring_ = EventRing::create(*this, capacity, 0);
@@ -156,7 +158,7 @@ class Store {
     std::uint16_t size;
   };
 
-  // Zeros are the first value of each type that is kept here, and cost no constructor's code.
+  // Every type that is kept here starts as zeros, so no constructor takes flash.
   template <class T>
   LAYERPROF_INLINE static T* entry_at(char* zeros) noexcept {
     return static_cast<T*>(static_cast<void*>(zeros));
@@ -239,7 +241,8 @@ class Store {
 // its Sums.
 inline constexpr Key sums_key{"", no_narrow_index, traits_of(EntryKind::sums)};
 
-// Whether the node accounts for this call's cost by counting the call. An (other) keeps no cost.
+// Whether this call declares the node's usual cost, so that counting the call accounts for it. An
+// (other) node keeps no cost.
 LAYERPROF_INLINE bool is_steady(Node& node, const DeclaredDetails& declared) noexcept {
   if (!node.key.has_cost()) return true;
   auto& costed = static_cast<CostedNode&>(node);
@@ -248,12 +251,12 @@ LAYERPROF_INLINE bool is_steady(Node& node, const DeclaredDetails& declared) noe
   return costed.first_declared == declared;
 }
 
-// Null if there is no room.
+// The node's Sums, added at first use. Null if there is no room.
 LAYERPROF_INLINE Sums* sums_of(Store& store, Node& node) noexcept {
   return store.find_or_add<Sums>(node, sums_key);
 }
 
-// With interrupts masked.
+// The caller masks interrupts.
 LAYERPROF_INLINE void add_cost(Sums& sums, const DeclaredDetails& call) noexcept {
   ++sums.calls;
   for (std::size_t field = 0; field < cost_fields; ++field) {
@@ -264,7 +267,7 @@ LAYERPROF_INLINE void add_cost(Sums& sums, const DeclaredDetails& call) noexcept
   if (call.op != nullptr) sums.latest.op = call.op;
 }
 
-// The open call's cost waits for its end, so that a report never has one without the other.
+// Holds the open call's cost until its end, so that no report has the cost without the call.
 LAYERPROF_INLINE void end_with(Frame& frame, Sums* sums, const DeclaredDetails& declared) noexcept {
   if (sums == nullptr) return;
   shared_state.add_pending_cost = [](Sums& ending) noexcept { add_cost(ending, ending.pending); };
@@ -273,7 +276,7 @@ LAYERPROF_INLINE void end_with(Frame& frame, Sums* sums, const DeclaredDetails& 
   frame.ends_slowly = true;
 }
 
-// What `more` knows replaces what `call` did, apart from items, which add up.
+// Fields that `more` knows overwrite those of `call`. Items add up.
 inline void add_details(Sums& sums, DeclaredDetails& call, const CallDetails& more) noexcept {
   for (std::size_t field = 0; field < cost_fields; ++field) {
     if (more.declared.counts[field] != NarrowCount::unknown)

@@ -12,7 +12,8 @@ struct Division {
   std::uint64_t remainder;
 };
 
-// Bit by bit. The divisor is from 1 to 2^63.
+// Long division, bit by bit, because the compiler's 64-bit division takes 700 bytes of flash. The
+// divisor is from 1 to 2^63.
 LAYERPROF_NOINLINE inline Division divide(std::uint64_t dividend, std::uint64_t divisor) noexcept {
   std::uint64_t remainder = 0;
   for (int bit = 0; bit < 64; ++bit) {
@@ -25,7 +26,7 @@ LAYERPROF_NOINLINE inline Division divide(std::uint64_t dividend, std::uint64_t 
   return {dividend, remainder};
 }
 
-// A column of numbers.
+// How a column shows its numbers. It is one aligned word, which takes the least code to pass.
 struct alignas(4) NumberFormat {
   std::uint8_t end_column;
   std::uint8_t decimals;
@@ -38,7 +39,8 @@ class LineWriter {
 
   bool has_failed() const noexcept { return output_.has_failed(); }
 
-  // Anything but printable ASCII in a name is a question mark: a serial terminal may know no more.
+  // Shows any byte but printable ASCII as a question mark, since a serial terminal may know no
+  // others.
   LAYERPROF_NOINLINE void put_name(const char* name,
                                    std::int32_t index = no_narrow_index) noexcept {
     for (; *name != '\0'; ++name) put(*name >= ' ' && *name <= '~' ? *name : '?');
@@ -58,7 +60,7 @@ class LineWriter {
     put_digits({}, number < 0 ? 0 - bits : bits);
   }
 
-  // Rounded, and aligned to the right. Nothing if the divisor is 0.
+  // Writes the quotient, rounded and aligned to the right. Writes nothing if the divisor is 0.
   LAYERPROF_NOINLINE void put_ratio(NumberFormat format, std::uint64_t dividend,
                                     std::uint64_t divisor) noexcept {
     if (divisor == 0) return;
@@ -154,7 +156,7 @@ class CompactTable {
     return static_cast<std::int64_t>(size);
   }
 
-  // Depth first, and not recursive: the stack is small.
+  // Walks the tree depth first, without recursion, because the stack is small.
   void write_rows() noexcept {
     const Store& store = recorder_->store();
     const Node* parent = &store.root();
@@ -187,8 +189,8 @@ class CompactTable {
     }
   }
 
-  // A total is the self times under it, so that the rows add up while calls are open. Declared MACs
-  // cover those inside them.
+  // Sums the ticks and MACs under `top` into ticks_ and macs_. The ticks are a sum of self times,
+  // so that rows add up while calls are open. A node's declared MACs cover those of its children.
   LAYERPROF_NOINLINE void sum_under(const Node& top) noexcept {
     ticks_ = macs_ = 0;
     for (const Entry* entry = &top; entry != nullptr; entry = recorder_->store().after(*entry)) {

@@ -25,7 +25,7 @@ constexpr std::uint64_t saturating_multiply(std::uint64_t a, std::uint64_t b) no
 }
 #endif
 
-// A counter's value. Bare metal has no floating point.
+// The type of a counter's value. Bare metal has no floating point.
 #if LAYERPROF_BARE_METAL
 using Real = std::int64_t;
 constexpr bool is_finite(Real /*value*/) noexcept { return true; }

@@ -29,15 +29,15 @@ LAYERPROF_INLINE void compiler_fence() noexcept {
 
 #if defined(LAYERPROF_CHECKED_ATOMIC)
 
-// The tests put a model checker's in its place.
+// The lock-free tests substitute a model checker's atomic.
 template <class T>
 using Atomic = LAYERPROF_CHECKED_ATOMIC<T>;
 
 #elif LAYERPROF_BARE_METAL
 
-// One core, whose only rivals are interrupts. A Cortex-M0 has no read-modify-write instruction, and
-// no Cortex-M has a 64-bit one. A load or store wider than a word needs interrupts masked around
-// it.
+// Bare metal has one core, so only an interrupt can intervene. A Cortex-M0 has no read-modify-write
+// instruction, and no Cortex-M has a 64-bit one, so those mask interrupts. Callers must mask them
+// around a load or store that is wider than a word.
 template <class T>
 class Atomic {
  public:
@@ -79,7 +79,8 @@ class Atomic {
 
 #elif defined(__GNUC__)
 
-// The builtins, because <atomic> takes 19 times as long as <cstdio> to compile in C++20.
+// This uses the compiler's builtins, because <atomic> takes 19 times as long as <cstdio> to compile
+// in C++20.
 template <class T>
 class Atomic {
  public:
@@ -139,8 +140,8 @@ class Atomic {
 
 #endif
 
-// A plain struct that is shared word by word. A read that crosses a write can mix the two, so the
-// reader needs a way of its own to notice that.
+// Holds a plain struct as atomic words. A read during a write can mix the old and new values, so
+// the reader must detect that itself, as with a sequence number.
 template <class T>
 class AtomicWords {
  public:

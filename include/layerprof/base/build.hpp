@@ -1,5 +1,5 @@
-// How the file that includes this is being compiled. Each call site passes that on with its line
-// number, in bits that no line needs, so it costs no code.
+// The compiler, optimisation and sanitizer with which a call site was built. The site packs them
+// into the high bits of its line number, so they cost no code.
 #pragma once
 
 #include <type_traits>
@@ -21,7 +21,7 @@
 #define LAYERPROF_COMPILER ::layerprof::detail::Build::msvc, _MSC_VER % 100
 #endif
 
-// MSVC does not say, but its debug runtime is a fair sign.
+// MSVC has no macro for optimisation, so its debug runtime is taken to mean none.
 #if defined(__OPTIMIZE__) || (!defined(__GNUC__) && !defined(_DEBUG))
 #define LAYERPROF_IS_OPTIMISED true
 #else
@@ -65,7 +65,7 @@ struct Build {
             (packed >> 8) % 2 != 0, static_cast<Sanitizer>(packed >> 9)};
   }
 
-  // Whether its times say little of a release's.
+  // Whether times from this build say little about an optimised release.
   LAYERPROF_CONSTEXPR bool is_slow() const noexcept {
     return compiler != unknown && (!is_optimised || sanitizer != no_sanitizer);
   }

@@ -8,8 +8,8 @@
 
 LAYERPROF_INTERNAL_BEGIN
 
-// Runs work() where a host must not see an exception, as in a destructor. False if it threw, which
-// only running out of memory makes it do.
+// Runs work() where the host must not see an exception, as in a destructor. Returns false if it
+// threw, which happens only when memory runs out.
 template <class Work>
 bool completes(Work work) noexcept {
 #if LAYERPROF_HAS_EXCEPTIONS

@@ -13,7 +13,7 @@ struct InterruptsMasked {
 
 #else
 
-// They nest, and leave the mask as they found it.
+// Masks interrupts while it lives, then restores the earlier mask, so these guards can nest.
 class InterruptsMasked {
  public:
 #if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'

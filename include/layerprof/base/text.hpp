@@ -5,10 +5,10 @@
 
 LAYERPROF_DETAIL_BEGIN
 
-// Of a name that has none.
+// The index of a name that is not indexed.
 constexpr std::int64_t no_index = INT64_MIN;
 
-// Any bytes, not terminated.
+// A view of any bytes, with no terminating zero.
 struct Text {
   const char* data = "";
   std::size_t size = 0;
@@ -35,7 +35,7 @@ constexpr Text text_of(const char* c_string) noexcept {
 
 constexpr Text text_of(Text text) noexcept { return text; }
 
-// std::string and its like.
+// For std::string, std::string_view and any type with data() and size().
 template <class String>
 constexpr auto text_of(const String& string) noexcept
     -> decltype(Text{string.data(), string.size()}) {
@@ -46,16 +46,16 @@ inline bool operator==(Text a, Text b) noexcept {
   return a.size == b.size && std::memcmp(a.data, b.data, a.size) == 0;
 }
 
-// Each bit of the input flips about half the bits of the result.
+// Scrambles a word: each bit of the input flips about half the bits of the result.
 constexpr std::uint64_t mix(std::uint64_t bits) noexcept {
   bits = (bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15;
   bits = (bits ^ (bits >> 29)) * 0xBF58476D1CE4E5B9;
   return bits ^ (bits >> 32);
 }
 
-// Names are told apart by this alone, which is what lets a literal be a constant at its call site
-// with no state to register or to lose when a plugin unloads. The odds that any two of 10,000 names
-// share a hash, and so a row, are 3 in 10^12. Never 0.
+// Names are told apart by this hash alone. A literal can therefore be a constant at its call site,
+// with no state to register, or to lose when a plugin unloads. The odds that any two of 10,000
+// names share a hash, and so a row, are 3 in 10^12. The hash is never 0.
 constexpr std::uint64_t hash_of(Text text) noexcept {
   std::uint64_t hash = mix(text.size + 1);
   for (std::size_t start = 0; start < text.size; start += 8) {
@@ -92,7 +92,7 @@ constexpr Text utf8_prefix(Text text, std::size_t max_bytes) noexcept {
   return {text.data, size};
 }
 
-// Not <cctype>, whose answers depend on the locale.
+// These two avoid <cctype>, whose answers depend on the locale.
 constexpr bool is_space(char c) noexcept { return c == ' ' || (c >= '\t' && c <= '\r'); }
 constexpr char to_lower(char c) noexcept {
   return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
@@ -104,6 +104,7 @@ constexpr Text trimmed(Text text) noexcept {
   return text;
 }
 
+// Compares as people type: in any letter case, and with spaces around.
 constexpr bool is_word(Text typed, const char* word) noexcept {
   const Text text = trimmed(typed);
   if (text.size != text_of(word).size) return false;

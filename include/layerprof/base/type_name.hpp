@@ -5,7 +5,7 @@
 
 LAYERPROF_DETAIL_BEGIN
 
-// Differs between types, and is the same in all the modules that one compiler builds.
+// A hash that differs between types, and is the same in all modules that one compiler builds.
 template <class... Types>
 LAYERPROF_INLINE constexpr std::uint64_t type_hash() noexcept {
   return hash_of({LAYERPROF_FUNCTION_SIGNATURE, sizeof LAYERPROF_FUNCTION_SIGNATURE - 1});
@@ -16,7 +16,7 @@ LAYERPROF_INLINE constexpr auto signature_with() noexcept {
   return Text{LAYERPROF_FUNCTION_SIGNATURE, sizeof LAYERPROF_FUNCTION_SIGNATURE - 1};
 }
 
-// Without namespaces or template arguments: "Linear" for net::Linear<4, 2>.
+// A type's name without namespaces or template arguments: "Linear" for net::Linear<4, 2>.
 template <class T>
 LAYERPROF_INLINE constexpr Text type_name() noexcept {
   // The type comes last, before "]" from g++ and clang and ">(void) noexcept" from MSVC.

@@ -11,13 +11,13 @@ struct Cost {
   Count bytes{};      // least traffic: inputs and weights read, outputs written, once
   Count params{};
 
-  // Of those that are known.
+  // Two for each multiply-accumulate, plus the other operations. An unknown field is left out.
   LAYERPROF_CONSTEXPR Count flops() const noexcept { return macs * 2 + other_ops; }
 
   friend LAYERPROF_CONSTEXPR Cost operator+(const Cost& a, const Cost& b) noexcept {
     return {a.macs + b.macs, a.other_ops + b.other_ops, a.bytes + b.bytes, a.params + b.params};
   }
-  // As many such layers, each with parameters of its own.
+  // The cost of `times` such layers, each with its own parameters.
   friend LAYERPROF_CONSTEXPR Cost operator*(const Cost& cost, Count times) noexcept {
     return {cost.macs * times, cost.other_ops * times, cost.bytes * times, cost.params * times};
   }
@@ -40,7 +40,7 @@ LAYERPROF_NAMESPACE_END
 
 LAYERPROF_INTERNAL_BEGIN
 
-// Which fields of a cost are known.
+// A bit for each field that is known, in the order of Cost's members.
 constexpr std::uint8_t known_fields(const Cost& cost) noexcept {
   return static_cast<std::uint8_t>(
       (cost.macs.has_value() ? 1 : 0) | (cost.other_ops.has_value() ? 2 : 0) |
@@ -52,7 +52,8 @@ constexpr Cost only_known(const Cost& cost, std::uint8_t fields) noexcept {
           (fields & 4) != 0 ? cost.bytes : Count{}, (fields & 8) != 0 ? cost.params : Count{}};
 }
 
-// Promise: a declared cost covers everything inside its scope, field by field.
+// A declared cost covers everything inside its scope, field by field. Only a field that it leaves
+// unknown takes the children's sum.
 constexpr Cost declared_or(const Cost& declared, const Cost& children) noexcept {
   const auto pick = [](Count own, Count sum) { return own.has_value() ? own : sum; };
   return {pick(declared.macs, children.macs), pick(declared.other_ops, children.other_ops),

@@ -15,8 +15,8 @@ constexpr bool is_integer = std::is_integral_v<T> ||
 template <class... Ts>
 using IfIntegers = std::enable_if_t<sizeof...(Ts) != 0 && (is_integer<Ts> && ...), int>;
 
-// Any integer as a signed 64-bit one. The unsigned values that do not fit are nearly always
-// negative numbers that wrapped, and come out negative again.
+// A parameter that takes any integer as a signed 64-bit one. An unsigned value that does not fit is
+// nearly always a negative number that wrapped, and becomes negative again.
 struct Integer {
   template <class T, IfIntegers<T> = 0>
   LAYERPROF_CONSTEXPR Integer(T number) noexcept : value(static_cast<std::int64_t>(number)) {}
@@ -25,13 +25,14 @@ struct Integer {
   std::int64_t value;
 };
 
-// A bool, or any integer taken as one, that multiplies as 0 or 1.
+// A parameter that takes a bool or any integer, and is 0 or 1 in formulas.
 struct Flag : Integer {
   template <class T, IfIntegers<T> = 0>
   LAYERPROF_CONSTEXPR Flag(T flag) noexcept : Integer(flag ? 1 : 0) {}
 };
 
-// A Count that is always known, for formulas, which then need no test but the overflow flag's.
+// A saturating count that is always known. Formulas use it, because its arithmetic needs only the
+// CPU's overflow flag.
 struct Tally {
   template <class T, IfIntegers<T> = 0>
   LAYERPROF_INLINE constexpr Tally(T size) noexcept : value(static_cast<std::uint64_t>(size)) {}
@@ -48,7 +49,8 @@ struct Tally {
 
 }  // namespace detail
 
-// 64 bits that saturate instead of wrapping. Unknown by default, and when given a negative number.
+// A 64-bit count that saturates instead of wrapping. It is unknown by default, and when given a
+// negative number.
 class Count {
  public:
   LAYERPROF_CONSTEXPR Count() noexcept = default;
@@ -68,13 +70,13 @@ class Count {
   // 0 when unknown.
   LAYERPROF_CONSTEXPR std::uint64_t value() const noexcept { return has_value() ? bits_ : 0; }
 
-  // The sum of those that are known.
+  // An unknown operand is left out of a sum.
   friend LAYERPROF_CONSTEXPR Count operator+(Count a, Count b) noexcept {
     if (!a.has_value()) return b;
     if (!b.has_value()) return a;
     return detail::saturating_add(a.bits_, b.bits_);
   }
-  // Unknown if either is.
+  // A product is unknown if either operand is.
   friend LAYERPROF_CONSTEXPR Count operator*(Count a, Count b) noexcept {
     if (!a.has_value() || !b.has_value()) return {};
     return detail::saturating_multiply(a.bits_, b.bits_);
@@ -89,7 +91,7 @@ class Count {
     return a.bits_ != b.bits_;
   }
 
-  // False if either is unknown, so that no budget is met by a count that is missing.
+  // Ordering is false if either side is unknown, so that a missing count meets no budget.
   friend LAYERPROF_CONSTEXPR bool operator<=(Count a, Count b) noexcept {
     return a.has_value() && b.has_value() && a.bits_ <= b.bits_;
   }
@@ -98,7 +100,7 @@ class Count {
   friend LAYERPROF_CONSTEXPR bool operator>(Count a, Count b) noexcept { return b < a; }
 
  private:
-  // Not the largest value, which is where a count saturates.
+  // The largest value is taken by saturated counts, so the one below it means unknown.
   static constexpr std::uint64_t unknown = UINT64_MAX - 1;
 
   std::uint64_t bits_ = unknown;

@@ -29,7 +29,7 @@ struct Preferred : Fallback {};
 
 template <class Op, class = void>
 struct MemberName {};
-// Only a constant: a layer can have a member of that name for its own purposes.
+// Takes Op::name only if it is a constant, as a layer may have an ordinary member of that name.
 template <class Op>
 struct MemberName<Op, std::enable_if_t<text_of(Op::name).size != SIZE_MAX>> {
   LAYERPROF_PER_MODULE static constexpr auto name = Op::name;
@@ -80,7 +80,8 @@ struct op_traits<Cost> {
 
 namespace detail {
 
-// Calling this at compile time is the error. The notes above it quote what is wrong.
+// This is not constexpr, so reaching it at compile time is an error. The compiler's notes then
+// quote the problem.
 LAYERPROF_INLINE void this_op_has_invalid_arguments() noexcept {}
 
 // What is wrong with an op's arguments: an error at compile time, a note in the report at run time.
@@ -99,17 +100,18 @@ constexpr bool detected = false;
 template <template <class> class Expression, class T>
 inline constexpr bool detected<Expression, T, std::void_t<Expression<T>>> = true;
 
-// A built-in op is whole 64-bit words of plain numbers, so equal bytes mean an equal cost, and it
-// checks its own arguments. A user's type that derives from one may hold anything, so is not one.
+// A built-in op checks its own arguments, and consists of 64-bit words of plain numbers, so equal
+// bytes mean an equal cost. A user's type that derives from one may hold anything, and does not
+// count as built in.
 template <class Op>
 using IsItsOwnBuiltin = std::enable_if_t<std::is_same_v<typename Op::Builtin, Op>>;
 template <class Op>
 constexpr bool is_builtin = detected<IsItsOwnBuiltin, Op>;
 
-// So that a pointer fills a word on any target.
+// The length of an array that pads a pointer to a 64-bit word on any target.
 constexpr std::size_t pointers_in_a_word = sizeof(std::uint64_t) / sizeof(void*);
 
-// The op that stands for a layer.
+// The op that a layer names with as_op(), or else the layer itself.
 template <class Layer>
 LAYERPROF_INLINE constexpr auto op_of(Preferred /*rank*/, const Layer& layer)
     -> decltype(op_traits<Layer>::as_op(layer)) {
@@ -193,7 +195,8 @@ LAYERPROF_INLINE constexpr Cost cost_of(const Layer& layer, const Shapes&... inp
   return detail::is_refused(op, inputs...) ? Cost{} : op_traits<Op>::cost(op, inputs...);
 }
 
-// The shape of the result, likewise. Unknown if the op does not say.
+// The shape of the op's result, or unknown if the op does not say. A problem is treated as in
+// cost_of().
 template <class Layer, class... Shapes>
 LAYERPROF_CONSTEXPR Shape output_of(const Layer& layer, const Shapes&... inputs) {
   const auto& op = detail::op_of(detail::Preferred{}, layer);

@@ -19,7 +19,7 @@ class Shape {
     static_assert(sizeof...(Sizes) <= max_rank, "A Shape has at most 8 dimensions.");
   }
 
-  // For a rank that is known only at run time.
+  // Makes a shape whose rank is known only at run time.
   template <class Size, detail::IfIntegers<Size> = 0>
   static LAYERPROF_CONSTEXPR Shape from(const Size* sizes, detail::Integer rank) noexcept {
     if (rank.value < 0 || rank.value > max_rank) return unknown();
@@ -96,7 +96,8 @@ class Shape {
     return axis >= -rank() && axis < rank();
   }
 
-  // No padding, and zeros past the rank: the recorder compares shapes as words.
+  // The recorder compares shapes word by word, so there is no padding, and sizes past the rank are
+  // 0.
   std::int64_t rank_ = 0;
   std::int64_t sizes_[max_rank] = {};
 };

@@ -5,8 +5,8 @@
 
 LAYERPROF_NAMESPACE_BEGIN
 
-// Known already: a member shape() that returns a Shape; anything with rank() and extent(i), as
-// std::mdspan has; and arrays, vectors and spans, nested to any depth. Another type joins with
+// No traits are needed for a type whose shape() returns a Shape, one with rank() and extent(i) like
+// std::mdspan, or arrays, vectors and spans nested to any depth. For any other type, write
 //
 //   template <> struct layerprof::shape_traits<Image> {
 //     static Shape shape(const Image& image) { return {image.height, image.width}; }
@@ -47,7 +47,7 @@ constexpr bool points_to_numbers =
 template <class T>
 LAYERPROF_CONSTEXPR Shape shape_of(const T& tensor);
 
-// Rows are taken to be all alike.
+// The shape of `count` rows, which are assumed to be shaped like the first.
 template <class Element>
 LAYERPROF_CONSTEXPR Shape shape_of_rows(std::size_t count, [[maybe_unused]] const Element* first) {
   Shape shape{count};

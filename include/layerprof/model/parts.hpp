@@ -31,8 +31,8 @@ using DataOf = decltype(*std::declval<const T&>().data());
 template <class T>
 using Pointee = decltype(static_cast<bool>(std::declval<const T&>()), *std::declval<const T&>());
 
-// Beside Rival's, a member of T's by either name is ambiguous, even if it is overloaded or a
-// template.
+// Detects whether T has an operator() or a forward(), even an overloaded or template one. In a
+// class derived from both T and Rival, such a name is ambiguous.
 struct Rival {
   void operator()();
   void forward();
@@ -42,7 +42,7 @@ struct WithRival : T, Rival {};
 template <class T>
 using RivalsMembers = decltype(&WithRival<T>::operator(), &WithRival<T>::forward);
 
-// A layer, whose fields do not say what it does.
+// Whether T is a layer that can be called. Its fields then do not describe what it computes.
 template <class T>
 LAYERPROF_CONSTEXPR bool has_own_call() noexcept {
   if constexpr (std::is_class_v<T> && !std::is_final_v<T>) {
@@ -52,7 +52,7 @@ LAYERPROF_CONSTEXPR bool has_own_call() noexcept {
   }
 }
 
-// A container of numbers, at any depth, or another type with a shape and data().
+// Whether T is a container of numbers at any depth, or another type with a shape and data().
 template <class T>
 LAYERPROF_CONSTEXPR bool is_tensor() noexcept {
   if constexpr (is_container<T> && !std::is_array_v<T>) {
@@ -91,7 +91,7 @@ constexpr bool has_fields =
 #pragma GCC diagnostic pop
 #endif
 
-// Whether the number of its parts is known at compile time.
+// Whether the number of T's parts is known at compile time.
 template <class T>
 constexpr bool has_fixed_parts = has_fields<T> || (is_sequence<T> && detected<TupleSize, T>);
 
@@ -133,7 +133,7 @@ LAYERPROF_CONSTEXPR PartName name_at([[maybe_unused]] Text field) noexcept {
   return element_name<Plain<decltype(part_at<Position>(std::declval<T&>()))>>(field, Position);
 }
 
-// Whether the part is no level of its own, because its elements carry its name.
+// Whether the part is a sequence that gets no row of its own, because its elements take its name.
 template <class Part>
 LAYERPROF_CONSTEXPR bool lends_name(PartName name) noexcept {
   return is_sequence<Part> && name.index < 0;
@@ -159,7 +159,7 @@ LAYERPROF_CONSTEXPR void for_each_part_of(T& whole, [[maybe_unused]] Text field,
   }
 }
 
-// A field that only holds settings or weights, and is passed over when a model runs.
+// Whether a field holds only settings or weights, and so is skipped when a model runs.
 template <class T>
 constexpr bool is_data = std::is_arithmetic_v<T> || std::is_enum_v<T> ||
                          is_tensor<T>() || points_to_numbers<T> || std::is_same_v<T, Shape> ||
@@ -181,7 +181,8 @@ LAYERPROF_CONSTEXPR auto any_number_in() noexcept {
   }
 }
 
-// Masks, and lists of a few ints such as a kernel's size, are settings and store nothing.
+// The parameters or buffers in a tensor. Masks and short lists of integers, such as a kernel's
+// size, are settings and count as neither.
 template <class Tensor>
 LAYERPROF_CONSTEXPR Parameters stored_in(const Tensor& tensor) {
   using Number = decltype(any_number_in<Tensor>());

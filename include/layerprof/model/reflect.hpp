@@ -5,7 +5,6 @@
 
 #if !LAYERPROF_BARE_METAL
 #include "layerprof/model/attributes.hpp"
-#include "layerprof/model/parameters.hpp"
 #include "layerprof/model/run.hpp"
 #endif
 

@@ -1,15 +1,18 @@
-// Profiles a model that is a plain struct of layers, under its fields' names.
+// Models that are plain structs of layers: runs them under their fields' names, and counts their
+// parameters.
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "layerprof/base/display.hpp"
+#include "layerprof/base/list.hpp"
 #include "layerprof/model/call.hpp"
 #include "layerprof/model/parts.hpp"
 
 LAYERPROF_INTERNAL_BEGIN
 
-// Passes a value on as it came, or as an lvalue to a layer that works in place.
+// Whether the layer takes the value as it is, or as an lvalue to work on in place.
 template <class Layer, class Value>
 constexpr bool accepts = std::is_invocable_v<Layer&, Value> || std::is_invocable_v<Layer&, Value&>;
 
@@ -56,7 +59,7 @@ struct Runner {
     if constexpr (has_fixed_parts<Plain<Whole>>) {
       return run_from<0>(whole, field, std::forward<Value>(x));
     } else {
-      // Their number is known only now, so each has to return the type that it takes.
+      // The number of parts is known only at run time, so each must return the type that it takes.
       Plain<Value> y = std::forward<Value>(x);
       for_each_part_of(whole, field, [&y](PartName name, auto& part) {
         decltype(auto) next = run_part(name, part, std::move(y));
@@ -82,7 +85,7 @@ struct Runner {
     }
   }
 
-  // The result may refer to `local`, which is about to go.
+  // Returns the result by value, because it may refer to `local`, which is about to be destroyed.
   template <class Result, class Local>
   static Plain<Result> owned(Result&& result, Local& local) {
     if constexpr (std::is_same_v<Result, Local&>) {
@@ -96,9 +99,74 @@ struct Runner {
   }
 };
 
+template <class T>
+using SizeOfPointee = decltype(sizeof(Pointee<T>));
+
+class ParameterCounter {
+ public:
+  template <class T>
+  void add([[maybe_unused]] const T& part) {
+    if constexpr (is_tensor<T>()) {
+      if constexpr (detected<DataOf, T>) {
+        // Views of the same weights have the same data().
+        if (is_new(part.data(), 0)) sum_ = sum_ + stored_in(part);
+      }
+    } else if constexpr (detected<ParametersMember, OpOf<T>>) {
+      const auto& op = detail::op_of(Preferred{}, part);
+      const void* identity = detail::weights_identity_of(Preferred{}, op);
+      if (identity == nullptr || is_new(identity, 0)) sum_ = sum_ + op.parameters();
+    } else if constexpr (points_to_numbers<T> ||
+                         (has_own_call<T>() && !has_fields<T> && !std::is_empty_v<T>)) {
+      has_hidden_weights_ = true;
+    } else if constexpr (detected<SizeOfPointee, T> && !is_data<T>) {
+      add_pointee(part);
+    } else {
+      for_each_part_of(part, {},
+                       [this](PartName /*name*/, const auto& inner) { this->add(inner); });
+    }
+  }
+
+  Parameters sum() const noexcept { return has_hidden_weights_ ? Parameters{} : sum_; }
+
+ private:
+  struct Seen {
+    const void* address;
+    std::uint64_t type;  // 0 for weights; a layer can have the address of its first ones
+  };
+
+  bool is_new(const void* address, std::uint64_t type) {
+    for (const Seen& seen : seen_) {
+      if (seen.address == address && seen.type == type) return false;
+    }
+    seen_.push_back({address, type});
+    return true;
+  }
+
+  template <class Pointer>
+  void add_pointee(const Pointer& pointer) {
+    if (pointer && is_new(std::addressof(*pointer), type_hash<Plain<Pointee<Pointer>>>()))
+      add(*pointer);
+  }
+
+  Parameters sum_;
+  bool has_hidden_weights_ = false;
+  List<Seen> seen_;
+};
+
 LAYERPROF_INTERNAL_END
 
 LAYERPROF_NAMESPACE_BEGIN
+
+// Counts a model's parameters and buffers. A layer with a built-in op or a member parameters()
+// gives its own count; in any other, each tensor counts. Pointers are followed, and what is reached
+// twice counts once. The result is unknown if a layer gives no count and its fields cannot be read.
+template <class Model>
+LAYERPROF_PER_BUILD Parameters parameters_of(const Model& model) {
+  detail::ParameterCounter counter;
+  counter.add(model);
+  return counter.sum();
+}
+
 inline namespace LAYERPROF_MODE {
 
 // Passes the input through the model's fields in order, each in a scope of its name. A field that
@@ -121,7 +189,7 @@ class LayerNames {
     }
   }
 
-  // A default Label if the layer is no part of the model.
+  // The layer's name, or a default Label if it is no part of the model.
   template <class Layer>
   LAYERPROF_PER_BUILD Label of(const Layer& layer) const noexcept {
     const Entry wanted = entry_for(layer, {});

@@ -3,7 +3,6 @@
 
 #include "layerprof/cost/dtype.hpp"
 #include "layerprof/cost/shape_traits.hpp"
-#include "layerprof/model/summary_entries.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 
@@ -30,7 +29,97 @@ class Traced {
 
 namespace detail {
 
-// Goes through the layers of a struct, array or tuple. reflect.hpp supplies that.
+struct PartName {
+  Text text;
+  int index = -1;
+};
+
+// An input, a layer, or a group of the layers after it.
+struct SummaryEntry {
+  enum class Kind { input, layer, group };
+
+  Kind kind = Kind::layer;
+  PartName name;
+  int parent = -1;
+  Text op;
+  Shape output;
+  Cost cost;
+  Parameters parameters;
+  const void* weights_identity = nullptr;
+  const char* problem = nullptr;
+  Count output_bytes = 0;  // 0 for a view
+  int last_use = 0;
+};
+
+template <int Capacity>
+class SummaryEntries {
+ public:
+  static constexpr int whole_model = -1;  // in place of a group
+
+  LAYERPROF_CONSTEXPR int size() const noexcept { return size_; }
+  LAYERPROF_CONSTEXPR SummaryEntry& operator[](int i) noexcept { return entries_[i]; }
+  LAYERPROF_CONSTEXPR const SummaryEntry& operator[](int i) const noexcept { return entries_[i]; }
+  LAYERPROF_CONSTEXPR bool is_overfull() const noexcept { return is_overfull_; }
+
+  // Returns the entry's position, or -1 if there is no room.
+  LAYERPROF_CONSTEXPR int append(SummaryEntry entry) {
+    if (size_ == Capacity) {
+      is_overfull_ =
+          static_cast<bool>(Problem("the model has more layers than the Summary's capacity"));
+      return -1;
+    }
+    entry.last_use = Capacity;  // an output, unless a later layer takes it
+    entries_[size_] = entry;
+    return size_++;
+  }
+
+  // The summed cost of the layer or group at this position.
+  LAYERPROF_CONSTEXPR Cost cost_under(int group) const noexcept {
+    Cost sum;
+    for (int i = group < 0 ? 0 : group; i < size_ && is_within(i, group); ++i)
+      sum += entries_[i].cost;
+    sum.params = parameters_under(group).params;
+    return sum;
+  }
+
+  LAYERPROF_CONSTEXPR Parameters parameters_under(int group) const noexcept {
+    Parameters sum;
+    const int first = group < 0 ? 0 : group;
+    for (int i = first; i < size_ && is_within(i, group); ++i) {
+      const void* identity = entries_[i].weights_identity;
+      bool is_repeat = false;
+      for (int j = first; identity != nullptr && j < i; ++j)
+        is_repeat |= entries_[j].weights_identity == identity;
+      if (!is_repeat) sum = sum + entries_[i].parameters;
+    }
+    return sum;
+  }
+
+  LAYERPROF_CONSTEXPR std::uint64_t peak_activation_bytes() const noexcept {
+    std::uint64_t peak = 0;
+    for (int now = 0; now < size_; ++now) {
+      Count alive = 0;
+      for (int i = 0; i < size_; ++i) {
+        const bool exists = i <= now || entries_[i].kind == SummaryEntry::Kind::input;
+        if (exists && entries_[i].last_use >= now) alive += entries_[i].output_bytes;
+      }
+      if (alive.value() > peak) peak = alive.value();
+    }
+    return peak;
+  }
+
+ private:
+  LAYERPROF_CONSTEXPR bool is_within(int i, int group) const noexcept {
+    while (i > group) i = entries_[i].parent;
+    return i == group;
+  }
+
+  SummaryEntry entries_[static_cast<std::size_t>(Capacity)] = {};
+  int size_ = 0;
+  bool is_overfull_ = false;
+};
+
+// Adds the layers of a struct, array or tuple. model/reflect.hpp specialises it for those types.
 template <class Model, class = void>
 struct LayersInOrder {
   template <class AnySummary>
@@ -93,7 +182,7 @@ class Summary {
     return add(detail::PartName{detail::text_of(name)}, layer, inputs...);
   }
 
-  // Of the layers with a count; see is_complete().
+  // The sum over the layers that have a count; see is_complete().
   LAYERPROF_CONSTEXPR Cost cost() const noexcept { return entries_.cost_under(whole_model); }
   LAYERPROF_CONSTEXPR Parameters parameters() const noexcept {
     return entries_.parameters_under(whole_model);
@@ -140,7 +229,7 @@ class Summary {
     }
   }
 
-  // With no group around them.
+  // Adds the layer, or its parts, directly to the current group.
   template <class Layer, class... Inputs>
   LAYERPROF_CONSTEXPR Traced add_parts(const Layer& layer, const Inputs&... inputs) {
     if constexpr (detail::can_describe<Layer, Summary, Inputs...>(detail::Preferred{})) {
@@ -153,7 +242,7 @@ class Summary {
     }
   }
 
-  // A tensor that a model holds outside its layers.
+  // Adds a tensor that the model holds outside its layers.
   LAYERPROF_CONSTEXPR void add_stored(detail::PartName name, const Shape& shape,
                                       const Parameters& held) {
     if (!held.params.has_value()) return;
@@ -186,7 +275,7 @@ class Summary {
     entry.op = detail::op_name<Op>(detail::Preferred{});
     entry.weights_identity = detail::weights_identity_of(detail::Preferred{}, op);
     entry.output = Shape::unknown();
-    // After one unknown shape all the rest are, which is no news.
+    // Once a shape is unknown so are all later ones, and only the first is reported as a problem.
     if (is_complete_ || (inputs.shape.has_value() && ...)) {
       entry.problem = detail::problem_of(detail::Preferred{}, op, inputs.shape...);
       entry.cost = layerprof::cost_of(op, inputs.shape...);
@@ -210,7 +299,7 @@ class Summary {
     return {output_ = entry.output, type, is_view ? all[0].source_ : position};
   }
 
-  // -1 if there is no room.
+  // Adds the entry to the current group, and returns its position, or -1 if there is no room.
   LAYERPROF_CONSTEXPR int append(Entry entry) {
     entry.name = name_.text.size != 0 ? name_ : detail::PartName{entry.op};
     entry.parent = group_;

@@ -18,7 +18,7 @@ LAYERPROF_INTERNAL_BEGIN
 
 constexpr std::uint64_t ns_per_second = 1'000'000'000;
 
-// Rounds down, and is exact wherever the result fits: ticks * 1e9 alone would overflow in seconds.
+// Rounds down. The result is exact whenever it fits, although ticks * 1e9 overflows within seconds.
 constexpr std::uint64_t ticks_to_ns(std::uint64_t ticks, std::uint64_t ticks_per_second) noexcept {
   if (ticks_per_second == ns_per_second) return ticks;
   if (ticks <= UINT64_MAX / ns_per_second) return ticks * ns_per_second / ticks_per_second;
@@ -89,7 +89,7 @@ inline std::uint64_t unix_time_ns() noexcept {
 #endif
 #endif
 
-// A user's clock, counting up and widened to 64 bits.
+// Adapts a user's clock, so that it counts up and has 64 bits.
 template <class Source>
 class UserClock {
  public:
@@ -116,7 +116,7 @@ class UserClock {
   LAYERPROF_INLINE std::uint64_t now_without_fallback() noexcept { return now(); }
   std::uint64_t ticks_per_second() noexcept { return Source::ticks_per_second(); }
   std::uint64_t ticks_per_second_so_far() noexcept { return ticks_per_second(); }
-  std::uint64_t resolution_ticks() const noexcept { return 1; }  // it may stand still when asked
+  std::uint64_t resolution_ticks() const noexcept { return 1; }  // not measured: it may never move
   const char* name() const noexcept { return "user"; }
   constexpr bool is_fallback() const noexcept { return false; }
 
@@ -126,7 +126,7 @@ class UserClock {
 
   LAYERPROF_INLINE static std::uint64_t after(std::uint64_t last_ticks) noexcept {
     if constexpr (bits == 32 && sizeof(void*) == 4) {
-      // The same, in fewer instructions.
+      // Equal to the general formula below, in fewer instructions on a 32-bit core.
       const auto low = static_cast<std::uint32_t>(read_upward<Source>());
       const auto high = static_cast<std::uint32_t>(last_ticks >> 32);
       return std::uint64_t{low < static_cast<std::uint32_t>(last_ticks) ? high + 1 : high} << 32 |
@@ -141,7 +141,8 @@ class UserClock {
 
 #if !LAYERPROF_BARE_METAL
 
-// The counter if it is steady and not turned down, else the system's monotonic clock.
+// Reads the CPU's counter if it ticks at a steady rate and LAYERPROF_CLOCK_SOURCE does not say
+// `system`. Otherwise it reads the system's monotonic clock.
 template <class Counter>
 class SystemClock {
  public:
@@ -161,8 +162,8 @@ class SystemClock {
   // For callers that know is_fallback() to be false, and want no call in their code.
   LAYERPROF_INLINE std::uint64_t now_without_fallback() const noexcept { return Counter::now(); }
 
-  // Measured over the time from the first scope to the first report, so nobody sleeps at start-up.
-  // It then stays fixed, so that later reports of the same calls agree with earlier ones.
+  // The rate is measured between the first scope and the first report, so nothing sleeps at
+  // start-up. It then stays fixed, so that later reports of the same calls agree with earlier ones.
   std::uint64_t ticks_per_second() noexcept {
     std::uint64_t rate = ticks_per_second_.load_relaxed();
     if (rate != 0) return rate;
@@ -175,13 +176,13 @@ class SystemClock {
     return ticks_per_second_.compare_exchange(rate, measured) ? measured : rate;
   }
 
-  // For recording, which can neither wait nor settle the rate this early.
+  // An estimate of the rate for recording code, which must neither wait nor fix the rate early.
   std::uint64_t ticks_per_second_so_far() noexcept {
     const std::uint64_t rate = ticks_per_second_.load_relaxed();
     return rate != 0 ? rate : rate_over(0, start_);
   }
 
-  // The least that it moves by. Some counters have a high rate, but take many ticks at a step.
+  // The clock's smallest step. Some counters have a high rate, but advance many ticks at a time.
   std::uint64_t resolution_ticks() const noexcept {
     std::uint64_t least_step = UINT64_MAX;
     bool has_stood_still = false;
@@ -195,7 +196,7 @@ class SystemClock {
       ++steps;
       if (step < least_step) least_step = step;
     }
-    // One that moves between any two readings is finer than a scope can tell.
+    // A clock that moves between any two readings is finer than a scope can resolve.
     return has_stood_still && steps != 0 ? least_step : 1;
   }
 
@@ -208,10 +209,12 @@ class SystemClock {
     std::uint64_t ns = 0;
   };
 
-  // Each end is good to about 20 ns, which makes the rate good to 20 parts in a million.
+  // A paired reading is good to about 20 ns, so a 2 ms baseline gives the rate to 20 parts in a
+  // million.
   static constexpr std::uint64_t least_baseline_ns = 2'000'000;
 
-  // The narrowest of a few tries, so that an interrupt between the reads does no harm.
+  // Reads the counter and the system's clock together. It keeps the tightest of five pairs, in case
+  // an interrupt comes between the reads.
   static Reading read_both() noexcept {
     Reading best;
     std::uint64_t narrowest = UINT64_MAX;
@@ -227,7 +230,7 @@ class SystemClock {
     return best;
   }
 
-  // Spins until at least so long has passed since `start`.
+  // Measures ticks per second since `start`. It spins until `least_ns` have passed.
   static std::uint64_t rate_over(std::uint64_t least_ns, const Reading& start) noexcept {
     Reading end = read_both();
     while (end.ns - start.ns < least_ns) end = read_both();
@@ -247,7 +250,7 @@ class SystemClock {
 #if defined(LAYERPROF_CLOCK)
 using Clock = UserClock<::layerprof_user_clock>;
 #elif LAYERPROF_BARE_METAL
-// Only with profiling off, where it is never read.
+// Bare metal needs no clock while profiling is off, so this one is never read.
 struct NoClock {
   static std::uint64_t now() noexcept { return 0; }
   static std::uint64_t ticks_per_second() noexcept { return 0; }

@@ -11,7 +11,7 @@
 #endif
 
 #ifdef LAYERPROF_CLOCK
-// Resolved out here, where no name of layerprof's can hide the user's.
+// The alias is in the global namespace, where no name of layerprof's can hide the user's.
 using layerprof_user_clock = LAYERPROF_CLOCK;
 #endif
 
@@ -25,7 +25,7 @@ struct CpuCounter {
     return 0;
   }  // it has to be measured
 
-  // Whether it ticks at one rate through frequency changes and sleep states.
+  // Whether the counter keeps one rate through frequency changes and sleep states.
   LAYERPROF_INLINE static bool is_steady() noexcept {
     constexpr std::uint32_t power_leaf = 0x80000007;
     constexpr std::uint32_t invariant_tsc = 1U << 8;

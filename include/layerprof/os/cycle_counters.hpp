@@ -1,6 +1,6 @@
 // The clocks that microcontrollers have, ready to be named in LAYERPROF_CLOCK.
 //
-// Each takes its rate in Hz, or the address of a variable that holds it:
+// Each takes the counter's rate in Hz, or the address of a variable that holds it:
 // DwtClock<&SystemCoreClock>.
 #pragma once
 
@@ -29,7 +29,7 @@ LAYERPROF_INLINE volatile std::uint32_t& register_at(std::uintptr_t address) noe
 
 }  // namespace detail
 
-// The cycle counter of the Cortex-M3 and above. It is switched on, and never reset.
+// The cycle counter of the Cortex-M3 and above. start() switches it on and never resets it.
 template <auto Hz>
 struct DwtClock : detail::CycleCounter<Hz> {
   static constexpr int bits = 32;
@@ -58,10 +58,11 @@ struct DwtClock : detail::CycleCounter<Hz> {
 template <auto Hz>
 class SysTickClock : public detail::CycleCounter<Hz> {
  public:
-  // With interrupts masked, as layerprof reads any clock on bare metal.
+  // Called with interrupts masked, as every clock is on bare metal.
   LAYERPROF_INLINE static std::uint64_t now() noexcept {
     const std::uint32_t value = detail::register_at(current);
-    // While its handler waits, the value alone may not show a wrap. That bit is above any value.
+    // While SysTick's interrupt is pending, the count alone may not show a wrap. The pending bit is
+    // above any 24-bit count, so one comparison tests for both.
     const std::uint32_t has_wrapped = detail::register_at(icsr) & is_pending;
     if (LAYERPROF_UNLIKELY(((value - 1) | has_wrapped) > state.ticks_left))
       return read(has_wrapped != 0);
@@ -81,8 +82,8 @@ class SysTickClock : public detail::CycleCounter<Hz> {
     detail::register_at(control) = enable | core_clock;
   }
 
-  // Readings that are a whole period apart look like two at once. But SysTick's own handler knows
-  // that one wrap has come since its last call.
+  // Two readings a whole period apart look the same. Called from SysTick's handler, this knows that
+  // exactly one wrap has happened since its last call.
   static void tick() noexcept {
     const detail::InterruptsMasked masked;
     const std::uint32_t status = detail::register_at(icsr);
@@ -102,7 +103,8 @@ class SysTickClock : public detail::CycleCounter<Hz> {
   static constexpr std::uint32_t active_vector = 0x1FF;
   static constexpr std::uint32_t systick_vector = 15;
 
-  // The interrupt is raised at 0, a tick before the reload, so a period begins there.
+  // Reads the count and accounts for a wrap. A period begins at 0, where the interrupt is raised,
+  // one tick before the reload.
   LAYERPROF_NOINLINE static std::uint64_t read(bool has_wrapped) noexcept {
     const std::uint32_t value = detail::register_at(current);
     const std::uint32_t top = detail::register_at(reload);

@@ -40,7 +40,7 @@ class WriteSignalsHeld {
   void discard(int number) const noexcept {
     sigset_t signals;
     ::sigpending(&signals);
-    // One that the host itself holds is the host's to collect.
+    // A signal that the host had blocked already is left for the host to collect.
     if (sigismember(&signals, number) != 1 || sigismember(&previous_, number) == 1) return;
     sigemptyset(&signals);
     sigaddset(&signals, number);
@@ -51,13 +51,13 @@ class WriteSignalsHeld {
 #endif
 };
 
-// False on an error, which is then in errno. Nothing stays buffered, so a forked child has nothing
-// to write again.
+// Returns false on an error, which is then in errno. Nothing stays buffered, so a forked child
+// cannot write it a second time.
 inline bool write_to_stream(std::FILE* stream, Text text) noexcept {
   [[maybe_unused]] const CancellationHeld cancellation;
   [[maybe_unused]] const WriteSignalsHeld signals;
 #if LAYERPROF_POSIX
-  // Not fwrite, which gives up when a signal's handler returns or a non-blocking pipe is full.
+  // fwrite would give up when a signal handler returns or a non-blocking pipe is full.
   if (const int file = ::fileno(stream); file >= 0) {
     ::flockfile(stream);
     static_cast<void>(std::fflush(stream));  // the host's own text comes first
@@ -79,19 +79,20 @@ inline bool write_to_stream(std::FILE* stream, Text text) noexcept {
 }
 
 #if LAYERPROF_POSIX
-inline bool is_behind(std::FILE* stream, const struct stat& file) noexcept {
-  struct stat behind {};
-  return ::fstat(::fileno(stream), &behind) == 0 && behind.st_dev == file.st_dev &&
-         behind.st_ino == file.st_ino;
+inline bool writes_to(std::FILE* stream, const struct stat& file) noexcept {
+  struct stat opened {};
+  return ::fstat(::fileno(stream), &opened) == 0 && opened.st_dev == file.st_dev &&
+         opened.st_ino == file.st_ino;
 }
 #endif
 
-// A pipe, a device or a standard stream: what has no folder to make a file of another name in.
+// Whether the path is a pipe, a device or a standard stream. No sibling file can be made beside
+// those.
 inline bool is_channel([[maybe_unused]] const std::string& path) noexcept {
 #if LAYERPROF_POSIX
   struct stat file {};
   return ::stat(path.c_str(), &file) == 0 &&
-         (!S_ISREG(file.st_mode) || is_behind(stdout, file) || is_behind(stderr, file));
+         (!S_ISREG(file.st_mode) || writes_to(stdout, file) || writes_to(stderr, file));
 #elif LAYERPROF_WINDOWS
   return is_word(text_of(path), "NUL") || is_word(text_of(path), "CON") ||
          path.rfind("\\\\.\\", 0) == 0;
@@ -100,7 +101,7 @@ inline bool is_channel([[maybe_unused]] const std::string& path) noexcept {
 #endif
 }
 
-// So that it names the same file after the program changes folder.
+// Makes the path absolute, so that it names the same file after the program changes directory.
 inline std::string absolute_path(const std::string& path) {
 #if LAYERPROF_POSIX
   char folder[4096];
@@ -120,7 +121,7 @@ enum class WriteMode {
   in_place,           // so that what was written outlives a crash
 };
 
-// After the first error it ignores all writes, and error() gives that errno.
+// A file being written. After the first error it ignores writes, and error() gives that errno.
 class OutputFile {
  public:
   OutputFile(const std::string& path, WriteMode mode) : target_(path) {
@@ -145,9 +146,10 @@ class OutputFile {
     if (error_ == 0 && stream_ != nullptr && !write_to_stream(stream_, text)) fail();
   }
 
-  // The next write goes over it. It is left out where there is no going back, as in a pipe.
+  // Writes text that the next write will overwrite. It is skipped where seeking is impossible, as
+  // in a pipe.
   void write_for_now(Text text) noexcept {
-    if (error_ != 0 || stream_ == nullptr || !can_go_back_) return;
+    if (error_ != 0 || stream_ == nullptr || !can_seek_) return;
     write(text);
 #if LAYERPROF_POSIX
     if (error_ == 0 && ::lseek(::fileno(stream_), -static_cast<off_t>(text.size), SEEK_CUR) < 0)
@@ -187,7 +189,7 @@ class OutputFile {
     if (stream_ != nullptr) static_cast<void>(std::setvbuf(stream_, nullptr, _IONBF, 0));
   }
 
-  // In the target's folder, because rename does not cross file systems.
+  // The temporary file is made in the target's folder, because rename cannot cross file systems.
   void open_temporary(const char* how) {
     std::string path = target_.substr(0, target_.find_last_of("/\\") + 1) + ".layerprof-";
     const std::uint64_t unique =
@@ -199,7 +201,7 @@ class OutputFile {
   }
 
 #if LAYERPROF_POSIX
-  // A link stays a link: the file that it leads to is the one replaced.
+  // Resolves symbolic links, so that a save replaces the file behind a link and not the link.
   void follow_links() {
     constexpr int max_links = 40;
     char link[4096];
@@ -215,11 +217,11 @@ class OutputFile {
     struct stat earlier {};
     const bool exists = ::stat(target_.c_str(), &earlier) == 0;
     if (!exists && errno != ENOENT) return;
-    if (exists && (is_behind(stdout, earlier) || is_behind(stderr, earlier))) {
-      stream_ = is_behind(stdout, earlier) ? stdout : stderr;
+    if (exists && (writes_to(stdout, earlier) || writes_to(stderr, earlier))) {
+      stream_ = writes_to(stdout, earlier) ? stdout : stderr;
     } else if (mode == WriteMode::in_place || (exists && !S_ISREG(earlier.st_mode))) {
       open_unbuffered(target_, "we");
-      can_go_back_ = !exists || S_ISREG(earlier.st_mode);
+      can_seek_ = !exists || S_ISREG(earlier.st_mode);
     } else if (!exists || ::access(target_.c_str(), W_OK) == 0) {
       follow_links();
       open_temporary("wxe");
@@ -227,12 +229,12 @@ class OutputFile {
     }
   }
 #elif LAYERPROF_WINDOWS
-  // N keeps it from child processes.
+  // The mode letter N keeps child processes from inheriting the file.
   void open(WriteMode mode) {
-    can_go_back_ = !is_channel(target_);
-    if (can_go_back_ && is_folder(target_)) {
+    can_seek_ = !is_channel(target_);
+    if (can_seek_ && is_folder(target_)) {
       errno = EISDIR;
-    } else if (mode == WriteMode::in_place || !can_go_back_) {
+    } else if (mode == WriteMode::in_place || !can_seek_) {
       open_unbuffered(target_, "wbN");
     } else {
       open_temporary("wbN");
@@ -248,7 +250,7 @@ class OutputFile {
   std::string target_;
   std::string temporary_;
   std::FILE* stream_ = nullptr;
-  bool can_go_back_ = false;
+  bool can_seek_ = false;
   int error_ = 0;
 };
 

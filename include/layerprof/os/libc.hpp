@@ -1,4 +1,4 @@
-// The few C library functions that recording calls.
+// The few C library functions that recording calls, and a guard for the host's errno.
 //
 // On Linux they are declared here under names of their own. Their headers would add a third to
 // scope.hpp's compile time, and put names such as `read`, `link` and `pause` into every kernel
@@ -75,7 +75,7 @@ inline const char* program_name() noexcept { return ::getprogname(); }
 inline const char* program_name() noexcept { return "process"; }
 #endif
 
-// Empty if it is not set.
+// The variable's value without surrounding spaces. Empty if it is not set.
 inline Text environment_value(const char* variable) noexcept {
   const char* value = layerprof_getenv(variable);
   return value == nullptr ? Text{} : trimmed(text_of(value));

@@ -1,4 +1,4 @@
-// A lock for work on files and for setting up devices. Past its first use, recording never waits.
+// Locks for work on files and for setting up devices. Recording takes none after its first use.
 #pragma once
 
 #include "layerprof/base/atomic.hpp"
@@ -8,44 +8,40 @@
 
 LAYERPROF_INTERNAL_BEGIN
 
-// Not std::mutex: the flag is shared between modules that may use different standard libraries.
-class Locked {
- public:
-  explicit Locked(Atomic<bool>& flag) noexcept : flag_(flag) {
-    const ErrnoGuard errno_guard;
-    for (bool was_locked = false; !flag_.compare_exchange(was_locked, true); was_locked = false) {
-      pause_briefly();
-    }
-  }
-  ~Locked() { flag_.store_release(false); }  // pairs with the exchange above
-  Locked(const Locked&) = delete;
-  Locked& operator=(const Locked&) = delete;
-
- private:
-  Atomic<bool>& flag_;
-};
-
-// False if another thread has the lock.
+// Takes the lock if no other thread holds it, and converts to false otherwise. The lock is a plain
+// flag, because modules that share it may have different standard libraries and so no common mutex.
 class LockedIfFree {
  public:
-  explicit LockedIfFree(Atomic<bool>& flag) noexcept {
-    bool was_locked = false;
-    if (flag.compare_exchange(was_locked, true)) flag_ = &flag;
-  }
+  explicit LockedIfFree(Atomic<bool>& flag) noexcept { try_lock(flag); }
   ~LockedIfFree() {
-    if (flag_ != nullptr) flag_->store_release(false);  // pairs with either exchange
+    if (flag_ != nullptr) flag_->store_release(false);  // pairs with try_lock
   }
   LockedIfFree(const LockedIfFree&) = delete;
   LockedIfFree& operator=(const LockedIfFree&) = delete;
 
   explicit operator bool() const noexcept { return flag_ != nullptr; }
 
+ protected:
+  void try_lock(Atomic<bool>& flag) noexcept {
+    bool was_locked = false;
+    if (flag.compare_exchange(was_locked, true)) flag_ = &flag;
+  }
+
  private:
   Atomic<bool>* flag_ = nullptr;
 };
 
-// Knows its holder, so that nobody waits for one that can never go on. It passes over a thread that
-// a fork left behind, and is false for a signal handler whose own thread holds it.
+// Waits until it has the lock.
+struct Locked : LockedIfFree {
+  explicit Locked(Atomic<bool>& flag) noexcept : LockedIfFree(flag) {
+    const ErrnoGuard errno_guard;
+    for (; !*this; try_lock(flag)) pause_briefly();
+  }
+};
+
+// A lock that records its holder, so that nobody waits for a holder that can never go on. It takes
+// the lock from a thread that a fork left behind. It converts to false in a signal handler whose
+// own thread holds the lock.
 class LockedByThread {
  public:
   explicit LockedByThread(Atomic<std::uint64_t>& holder) noexcept {

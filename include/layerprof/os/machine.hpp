@@ -13,7 +13,8 @@
 
 LAYERPROF_INTERNAL_BEGIN
 
-// The rest of a small file's first line that starts so, after any colon. Empty if there is none.
+// Finds a file's first line that begins with `start`, and returns it from after any colon. Empty if
+// there is no such line.
 inline std::string line_in(const char* path, const char* start = "") {
   [[maybe_unused]] const CancellationHeld held;
   std::FILE* file = LAYERPROF_LINUX ? std::fopen(path, "re") : nullptr;
@@ -28,7 +29,7 @@ inline std::string line_in(const char* path, const char* start = "") {
   return {rest.data, rest.size};
 }
 
-// Empty if it is not known.
+// The processor's name, or empty if it is not known.
 inline std::string cpu_name() {
 #if defined(__GNUC__) && (defined(__x86_64__) || defined(__i386__))
   constexpr std::uint32_t first_leaf = 0x80000002;
@@ -44,7 +45,7 @@ inline std::string cpu_name() {
 #endif
 }
 
-// Such as the kernel's version. Empty if it is not known.
+// The operating system's release, such as the kernel's version. Empty if it is not known.
 inline std::string system_release() {
 #if LAYERPROF_POSIX
   utsname names{};
@@ -53,7 +54,7 @@ inline std::string system_release() {
   return {};
 }
 
-// Those that the calling thread may run on.
+// How many CPUs the calling thread may run on.
 inline std::uint32_t usable_cpus() noexcept {
 #if defined(CPU_COUNT)
   cpu_set_t cpus;
@@ -69,7 +70,7 @@ inline std::uint32_t usable_cpus() noexcept {
 #endif
 }
 
-// 0 if it is not known.
+// The size of the largest cache, or 0 if it is not known.
 inline std::uint64_t last_cache_bytes() {
   std::uint64_t most_kib = 0;
   for (const char level : {'0', '1', '2', '3'}) {
@@ -81,8 +82,8 @@ inline std::uint64_t last_cache_bytes() {
   return most_kib << 10;
 }
 
-// Keeps the calling thread to one of its usable CPUs, by its position among them. Left alone, new
-// threads can share one for longer than a measurement lasts.
+// Pins the calling thread to the usable CPU at `position`. Without that, new threads can share one
+// CPU for longer than a measurement lasts.
 inline void stay_on_cpu([[maybe_unused]] std::size_t position) noexcept {
 #if defined(CPU_COUNT)
   cpu_set_t cpus;
@@ -94,8 +95,8 @@ inline void stay_on_cpu([[maybe_unused]] std::size_t position) noexcept {
 #endif
 }
 
-// Runs each job() on a thread of its own, and waits for them. One whose thread cannot start is left
-// out. Not std::thread, which would add a tenth to the header's compile time, and throws.
+// Runs each job() on its own thread, and waits for all. A job whose thread cannot start is skipped.
+// std::thread would throw instead, and add a tenth to the header's compile time.
 template <class Job>
 void run_together(List<Job>& jobs) {
 #if LAYERPROF_POSIX
@@ -106,7 +107,7 @@ void run_together(List<Job>& jobs) {
     (*static_cast<Job*>(job))();
     return nullptr;
   };
-  // The host's signals are for its own threads.
+  // The new threads block every signal, so that the host's handlers run only on its own threads.
   sigset_t all;
   sigset_t usual;
   sigfillset(&all);

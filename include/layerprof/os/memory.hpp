@@ -1,5 +1,5 @@
-// Where the recorder's memory comes from: a buffer that it is given, or pages from the system.
-// Where the system has pages to give, it is never the heap, so an allocator can be profiled too.
+// Memory for the recorder: a buffer that it is given, or pages from the system. It avoids the heap
+// wherever the system can map pages, so that an allocator can itself be profiled.
 #pragma once
 
 #include <new>
@@ -22,8 +22,8 @@ LAYERPROF_INTERNAL_BEGIN
 // Allocations start on a cache line, so that threads share none.
 constexpr std::size_t allocation_alignment = 64;
 
-// Null when the system has no more. The memory is never given back: any thread may still be
-// recording into it, or reading it, until the process ends.
+// Returns fresh pages, or null. They are never unmapped, because any thread may record into them or
+// read them until the process ends.
 inline void* map_pages(std::size_t size_bytes) noexcept {
 #if LAYERPROF_HAS_MMAP
   const ErrnoGuard errno_guard;
@@ -65,7 +65,8 @@ class MemorySource {
   enum class Growth : bool { none, from_system };
   static constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
 
-  // Starts with this buffer, which may have any alignment. If it can grow, the buffer is zeros.
+  // Allocates from `buffer` first, which may have any alignment. With Growth::from_system the
+  // buffer must hold zeros.
   MemorySource(void* buffer, std::size_t size_bytes, Growth growth = Growth::none) noexcept
       : can_grow_(growth == Growth::from_system) {
     const std::size_t skipped = padding_after(reinterpret_cast<std::uintptr_t>(buffer));
@@ -88,7 +89,8 @@ class MemorySource {
     return memory == nullptr ? nullptr : new (memory) T{arguments...};
   }
 
-  // Value-initialised, which also takes the page faults now instead of in the middle of a scope.
+  // Value-initialises the items, which takes their page faults now and not in the middle of a
+  // scope.
   template <class T>
   T* create_array(std::size_t count) noexcept {
     auto* items = static_cast<T*>(allocate(sizeof(T[1]) * count));
@@ -96,7 +98,8 @@ class MemorySource {
     return items;
   }
 
-  // For a type whose zero bytes are a value. Where the system clears pages, none is touched.
+  // Creates items whose bytes are all zero. Fresh pages from the system are zero already, and stay
+  // untouched.
   template <class T>
   T* create_zeroed(std::size_t count) noexcept {
     auto* items = static_cast<T*>(allocate(sizeof(T) * count));
@@ -142,7 +145,8 @@ class MemorySource {
     if (pages == nullptr) return nullptr;
     auto* fresh = new (pages) Chunk(chunk_bytes);
     memory = carve(*fresh, size_bytes);
-    // Of two threads that grow at once, the later one wins. The other's pages stay untouched.
+    // If two threads add a chunk at once, the later store wins. The rest of the other chunk stays
+    // untouched, and so takes no physical memory.
     chunk_.store_release(fresh);
     return memory;
   }

@@ -11,9 +11,10 @@ LAYERPROF_DETAIL_BEGIN
 
 using ModuleSlot = Atomic<void*>;
 
-// One for each module, however its files were built.
+// The slot is outside the per-build namespace, so that all the files of a module share it.
 #if defined(__ELF__) && defined(__GNUC__)
-// The note's name and the slot's symbol. It holds the layout, so other layouts are passed over.
+// The name of the ELF note and of the slot's symbol. It spells the layout, so that modules with
+// another layout ignore each other.
 #define LAYERPROF_SLOT_NAME "layerprof_" LAYERPROF_STRING(LAYERPROF_LAYOUT)
 LAYERPROF_PER_MODULE extern ModuleSlot module_slot __asm__(LAYERPROF_SLOT_NAME);
 #else
@@ -24,14 +25,14 @@ LAYERPROF_DETAIL_END
 
 LAYERPROF_INTERNAL_BEGIN
 
-// What the DLLs of a Windows process share. Each has its own copy of an inline variable, so they
-// meet in a page that is named after the process. It lasts as long as the process does.
+// On Windows each DLL has its own copy of an inline variable. The DLLs therefore meet in a shared
+// page that is named after the process, and lasts as long as it does.
 #if LAYERPROF_WINDOWS
 
 struct ProcessPage {
   Atomic<void*> pointer;
-  Atomic<Dword> main_thread_id;      // that of the first thread to come here
-  Atomic<Dword> serial_slot_plus_1;  // where each thread keeps its serial number
+  Atomic<Dword> main_thread_id;      // the first thread that used layerprof
+  Atomic<Dword> serial_slot_plus_1;  // the TLS index of a thread's serial number
   Atomic<std::uintptr_t> threads_seen;
 };
 
@@ -49,7 +50,7 @@ inline ProcessPage* map_process_page() noexcept {
              : static_cast<ProcessPage*>(layerprof_MapViewOfFile(mapping, for_writing, 0, 0, 0));
 }
 
-// If it cannot be mapped, the module has one to itself.
+// Maps the shared page at first use. If that fails, this module gets a private one.
 inline ProcessPage& process_page() noexcept {
   static ProcessPage own_page;
   static Atomic<ProcessPage*> known{nullptr};
@@ -63,7 +64,7 @@ inline ProcessPage& process_page() noexcept {
   return known.compare_exchange(page, mapped) ? *mapped : *page;
 }
 
-// Windows soon gives a thread's id to another, so this is what tells them apart.
+// A number that no other thread has had. Thread ids will not do, as Windows soon reuses them.
 inline std::uintptr_t this_thread_serial() noexcept {
   ProcessPage& page = process_page();
   const ErrnoGuard errno_guard;
@@ -81,7 +82,7 @@ inline std::uintptr_t this_thread_serial() noexcept {
 
 #if defined(__ELF__) && defined(__GNUC__)
 
-// The little that is needed of <link.h>, which would bring 3,800 macros into the user's file.
+// The parts of <link.h> that are needed. That header would bring 3,800 macros into the user's file.
 namespace elf {
 
 struct Segment {
@@ -208,19 +209,21 @@ LAYERPROF_NOINLINE inline void* share_process_pointer(void* offer) noexcept {
   return offer;
 }
 
-// Keeps the process's pointer while no module that has a slot is loaded, as when a host that does
-// not use layerprof reloads its only plugin. Without it, each reload would leak a registry.
+// The anchor keeps the process's pointer while no module with a slot is loaded, as when a host that
+// does not use layerprof reloads its only plugin. Without it, each reload would leak a registry.
 //
 // The anchor is one inaccessible page that spells the pointer in its name, in /proc/self/maps. It
 // holds no file descriptor, a forked child inherits it, and exec() drops it.
 #if LAYERPROF_LINUX && defined(__NR_memfd_create)
 
-// The pointer's hexadecimal digits follow it, as the letters from a to p.
+// The anchor's name is this prefix, then the pointer in hexadecimal with the letters a to p as
+// digits.
 #define LAYERPROF_ANCHOR_NAME LAYERPROF_SLOT_NAME "@"
 constexpr std::size_t anchor_digits = 16;
 
-// Whether the program itself has no slot. glibc lists it first and with no path, but not to a
-// module that dlmopen() has set apart: that one has a C library of its own, and so a profile too.
+// An anchor is needed if the program itself has no slot. glibc lists the program first, with an
+// empty path. A module loaded by dlmopen() does not see it there: that module has its own C
+// library, and so its own profile.
 inline bool needs_anchor() noexcept {
   bool is_needed = false;
   const auto visit_first = [](elf::Module* module, std::size_t /*size*/, void* result) {
@@ -247,7 +250,7 @@ inline void leave_anchor(void* pointer) noexcept {
   layerprof_syscall(__NR_close, file);
 }
 
-// Null if there is none.
+// The pointer that an anchor holds, or null if there is no anchor.
 inline void* find_anchor() noexcept {
   const ErrnoGuard errno_guard;
   constexpr long close_on_exec = 02000000;  // O_RDONLY | O_CLOEXEC
@@ -267,7 +270,7 @@ inline void* find_anchor() noexcept {
   }
   layerprof_syscall(__NR_close, maps);
   if (matched != start_size + anchor_digits) return nullptr;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how it was kept
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the anchor holds it as digits
   return reinterpret_cast<void*>(static_cast<std::uintptr_t>(address));
 }
 

@@ -10,7 +10,8 @@ struct PoolSlot {
   Atomic<std::uint32_t> next_free{0};
 };
 
-// Slot derives from PoolSlot. Each is constructed as it is first needed, and keeps its state after.
+// Slot derives from PoolSlot. A slot is constructed when it is first taken, and keeps its state
+// when it is given back.
 template <class Slot>
 class SlotPool {
  public:
@@ -23,12 +24,12 @@ class SlotPool {
     return static_cast<std::uint32_t>(in_use_.load_acquire());
   }
 
-  // Null if it has never been taken.
+  // The slot with this index, or null if it has never been taken.
   Slot* at(std::uint32_t index) const noexcept {
     return index < created_.load_acquire() ? slots_ + index : nullptr;
   }
 
-  // The one given back last, so that few are ever touched. Null if all are in use.
+  // Takes the slot that was given back last, so that few are ever touched. Null if all are in use.
   Slot* take() noexcept {
     Slot* slot = take_free();
     if (slot == nullptr) slot = create();
@@ -47,8 +48,8 @@ class SlotPool {
  private:
   static constexpr std::uint32_t no_slot = UINT32_MAX;
 
-  // The top of the free list is an index and a count of changes, so that an exchange fails if the
-  // same slot was taken and given back in the meantime.
+  // The head of the free list packs an index with a count of changes. An exchange so fails if the
+  // same slot was taken and given back in the meantime (the ABA problem).
   static std::uint32_t index_in(std::uint64_t top) noexcept {
     return static_cast<std::uint32_t>(top);
   }

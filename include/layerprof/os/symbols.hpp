@@ -1,5 +1,5 @@
 // Names a function by its address, from the symbol table in its module's file. Unlike dladdr(),
-// that has static functions, and needs no -rdynamic.
+// this finds static functions and needs no -rdynamic.
 #pragma once
 
 #include "layerprof/base/text.hpp"
@@ -49,7 +49,8 @@ struct SymbolEntry {
 
 }  // namespace elf
 
-// The functions of one module, by address. Its file stays mapped, as the names are in it.
+// A hash table of one module's functions, by address. The module's file stays mapped, because the
+// names point into it.
 class SymbolTable {
  public:
   SymbolTable(const elf::Module& module, MemorySource& memory) noexcept : base(module.base) {
@@ -68,7 +69,7 @@ class SymbolTable {
   const SymbolTable* next = nullptr;
 
  private:
-  // Empty if it cannot be.
+  // Maps a whole file for reading. Empty on failure.
   static Text mapped(const char* path) noexcept {
     constexpr long close_on_exec = 02000000;
     constexpr long from_end = 2;
@@ -82,7 +83,7 @@ class SymbolTable {
                : Text{static_cast<const char*>(bytes), size};  // NOLINT(performance-no-int-to-ptr)
   }
 
-  // Null unless they all lie in the file.
+  // The array at `offset` in the file, or null unless it is aligned and wholly inside.
   template <class T>
   static const T* array_in(Text file, std::uint64_t offset, std::uint64_t count) noexcept {
     const bool fits = offset <= file.size && count <= (file.size - offset) / sizeof(T) &&
@@ -134,7 +135,7 @@ class SymbolTable {
   const char* names_ = nullptr;
 };
 
-// Its path is null if there is none.
+// The loaded module that contains the address. Its path is null if there is none.
 inline elf::Module module_at(std::uintptr_t address) noexcept {
   struct Search {
     std::uintptr_t address;
@@ -155,7 +156,8 @@ inline elf::Module module_at(std::uintptr_t address) noexcept {
   return search.found;
 }
 
-// Threads that meet a module at once each read it, and nobody waits.
+// Reads a module's symbols at its first use. Threads that reach a new module together each read it,
+// so that none waits.
 LAYERPROF_PER_MODULE inline Symbol symbol_at(std::uintptr_t address,
                                              MemorySource& memory) noexcept {
   static Atomic<const SymbolTable*> first_table{nullptr};
@@ -176,7 +178,7 @@ LAYERPROF_PER_MODULE inline Symbol symbol_at(std::uintptr_t address,
   return {table->name_of(*entry), entry->size_bytes, module.path, offset};
 }
 
-// To be freed. Null if it is not a mangled name.
+// The demangled name, which the caller must free(). Null if the name is not mangled.
 inline char* demangled(const char* name) noexcept {
   return std::strncmp(name, "_Z", 2) == 0 ? layerprof_demangle(name, nullptr, nullptr, nullptr)
                                           : nullptr;

@@ -1,4 +1,5 @@
-// What reports need to know about the process and its terminal.
+// The process, its environment, its files and its terminal. Text is UTF-8 here, and is converted
+// for Windows, which uses UTF-16.
 #pragma once
 
 #include <cstdio>
@@ -52,12 +53,12 @@ inline std::FILE* open_file(const std::string& path, const char* how) {
 }
 inline bool remove_file(const std::string& path) { return ::_wremove(to_utf16(path).c_str()) == 0; }
 
-// Unlike rename() here, it replaces an earlier file.
+// Replaces any file at `to`, which Windows' own rename() refuses to do.
 inline bool rename_file(const std::string& from, const std::string& to) {
   constexpr Dword replace_existing = 1;
   if (layerprof_MoveFileExW(to_utf16(from).c_str(), to_utf16(to).c_str(), replace_existing) != 0)
     return true;
-  errno = EACCES;  // its folder took the other file, so it is read-only or in use
+  errno = EACCES;  // the folder is writable, so the target is read-only or in use
   return false;
 }
 
@@ -67,7 +68,7 @@ inline bool is_folder(const std::string& path) {
   return attributes != UINT32_MAX && (attributes & folder_bit) != 0;
 }
 
-// Trimmed, and empty if it is not set.
+// The variable's value without surrounding spaces. Empty if it is not set.
 inline std::string environment_text(const char* variable) {
   const wchar_t* value = ::_wgetenv(to_utf16(variable).c_str());
   const std::string text = value == nullptr ? std::string() : to_utf8(value);
@@ -85,7 +86,7 @@ inline bool rename_file(const std::string& from, const std::string& to) noexcept
   return std::rename(from.c_str(), to.c_str()) == 0;
 }
 
-// Trimmed, and empty if it is not set.
+// The variable's value without surrounding spaces. Empty if it is not set.
 inline std::string environment_text(const char* variable) {
   const Text value = environment_value(variable);
   return {value.data, value.size};
@@ -93,7 +94,8 @@ inline std::string environment_text(const char* variable) {
 
 #endif
 
-// As the launcher set it; empty if none did. torchrun comes first, as it can run inside the others.
+// The process's rank in a distributed job, or empty if no launcher set one. torchrun's variable
+// comes first, because torchrun can run inside the other launchers.
 inline std::string process_rank() {
   for (const char* variable :
        {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
@@ -103,7 +105,8 @@ inline std::string process_rank() {
   return {};
 }
 
-// While it lives, pthread_cancel waits. Its unwinding would end the process at the first noexcept.
+// Defers pthread_cancel while it lives. A cancellation unwinds the stack, which would end the
+// process at the first noexcept function.
 class CancellationHeld {
  public:
 #if LAYERPROF_POSIX && defined(PTHREAD_CANCEL_DISABLE)
@@ -128,7 +131,7 @@ inline void pause_briefly() noexcept {
 }
 #elif LAYERPROF_WINDOWS
 
-// 0 if it is not a console.
+// The console's mode bits, or 0 if the stream is not a console.
 inline Dword console_mode(std::FILE* stream) noexcept {
   const Handle handle = layerprof_GetStdHandle(static_cast<Dword>(stream == stderr ? -12 : -11));
   Dword mode = 0;

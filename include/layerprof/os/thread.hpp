@@ -1,4 +1,4 @@
-// Thread storage, and who a thread is.
+// A thread's identity and name, and whether it has ended.
 //
 // Nothing here runs when a thread ends. A thread_local destructor would pin a plugin in memory, and
 // a pthread key's destructor crashes once its plugin is unloaded. Instead, a new thread asks the
@@ -18,7 +18,7 @@ LAYERPROF_INTERNAL_BEGIN
 struct ThreadIdentity {
   std::uint32_t process_id = 0;
   std::uint32_t thread_id = 0;
-  std::uintptr_t handle = 0;  // an address of its own, which unlike the ids outlasts a fork
+  std::uintptr_t handle = 0;  // unique to the thread; unlike the ids, it outlasts a fork
 
   bool is_main() const noexcept { return thread_id == process_id; }
 
@@ -41,7 +41,8 @@ inline ThreadIdentity this_thread_identity() noexcept {
           reinterpret_cast<std::uintptr_t>(&errno)};
 }
 
-// A robust mutex could tell this too, but neither Android nor qemu-user has one.
+// Asks the kernel with a null signal. A robust mutex could tell too, but neither Android nor
+// qemu-user has one.
 inline bool has_ended(const ThreadIdentity& thread, const ThreadIdentity& asker) noexcept {
   if (thread.process_id != asker.process_id) return false;  // fork may have frozen it mid-scope
   if (thread.thread_id == asker.thread_id) return true;
@@ -51,7 +52,7 @@ inline bool has_ended(const ThreadIdentity& thread, const ThreadIdentity& asker)
          errno == ESRCH;
 }
 
-// Empty unless the thread was given a name of its own: threads inherit the program's.
+// The thread's name, or empty if it has only the program's, which new threads inherit.
 inline SystemThreadName this_thread_system_name() noexcept {
   const ErrnoGuard errno_guard;
   SystemThreadName name;
@@ -63,7 +64,7 @@ inline SystemThreadName this_thread_system_name() noexcept {
 
 #elif LAYERPROF_WINDOWS
 
-// The main thread takes the process's id, which no thread has, as it does on Linux.
+// The main thread is given the process's id, as on Linux. No Windows thread has that id.
 inline ThreadIdentity this_thread_identity() noexcept {
   const Dword process = layerprof_GetCurrentProcessId();
   const Dword thread = layerprof_GetCurrentThreadId();
@@ -112,7 +113,7 @@ inline SystemThreadName this_thread_system_name() noexcept {
 
 #else
 
-// With no way to ask, no thread counts as ended, and each one keeps its memory.
+// This system cannot say whether a thread has ended, so each thread keeps its memory.
 inline ThreadIdentity this_thread_identity() noexcept {
   static thread_local char marker;
   return {1, 0, reinterpret_cast<std::uintptr_t>(&marker)};

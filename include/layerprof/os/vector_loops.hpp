@@ -1,4 +1,5 @@
-// The tightest loops that this CPU can run, chosen at run time.
+// Loops that reach this CPU's peak arithmetic and read rates, for measure_peaks(). The widest that
+// the CPU supports are chosen at run time.
 //
 // They are assembly, so that they depend neither on -march and -ffp-contract nor on <immintrin.h>,
 // which takes longer to compile than all of layerprof.
@@ -21,7 +22,7 @@ constexpr std::size_t read_block_bytes = 256;
 // clang-format off
 #if defined(__GNUC__) && defined(__x86_64__) && !defined(__CUDA_ARCH__)
 
-// Twelve sums, each of zeros, outlast the latency of two multiply-add units.
+// Twelve independent sums keep two multiply-add units busy despite their latency.
 #define LAYERPROF_COMPUTE_LOOP(function, step, finish)                                             \
   LAYERPROF_NOINLINE inline void function(std::uint64_t rounds) noexcept {                         \
     __asm__ volatile(".irp n,0,1,2,3,4,5,6,7,8,9,10,11\n xorps %%xmm\\n,%%xmm\\n\n .endr\n"        \
@@ -58,7 +59,7 @@ inline VectorLoops vector_loops() noexcept {
 // clang-format off
 #elif defined(__GNUC__) && defined(__aarch64__) && !defined(__CUDA_ARCH__)
 
-// Sixteen sums outlast the latency of four multiply-add units.
+// Sixteen independent sums keep four multiply-add units busy despite their latency.
 LAYERPROF_NOINLINE inline void compute_neon(std::uint64_t rounds) noexcept {
   __asm__ volatile(".irp n,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n movi v\\n\\().4s,#0\n .endr\n"
                    "1:\n .irp n,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"

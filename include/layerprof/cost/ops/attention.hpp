@@ -14,7 +14,7 @@ class Attention : public BuiltinOp<Attention<Deferred>> {
  public:
   static constexpr const char* name = "Attention";
 
-  // A copy for keys and values that come after so many cached positions.
+  // A copy whose keys and values follow `positions` cached ones.
   LAYERPROF_CONSTEXPR Attention with_cache(Integer positions) const noexcept {
     Attention op = *this;
     op.cached_ = positions;
@@ -111,7 +111,7 @@ class RoPE : public BuiltinOp<RoPE<Deferred>> {
  public:
   static constexpr const char* name = "RoPE";
 
-  // 0 turns the whole width.
+  // With rotary_dims of 0, the whole width is rotated.
   LAYERPROF_CONSTEXPR RoPE(Integer rotary_dims = 0) noexcept : turned_(rotary_dims) {}
 
   LAYERPROF_CONSTEXPR Problem check() const noexcept { return negative_size(turned_); }

@@ -1,15 +1,16 @@
-// What the built-in ops share. docs/costs.md states their formulas.
+// The base of the built-in ops, and their backward pass. docs/costs.md states the formulas.
 //
-// Every op is a template, even those of one kind, so that a file compiles only the ones it uses.
-// The parameter `Deferred` has no other purpose.
+// Every op is a template, so that a file compiles only the ops that it uses. The parameter
+// `Deferred` has no other purpose.
 #pragma once
 
 #include "layerprof/cost/dtype.hpp"
 #include "layerprof/cost/op_traits.hpp"
 
-LAYERPROF_DETAIL_BEGIN
+LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
 
-// Of a shape that has a value.
+// The number of elements in a shape, which must be known.
 LAYERPROF_CONSTEXPR Tally elements(const Shape& shape) noexcept {
   Tally product = 1;
   for (int axis = 0; axis < shape.rank(); ++axis) product = product * shape[axis];
@@ -30,10 +31,10 @@ struct Stored {
   Tally statistics = 0;  // not trainable
 };
 
-// What a call does. An op returns a Problem in place of one, if it finds any.
+// The counts of one call. If an op finds a Problem, only `problem` is set.
 struct Work {
   LAYERPROF_INLINE constexpr Work(Problem found) noexcept : problem(found.text) {}
-  // It reads each input and writes the output, once.
+  // Starts from the traffic of reading each input and writing the output once.
   template <class... Shapes>
   LAYERPROF_CONSTEXPR explicit Work(const Shape& result, const Shapes&... inputs) noexcept
       : output(result), activations((elements(result) + ... + elements(inputs))) {}
@@ -60,8 +61,8 @@ LAYERPROF_CONSTEXPR Work each_element(const Shape& x, Tally ops) noexcept {
 template <class Op>
 class WithWeights;
 
-// Op has analyze(shapes...), which can assume that the shapes have values and that check() found
-// nothing. It may hide check() and stored().
+// The base class of each built-in Op. Op supplies analyze(shapes...), which may assume that the
+// shapes are known and that check() found no problem. It may also hide check() and stored().
 template <class Op>
 class BuiltinOp {
  public:
@@ -128,7 +129,7 @@ class BuiltinOp {
   static LAYERPROF_CONSTEXPR Problem check() noexcept { return {}; }
   static LAYERPROF_CONSTEXPR Stored stored() noexcept { return {}; }
 
-  // An op that takes no input shapes can give reports this many through operand(position).
+  // An op that takes no input shapes may still show this many in reports, from operand(position).
   static constexpr std::size_t operand_count = 0;
 
  private:
@@ -168,13 +169,13 @@ LAYERPROF_CONSTEXPR Problem negative_size(Sizes... sizes) noexcept {
   return (sizes | ...) < 0 ? Problem("a size is negative") : Problem();
 }
 
-// Counts from the end if it is negative. -1 if the shape has no such axis.
+// The index of axis `dim`, which counts from the end if negative. -1 if there is no such axis.
 LAYERPROF_CONSTEXPR int axis_of(const Shape& shape, std::int64_t dim) noexcept {
   if (dim < -shape.rank() || dim >= shape.rank()) return -1;
   return static_cast<int>(dim < 0 ? dim + shape.rank() : dim);
 }
 
-// The shape that two broadcast to, leaving out the last `skipped` dimensions of each.
+// The shape that `a` and `b` broadcast to, without the last `skipped` dimensions of each.
 LAYERPROF_CONSTEXPR Shape broadcast(const Shape& a, const Shape& b, int skipped = 0) noexcept {
   Shape result;
   for (int axis = -(a.rank() > b.rank() ? a.rank() : b.rank()); axis < -skipped; ++axis) {
@@ -184,4 +185,67 @@ LAYERPROF_CONSTEXPR Shape broadcast(const Shape& a, const Shape& b, int skipped 
   return result;
 }
 
-LAYERPROF_DETAIL_END
+// "Linear" becomes "LinearBackward".
+template <class Op>
+struct LAYERPROF_PER_MODULE BackwardName {
+  struct Letters {
+    char text[text_of(Op::name).size + sizeof "Backward"] = {};
+    LAYERPROF_CONSTEXPR Letters() noexcept {
+      char* out = text;
+      for (const char* in = Op::name; *in != '\0';) *out++ = *in++;
+      for (const char letter : "Backward") *out++ = letter;
+    }
+  };
+  static constexpr Letters letters{};
+};
+
+// The backward pass of Op. Its cost() takes the input shapes of the forward pass.
+template <class Op>
+class Backward {
+ public:
+  using Builtin = Backward;
+  static constexpr const char* name = BackwardName<Op>::letters.text;
+  static constexpr std::size_t operand_count = Op::operand_count;
+
+  LAYERPROF_CONSTEXPR Backward(const Op& forward, Flag input_gradient) noexcept
+      : forward_(forward), input_gradient_(input_gradient) {}
+
+  template <class... Shapes>
+  LAYERPROF_CONSTEXPR auto cost(const Shapes&... inputs) const noexcept
+      -> decltype(std::declval<const Op&>().cost(inputs...)) {
+    const Work work = forward_.work(inputs...);
+    if (work.problem != nullptr) return {};
+    // Each forward product takes two backward, one for the gradient of each operand.
+    const std::uint64_t twice = (work.macs * 2).value;
+    const Tally skipped = work.no_gradient_macs + work.input_gradient_macs * (1 - input_gradient_);
+    return {twice == UINT64_MAX ? twice : twice - skipped.value, work.other_ops,
+            forward_.cost(inputs...).bytes * 2, 0};
+  }
+  template <class... Shapes>
+  LAYERPROF_CONSTEXPR const char* problem(const Shapes&... inputs) const noexcept {
+    return forward_.problem(inputs...);
+  }
+  LAYERPROF_CONSTEXPR Shape operand(std::size_t position) const noexcept {
+    return forward_.operand(position);
+  }
+
+ private:
+  Op forward_;
+  std::int64_t input_gradient_;
+};
+
+}  // namespace detail
+
+namespace op {
+
+// The first layer of a network needs no gradient for its input.
+template <class Layer>
+LAYERPROF_CONSTEXPR auto backward(const Layer& layer, bool input_gradient = true) {
+  static_assert(detail::is_builtin<detail::OpOf<Layer>>,
+                "Only a built-in op knows its backward pass. Declare a Cost for yours.");
+  return detail::Backward<detail::OpOf<Layer>>(detail::op_of(detail::Preferred{}, layer),
+                                               input_gradient);
+}
+
+}  // namespace op
+LAYERPROF_NAMESPACE_END

@@ -1,5 +1,5 @@
-// Activations, softmax, arithmetic on two tensors, and the loss. Each add, multiply, comparison and
-// call of a function such as exp is one operation.
+// Activations, softmax, arithmetic on two tensors, the loss, and normalisation in evaluation mode.
+// Each add, multiply, comparison and call of a function such as exp counts as one operation.
 #pragma once
 
 #include "layerprof/cost/ops/builtin.hpp"
@@ -7,46 +7,28 @@
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 
-// To find the largest, subtract it, exponentiate, sum and divide.
+// For each element, softmax compares, subtracts the maximum, exponentiates, sums and divides.
 constexpr int softmax_ops = 5;
 
+// clang-format off
 enum class Pointwise {
-  relu,
-  relu6,
-  leaky_relu,
-  sigmoid,
-  tanh,
-  gelu,
-  silu,
-  hardswish,
-  softmax,
-  log_softmax,
-  add,
-  sub,
-  mul,
-  div
+  relu, relu6, leaky_relu, sigmoid, tanh, gelu, silu, hardswish, softmax, log_softmax,
+  add, sub, mul, div
 };
+// clang-format on
 
 struct PointwiseFacts {
   const char* name;
-  int ops;
+  int ops_per_element;
 };
 
 LAYERPROF_CONSTEXPR PointwiseFacts facts_of(Pointwise kind) noexcept {
-  const PointwiseFacts all[] = {{"ReLU", 1},
-                                {"ReLU6", 2},
-                                {"LeakyReLU", 2},
-                                {"Sigmoid", 4},
-                                {"Tanh", 1},
-                                {"GELU", 5},
-                                {"SiLU", 4},
-                                {"Hardswish", 5},
-                                {"Softmax", softmax_ops},
-                                {"LogSoftmax", softmax_ops},
-                                {"Add", 1},
-                                {"Sub", 1},
-                                {"Mul", 1},
-                                {"Div", 1}};
+  // clang-format off
+  const PointwiseFacts all[] = {
+      {"ReLU", 1}, {"ReLU6", 2}, {"LeakyReLU", 2}, {"Sigmoid", 4}, {"Tanh", 1}, {"GELU", 5},
+      {"SiLU", 4}, {"Hardswish", 5}, {"Softmax", softmax_ops}, {"LogSoftmax", softmax_ops},
+      {"Add", 1}, {"Sub", 1}, {"Mul", 1}, {"Div", 1}};
+  // clang-format on
   return all[static_cast<int>(kind)];
 }
 
@@ -58,7 +40,7 @@ struct Activation : BuiltinOp<Activation<Kind>> {
   LAYERPROF_CONSTEXPR explicit Activation(Ignored /*negative_slope*/) noexcept {}
 
   static LAYERPROF_CONSTEXPR Work analyze(const Shape& x) noexcept {
-    return each_element(x, facts_of(Kind).ops);
+    return each_element(x, facts_of(Kind).ops_per_element);
   }
 };
 
@@ -71,7 +53,7 @@ class Softmax : public BuiltinOp<Softmax<Kind>> {
 
   LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
     if (axis_of(x, dim_) < 0) return Problem("the input has no such dimension");
-    return each_element(x, facts_of(Kind).ops);
+    return each_element(x, facts_of(Kind).ops_per_element);
   }
 
  private:
@@ -86,7 +68,7 @@ struct Binary : BuiltinOp<Binary<Kind>> {
     const Shape result = broadcast(a, b);
     if (!result.has_value()) return Problem("the shapes do not broadcast");
     Work work(result, a, b);
-    work.other_ops = elements(result) * facts_of(Kind).ops;
+    work.other_ops = elements(result) * facts_of(Kind).ops_per_element;
     return work;
   }
 };
@@ -110,7 +92,7 @@ class PReLU : public BuiltinOp<PReLU<Deferred>> {
   std::int64_t slopes_;
 };
 
-// Of logits [batch, classes, ...], and targets that are probabilities or class indices.
+// Takes logits of [batch, classes, ...], and targets that are probabilities or class indices.
 template <class Deferred = void>
 struct CrossEntropy : BuiltinOp<CrossEntropy<Deferred>> {
   static constexpr const char* name = "CrossEntropy";
@@ -125,6 +107,83 @@ struct CrossEntropy : BuiltinOp<CrossEntropy<Deferred>> {
     work.other_ops = elements(logits) * softmax_ops + elements(targets) * (are_indices ? 1 : 2);
     return work;
   }
+};
+
+// For each element, a norm sums, subtracts the mean, squares, sums again and scales.
+constexpr int standardise_ops = 5;
+
+// A norm over channels, on an input of [batch, channels, ...].
+template <class Op>
+class ChannelNorm : public BuiltinOp<Op> {
+ public:
+  LAYERPROF_CONSTEXPR Problem check() const noexcept {
+    if (groups_ <= 0) return Problem("groups is zero or negative");
+    if (channels_ % groups_ != 0) return Problem("the channels do not divide into the groups");
+    return negative_size(channels_);
+  }
+  LAYERPROF_CONSTEXPR Stored stored() const noexcept {
+    return {0, Tally(2 * affine_) * channels_, Tally(2 * running_stats_) * channels_};
+  }
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
+    if (x.rank() < 2 || x[1] != channels_)
+      return Problem("the input's channels are not the norm's");
+    // Running statistics and the affine pair fold into one multiply and one add.
+    return each_element(x, running_stats_ != 0 ? 2 : standardise_ops + 2 * affine_);
+  }
+
+ protected:
+  LAYERPROF_CONSTEXPR ChannelNorm(Integer channels, Integer groups, Flag affine,
+                                  Flag running_stats) noexcept
+      : channels_(channels), groups_(groups), affine_(affine), running_stats_(running_stats) {}
+
+ private:
+  std::int64_t channels_, groups_, affine_, running_stats_;
+};
+
+template <bool IsBatch>
+struct FeatureNorm : ChannelNorm<FeatureNorm<IsBatch>> {
+  static constexpr const char* name = IsBatch ? "BatchNorm" : "InstanceNorm";
+
+  LAYERPROF_CONSTEXPR explicit FeatureNorm(Integer num_features, Ignored /*eps*/ = {},
+                                           Ignored /*momentum*/ = {}, Flag affine = IsBatch,
+                                           Flag track_running_stats = IsBatch) noexcept
+      : ChannelNorm<FeatureNorm>(num_features, 1, affine, track_running_stats) {}
+};
+
+template <class Deferred = void>
+struct GroupNorm : ChannelNorm<GroupNorm<Deferred>> {
+  static constexpr const char* name = "GroupNorm";
+
+  LAYERPROF_CONSTEXPR GroupNorm(Integer num_groups, Integer num_channels, Ignored /*eps*/ = {},
+                                Flag affine = true) noexcept
+      : ChannelNorm<GroupNorm>(num_channels, num_groups, affine, false) {}
+};
+
+// A norm over the input's last dimensions.
+template <bool IsRms>
+class TrailingNorm : public BuiltinOp<TrailingNorm<IsRms>> {
+ public:
+  static constexpr const char* name = IsRms ? "RMSNorm" : "LayerNorm";
+
+  LAYERPROF_CONSTEXPR explicit TrailingNorm(const Shape& normalized_shape, Ignored /*eps*/ = {},
+                                            Flag elementwise_affine = true,
+                                            Flag bias = !IsRms) noexcept
+      : shape_(normalized_shape), vectors_(elementwise_affine * (1 + bias)) {}
+
+  LAYERPROF_CONSTEXPR Problem check() const noexcept {
+    return negative_size(shape_.has_value() ? 0 : -1);
+  }
+  LAYERPROF_CONSTEXPR Stored stored() const noexcept { return {0, elements(shape_) * vectors_}; }
+  LAYERPROF_CONSTEXPR Work analyze(const Shape& x) const noexcept {
+    bool fits = x.rank() >= shape_.rank();
+    for (int axis = -shape_.rank(); axis < 0; ++axis) fits = fits && x[axis] == shape_[axis];
+    if (!fits) return Problem("the input does not end in normalized_shape");
+    return each_element(x, (IsRms ? 3 : standardise_ops) + vectors_);
+  }
+
+ private:
+  Shape shape_;
+  std::int64_t vectors_;
 };
 
 }  // namespace detail
@@ -146,5 +205,10 @@ using Sub = detail::Binary<detail::Pointwise::sub>;
 using Mul = detail::Binary<detail::Pointwise::mul>;
 using Div = detail::Binary<detail::Pointwise::div>;
 using CrossEntropy = detail::CrossEntropy<>;
+using BatchNorm = detail::FeatureNorm<true>;
+using InstanceNorm = detail::FeatureNorm<false>;
+using GroupNorm = detail::GroupNorm<>;
+using LayerNorm = detail::TrailingNorm<false>;
+using RMSNorm = detail::TrailingNorm<true>;
 }  // namespace op
 LAYERPROF_NAMESPACE_END

@@ -141,7 +141,7 @@ class Parameter : public BuiltinOp<Parameter<Deferred>> {
   LAYERPROF_CONSTEXPR Stored stored() const noexcept { return {elements(shape_)}; }
   LAYERPROF_CONSTEXPR Work analyze() const noexcept {
     Work work = view_as(shape_);
-    work.reads_stored = false;  // the op that takes it does
+    work.reads_stored = false;  // the op that uses it counts the read
     return work;
   }
 
