@@ -91,11 +91,18 @@ bool library_can_say(const std::string& words);
 
 #define PROFILE_TEST(name) TEST_CASE_FIXTURE(test::Fresh, name)
 
-// Shows the text when it fails.
-#define CHECK_SAYS(text, words) CHECK_MESSAGE(test::says(text, words), std::string(text))
+// Shows the text when it fails. doctest works a message out while it holds its reporter's lock, so
+// the text is copied first: running its expression again there would hang at any check inside it.
+#define CHECK_TEXT(check, text, words)                    \
+  do {                                                    \
+    const std::string checked_text = text;                \
+    check(test::says(checked_text, words), checked_text); \
+  } while (false)
+
+#define CHECK_SAYS(text, words) CHECK_TEXT(CHECK_MESSAGE, text, words)
 
 // For words that the test itself supplied, such as a scope's name.
-#define CHECK_LACKS(text, words) CHECK_FALSE_MESSAGE(test::says(text, words), std::string(text))
+#define CHECK_LACKS(text, words) CHECK_TEXT(CHECK_FALSE_MESSAGE, text, words)
 
 // For the library's own words. It also fails if the library no longer has them, since the check
 // would otherwise pass forever once a sentence was reworded.
