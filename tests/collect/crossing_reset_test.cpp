@@ -19,7 +19,9 @@ void record_layers(std::uint64_t ticks) {
 
 // Out of line, or g++ takes the free() for a mismatch with operator new.
 [[gnu::noinline]] void* operator new(std::size_t size_bytes) {
-  if (allocations_until_reset != 0 && --allocations_until_reset == 0) {
+  const bool is_due = allocations_until_reset == 1;
+  if (allocations_until_reset != 0) --allocations_until_reset;
+  if (is_due) {
     layerprof::reset();
     record_layers(2);
   }
