@@ -53,7 +53,7 @@ struct Tally {
 // negative number.
 class Count {
  public:
-  LAYERPROF_CONSTEXPR Count() noexcept = default;
+  LAYERPROF_INLINE constexpr Count() noexcept = default;
 
   template <class T, detail::IfIntegers<T> = 0>
   LAYERPROF_CONSTEXPR Count(T number) noexcept : bits_(static_cast<std::uint64_t>(number)) {

@@ -14,6 +14,8 @@ class Attention : public BuiltinOp<Attention<Deferred>> {
  public:
   static constexpr const char* name = "Attention";
 
+  LAYERPROF_CONSTEXPR Attention() noexcept = default;
+
   // A copy whose keys and values follow `positions` cached ones.
   LAYERPROF_CONSTEXPR Attention with_cache(Integer positions) const noexcept {
     Attention op = *this;

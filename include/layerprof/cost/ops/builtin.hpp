@@ -68,7 +68,7 @@ class BuiltinOp {
  public:
   using Builtin = Op;
 
-  LAYERPROF_CONSTEXPR BuiltinOp() noexcept = default;
+  LAYERPROF_INLINE constexpr BuiltinOp() noexcept = default;
 
   // A copy with other element types: Linear{512, 512}.with_types(dtype::f16, dtype::q4_0).
   LAYERPROF_CONSTEXPR Op with_types(DType activations, DType weights) const noexcept {
