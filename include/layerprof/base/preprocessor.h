@@ -20,7 +20,7 @@
 
 /* A call site has 20 bits for its line (see base/build.hpp). A larger one becomes 0, for unknown. */
 #define LAYERPROF_LINE_BITS 20
-#define LAYERPROF_STORED_LINE(line) ((line) * ((line) >> LAYERPROF_LINE_BITS == 0 ? 1 : 0))
+#define LAYERPROF_STORED_LINE(line) ((line) < (1 << LAYERPROF_LINE_BITS) ? (line) : 0)
 
 #define LAYERPROF_PASTE(a, b) a##b
 #define LAYERPROF_JOIN(a, b) LAYERPROF_PASTE(a, b)
