@@ -39,7 +39,7 @@ lp::PathData path_of(const EventKind& kind) {
   return path;
 }
 
-// Takes one line's events, in order.
+// Takes one lane's events, in order.
 class TrackBuilder {
  public:
   TrackBuilder(lp::TrackData& track, const std::vector<EventKind>& kinds)
@@ -122,9 +122,9 @@ class TrackBuilder {
 }  // namespace
 
 lp::ProfileData aggregate(EventList list, std::uint64_t base_unix_ns) {
-  // By what the lines are called, so that the order of the file does not matter.
-  const auto line_rank = [&list](std::uint32_t line) {
-    const TraceLine& named = list.lines[line];
+  // By what the lanes are called, so that the order of the file does not matter.
+  const auto lane_rank = [&list](std::uint32_t lane) {
+    const TraceLane& named = list.lanes[lane];
     return std::tuple<const std::string&, std::size_t, const std::string&>(
         named.process, named.thread.size(), named.thread);
   };
@@ -133,7 +133,7 @@ lp::ProfileData aggregate(EventList list, std::uint64_t base_unix_ns) {
   };
   std::stable_sort(
       list.events.begin(), list.events.end(), [&](const TraceEvent& a, const TraceEvent& b) {
-        if (a.line != b.line) return line_rank(a.line) < line_rank(b.line);
+        if (a.lane != b.lane) return lane_rank(a.lane) < lane_rank(b.lane);
         return a.begin_ns != b.begin_ns ? a.begin_ns < b.begin_ns : length(a) > length(b);
       });
   std::int64_t first_ns = list.events.empty() ? 0 : INT64_MAX;
@@ -144,12 +144,12 @@ lp::ProfileData aggregate(EventList list, std::uint64_t base_unix_ns) {
   profile.clock.name = "the trace's";
   profile.clock.has_spread = true;
   while (!list.events.empty()) {
-    const std::uint32_t line = list.events.front().line;
-    lp::TrackData& track = profile.tracks.push_back({});
+    const std::uint32_t lane = list.events.front().lane;
+    lp::TrackData& track = profile.tracks.emplace_back();
     track.id = lp::count_of(profile.tracks);
-    track.name = list.lines[line].name;
+    track.name = list.lanes[lane].name;
     TrackBuilder builder(track, list.kinds);
-    for (; !list.events.empty() && list.events.front().line == line; list.events.pop_front()) {
+    for (; !list.events.empty() && list.events.front().lane == lane; list.events.pop_front()) {
       const TraceEvent& event = list.events.front();
       const auto begin_ticks = static_cast<std::uint64_t>(event.begin_ns - first_ns);
       builder.add({begin_ticks, static_cast<std::uint64_t>(event.payload)}, event.kind);

@@ -196,7 +196,7 @@ void EventList::parse_and_add(const std::string& json) {
   Fields fields;
   if (!nlohmann::json::sax_parse(json, &fields)) return static_cast<void>(++unreadable);
   const char phase = fields.phase.size() == 1 ? fields.phase[0] : '?';
-  if (phase == 'M' && fields.name == "thread_name") lines[line_of(fields)].name = fields.new_name;
+  if (phase == 'M' && fields.name == "thread_name") lanes[lane_of(fields)].name = fields.new_name;
   if (phase == 'M' && fields.name == "process_name" && program.empty()) program = fields.new_name;
 
   // PyTorch's "Trace" is the profiler's own span.
@@ -208,7 +208,7 @@ void EventList::parse_and_add(const std::string& json) {
   const std::optional<std::int64_t> duration_ns = phase == 'X' ? ns_in(fields.duration_us) : 0;
   if (!begin_ns || !duration_ns || *duration_ns < 0) return static_cast<void>(++unreadable);
 
-  TraceEvent event{*begin_ns, *duration_ns, 0, 0, line_of(fields)};
+  TraceEvent event{*begin_ns, *duration_ns, 0, 0, lane_of(fields)};
   if (phase == 'E' || phase == 'e') {
     ends_.push_back({pairing_of(fields, event), event, true});
     if (phase == 'e' && ends_.size() > max_own_events_) pair_ends();
@@ -227,11 +227,11 @@ void EventList::parse_and_add(const std::string& json) {
                                : keep(event);
 }
 
-std::uint32_t EventList::line_of(const Fields& fields) {
+std::uint32_t EventList::lane_of(const Fields& fields) {
   key_.assign(fields.process).append(1, '\0').append(fields.thread);
   const auto [place, is_new] =
-      line_numbers_.try_emplace(key_, static_cast<std::uint32_t>(lines.size()));
-  if (is_new) lines.push_back({fields.process, fields.thread});
+      lane_numbers_.try_emplace(key_, static_cast<std::uint32_t>(lanes.size()));
+  if (is_new) lanes.push_back({fields.process, fields.thread});
   return place->second;
 }
 
@@ -255,9 +255,9 @@ std::uint32_t EventList::kind_of(const Fields& fields) {
   return place->second;
 }
 
-// An async span by its id, and any other by its line.
+// An async span by its id, and any other by its lane.
 std::uint64_t EventList::pairing_of(const Fields& fields, const TraceEvent& event) {
-  return fields.variant_id.empty() ? event.line : lp::hash_of(lp::text_of(fields.id));
+  return fields.variant_id.empty() ? event.lane : lp::hash_of(lp::text_of(fields.id));
 }
 
 void EventList::pair_ends() {

@@ -27,11 +27,11 @@ struct TraceEvent {
   std::int64_t payload = 0;  // its duration, or the bits of a sample's value
   std::int64_t from_ns = 0;
   std::uint32_t from_track = 0;
-  std::uint32_t line = 0;  // positions in the lists below
+  std::uint32_t lane = 0;  // positions in the lists below
   std::uint32_t kind = 0;
 };
 
-struct TraceLine {
+struct TraceLane {
   std::string process;
   std::string thread;
   std::string name{};
@@ -51,7 +51,7 @@ class EventList {
 
   std::deque<TraceEvent> events;
   std::vector<EventKind> kinds;
-  std::vector<TraceLine> lines;
+  std::vector<TraceLane> lanes;
   std::string program;
   std::uint64_t dropped = 0;
   std::uint64_t unreadable = 0;
@@ -69,13 +69,13 @@ class EventList {
   bool try_add_known_call();
   void parse_and_add(const std::string& json);
   void remember_skeleton(const Fields& fields, const TraceEvent& event);
-  std::uint32_t line_of(const Fields& fields);
+  std::uint32_t lane_of(const Fields& fields);
   std::uint32_t kind_of(const Fields& fields);
   static std::uint64_t pairing_of(const Fields& fields, const TraceEvent& event);
   void keep(const TraceEvent& event);
 
   std::size_t max_own_events_;
-  std::unordered_map<std::string, std::uint32_t> line_numbers_;
+  std::unordered_map<std::string, std::uint32_t> lane_numbers_;
   std::unordered_map<std::string, std::uint32_t> kind_numbers_;
   std::vector<End> ends_;
   std::string key_;

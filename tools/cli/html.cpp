@@ -20,8 +20,7 @@ Json texts_json(const lp::List<std::string>& texts) {
   return std::vector<std::string>(texts.begin(), texts.end());
 }
 
-Json layer_json(const lp::Line& line, const lp::Group& group, const lp::ClockData& clock) {
-  const layerprof::Row& row = line.row;
+Json layer_json(const lp::TableRow& row, const lp::Group& group, const lp::ClockData& clock) {
   Json histogram = Json::array();
   for (const lp::BucketRecord& bucket :
        row.calls == 0 ? group.own.device.histogram : group.own.histogram)
@@ -32,16 +31,16 @@ Json layer_json(const lp::Line& line, const lp::Group& group, const lp::ClockDat
           {"calls", lp::shown_calls(row)},
           {"totalNs", row.total_ns},
           {"selfNs", row.self_ns},
-          {"meanNs", cell_json(lp::cell_if(line.has_times, row.mean_ns))},
-          {"p50Ns", cell_json(lp::cell_if(line.has_percentiles, row.p50_ns))},
-          {"p99Ns", cell_json(lp::cell_if(line.has_percentiles, row.p99_ns))},
-          {"deviceNs", cell_json(lp::device_total_cell(line))},
+          {"meanNs", cell_json(lp::cell_if(row.has_times, row.mean_ns))},
+          {"p50Ns", cell_json(lp::cell_if(row.has_percentiles, row.p50_ns))},
+          {"p99Ns", cell_json(lp::cell_if(row.has_percentiles, row.p99_ns))},
+          {"deviceNs", cell_json(lp::device_total_cell(row))},
           {"params", count_json(row.cost.params)},
           {"macs", cell_json(lp::mean_cell(row.cost.macs, lp::shown_calls(row)))},
           {"gflops", cell_json(lp::rate_cell(
                          line, [](const layerprof::Cost& cost) { return cost.flops(); }))},
           {"intensity", cell_json(lp::ratio_cell(row.cost.flops(), row.cost.bytes, 1))},
-          {"headroomNs", cell_json(lp::cell_if(lp::has_roof(line), row.headroom_ns))},
+          {"headroomNs", cell_json(lp::cell_if(lp::has_roof(row), row.headroom_ns))},
           {"histogram", histogram}};
 }
 
@@ -113,7 +112,7 @@ Json page_json(const lp::ProfileData& profile, const std::string& title) {
                                 {"suggestion", finding.suggestion}});
   }
   for (std::uint32_t id = 1; id < whole.tree.size(); ++id)
-    page["layers"].push_back(layer_json(whole.lines[id], whole.tree[id], profile.clock));
+    page["layers"].push_back(layer_json(whole.rows[id], whole.tree[id], profile.clock));
   for (const lp::PoolData& pool : profile.pools) page["pools"].push_back(pool_json(pool, profile));
   return page;
 }

@@ -9,7 +9,7 @@ namespace cli {
 namespace {
 
 // Between the edges of its bucket, which are 4 % apart. The mean, if there is no histogram.
-double first_quartile_ticks(const lp::Timings& timings) {
+double first_quartile_ticks(const lp::TimeFigures& timings) {
   const lp::Times& times = timings.times;
   const double wanted = static_cast<double>(times.calls) / 4;
   double seen = 0;
@@ -26,13 +26,13 @@ double first_quartile_ticks(const lp::Timings& timings) {
   return static_cast<double>(times.total_ticks) / static_cast<double>(times.calls);
 }
 
-const lp::Timings& timings_of(const lp::Group& group) {
+const lp::TimeFigures& timings_of(const lp::Group& group) {
   return group.own.device.times.calls != 0 ? group.own.device : group.own;
 }
 
 Measures measures_of(const layerprof::Row& row, const lp::Group& group, std::uint64_t steps,
                      double ns_per_tick) {
-  const lp::Timings& timings = timings_of(group);
+  const lp::TimeFigures& timings = timings_of(group);
   const auto each = [&](double all) { return all / static_cast<double>(steps); };
   Measures measures;
   measures.mean_ns = each(static_cast<double>(timings.times.total_ticks) * ns_per_tick);
@@ -72,7 +72,7 @@ Run run_of(const Profile& profile) {
   std::vector<std::uint64_t> repeats(tree.size());  // its steps, or else the calls of its root
   const auto add = [&](std::uint32_t id) {
     const lp::Group& group = tree[id];
-    const layerprof::Row& row = whole.lines[id].row;
+    const layerprof::Row& row = whole.rows[id];
     const std::uint64_t root_calls =
         group.parent == lp::top_group ? row.calls : repeats[group.parent];
     repeats[id] = std::max<std::uint64_t>(group.steps != 0 ? group.steps : root_calls, 1);
@@ -85,7 +85,7 @@ Run run_of(const Profile& profile) {
     while (tree[step].parent != lp::top_group && tree[tree[step].parent].steps != 0)
       step = tree[step].parent;
     const std::uint64_t of_ns =
-        group.steps != 0 ? lp::working_ns(whole.lines[step].row) : whole.whole_ns;
+        group.steps != 0 ? lp::working_ns(whole.rows[step]) : whole.whole_ns;
     if (of_ns != 0)
       measures.share = static_cast<double>(lp::working_ns(row)) / static_cast<double>(of_ns);
     if (is_from_events) {

@@ -62,9 +62,29 @@ class Joiner {
                                  : start_ns_ - lp::smaller(start_ns_, ns(first_ticks_ - ticks));
   }
 
-  void to_ns(std::initializer_list<std::uint64_t*> durations) const {
-    for (std::uint64_t* ticks : durations)
-      *ticks = *ticks == lp::unknown_ticks ? *ticks : ns(*ticks);
+  // Converts each field that is in the part's ticks.
+  struct FieldConverter {
+    template <class Value>
+    void operator()(lp::Field field, Value& value) const {
+      if constexpr (lp::is_record<Value>) {
+        lp::for_each_field(*this, value);
+      } else if constexpr (std::is_floating_point_v<Value>) {
+        const double ns_per_tick = joiner.part_.clock.ns_per_tick();
+        if (field.role == lp::Role::squared_ticks) value *= ns_per_tick * ns_per_tick;
+      } else if constexpr (std::is_same_v<Value, std::uint64_t>) {
+        if (value == UINT64_MAX) return;  // unknown, or not open
+        if (field.role == lp::Role::moment) value = joiner.moment(value);
+        if (field.role == lp::Role::ticks || field.role == lp::Role::tick_sum)
+          value = joiner.ns(value);
+      }
+    }
+
+    const Joiner& joiner;
+  };
+
+  template <class Record>
+  void convert_ticks(Record& record) const {
+    lp::for_each_field(FieldConverter{*this}, record);
   }
 
   // A pool's peak is that of the process that held the most.
@@ -72,8 +92,7 @@ class Joiner {
     auto* same = std::find_if(whole_.pools.begin(), whole_.pools.end(),
                               [&](const lp::PoolData& known) { return known.name == pool.name; });
     if (same == whole_.pools.end()) same = &whole_.pools.push_back(pool);
-    same->peak_bytes = lp::larger(same->peak_bytes, pool.peak_bytes);
-    same->used_bytes = lp::larger(same->used_bytes, pool.used_bytes);
+    lp::for_each_field(lp::FieldAdder{}, *same, pool);
     pool_numbers_.push_back(static_cast<std::uint32_t>(same - whole_.pools.begin()));
   }
 
@@ -85,9 +104,7 @@ class Joiner {
       if (key.rfind(old_prefix, 0) == 0)
         whole_.environment.push_back({prefix + key.substr(old_prefix.size()), value});
     }
-    to_ns({&device.host_ticks, &device.busy_ticks, &device.empty_pair_ticks});
-    device.first_launch_ticks = moment(device.first_launch_ticks);
-    device.last_end_ticks = moment(device.last_end_ticks);
+    convert_ticks(device);
     whole_.devices.push_back(device);
   }
 
@@ -101,28 +118,18 @@ class Joiner {
     }
     for (lp::PathData& path : track.paths) move_path(path);
     lp::for_each_event(track, [&](lp::Event& event) { move_event(event, track); });
-    for (lp::KeptStep& step : track.kept_steps) {
-      step.begin_ticks = moment(step.begin_ticks);
-      to_ns({&step.ticks, &step.deadline_ticks});
+    for (lp::MissedStepData& step : track.kept_steps) {
+      convert_ticks(step);
       for (lp::Event& event : step.events) move_event(event, track);
     }
     whole_.tracks.push_back(std::move(track));
   }
 
   void move_path(lp::PathData& path) const {
-    to_ns({&path.deadline_ticks, &path.team.ticks, &path.team.critical_ticks});
-    if (path.open_since_ticks != lp::not_open)
-      path.open_since_ticks = moment(path.open_since_ticks);
+    convert_ticks(path);
     if (!path.track.empty()) path.track = name_ + ": " + path.track;
-    path.counter.last_ticks = moment(path.counter.last_ticks);
     for (lp::PoolRecord& pool : path.pools) pool.pool = pool_numbers_[pool.pool];
-    for (lp::VariantData& variant : path.variants) {
-      lp::Times& times = variant.times;
-      to_ns({&times.total_ticks, &times.self_ticks, &times.min_ticks, &times.max_ticks,
-             &times.first_ticks});
-      times.first_begin_ticks = moment(times.first_begin_ticks);
-      times.squared_ticks *= part_.clock.ns_per_tick() * part_.clock.ns_per_tick();
-    }
+    for (lp::VariantData& variant : path.variants) convert_ticks(variant);
     lp::List<lp::BucketRecord> histogram;
     for (const lp::BucketRecord& bucket : path.histogram) {
       const std::size_t moved = lp::Buckets::of(
@@ -169,7 +176,7 @@ Pace pace_of(const Profile& profile, const std::string& waits) {
   std::vector<bool> is_wait(run.tree.size());
   for (std::uint32_t id = 1; id < run.tree.size(); ++id) {
     const lp::Group& group = run.tree[id];
-    const layerprof::Row& row = run.lines[id].row;
+    const layerprof::Row& row = run.rows[id];
     is_wait[id] = is_wait[group.parent] || lp::mentions(row.name, waits.c_str());
     if ((pace.steps != 0 && group.steps == 0) || group.is_apart) continue;
     pace.total_ns += row.self_ns;

@@ -45,15 +45,6 @@ const Json& member(const Json& object, const char* key) {
   return found == object.end() ? nothing : *found;
 }
 
-layerprof::Cost cost_in(const Json& json) {
-  layerprof::Cost cost;
-  read(json, "macs", cost.macs);
-  read(json, "other_ops", cost.other_ops);
-  read(json, "bytes", cost.bytes);
-  read(json, "params", cost.params);
-  return cost;
-}
-
 layerprof::Shape shape_from(const Json& sizes) {
   layerprof::Shape shape = sizes.is_array() ? layerprof::Shape{} : layerprof::Shape::unknown();
   for (const Json& size : sizes)
@@ -62,61 +53,53 @@ layerprof::Shape shape_from(const Json& sizes) {
   return shape;
 }
 
-// One that a later release adds is taken for a scope.
-lp::PathKind kind_in(const Json& json) {
-  const std::string name = json.value("kind", "");
-  for (auto kind = static_cast<int>(lp::PathKind::scope);
-       kind <= static_cast<int>(lp::PathKind::duration); ++kind) {
-    if (name == lp::kind_name(static_cast<lp::PathKind>(kind)))
-      return static_cast<lp::PathKind>(kind);
+// A spelling that a later release adds leaves the value as it is, so a new kind of path is a scope.
+template <class Enum>
+void read_enum(const std::string& spelling, Enum& value) {
+  for (int number = 0; number <= UINT8_MAX; ++number) {
+    const auto candidate = static_cast<Enum>(number);
+    // Numbers that no enumerator has are spelled as the default value is.
+    if (spelling == lp::spelling_of(value)) return;
+    if (spelling == lp::spelling_of(candidate)) value = candidate;
   }
-  return lp::PathKind::scope;
 }
 
-lp::Build build_in(const Json& json) {
-  lp::Build build;
-  for (const auto compiler : {lp::Build::gcc, lp::Build::clang, lp::Build::msvc}) {
-    if (json.value("compiler", "") == lp::Build{compiler}.compiler_name())
-      build.compiler = compiler;
+// A field whose key is missing keeps its value.
+struct FieldReader {
+  template <class Value>
+  void operator()(lp::Field field, Value& value) const {
+    if (field.key == nullptr) return;
+    if constexpr (lp::is_record<Value>) {
+      lp::for_each_field(FieldReader{member(json, field.key)}, value);
+    } else if constexpr (std::is_same_v<Value, layerprof::Shape>) {
+      value = shape_from(member(json, field.key));
+    } else if constexpr (std::is_enum_v<Value>) {
+      read_enum(json.value(field.key, ""), value);
+    } else if constexpr (std::is_same_v<Value, lp::String>) {
+      read<std::string>(json, field.key, value);
+    } else {
+      read(json, field.key, value);
+    }
   }
-  for (const auto sanitizer :
-       {lp::Build::address, lp::Build::thread, lp::Build::memory, lp::Build::undefined}) {
-    if (json.value("sanitizer", "") == lp::Build{{}, 0, false, sanitizer}.sanitizer_name())
-      build.sanitizer = sanitizer;
-  }
-  read(json, "version", build.version);
-  read(json, "optimized", build.is_optimised);
-  return build;
+
+  const Json& json;
+};
+
+template <class Record>
+Record& read_fields(const Json& json, Record& record) {
+  require(json.is_object(), "a record is no object");
+  lp::for_each_field(FieldReader{json}, record);
+  return record;
 }
 
 lp::VariantData variant_in(const Json& json) {
   lp::VariantData variant;
-  lp::Times& times = variant.times;
-  times.first_ticks = lp::unknown_ticks;
-  read(json, "id", variant.id);
-  read(json, "merged", variant.is_merged);
-  read(json, "calls", times.calls);
-  read(json, "total_ticks", times.total_ticks);
-  read(json, "self_ticks", times.self_ticks);
-  read(json, "min_ticks", times.min_ticks);
-  read(json, "max_ticks", times.max_ticks);
-  read(json, "first_ticks", times.first_ticks);
-  read(json, "first_begin_ticks", times.first_begin_ticks);
-  read(json, "squared_ticks", times.squared_ticks);
-  variant.call_cost = cost_in(member(json, "call_cost"));
-  variant.total_cost = cost_in(member(json, "total_cost"));
-  read(json, "call_items", variant.call_items);
-  read(json, "total_items", variant.total_items);
-  read(json, "op", variant.op);
-  read(json, "kernel", variant.kernel);
-  read(json, "attributes", variant.attributes);
-  read(json, "problem", variant.problem);
-  read(json, "weights_identity", variant.weights_identity);
+  variant.times.first_ticks = lp::unknown_ticks;
+  read_fields(json, variant);
   for (const Json& input : member(json, "inputs")) {
     if (variant.input_count < lp::max_shown_inputs)
       variant.inputs[variant.input_count++] = shape_from(input);
   }
-  variant.output = shape_from(member(json, "output"));
   return variant;
 }
 
@@ -129,62 +112,27 @@ void read_parts(const Json& json, lp::PathData& path, std::size_t pool_count) {
             "there is no such bucket");
     path.histogram.push_back({pair.at(0), pair.at(1)});
   }
-  for (const Json& step : member(json, "place")) {
-    auto& place = path.place.push_back({step.value("name", ""), lp::no_index, kind_in(step)});
-    read(step, "index", place.index);
-  }
+  for (const Json& place : member(json, "place")) read_fields(place, path.place.emplace_back());
   refuse_deep_calls(path.place.size());
   for (const Json& use : member(json, "pools")) {
-    lp::PoolRecord& pool = path.pools.push_back({});
-    read(use, "pool", pool.pool);
+    const lp::PoolRecord& pool = read_fields(use, path.pools.emplace_back());
     require(pool.pool < pool_count, "a path names a pool that is not there");
-    read(use, "allocated_bytes", pool.allocated_bytes);
-    read(use, "freed_bytes", pool.freed_bytes);
-    read(use, "allocations", pool.allocations);
-    read(use, "peak_bytes", pool.peak_bytes);
-    read(use, "allocating_steps", pool.allocating_steps);
   }
 }
 
 lp::PathData path_in(const Json& json, std::size_t pool_count) {
   lp::PathData path;
-  path.kind = kind_in(json);
-  path.build = build_in(member(json, "build"));
-  read(json, "id", path.id);
-  read(json, "parent", path.parent_id);
-  read(json, "name", path.name);
-  read(json, "index", path.index);
-  read(json, "op", path.op);
-  read(json, "file", path.file);
-  read(json, "line", path.line);
-  read(json, "open", path.is_open);
-  read(json, "open_since_ticks", path.open_since_ticks);
-  read(json, "nested_calls", path.nested_calls);
-  read(json, "track", path.track);
-  read(json, "deadline_ticks", path.deadline_ticks);
-  read(json, "missed_deadlines", path.missed_deadlines);
-  const Json& team = member(json, "team");
-  read(team, "rounds", path.team.rounds);
-  read(team, "joins", path.team.joins);
-  read(team, "ticks", path.team.ticks);
-  read(team, "critical_ticks", path.team.critical_ticks);
-  const Json& counter = member(json, "counter");
-  read(counter, "samples", path.counter.samples);
-  read(counter, "last_ticks", path.counter.last_ticks);
-  read(counter, "last", path.counter.last);
-  read(counter, "min", path.counter.min);
-  read(counter, "max", path.counter.max);
-  read(counter, "sum", path.counter.sum);
+  read_fields(json, path);
   // No variant of a counter is written, and its samples refer to one.
-  if (path.kind == lp::PathKind::counter) path.variants.push_back({}).id = path.id;
+  if (path.kind == lp::PathKind::counter) path.variants.emplace_back().id = path.id;
   read_parts(json, path, pool_count);
   return path;
 }
 
 // An event's path and variant, by the id that a file has for them.
-class Places {
+class EventTargets {
  public:
-  explicit Places(const lp::TrackData& track) {
+  explicit EventTargets(const lp::TrackData& track) {
     for (std::uint32_t path = 0; path < track.paths.size(); ++path) {
       const auto& variants = track.paths[path].variants;
       for (std::size_t i = 0; i < variants.size(); ++i)
@@ -195,9 +143,9 @@ class Places {
 
   // Null if there is none.
   const lp::Event* find(std::uint32_t id, bool is_open) const {
-    const auto& places = is_open ? paths_ : variants_;
-    const auto found = places.find(id);
-    return found == places.end() ? nullptr : &found->second;
+    const auto& targets = is_open ? paths_ : variants_;
+    const auto found = targets.find(id);
+    return found == targets.end() ? nullptr : &found->second;
   }
 
  private:
@@ -226,27 +174,23 @@ void read_paths(const Json& json, lp::TrackData& track, std::size_t pool_count) 
 }
 
 void read_kept_steps(const Json& json, lp::TrackData& track) {
-  const Places places(track);
+  const EventTargets targets(track);
   for (const Json& entry : json) {
     std::uint32_t id = 0;
     read(entry, "path", id);
-    const lp::Event* place = places.find(id, true);
-    require(place != nullptr, "a kept step has no path");
-    lp::KeptStep& step = track.kept_steps.push_back({place->path});
-    read(entry, "number", step.number);
-    read(entry, "begin_ticks", step.begin_ticks);
-    read(entry, "ticks", step.ticks);
-    read(entry, "deadline_ticks", step.deadline_ticks);
-    read(entry, "whole", step.is_whole);
+    const lp::Event* target = targets.find(id, true);
+    require(target != nullptr, "a kept step has no path");
+    lp::MissedStepData& step = track.kept_steps.push_back({target->path});
+    read_fields(entry, step);
     for (const Json& event : member(entry, "events")) {
       require(event.size() == 3 &&
                   std::all_of(event.begin(), event.end(), std::mem_fn(&Json::is_number_unsigned)),
               "a kept event is no three numbers");
-      place = places.find(event.at(0), false);
-      require(place != nullptr &&
-                  (place->path == step.path || lp::is_inside(track, place->path, step.path)),
+      target = targets.find(event.at(0), false);
+      require(target != nullptr &&
+                  (target->path == step.path || lp::is_inside(track, target->path, step.path)),
               "a kept event has no path");
-      step.events.push_back({event.at(1), event.at(2), place->path, place->variant});
+      step.events.push_back({event.at(1), event.at(2), target->path, target->variant});
     }
   }
 }
@@ -254,31 +198,14 @@ void read_kept_steps(const Json& json, lp::TrackData& track) {
 void read_track(const Json& json, lp::ProfileData& profile) {
   const std::string kind = json.value("kind", "");
   if (kind != "thread" && kind != "stream" && kind != "warps") return;  // of a later release
-  lp::TrackData& track = profile.tracks.push_back({});
-  track.kind = kind == "thread"   ? lp::TrackKind::thread
-               : kind == "stream" ? lp::TrackKind::stream
-                                  : lp::TrackKind::warps;
-  read(json, "id", track.id);
-  require(track.id < lp::first_named_line, "a track's id is too large");
-  read(json, "name", track.name);
-  read(json, "index", track.name_index);
-  read(json, "device", track.device);
-  read(json, "launcher", track.launcher);
-  read(json, "system_id", track.system_id);
-  read(json, "main", track.is_main);
-  read(json, "shared", track.is_shared);
+  lp::TrackData& track = read_fields(json, profile.tracks.emplace_back());
+  require(track.id < lp::first_named_lane, "a track's id is too large");
   read_paths(json, track, profile.pools.size());
   read_kept_steps(member(json, "kept_steps"), track);
 }
 
 void read_device(const Json& json, const Json& environment, lp::DeviceData& device) {
-  read(json, "index", device.index);
-  read(json, "scopes", device.scopes);
-  read(json, "host_ticks", device.host_ticks);
-  read(json, "busy_ticks", device.busy_ticks);
-  read(json, "first_launch_ticks", device.first_launch_ticks);
-  read(json, "last_end_ticks", device.last_end_ticks);
-  read(json, "empty_pair_ticks", device.empty_pair_ticks);
+  read_fields(json, device);
   const auto fact = [&](const char* key) {
     return environment.value("gpu" + std::to_string(device.index) + '_' + key, "");
   };
@@ -291,33 +218,6 @@ void read_device(const Json& json, const Json& environment, lp::DeviceData& devi
   device.peak_fp32_flop_per_s = number("peak_fp32_flop_per_s");
 }
 
-layerprof::Peaks peaks_in(const Json& json) {
-  layerprof::Peaks peaks;
-  read(json, "flop_per_s", peaks.flop_per_s);
-  read(json, "bytes_per_s", peaks.bytes_per_s);
-  read(json, "threads", peaks.threads);
-  read(json, "all_flop_per_s", peaks.all_flop_per_s);
-  read(json, "all_bytes_per_s", peaks.all_bytes_per_s);
-  read(json, "cache_bytes", peaks.cache_bytes);
-  read(json, "cache_bytes_per_s", peaks.cache_bytes_per_s);
-  read(json, "origin", peaks.origin);
-  return peaks;
-}
-
-lp::ClockData clock_in(const Json& json) {
-  lp::ClockData clock;
-  read(json, "name", clock.name);
-  read(json, "fallback", clock.is_fallback);
-  read(json, "rate_unknown", clock.is_rate_unknown);
-  read(json, "ticks_per_second", clock.ticks_per_second);
-  read(json, "resolution_ticks", clock.resolution_ticks);
-  read(json, "scope_cost_milliticks", clock.scope_cost_milliticks);
-  read(json, "taken_ticks", clock.taken_ticks);
-  read(json, "taken_unix_ns", clock.taken_unix_ns);
-  require(clock.ticks_per_second != 0, "its clock has no rate");
-  return clock;
-}
-
 Statistics statistics_in(const Json& json) {
   std::uint64_t format = 0;
   read(json, "format", format);
@@ -328,28 +228,19 @@ Statistics statistics_in(const Json& json) {
 
   Statistics statistics;
   lp::ProfileData& profile = statistics.profile;
-  profile.clock = clock_in(member(json, "clock"));
-  profile.peaks = peaks_in(member(json, "peaks"));
+  read_fields(json, profile);
+  read_fields(member(json, "peaks"), profile.peaks);
+  read_fields(member(json, "clock"), profile.clock);
+  require(profile.clock.ticks_per_second != 0, "its clock has no rate");
   read(member(json, "clock"), "origin_ticks", statistics.origin_ticks);
-  read(json, "program", profile.program);
-  read(json, "process_id", profile.process_id);
-  read(json, "warmup_steps", profile.schedule.warmup_steps);
-  read(json, "sample_every", profile.schedule.sample_every);
-  read(json, "dropped_events", profile.dropped_events);
-  read(json, "device_problem", profile.device_problem);
   for (const auto& fact : member(json, "environment").items())
-    profile.environment.push_back({fact.key(), fact.value()});
+    profile.environment.push_back({fact.key(), fact.value().get<std::string>()});
   for (std::size_t kind = 0; kind < lp::incident_kinds; ++kind)
-    read(member(json, "incidents"), lp::text_for(static_cast<lp::Incident>(kind)).key,
+    read(member(json, "incidents"), lp::key_of(static_cast<lp::Incident>(kind)),
          profile.incidents[kind]);
   for (const Json& device : member(json, "devices"))
-    read_device(device, member(json, "environment"), profile.devices.push_back({}));
-  for (const Json& entry : member(json, "pools")) {
-    lp::PoolData& pool =
-        profile.pools.push_back({entry.value("name", ""), entry.value("counter", "")});
-    read(entry, "used_bytes", pool.used_bytes);
-    read(entry, "peak_bytes", pool.peak_bytes);
-  }
+    read_device(device, member(json, "environment"), profile.devices.emplace_back());
+  for (const Json& pool : member(json, "pools")) read_fields(pool, profile.pools.emplace_back());
   for (const Json& track : member(json, "tracks")) read_track(track, profile);
   return statistics;
 }
@@ -371,21 +262,21 @@ void put_in_order(lp::TrackData& track) {
             [&](const lp::Event& a, const lp::Event& b) { return rank(a) < rank(b); });
 }
 
-// A warp has a line to itself, numbered by its device, its multiprocessor and itself.
-bool is_on(const lp::TrackData& track, const TraceEvent& event, std::uint64_t line, bool is_async) {
-  if (track.kind == lp::TrackKind::warps) return lp::device_of_warp_line(line) == track.device;
-  if (lp::is_warp_line(line)) return false;
-  return track.id == (line >= lp::first_named_line || (is_async && event.from_track != 0)
+// A warp has a lane to itself, numbered by its device, its multiprocessor and itself.
+bool is_on(const lp::TrackData& track, const TraceEvent& event, std::uint64_t lane, bool is_async) {
+  if (track.kind == lp::TrackKind::warps) return lp::device_of_warp_lane(lane) == track.device;
+  if (lp::is_warp_lane(lane)) return false;
+  return track.id == (lane >= lp::first_named_lane || (is_async && event.from_track != 0)
                           ? event.from_track
-                          : line);
+                          : lane);
 }
 
-lp::Origin origin_on(const lp::TrackData& track, std::uint64_t line, std::uint32_t from_track,
+lp::Origin origin_on(const lp::TrackData& track, std::uint64_t lane, std::uint32_t from_track,
                      std::uint64_t from_ticks) {
   if (track.kind != lp::TrackKind::warps)
     return {from_ticks, from_track, 0, 0, from_track != track.id};
-  return {from_ticks, from_track, static_cast<std::uint16_t>(line >> 8),
-          static_cast<std::uint8_t>(line), false};
+  return {from_ticks, from_track, static_cast<std::uint16_t>(lane >> 8),
+          static_cast<std::uint8_t>(lane), false};
 }
 
 }  // namespace
@@ -409,31 +300,31 @@ void add_events(Statistics& statistics, const EventList& list) {
            lp::ns_to_ticks(static_cast<std::uint64_t>(lp::larger<std::int64_t>(ns, 0)),
                            profile.clock.ticks_per_second);
   };
-  std::vector<std::uint64_t> line_numbers;
-  line_numbers.reserve(list.lines.size());
-  for (const TraceLine& line : list.lines)
-    line_numbers.push_back(lp::whole_number(lp::text_of(line.thread)).value());
+  std::vector<std::uint64_t> lane_numbers;
+  lane_numbers.reserve(list.lanes.size());
+  for (const TraceLane& lane : list.lanes)
+    lane_numbers.push_back(lp::whole_number(lp::text_of(lane.thread)).value());
 
   profile.dropped_events += list.dropped;
   for (lp::TrackData& track : profile.tracks) {
-    const Places places(track);
+    const EventTargets targets(track);
     for (const TraceEvent& source : list.events) {
       const EventKind& kind = list.kinds[source.kind];
-      const std::uint64_t line = line_numbers[source.line];
-      const lp::Event* place = is_on(track, source, line, kind.is_async)
-                                   ? places.find(kind.variant_id, kind.is_open)
-                                   : nullptr;
-      if (place == nullptr || kind.is_kept || kind.is_sample == lp::is_call(track, *place))
+      const std::uint64_t lane = lane_numbers[source.lane];
+      const lp::Event* target = is_on(track, source, lane, kind.is_async)
+                                    ? targets.find(kind.variant_id, kind.is_open)
+                                    : nullptr;
+      if (target == nullptr || kind.is_kept || kind.is_sample == lp::is_call(track, *target))
         continue;
 
-      lp::Event event = *place;
+      lp::Event event = *target;
       event.begin_ticks = ticks_at(source.begin_ns);
       event.payload = kind.is_sample
                           ? static_cast<std::uint64_t>(source.payload)
                           : ticks_at(source.begin_ns + source.payload) - event.begin_ticks;
       const bool is_off_stack = lp::is_off_stack(track.paths[event.path].kind);
       if (source.from_track != 0 && !is_off_stack)
-        event.origin = origin_on(track, line, source.from_track, ticks_at(source.from_ns));
+        event.origin = origin_on(track, lane, source.from_track, ticks_at(source.from_ns));
       (is_off_stack ? track.off_stack_events : track.events).push_back(event);
     }
     put_in_order(track);

@@ -5,7 +5,7 @@
 #include "layerprof/analysis/advice/layers.hpp"
 #include "layerprof/analysis/advice/timing.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 inline List<Finding> findings_of(const ProfileData& profile) {
   Diagnosis run(profile);
@@ -29,4 +29,4 @@ inline List<Finding> findings_of(const ProfileData& profile) {
   return std::move(run.findings);
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -4,7 +4,7 @@
 #include "layerprof/analysis/tree.hpp"
 #include "layerprof/profile/tidy.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 struct Nesting {
   std::uint32_t parent = none;  // the event around it
@@ -121,19 +121,23 @@ inline Forest forest_of_calls(const ProfileData& profile) {
   return forest;
 }
 
+// Gives every figure the value that it has in a blank record, and keeps the labels.
+struct FieldClearer {
+  template <class Value>
+  LAYERPROF_INLINE void operator()(Field field, Value& value, const Value& blank) const {
+    if (field.role != Role::label) value = blank;
+  }
+};
+
 // Replaces the track's statistics with those of its events. The trace does not hold the cost of a
 // merged variant's single calls, so that becomes unknown.
 inline void recount_from_events(TrackData& track) {
+  const PathRecord<String> blank;
   for (PathData& path : track.paths) {
+    for_each_field(FieldClearer{}, path, blank);
     for (VariantData& variant : path.variants) variant.times = {};
     path.histogram.clear();
-    path.is_open = false;
-    path.open_since_ticks = not_open;
-    path.nested_calls = 0;
-    path.counter = {};
     path.pools.clear();
-    path.team = {};
-    path.deadline_ticks = path.missed_deadlines = 0;
   }
   const auto count = [&track](const Event& event, std::uint64_t self_ticks) {
     PathData& path = track.paths[event.path];
@@ -158,4 +162,4 @@ inline void recount_from_events(TrackData& track) {
   }
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -5,24 +5,24 @@
 #include "layerprof/analysis/one_step.hpp"
 #include "layerprof/analysis/options.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 struct ChosenColumn : Column {
   bool is_asked_for = false;  // so it stays, even if it is empty or the table is too wide
-  std::string heading = title;
-  std::string pool{};
+  String heading = title;
+  String pool{};
 
-  Cell cell_of(const Line& line) const {
-    if (in_pool == nullptr) return cell(line);
-    for (const Row::Memory& memory : line.row.memory) {
+  Cell cell_of(const TableRow& row) const {
+    if (in_pool == nullptr) return cell(row);
+    for (const Row::Memory& memory : row.memory) {
       if (memory.pool == pool && memory.*in_pool != 0) return {memory.*in_pool};
     }
     return {};
   }
 };
 
-inline std::string default_columns(const TableOptions& options) {
-  std::string keys = options.by_thread || options.view == View::events ? "thread," : "";
+inline String default_columns(const TableOptions& options) {
+  String keys = options.by_thread || options.view == View::events ? "thread," : "";
   if (options.view != View::op) keys += "op,kernel,attributes,";
   const bool shows_inputs = options.by_shape && !is_nested(options.view);
   if (shows_inputs) keys += "inputs,";
@@ -30,8 +30,9 @@ inline std::string default_columns(const TableOptions& options) {
                              ? ",intensity,bound,roof_percent,headroom"
                              : "";
   if (options.view == View::events) {
-    return keys + "output,start,total,self,device_total,device_self,macs,gflop_per_s,gb_per_s" +
-           roofline;
+    return concat({keys,
+                   "output,start,total,self,device_total,device_self,macs,gflop_per_s,gb_per_s",
+                   roofline});
   }
   keys += is_nested(options.view) ? "output,calls,total,total_percent,total_bar,"
                                   : "calls,self,self_percent,self_bar,cumulative_percent,total,";
@@ -42,7 +43,7 @@ inline std::string default_columns(const TableOptions& options) {
               ? "concurrent,thread_sum,threads,imbalance_percent,allocated,freed,"
               : "thread_sum,threads,imbalance_percent,self_allocated,self_freed,";
   keys += "allocations,peak,";
-  return keys + "params,macs_per_call,gflop_per_s,gb_per_s,items_per_s" + roofline;
+  return concat({keys, "params,macs_per_call,gflop_per_s,gb_per_s,items_per_s", roofline});
 }
 
 constexpr bool is_change(Text part) noexcept { return part.data[0] == '+' || part.data[0] == '-'; }
@@ -56,11 +57,12 @@ inline bool replaces_defaults(const std::string& columns) {
   return replaces;
 }
 
-// Those for memory stand once for each pool that the lines have, with a pool's columns together.
-inline List<ChosenColumn> for_each_pool(const List<ChosenColumn>& chosen, const List<Line>& lines) {
-  List<std::string> pools;
-  for (const Line& line : lines) {
-    for (const Row::Memory& memory : line.row.memory) {
+// Those for memory stand once for each pool that the rows have, with a pool's columns together.
+inline List<ChosenColumn> for_each_pool(const List<ChosenColumn>& chosen,
+                                        const List<TableRow>& rows) {
+  List<String> pools;
+  for (const TableRow& row : rows) {
+    for (const Row::Memory& memory : row.memory) {
       bool is_new = true;
       for (const std::string& pool : pools) is_new &= pool != memory.pool;
       if (is_new) pools.push_back(memory.pool);
@@ -74,7 +76,8 @@ inline List<ChosenColumn> for_each_pool(const List<ChosenColumn>& chosen, const 
     for (std::size_t i = 0; i < pools.size() && first->in_pool != nullptr; ++i) {
       for (const ChosenColumn* column = first; column != end; ++column) {
         columns.push_back({*column, column->is_asked_for,
-                           elided(printable(pools[i]), 16, "..") + ' ' + column->title, pools[i]});
+                           concat({elided(printable(pools[i]), 16, ".."), ' ', column->title}),
+                           pools[i]});
       }
     }
   }
@@ -82,7 +85,7 @@ inline List<ChosenColumn> for_each_pool(const List<ChosenColumn>& chosen, const 
 }
 
 // The name comes first unless it is placed. Passes over keys that it does not know.
-inline List<ChosenColumn> choose_columns(const TableOptions& options, const List<Line>& lines) {
+inline List<ChosenColumn> choose_columns(const TableOptions& options, const List<TableRow>& rows) {
   const List<Column> all = all_columns();
   List<ChosenColumn> chosen;
   const auto remove = [&chosen](const Column& column) {
@@ -104,11 +107,11 @@ inline List<ChosenColumn> choose_columns(const TableOptions& options, const List
     for_each_part(text_of(default_columns(options)), ',', [&](Text part) { apply(part, false); });
   }
   for_each_part(text_of(options.columns), ',', [&](Text part) { apply(part, true); });
-  return for_each_pool(chosen, lines);
+  return for_each_pool(chosen, rows);
 }
 
 struct SortOrder {
-  Cell (*cell)(const Line&) = nullptr;  // null for the order in which the calls came
+  Cell (*cell)(const TableRow&) = nullptr;  // null for the order in which the calls came
   bool is_ascending = false;
 };
 
@@ -128,48 +131,47 @@ inline SortOrder choose_sort(const TableOptions& options, bool has_device_time) 
   return parse_sort(text_of(has_device_time ? "device_self" : "self"));
 }
 
-inline std::string column_choices() {
-  std::string keys;
-  for (const Column& column : all_columns())
-    keys += (keys.empty() ? "" : ", ") + std::string(column.key);
+inline String column_choices() {
+  String keys;
+  for (const Column& column : all_columns()) keys += concat({keys.empty() ? "" : ", ", column.key});
   return keys;
 }
 
 // Each of these is empty if the text is valid, and otherwise says what is.
 
-inline std::string columns_problem(Text columns) {
+inline String columns_problem(Text columns) {
   const List<Column> all = all_columns();
-  std::string problem;
+  String problem;
   for_each_part(columns, ',', [&](Text part) {
     if (!problem.empty() || find_column(all, without_sign(part)) != nullptr) return;
-    problem = "there is no column " + in_quotes(string_of(without_sign(part))) +
-              "; the columns are " + column_choices();
+    problem = concat({"there is no column ", in_quotes(string_of(without_sign(part))),
+                      "; the columns are ", column_choices()});
   });
   return problem;
 }
 
-inline std::string sort_problem(Text sort) {
+inline String sort_problem(Text sort) {
   if (trimmed(sort).size == 0 || parse_sort(sort).cell != nullptr) return {};
-  return "there is no sort key " + in_quotes(string_of(sort)) + "; the keys are " +
-         column_choices() + ", each with an optional :asc or :desc";
+  return concat({"there is no sort key ", in_quotes(string_of(sort)), "; the keys are ",
+                 column_choices(), ", each with an optional :asc or :desc"});
 }
 
-inline std::string step_problem(Text step) {
+inline String step_problem(Text step) {
   if (trimmed(step).size == 0 || is_step_choice(step)) return {};
-  return in_quotes(string_of(step)) + " does not pick a step; give " + step_choices;
+  return concat({in_quotes(string_of(step)), " does not pick a step; give ", step_choices});
 }
 
-inline std::string problem_with(const TableOptions& options) {
+inline String problem_with(const TableOptions& options) {
   if (options.view < View::tree || options.view > View::prefix) {
-    return std::string("there is no such view; the views are ") + view_choices;
+    return String("there is no such view; the views are ") + view_choices;
   }
   if (options.format < Format::text || options.format > Format::csv) {
-    return std::string("there is no such format; the formats are ") + format_choices;
+    return String("there is no such format; the formats are ") + format_choices;
   }
-  std::string problem = columns_problem(text_of(options.columns));
+  String problem = columns_problem(text_of(options.columns));
   if (problem.empty()) problem = sort_problem(text_of(options.sort));
   if (problem.empty()) problem = step_problem(text_of(options.step));
   return problem;
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -3,13 +3,13 @@
 
 #include <vector>
 
-#include "layerprof/analysis/line.hpp"
 #include "layerprof/analysis/one_step.hpp"
+#include "layerprof/analysis/table_row.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
-inline std::string path_name(const TrackData& track, std::uint32_t position) {
-  std::string name;
+inline String path_name(const TrackData& track, std::uint32_t position) {
+  String name;
   for (; position != none; position = track.paths[position].parent) {
     const PathData& path = track.paths[position];
     if (!name.empty()) name.insert(0, 1, '/');
@@ -19,7 +19,7 @@ inline std::string path_name(const TrackData& track, std::uint32_t position) {
 }
 
 // By path.
-inline List<std::uint64_t> self_ticks_in(const KeptStep& step, const TrackData& track) {
+inline List<std::uint64_t> self_ticks_in(const MissedStepData& step, const TrackData& track) {
   const List<Nesting> nesting = nesting_of(track, step.events);
   List<std::uint64_t> self_ticks(track.paths.size());
   // A call that was open before the first one kept had ended may have lost calls inside it.
@@ -33,7 +33,8 @@ inline List<std::uint64_t> self_ticks_in(const KeptStep& step, const TrackData& 
   return self_ticks;
 }
 
-inline MissedStep explain(const KeptStep& step, const TrackData& track, const ClockData& clock) {
+inline MissedStep explain(const MissedStepData& step, const TrackData& track,
+                          const ClockData& clock) {
   MissedStep missed{path_name(track, step.path),
                     name_of(track),
                     step.number,
@@ -46,7 +47,7 @@ inline MissedStep explain(const KeptStep& step, const TrackData& track, const Cl
   // The kept steps are no part of what is usual.
   std::uint64_t other_steps = calls_of(track.paths[step.path]);
   List<std::uint64_t> kept_ticks(track.paths.size());
-  for (const KeptStep& kept : track.kept_steps) {
+  for (const MissedStepData& kept : track.kept_steps) {
     if (kept.path != step.path || other_steps == 0) continue;
     --other_steps;
     const List<std::uint64_t> more_ticks = self_ticks_in(kept, track);
@@ -79,7 +80,7 @@ inline MissedStep explain(const KeptStep& step, const TrackData& track, const Cl
 inline List<MissedStep> missed_steps_of(const ProfileData& profile) {
   List<MissedStep> steps;
   for (const TrackData& track : profile.tracks) {
-    for (const KeptStep& step : track.kept_steps)
+    for (const MissedStepData& step : track.kept_steps)
       steps.push_back(explain(step, track, profile.clock));
   }
   stable_sort(steps, [](const MissedStep& a, const MissedStep& b) {
@@ -89,31 +90,33 @@ inline List<MissedStep> missed_steps_of(const ProfileData& profile) {
 }
 
 // "step 17 took 5.00 ms against 2.00 ms, of which reverb 3.20 ms (usually 100 us)"
-inline std::string account_of(const MissedStep& step) {
-  std::string text = "step " + integer_text(step.number) + " took " +
-                     duration_text(step.duration_ns) + " against " +
-                     duration_text(step.deadline_ns);
+inline String account_of(const MissedStep& step) {
+  String text =
+      concat({"step ", integer_text(step.number), " took ", duration_text(step.duration_ns),
+              " against ", duration_text(step.deadline_ns)});
   for (std::size_t i = 0; i < step.layers.size() && i < 3; ++i) {
     const MissedStep::Layer& layer = step.layers[i];
-    const std::string name =
+    const String name =
         layer.path == step.path ? "(unattributed)" : layer.path.substr(step.path.size() + 1);
-    text += (i == 0 ? ", of which " : " and ") + elided(printable(name), 40, "...") + ' ' +
-            duration_text(layer.self_ns) + " (usually " + duration_text(layer.usual_self_ns) + ')';
+    text += concat({i == 0 ? ", of which " : " and ", elided(printable(name), 40, "..."), ' ',
+                    duration_text(layer.self_ns), " (usually ", duration_text(layer.usual_self_ns),
+                    ')'});
   }
   return text;
 }
 
 // "missed its deadline in 3 of 1,000 steps. At worst, step 17 took ..."
-inline std::string misses_text(const Row& row, const List<MissedStep>& kept) {
-  std::string text = "missed its deadline in " + grouped_text(row.missed_deadlines) + " of " +
-                     counted(row.calls, "step");
+inline String misses_text(const Row& row, const List<MissedStep>& kept) {
+  String text = concat({"missed its deadline in ", grouped_text(row.missed_deadlines), " of ",
+                        counted(row.calls, "step")});
   for (const MissedStep& step : kept) {
     if (step.path != row.path) continue;
     // Each thread numbers its own.
-    return text + ". At worst, " + (row.thread.empty() ? printable(step.thread) + "'s " : "") +
-           account_of(step);
+    return concat({text, ". At worst, ",
+                   row.thread.empty() ? concat({printable(step.thread), "'s "}) : "",
+                   account_of(step)});
   }
   return text;
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -3,7 +3,7 @@
 
 #include "layerprof/analysis/forest.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // What a group's paths say of its work on devices, before its children are known.
 struct DeviceInputs {
@@ -24,10 +24,10 @@ inline Cost share_of(const Cost& cost, std::uint64_t part, std::uint64_t whole) 
 
 // Needs own.device.times, own.warps and the inclusive cost.
 inline void finish_device_time(Figures& figures, const DeviceInputs& inputs,
-                               const DeviceSums& children, const ClockData& clock) {
+                               const DeviceTimeFigures& children, const ClockData& clock) {
   const Times& times = figures.own.device.times;
   const bool has_pairs = times.calls != 0;
-  DeviceSums& sums = figures.inclusive.device;
+  DeviceTimeFigures& sums = figures.inclusive.device;
   sums = children;
   figures.own.device.self_ns = clock.to_ns(times.self_ticks);
   sums.summed_ns += figures.own.device.self_ns;
@@ -75,4 +75,4 @@ inline DeviceRow row_of(const DeviceData& device, const ProfileData& profile) {
           clock.to_ns(device.busy_ticks), clock.to_ns(span_ticks(device))};
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

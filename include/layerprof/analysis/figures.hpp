@@ -4,7 +4,7 @@
 #include "layerprof/api/table.hpp"
 #include "layerprof/profile/profile.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 struct PoolUse : PoolRecord {
   const std::string* name = nullptr;  // in the profile
@@ -12,13 +12,7 @@ struct PoolUse : PoolRecord {
 
 inline void add_pool_use(List<PoolUse>& sum, const PoolUse& more) {
   for (PoolUse& use : sum) {
-    if (use.pool != more.pool) continue;
-    use.allocated_bytes += more.allocated_bytes;
-    use.freed_bytes += more.freed_bytes;
-    use.allocations += more.allocations;
-    use.allocating_steps += more.allocating_steps;
-    use.peak_bytes = larger(use.peak_bytes, more.peak_bytes);
-    return;
+    if (use.pool == more.pool) return for_each_field(FieldAdder{}, use, more);
   }
   sum.push_back(more);
 }
@@ -61,7 +55,7 @@ inline bool have_same_shapes(const VariantData& a, const VariantData& b) noexcep
 }
 
 // Of a set of calls, by one clock.
-struct Timings {
+struct TimeFigures {
   Times times;
   std::uint64_t self_ns = 0;
   List<BucketRecord> histogram;
@@ -69,8 +63,8 @@ struct Timings {
 };
 
 // Figures that belong to the calls themselves, and so add up over any set of calls.
-struct OwnFigures : Timings {
-  Timings device;
+struct OwnFigures : TimeFigures {
+  TimeFigures device;
   Times warps;
   Count items;
   TeamFigures team;
@@ -98,7 +92,7 @@ struct Weights {
   std::uint64_t params;
 };
 
-struct DeviceSums {
+struct DeviceTimeFigures {
   std::uint64_t total_ns = 0;
   std::uint64_t summed_ns = 0;   // of all self times: more than the total, if other streams helped
   std::uint64_t counted_ns = 0;  // of the sum
@@ -109,7 +103,7 @@ struct DeviceSums {
 
   bool is_measured() const noexcept { return timed_launches != 0; }
 
-  void add(const DeviceSums& more) noexcept {
+  void add(const DeviceTimeFigures& more) noexcept {
     total_ns += more.total_ns;
     summed_ns += more.summed_ns;
     counted_ns += more.counted_ns;
@@ -127,7 +121,7 @@ struct InclusiveFigures {
   std::uint64_t scopes = 0;  // how often the profiler's own cost was paid
   Cost cost;
   List<Weights> weights{};  // those of cost.params that have an identity, in its order
-  DeviceSums device{};
+  DeviceTimeFigures device{};
   std::uint64_t concurrent_ns = 0;  // of the total
   std::uint64_t beside_ns = 0;      // that the calls inside ran concurrently, on top of the total
   List<PoolUse> memory{};
@@ -156,12 +150,7 @@ inline void add_sources(OwnFigures& sum, const OwnFigures& more) noexcept {
   }
 }
 
-inline void add_team(TeamFigures& sum, const TeamFigures& more) noexcept {
-  sum = {sum.rounds + more.rounds, sum.joins + more.joins, sum.ticks + more.ticks,
-         sum.critical_ticks + more.critical_ticks};
-}
-
-inline void add_timings(Timings& sum, const Timings& more) {
+inline void add_time_figures(TimeFigures& sum, const TimeFigures& more) {
   add_times(sum.times, more.times);
   sum.self_ns += more.self_ns;
   if (!more.histogram.empty()) add_histogram(sum.histogram, more.histogram);
@@ -169,11 +158,11 @@ inline void add_timings(Timings& sum, const Timings& more) {
 }
 
 inline void add(OwnFigures& sum, const OwnFigures& more) {
-  add_timings(sum, more);
-  add_timings(sum.device, more.device);
+  add_time_figures(sum, more);
+  add_time_figures(sum.device, more.device);
   add_times(sum.warps, more.warps);
   sum.items += more.items;
-  add_team(sum.team, more.team);
+  for_each_field(FieldAdder{}, sum.team, more.team);
   sum.thread_sum_ticks += more.thread_sum_ticks;
   add_memory(sum.memory, more.memory);
   sum.untimed_calls += more.untimed_calls;
@@ -237,7 +226,7 @@ inline InclusiveFigures params_of(const VariantData& variant) {
 }
 
 // By nearest rank.
-inline std::uint64_t percentile_ticks(const Timings& figures, std::uint64_t percent) noexcept {
+inline std::uint64_t percentile_ticks(const TimeFigures& figures, std::uint64_t percent) noexcept {
   std::uint64_t calls = 0;
   for (const BucketRecord& bucket : figures.histogram) calls += bucket.calls;
   const std::uint64_t rank =
@@ -271,4 +260,4 @@ inline double stddev_ticks(const Times& times) noexcept {
   return square_root(times.squared_ticks / calls - mean * mean);
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -4,10 +4,10 @@
 #include "layerprof/analysis/figures.hpp"
 #include "layerprof/api/table.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 struct Group : Figures {
-  std::string name;
+  String name;
   std::int64_t first_index = no_index;
   std::int64_t last_index = no_index;
   bool has_indices = false;  // of groups that were added to it
@@ -42,7 +42,7 @@ class Forest {
   std::uint32_t find_or_add(std::uint32_t parent, const GroupKey& key, Row::Kind kind) {
     const std::uint64_t hash = mix(
         mix(mix(hash_of(key.name) + parent) + static_cast<std::uint64_t>(key.index)) + key.split);
-    Slot& slot = slot_for(hash);
+    HashSlot& slot = slot_for(hash);
     if (slot.id == top_group) slot = {hash, add(parent, key, kind)};
     const std::uint32_t id = slot.id;
     if (groups_[id].kind == Row::Kind::group || kind == Row::Kind::step) groups_[id].kind = kind;
@@ -53,7 +53,7 @@ class Forest {
   // Always a new one.
   std::uint32_t add(std::uint32_t parent, const GroupKey& key, Row::Kind kind) {
     groups_[parent].children.push_back(size());
-    Group& group = groups_.push_back({});
+    Group& group = groups_.emplace_back();
     group.name = string_of(key.name);
     group.first_index = group.last_index = key.index;
     group.kind = kind;
@@ -64,12 +64,12 @@ class Forest {
   void reserve(std::size_t groups) { groups_.reserve(groups + 1); }
 
  private:
-  struct Slot {
+  struct HashSlot {
     std::uint64_t hash = 0;
     std::uint32_t id = top_group;
   };
 
-  Slot& slot_for(std::uint64_t hash) noexcept {
+  HashSlot& slot_for(std::uint64_t hash) noexcept {
     const std::size_t mask = slots_.size() - 1;
     auto position = static_cast<std::size_t>(hash & mask);
     while (slots_[position].id != top_group && slots_[position].hash != hash) {
@@ -79,15 +79,15 @@ class Forest {
   }
 
   void grow() {
-    List<Slot> old(slots_.size() * 4);
+    List<HashSlot> old(slots_.size() * 4);
     old.swap(slots_);
-    for (const Slot& slot : old) {
+    for (const HashSlot& slot : old) {
       if (slot.id != top_group) slot_for(slot.hash) = slot;
     }
   }
 
   List<Group> groups_;
-  List<Slot> slots_;  // open addressing
+  List<HashSlot> slots_;  // open addressing
 };
 
 // The entry of `shapes` for calls shaped like these.
@@ -95,7 +95,7 @@ inline Figures& figures_for_shape(List<Figures>& shapes, const Figures& calls) {
   for (Figures& shape : shapes) {
     if (have_same_shapes(*shape.own.variant, *calls.own.variant)) return shape;
   }
-  return shapes.push_back({});
+  return shapes.emplace_back();
 }
 
 // Calls enter(id) and leave(id) for each group, depth first. Not recursive: depth has no fixed
@@ -122,4 +122,4 @@ void traverse(const Forest& forest, Enter enter, Leave leave) {
   }
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -1,9 +1,9 @@
-// Sorts and filters a view's groups, and lists them as the lines of a table.
+// Sorts and filters a view's groups, and lists them as the rows of a table.
 #pragma once
 
 #include "layerprof/analysis/choices.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // Empty cells come last in either direction.
 inline bool sorts_before(const Cell& a, const Cell& b, bool is_ascending) noexcept {
@@ -24,34 +24,33 @@ class Lister {
         options_(options),
         has_device_time_(whole.device_ns != 0),
         order_(choose_sort(options, has_device_time_)),
-        lines_(forest_.size()),
+        rows_(forest_.size()),
         sort_keys_(forest_.size()),
         is_shown_(forest_.size()) {
     const std::uint64_t origin_ticks = options.view == View::events ? earliest_ticks(profile) : 0;
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
       const Group& group = forest_[id];
-      Line& line = lines_[id] = line_of(group, group, clock_);
-      place_under(line, group.parent);
-      line.whole = group.is_apart ? whole_apart : whole;
+      TableRow& row = rows_[id] = row_of(group, group, clock_);
+      place_under(row, group.parent);
+      row.whole = group.is_apart ? whole_apart : whole;
       // A flat view has no parents to run beside, so its shares are of all threads' time.
-      if (!is_nested(options.view)) line.whole.total_ns += line.whole.beside_ns;
-      if (line.row.warp_calls != 0 && group.parent != top_group) {
+      if (!is_nested(options.view)) row.whole.total_ns += row.whole.beside_ns;
+      if (row.warp_calls != 0 && group.parent != top_group) {
         // Warps are compared within the scope that launched their kernel.
-        const Line& parent = lines_[group.parent];
-        line.whole.warp_ns =
-            parent.row.warp_calls != 0 ? parent.whole.warp_ns : parent.device.warp_ns;
+        const TableRow& parent = rows_[group.parent];
+        row.whole.warp_ns = parent.warp_calls != 0 ? parent.whole.warp_ns : parent.device.warp_ns;
       }
-      fill_roofline(line, profile);
-      line.has_start = options.view == View::events;
-      if (line.has_start) line.row.start_ns = clock_.to_ns(group.own.order_ticks - origin_ticks);
+      fill_roofline(row, profile);
+      row.has_start = options.view == View::events;
+      if (row.has_start) row.start_ns = clock_.to_ns(group.own.order_ticks - origin_ticks);
     }
     if (options.view == View::events) unnest();
   }
 
-  List<Line> list() {
+  List<TableRow> list() {
     sort_children();
     filter();
-    listed_.reserve(lines_.size());
+    listed_.reserve(rows_.size());
     traverse(
         forest_, [this](std::uint32_t id) { enter(id); }, [this](std::uint32_t id) { leave(id); });
     list_hidden_children(top_group, true);
@@ -59,8 +58,8 @@ class Lister {
     list_deeper_rows(true);
 
     std::uint64_t cumulative_ns[2] = {};
-    for (Line& line : listed_) {
-      line.cumulative_self_ns = cumulative_ns[line.is_apart ? 1 : 0] += line.row.self_ns;
+    for (TableRow& row : listed_) {
+      row.cumulative_self_ns = cumulative_ns[row.is_apart ? 1 : 0] += row.self_ns;
     }
     return std::move(listed_);
   }
@@ -74,10 +73,10 @@ class Lister {
     Whole whole;
   };
 
-  void place_under(Line& line, std::uint32_t parent) const {
+  void place_under(TableRow& row, std::uint32_t parent) const {
     const bool is_root = parent == top_group;
-    line.row.depth = is_root ? 0 : lines_[parent].row.depth + 1;
-    line.row.path = is_root ? line.row.name : lines_[parent].row.path + '/' + line.row.name;
+    row.depth = is_root ? 0 : rows_[parent].depth + 1;
+    row.path = is_root ? row.name : concat({rows_[parent].path, '/', row.name});
   }
 
   // Single calls are sorted and filtered as one list, whatever they lie in.
@@ -91,7 +90,7 @@ class Lister {
   }
 
   void sort(List<std::uint32_t>& ids, const SortOrder& order) {
-    for (const std::uint32_t id : ids) sort_keys_[id] = order.cell(lines_[id]);
+    for (const std::uint32_t id : ids) sort_keys_[id] = order.cell(rows_[id]);
     stable_sort(ids, [&](std::uint32_t a, std::uint32_t b) {
       return sorts_before(sort_keys_[a], sort_keys_[b], order.is_ascending);
     });
@@ -114,32 +113,31 @@ class Lister {
     });
   }
 
-  bool is_large_enough(const Line& line) const noexcept {
+  bool is_large_enough(const TableRow& row) const noexcept {
     const bool goes_by_self = is_flat(options_.view);
     const auto reaches = [this](std::uint64_t ns, std::uint64_t whole_ns) {
       return !(static_cast<double>(ns) * 100 <
                options_.min_percent * static_cast<double>(whole_ns));
     };
-    const Row& row = line.row;
-    return reaches(goes_by_self ? row.self_ns : row.total_ns, line.whole.total_ns) ||
+    return reaches(goes_by_self ? row.self_ns : row.total_ns, row.whole.total_ns) ||
            (row.has_device_time &&
-            reaches(goes_by_self ? row.device_self_ns : row.device_total_ns, line.whole.device_ns));
+            reaches(goes_by_self ? row.device_self_ns : row.device_total_ns, row.whole.device_ns));
   }
 
   // A match brings what is inside it, and a shown row brings the rows around it.
   void filter() {
-    const List<std::string> globs = globs_of(options_.match);
+    const List<String> globs = globs_of(options_.match);
     List<bool> is_match(forest_.size());
     is_match[top_group] = globs.empty();
     List<std::uint32_t> wanted;
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
-      const Line& line = lines_[id];
+      const TableRow& row = rows_[id];
       is_match[id] = is_match[forest_[id].parent];
       for (const std::string& glob : globs) {
-        if (matches_glob(text_of(glob), text_of(line.row.name))) is_match[id] = true;
+        if (matches_glob(text_of(glob), text_of(row.name))) is_match[id] = true;
       }
-      const bool is_shallow = options_.depth == 0 || line.row.depth < options_.depth;
-      if (is_match[id] && is_shallow && is_large_enough(line)) wanted.push_back(id);
+      const bool is_shallow = options_.depth == 0 || row.depth < options_.depth;
+      if (is_match[id] && is_shallow && is_large_enough(row)) wanted.push_back(id);
     }
     if (options_.top != 0 && wanted.size() > options_.top) {
       const bool is_in_call_order = order_.cell == nullptr && options_.view == View::events;
@@ -159,15 +157,15 @@ class Lister {
       list_main_rest();
     }
     if (!is_shown_[id]) return;
-    listed_.push_back(lines_[id]);
+    listed_.push_back(rows_[id]);
     const Group& group = forest_[id];
     if (group.shapes.size() < 2) return;
     for (const Figures& shape : group.shapes) {
-      Line line = line_of(group, shape, clock_);
-      line.row.name = line.inputs + (line.inputs.empty() || line.row.kernel.empty() ? "" : ", ") +
-                      line.row.kernel;
-      if (line.row.name.empty()) line.row.name = "(no shapes)";
-      restate(std::move(line), Row::Kind::shape, id);
+      TableRow row = row_of(group, shape, clock_);
+      row.name = concat(
+          {row.inputs_text, row.inputs_text.empty() || row.kernel.empty() ? "" : ", ", row.kernel});
+      if (row.name.empty()) row.name = "(no shapes)";
+      restate(std::move(row), Row::Kind::shape, id);
     }
   }
 
@@ -180,31 +178,31 @@ class Lister {
       Deeper& deeper = deeper_[group.is_apart ? 1 : 0];
       deeper.rows += rows_under(id);
       if (!group.children.empty()) {
-        deeper.self_ns += lines_[id].row.total_ns + lines_[id].beside_ns - lines_[id].row.self_ns;
-        deeper.device_self_ns += lines_[id].device.summed_ns - lines_[id].row.device_self_ns;
+        deeper.self_ns += rows_[id].total_ns + rows_[id].beside_ns - rows_[id].self_ns;
+        deeper.device_self_ns += rows_[id].device.summed_ns - rows_[id].device_self_ns;
       }
-      deeper.whole = lines_[id].whole;
+      deeper.whole = rows_[id].whole;
       return;
     }
     list_hidden_children(id, group.is_apart);
     if (group.kind == Row::Kind::step && !group.is_async && group.own.self_ns != 0) {
-      Line line;
-      line.row.name = "(unattributed)";
-      line.row.total_ns = group.own.self_ns;
-      restate(std::move(line), Row::Kind::unattributed, id);
+      TableRow row;
+      row.name = "(unattributed)";
+      row.total_ns = group.own.self_ns;
+      restate(std::move(row), Row::Kind::unattributed, id);
     }
   }
 
-  void restate(Line line, Row::Kind kind, std::uint32_t parent) {
-    line.row.kind = kind;
-    line.row.self_ns = line.row.device_self_ns = 0;
-    line.has_self = false;
-    line.row.thread = lines_[parent].row.thread;
-    line.whole = lines_[parent].whole;
-    line.steps = lines_[parent].steps;
-    line.is_apart = lines_[parent].is_apart;
-    place_under(line, parent);
-    listed_.push_back(std::move(line));
+  void restate(TableRow row, Row::Kind kind, std::uint32_t parent) {
+    row.kind = kind;
+    row.self_ns = row.device_self_ns = 0;
+    row.has_self = false;
+    row.thread = rows_[parent].thread;
+    row.whole = rows_[parent].whole;
+    row.steps = rows_[parent].steps;
+    row.is_apart = rows_[parent].is_apart;
+    place_under(row, parent);
+    listed_.push_back(std::move(row));
   }
 
   std::uint64_t rows_under(std::uint32_t id) const {
@@ -214,33 +212,32 @@ class Lister {
   }
 
   void list_hidden_children(std::uint32_t parent, bool is_apart) {
-    Line sum;
-    std::uint64_t rows = 0;
+    TableRow sum;
+    std::uint64_t hidden = 0;
     for (const std::uint32_t id : forest_[parent].children) {
-      const Line& line = lines_[id];
-      if (is_shown_[id] || line.is_apart != is_apart) continue;
-      rows += 1 + rows_under(id);
+      const TableRow& row = rows_[id];
+      if (is_shown_[id] || row.is_apart != is_apart) continue;
+      hidden += 1 + rows_under(id);
       // The rows of a flat view can lie inside one another, so only their self times add up.
-      sum.row.total_ns += is_nested(options_.view) ? line.row.total_ns : line.row.self_ns;
-      sum.row.device_self_ns +=
-          is_nested(options_.view) ? line.device.summed_ns : line.row.device_self_ns;
-      sum.row.has_device_time |= line.row.has_device_time;
+      sum.total_ns += is_nested(options_.view) ? row.total_ns : row.self_ns;
+      sum.device_self_ns += is_nested(options_.view) ? row.device.summed_ns : row.device_self_ns;
+      sum.has_device_time |= row.has_device_time;
       if (is_nested(options_.view)) {
-        sum.row.concurrent_ns += line.row.concurrent_ns;
-        sum.beside_ns += line.beside_ns;
-        sum.device.add(line.device);
-        sum.row.cost += line.row.cost;
-        sum.row.counted_ns += line.row.counted_ns;
+        sum.concurrent_ns += row.concurrent_ns;
+        sum.beside_ns += row.beside_ns;
+        sum.device.add(row.device);
+        sum.cost += row.cost;
+        sum.counted_ns += row.counted_ns;
       }
-      sum.row.calls += line.row.calls;
-      sum.whole = line.whole;
-      sum.steps = line.steps;
+      sum.calls += row.calls;
+      sum.whole = row.whole;
+      sum.steps = row.steps;
     }
-    if (rows == 0) return;
-    sum.row.name = '(' + counted(rows, "row") + " hidden)";
-    sum.row.kind = Row::Kind::hidden;
-    sum.row.self_ns = sum.row.total_ns + sum.beside_ns;
-    sum.row.device_total_ns = sum.row.device_self_ns;
+    if (hidden == 0) return;
+    sum.name = concat({'(', counted(hidden, "row"), " hidden)"});
+    sum.kind = Row::Kind::hidden;
+    sum.self_ns = sum.total_ns + sum.beside_ns;
+    sum.device_total_ns = sum.device_self_ns;
     sum.is_apart = is_apart;
     place_under(sum, parent);
     listed_.push_back(std::move(sum));
@@ -250,11 +247,11 @@ class Lister {
   void list_deeper_rows(bool is_apart) {
     const Deeper& deeper = deeper_[is_apart ? 1 : 0];
     if (deeper.rows == 0) return;
-    Line sum;
-    sum.row.name = sum.row.path = '(' + counted(deeper.rows, "deeper row") + " hidden)";
-    sum.row.kind = Row::Kind::hidden;
-    sum.row.self_ns = deeper.self_ns;
-    sum.row.device_self_ns = deeper.device_self_ns;
+    TableRow sum;
+    sum.name = sum.path = concat({'(', counted(deeper.rows, "deeper row"), " hidden)"});
+    sum.kind = Row::Kind::hidden;
+    sum.self_ns = deeper.self_ns;
+    sum.device_self_ns = deeper.device_self_ns;
     sum.has_total = false;
     sum.whole = deeper.whole;
     sum.is_apart = is_apart;
@@ -271,12 +268,12 @@ class Lister {
   const TableOptions& options_;
   const bool has_device_time_;
   const SortOrder order_;
-  List<Line> lines_;  // by group
+  List<TableRow> rows_;  // by group
   List<Cell> sort_keys_;
   List<bool> is_shown_;
-  List<Line> listed_;
+  List<TableRow> listed_;
   Deeper deeper_[2];  // of the main rows, and of those apart
   bool has_listed_apart_ = false;
 };
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

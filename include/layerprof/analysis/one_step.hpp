@@ -5,7 +5,7 @@
 #include "layerprof/base/display.hpp"
 #include "layerprof/base/settings.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 constexpr const char* step_choices =
     "a number from 0, last or slowest, each with an optional step name in front, as in decode:17";
@@ -131,7 +131,7 @@ inline TrackData adopted_from(const HeldStep& step, const TrackData& source) {
     bool is_above_step = true;
     track.paths[path].parent = none;
     track.paths[path].place = source.paths[path].place;
-    track.paths[path].place.remove_if([&](const PlaceRecord<std::string>& row) {
+    track.paths[path].place.remove_if([&](const PlaceRecord<String>& row) {
       return is_above_step = is_above_step && !(is_step(row.kind) && row.name == step_name);
     });
     if (track.paths[path].place.empty()) track.paths[path].place = source.paths[path].place;
@@ -205,22 +205,22 @@ inline ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
 
 struct OneStep {
   ProfileData profile;
-  std::string title;    // which step it is
-  std::string problem;  // or why there is none
+  String title;    // which step it is
+  String problem;  // or why there is none
 };
 
 // One that missed a deadline, and so has outlasted the ring. It has no title if there is none.
 template <class IsWanted>
 OneStep kept_step(const ProfileData& profile, Text name, IsWanted is_wanted) {
   for (const TrackData& track : profile.tracks) {
-    for (const KeptStep& step : track.kept_steps) {
+    for (const MissedStepData& step : track.kept_steps) {
       if (!is_wanted(step) || !step.is_whole || step.events.empty() ||
           !is_wanted_step(track, track.paths[step.path], name))
         continue;
       ProfileData kept = setting_of(profile);
       const TrackData& alone = kept.tracks.push_back({track, track.paths, step.events});
       return {profile_of(kept, {&alone, 0}),
-              "Only step " + integer_text(step.number) + ", which missed its deadline.",
+              concat({"Only step ", integer_text(step.number), ", which missed its deadline."}),
               {}};
     }
   }
@@ -240,7 +240,7 @@ inline OneStep one_step(const ProfileData& profile, const std::string& choice) {
     holds_slowest |= step.call().ticks() + rounding_ticks >= all.max_ticks;
   const bool wants_lost_slowest = is_word(which, "slowest") && !holds_slowest;
   const Count wanted_number = whole_number(which);
-  OneStep kept = kept_step(profile, name, [&](const KeptStep& step) {
+  OneStep kept = kept_step(profile, name, [&](const MissedStepData& step) {
     return wants_lost_slowest
                ? step.ticks == all.max_ticks
                : wanted_number == step.number && step.number + steps.size() < all.calls;
@@ -248,10 +248,10 @@ inline OneStep one_step(const ProfileData& profile, const std::string& choice) {
   if (!kept.title.empty()) return kept;
 
   const auto recorded = larger<std::uint64_t>(all.calls, steps.size());
-  const std::string missing = "there is no step " + in_quotes(choice) + ": ";
-  if (recorded == 0) return {{}, {}, missing + "no such step was recorded"};
+  const String missing = concat({"there is no step ", in_quotes(choice), ": "});
+  if (recorded == 0) return {{}, {}, concat({missing, "no such step was recorded"})};
   if (steps.empty())
-    return {{}, {}, missing + "the trace holds none whole; see LAYERPROF_TRACE_EVENTS"};
+    return {{}, {}, concat({missing, "the trace holds none whole; see LAYERPROF_TRACE_EVENTS"})};
 
   const std::uint64_t first = recorded - steps.size();
   std::uint64_t number = is_word(which, "last") ? recorded - 1 : whole_number(which).value();
@@ -262,16 +262,16 @@ inline OneStep one_step(const ProfileData& profile, const std::string& choice) {
     }
     number = first + slowest;
   }
-  const std::string held =
-      "the trace holds steps " + integer_text(first) + " to " + integer_text(recorded - 1);
+  const String held =
+      concat({"the trace holds steps ", integer_text(first), " to ", integer_text(recorded - 1)});
   if (number < first || number >= recorded) return {{}, {}, missing + held};
   const HeldStep& step = steps[static_cast<std::size_t>(number - first)];
-  std::string title = "Only step " + integer_text(number) + "; " + held + '.';
+  String title = concat({"Only step ", integer_text(number), "; ", held, '.'});
   if (is_word(which, "slowest") && !holds_slowest) {
-    title += " It is the slowest of those. An earlier one took " +
-             duration_text(profile.clock.to_ns(all.max_ticks)) + '.';
+    title += concat({" It is the slowest of those. An earlier one took ",
+                     duration_text(profile.clock.to_ns(all.max_ticks)), '.'});
   }
   return {profile_of(profile, step), title, {}};
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

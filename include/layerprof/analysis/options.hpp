@@ -4,7 +4,7 @@
 #include "layerprof/api/table.hpp"
 #include "layerprof/base/settings.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 constexpr const char* view_choices = "tree, flat, op, events, prefix";
 constexpr const char* format_choices = "text, markdown, csv";
@@ -16,7 +16,8 @@ constexpr bool is_flat(View view) noexcept { return view == View::flat || view =
 inline bool has_roofline(const TableOptions& options) {
   bool is_named = false;
   for (const char* pattern : {"*bound*", "*roof_percent*", "*headroom*"})
-    is_named |= matches_glob(text_of(pattern), text_of(options.columns + ',' + options.sort));
+    is_named |=
+        matches_glob(text_of(pattern), text_of(concat({options.columns, ',', options.sort})));
   return options.roofline || is_named;
 }
 
@@ -24,4 +25,4 @@ inline bool needs_peaks(const TableOptions& options) {
   return has_roofline(options) || options.advice || options.bottleneck;
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -3,11 +3,11 @@
 
 #include "layerprof/analysis/device_time.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // Still in ticks. A total is the self time plus the children's totals, so the tree adds up even
 // where a call is open, or was cut by a reset.
-struct PathSums {
+struct PathFigures {
   std::uint64_t total_ticks = 0;
   std::uint64_t counted_ticks = 0;
   std::uint64_t scopes = 0;
@@ -18,7 +18,7 @@ struct PathSums {
   std::uint64_t counted_duration_ticks = 0;
   bool holds_durations = true;
 
-  void add(const PathSums& more) noexcept {
+  void add(const PathFigures& more) noexcept {
     total_ticks += more.total_ticks;
     counted_ticks += more.counted_ticks;
     scopes += more.scopes;
@@ -65,7 +65,8 @@ inline Cost covered_cost(const PathData& path, const Cost& children) noexcept {
   return cost;
 }
 
-inline void add_to_parent(PathSums& parent, const PathData& path, const PathSums& sum) noexcept {
+inline void add_to_parent(PathFigures& parent, const PathData& path,
+                          const PathFigures& sum) noexcept {
   if (path.kind == PathKind::duration) {
     parent.duration_ticks += sum.total_ticks;
     parent.counted_duration_ticks += sum.counted_ticks;
@@ -77,11 +78,11 @@ inline void add_to_parent(PathSums& parent, const PathData& path, const PathSums
   }
 }
 
-inline List<PathSums> sum_paths(const TrackData& track) {
-  List<PathSums> sums(track.paths.size());
+inline List<PathFigures> sum_paths(const TrackData& track) {
+  List<PathFigures> sums(track.paths.size());
   for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
     const PathData& path = track.paths[i];
-    PathSums& sum = sums[i];  // so far, of the children
+    PathFigures& sum = sums[i];  // so far, of the children
     std::uint64_t self_ticks = 0;
     bool declares_arithmetic = false;
     for (const VariantData& variant : path.variants) {
@@ -124,7 +125,7 @@ inline bool has_one_shape(const PathData& path) noexcept {
 
 // A path has one histogram, and its children do not know which shape they ran under. So only a path
 // with one shape has percentiles, and its children's costs, for that shape.
-inline void add_shape(Group& group, const OwnFigures& own, const PathSums& sums,
+inline void add_shape(Group& group, const OwnFigures& own, const PathFigures& sums,
                       const ClockData& clock) {
   const bool is_only = has_one_shape(*own.path);
   Figures shape{own, params_of(*own.variant)};
@@ -164,4 +165,4 @@ inline void add_device_shape(Group& group, const OwnFigures& source, const Clock
   add(sum.inclusive, shape.inclusive, Layers::same);
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -2,9 +2,9 @@
 // bytes.
 #pragma once
 
-#include "layerprof/analysis/line.hpp"
+#include "layerprof/analysis/table_row.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 constexpr const char* name_of(Row::Bound bound) noexcept {
   switch (bound) {
@@ -15,7 +15,7 @@ constexpr const char* name_of(Row::Bound bound) noexcept {
   }
 }
 
-inline bool has_roof(const Line& line) noexcept { return line.row.bound != Row::Bound::unknown; }
+inline bool has_roof(const TableRow& row) noexcept { return row.bound != Row::Bound::unknown; }
 
 struct Roof {
   double flop_per_s = 0;
@@ -53,31 +53,30 @@ inline Roof host_roof(const Peaks& peaks, double threads, bool fits_cache) noexc
 
 // A layer's own bytes say little: each of a large model's fits, and none is there when it is
 // needed.
-inline bool fits_cache(const Line& line, const Peaks& peaks) noexcept {
-  const std::uint64_t bytes =
-      line.steps != 0 ? line.whole.cost.bytes.value() / line.steps
-                      : line.row.cost.bytes.value() / larger<std::uint64_t>(line.row.calls, 1);
+inline bool fits_cache(const TableRow& row, const Peaks& peaks) noexcept {
+  const std::uint64_t bytes = row.steps != 0
+                                  ? row.whole.cost.bytes.value() / row.steps
+                                  : row.cost.bytes.value() / larger<std::uint64_t>(row.calls, 1);
   return bytes <= peaks.cache_bytes;
 }
 
-// Needs the line's whole. A row that beats its roof has faster memory or narrower types than the
+// Needs the row's whole. A row that beats its roof has faster memory or narrower types than the
 // roof's, and is shown as reaching it.
-inline void fill_roofline(Line& line, const ProfileData& profile) {
-  Row& row = line.row;
-  const bool is_on_device = line.device.launches != 0;
-  const Cost& cost = is_on_device ? line.device.cost : row.cost;
+inline void fill_roofline(TableRow& row, const ProfileData& profile) {
+  const bool is_on_device = row.device.launches != 0;
+  const Cost& cost = is_on_device ? row.device.cost : row.cost;
   const std::uint64_t ns =
-      is_on_device ? smaller(line.device.counted_ns, line.device.total_ns) : row.counted_ns;
+      is_on_device ? smaller(row.device.counted_ns, row.device.total_ns) : row.counted_ns;
   if (ns == 0 || !cost.flops().has_value() || (cost.flops() + cost.bytes).value() == 0) return;
   const auto taken_ns = static_cast<double>(ns);
 
   const Peaks& peaks = profile.peaks;
   Roof roof = is_on_device ? device_roof(profile)
-                           : host_roof(peaks, larger(row.threads, 1.0), fits_cache(line, peaks));
+                           : host_roof(peaks, larger(row.threads, 1.0), fits_cache(row, peaks));
   if (!roof.is_known()) return;
   // Threads that did not adopt its scope may be what made it this quick.
   if (!is_on_device && peaks.threads > 1 && roof.compute_ns(cost) > 1.1 * taken_ns)
-    roof = host_roof(peaks, peaks.threads, fits_cache(line, peaks));
+    roof = host_roof(peaks, peaks.threads, fits_cache(row, peaks));
 
   const double least_ns = larger(roof.compute_ns(cost), roof.bytes_ns(cost));
   row.bound = roof.compute_ns(cost) >= roof.bytes_ns(cost) ? Row::Bound::compute
@@ -85,7 +84,7 @@ inline void fill_roofline(Line& line, const ProfileData& profile) {
                                                            : roof.of_bytes;
   row.roof_share = smaller(least_ns / taken_ns, 1.0);
   row.headroom_ns = ns - smaller(ns, rounded(least_ns));
-  line.beats_roof = least_ns > 1.1 * taken_ns;
+  row.beats_roof = least_ns > 1.1 * taken_ns;
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -4,7 +4,7 @@
 #include "layerprof/analysis/listing.hpp"
 #include "layerprof/analysis/views.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // Past this, a table that is meant for reading is folded.
 constexpr std::size_t rows_on_a_screen = 40;
@@ -26,28 +26,28 @@ inline Forest view_of(const Forest& tree, const ProfileData& profile, const Tabl
 }
 
 // The options must be valid, and any step already picked.
-inline List<Line> lines_of(const Forest& tree, const ProfileData& profile,
-                           const TableOptions& options) {
+inline List<TableRow> rows_of(const Forest& tree, const ProfileData& profile,
+                              const TableOptions& options) {
   const auto list = [&](bool fold) {
     Forest view = view_of(tree, profile, options, fold);
     const Roots main_roots = is_nested(options.view) ? Roots::main : Roots::all;
     const Whole whole = whole_of(options.view == View::events ? view : tree, main_roots);
     return Lister(std::move(view), profile, options, whole, whole_of(tree, Roots::apart)).list();
   };
-  List<Line> lines = list(options.fold == Fold::on);
+  List<TableRow> rows = list(options.fold == Fold::on);
   bool has_indices = false;
-  for (const Line& line : lines) has_indices |= line.row.has_index;
+  for (const TableRow& row : rows) has_indices |= row.has_index;
   const bool can_fold =
       has_indices && options.fold == Fold::automatic && options.view != View::events;
-  if (can_fold && lines.size() > rows_on_a_screen) return list(true);
-  return lines;
-}
-
-inline std::vector<Row> public_rows(List<Line> lines) {
-  std::vector<Row> rows;
-  rows.reserve(lines.size());
-  for (Line& line : lines) rows.push_back(std::move(line.row));
+  if (can_fold && rows.size() > rows_on_a_screen) return list(true);
   return rows;
 }
 
-LAYERPROF_INTERNAL_END
+inline std::vector<Row> public_rows(List<TableRow> rows) {
+  std::vector<Row> result;
+  result.reserve(rows.size());
+  for (TableRow& row : rows) result.push_back(std::move(row));
+  return result;
+}
+
+LAYERPROF_COLD_END

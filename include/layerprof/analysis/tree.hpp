@@ -4,7 +4,7 @@
 #include "layerprof/analysis/path_figures.hpp"
 #include "layerprof/api/table.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 constexpr Row::Kind row_kind(PathKind kind) noexcept {
   if (is_step(kind)) return Row::Kind::step;
@@ -33,7 +33,7 @@ class TreeBuilder {
 
  private:
   struct Extra {
-    PathSums sums;
+    PathFigures sums;
     DeviceInputs device;
     std::uint64_t concurrent_ticks = 0;
     // What its own paths do not count: the work of other threads, async spans and replayed graphs.
@@ -45,7 +45,7 @@ class TreeBuilder {
     bool is_primary = false;  // ran on the main thread, or has a step or an async span in it
   };
 
-  std::uint32_t group_for(std::uint32_t parent, const PlaceRecord<std::string>& row,
+  std::uint32_t group_for(std::uint32_t parent, const PlaceRecord<String>& row,
                           const TrackData& track) {
     const GroupKey key{text_of(row.name), row.index, options_.by_thread ? thread_of(track) : 0};
     const std::uint32_t id = tree_.find_or_add(parent, key, row_kind(row.kind));
@@ -59,15 +59,15 @@ class TreeBuilder {
   std::uint32_t group_for(std::uint32_t parent, const PathData& path, const TrackData& track) {
     if (path.place.empty()) {
       if (path.kind == PathKind::adopted) return parent;
-      return group_for(parent, PlaceRecord<std::string>{path.name, path.index, path.kind}, track);
+      return group_for(parent, PlaceRecord<String>{path.name, path.index, path.kind}, track);
     }
     std::uint32_t id = top_group;
-    for (const PlaceRecord<std::string>& row : path.place) id = group_for(id, row, track);
+    for (const PlaceRecord<String>& row : path.place) id = group_for(id, row, track);
     return id;
   }
 
   void add_track(const TrackData& track) {
-    const List<PathSums> sums = sum_paths(track);
+    const List<PathFigures> sums = sum_paths(track);
     List<std::uint32_t> group_of(track.paths.size(), none);
     for (std::uint32_t i = 0; i < count_of(track.paths); ++i) {
       const PathData& path = track.paths[i];
@@ -88,7 +88,7 @@ class TreeBuilder {
   }
 
   static bool is_concurrent(const TrackData& track, const PathData& path,
-                            const List<PathSums>& sums) noexcept {
+                            const List<PathFigures>& sums) noexcept {
     if (path.kind != PathKind::duration && is_off_stack(path.kind)) return true;
     if (path.parent == none) return false;
     if (path.kind == PathKind::duration && !sums[path.parent].holds_durations) return true;
@@ -99,7 +99,7 @@ class TreeBuilder {
   }
 
   void add_host_path(std::uint32_t id, const TrackData& track, const PathData& path,
-                     const PathSums& sums) {
+                     const PathFigures& sums) {
     Extra& extra = extras_[id];
     add_launches(extra.device, path);
     extra.is_on_host = true;
@@ -113,7 +113,7 @@ class TreeBuilder {
 
   // It is no call of the row, whose own time stays the wall time.
   void add_adoption(std::uint32_t id, const TrackData& track, const PathData& path,
-                    const PathSums& sums) {
+                    const PathFigures& sums) {
     OwnFigures& own = tree_[id].own;
     if (is_foreign_adoption(path)) extras_[id].outside_cost += sums.cost;
     for (const VariantData& variant : path.variants) {
@@ -123,12 +123,13 @@ class TreeBuilder {
     }
     // Its time is in that of the adoption around it.
     if (!is_foreign_adoption(path) && track.paths[path.parent].kind == PathKind::adopted) return;
-    add_team(own.team, path.team);
+    for_each_field(FieldAdder{}, own.team, path.team);
     for (const VariantData& variant : path.variants)
       own.thread_sum_ticks += variant.times.total_ticks;
   }
 
-  void add_path(Group& group, const TrackData& track, const PathData& path, const PathSums& sums) {
+  void add_path(Group& group, const TrackData& track, const PathData& path,
+                const PathFigures& sums) {
     add(group.own, figures_of(track, path, nullptr));
     for (const VariantData& variant : path.variants) {
       const bool has_calls = variant.times.calls != 0;
@@ -199,7 +200,7 @@ class TreeBuilder {
       group.own.op = &adopted->op;
       group.own.variant = adopted;
     }
-    const PathSums& sums = extras_[id].sums;
+    const PathFigures& sums = extras_[id].sums;
     InclusiveFigures& with_params =
         group.inclusive.cost.params.has_value() ? group.inclusive : children;
     Cost cost = sums.cost + finish_outside_cost(id);
@@ -260,4 +261,4 @@ inline InclusiveFigures sum_of_roots(const Forest& forest, Roots which) {
   return sum;
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -3,7 +3,7 @@
 
 #include "layerprof/analysis/tree.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 inline std::uint64_t thread_split(const OwnFigures& own, const TableOptions& options) noexcept {
   return options.by_thread && own.track != nullptr ? thread_of(*own.track) : 0;
@@ -194,7 +194,7 @@ inline Forest flat_by_op(const Forest& tree, const TableOptions& options) {
       rest.inclusive.total_ns += group.own.self_ns;
       add_memory(rest.own.memory, group.own.memory);
       add_memory(rest.inclusive.memory, group.own.memory);
-      const Timings& device = group.own.device;
+      const TimeFigures& device = group.own.device;
       rest.own.device.self_ns += device.self_ns;
       rest.inclusive.device.add(
           {device.self_ns, device.self_ns, 0, 0, device.times.calls, device.times.calls});
@@ -204,4 +204,4 @@ inline Forest flat_by_op(const Forest& tree, const TableOptions& options) {
   });
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

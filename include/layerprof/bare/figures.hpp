@@ -59,11 +59,10 @@ inline std::size_t needed_bytes(Recorder& recorder) noexcept {
   return recorder.size_bytes - store.free_bytes() + Store::reserved_bytes + store.missing_bytes();
 }
 
-// An incident's key in the file format. The table holds only the keys, because calling text_for()
-// would link every incident's sentence into the image.
+// An incident's key in the file format. This table holds only the keys that firmware can use.
 template <std::size_t... Kinds>
 const char* incident_key(std::size_t kind, Indices<Kinds...> /*kinds*/) noexcept {
-  static constexpr const char* keys[] = {text_for(static_cast<Incident>(Kinds)).key...};
+  static constexpr const char* keys[] = {key_of(static_cast<Incident>(Kinds))...};
   return keys[kind];
 }
 inline const char* incident_key(std::size_t kind) noexcept {

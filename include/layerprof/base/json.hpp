@@ -27,7 +27,7 @@ class JsonWriter {
   explicit JsonWriter(AnySink& sink) noexcept : sink_(sink) {}
 
   // Starts a member or an element, and gives the sink to write its value to.
-  AnySink& next(const char* key = nullptr) {
+  LAYERPROF_SHARED_BODY AnySink& next(const char* key = nullptr) {
     if (needs_comma_) sink_.put(",");
     needs_comma_ = true;
     if (key != nullptr) {
@@ -47,23 +47,25 @@ class JsonWriter {
     nest(key, "[", fill, "]");
   }
 
-  void number(const char* key, std::uint64_t value) { next(key).put_unsigned(value); }
-  void flag(const char* key, bool value) {
+  LAYERPROF_SHARED_BODY void number(const char* key, std::uint64_t value) {
+    next(key).put_unsigned(value);
+  }
+  LAYERPROF_SHARED_BODY void flag(const char* key, bool value) {
     if (value) next(key).put("true");
   }
   // Unknown is left out, and so is what JSON has no number for.
-  void count(const char* key, Count value) {
+  LAYERPROF_SHARED_BODY void count(const char* key, Count value) {
     if (value.has_value()) number(key, value.value());
   }
-  void real(const char* key, Real value) {
+  LAYERPROF_SHARED_BODY void real(const char* key, Real value) {
     if (is_finite(value)) next(key).put_real(value);
   }
-  void string(const char* key, Text value) {
+  LAYERPROF_SHARED_BODY void string(const char* key, Text value) {
     next(key).put("\"");
     put_escaped(sink_, value);
     sink_.put("\"");
   }
-  void string_if_any(const char* key, Text value) {
+  LAYERPROF_SHARED_BODY void string_if_any(const char* key, Text value) {
     if (value.size != 0) string(key, value);
   }
 

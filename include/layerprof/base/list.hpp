@@ -1,15 +1,16 @@
-// A growable array, a sort and a search, for the report code.
-//
-// Each std::vector<T> that a header merely names costs every including file 2 ms, and <algorithm>
-// costs 40. Together they would take a quarter of layerprof.hpp's compile-time budget.
+// A growable array, a sort and a search, for the report code. Each std::vector<T> that a header
+// names costs every including file 2 ms, and <algorithm> costs 40 ms. These also make less code.
 #pragma once
 
 #include <initializer_list>
 #include <new>
+#include <type_traits>
 #include <utility>
 
+#include "layerprof/base/cold.hpp"
 #include "layerprof/base/compiler.hpp"
 
+LAYERPROF_PUSH_COLD
 LAYERPROF_DETAIL_BEGIN
 
 template <class T>
@@ -22,21 +23,27 @@ LAYERPROF_CONSTEXPR T larger(T a, T b) noexcept {
   return a < b ? b : a;
 }
 
-// Its members do what std::vector's do. T must move without throwing.
+// Its members do what std::vector's do. T must move without throwing. The members that copy, move
+// or destroy an item are out of line, so that the code for a large item exists once.
 template <class T>
 class List {
  public:
   LAYERPROF_PER_BUILD List() noexcept = default;
   LAYERPROF_PER_BUILD explicit List(std::size_t size) : List() { resize(size); }
-  LAYERPROF_PER_BUILD List(std::size_t size, const T& value) : List() { resize(size, value); }
-  LAYERPROF_PER_BUILD List(std::initializer_list<T> items) : List() { append(items); }
+  LAYERPROF_PER_BUILD List(std::size_t size, const T& value) : List() {
+    reserve(size);
+    while (size_ < size) new (items_ + size_++) T(value);
+  }
+  LAYERPROF_PER_BUILD List(std::initializer_list<T> items) : List() {
+    append(items.begin(), items.size());
+  }
   LAYERPROF_PER_BUILD List(const List& other) : List() { append(other); }
   LAYERPROF_PER_BUILD List(List&& other) noexcept { swap(other); }
   LAYERPROF_PER_BUILD List& operator=(List other) noexcept {
     swap(other);
     return *this;
   }
-  LAYERPROF_PER_BUILD ~List() {
+  LAYERPROF_PER_BUILD LAYERPROF_NOINLINE ~List() {
     clear();
     ::operator delete(items_);
   }
@@ -52,27 +59,39 @@ class List {
   LAYERPROF_PER_BUILD T& back() noexcept { return items_[size_ - 1]; }
   LAYERPROF_PER_BUILD const T& back() const noexcept { return items_[size_ - 1]; }
 
-  LAYERPROF_PER_BUILD T& push_back(T item) {
+  // Unlike std::vector's, these must not be given an item of the same list.
+  LAYERPROF_PER_BUILD LAYERPROF_NOINLINE T& push_back(T&& item) {
     if (size_ == capacity_) reserve(size_ + 1);
-    return *new (items_ + size_++) T(std::move(item));
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      new (items_ + size_) T(item);
+    } else {
+      move_to(items_ + size_, item);
+    }
+    return items_[size_++];
   }
-  LAYERPROF_PER_BUILD void pop_back() noexcept { items_[--size_].~T(); }
+  LAYERPROF_PER_BUILD T& push_back(const T& item) {
+    append(&item, 1);
+    return back();
+  }
+  LAYERPROF_PER_BUILD void append(const List& other) { append(other.items_, other.size_); }
+
+  LAYERPROF_PER_BUILD T& emplace_back() {
+    resize(size_ + 1);
+    return back();
+  }
+  LAYERPROF_PER_BUILD void pop_back() noexcept { truncate(size_ - 1); }
   LAYERPROF_PER_BUILD void clear() noexcept { truncate(0); }
   LAYERPROF_PER_BUILD void truncate(std::size_t size) noexcept {
-    while (size_ > size) pop_back();
+    if constexpr (!std::is_trivially_destructible_v<T>) {
+      for (std::size_t i = size; i < size_; ++i) destroy(items_[i]);
+    }
+    if (size < size_) size_ = size;
   }
 
-  LAYERPROF_PER_BUILD void resize(std::size_t size, const T& value = T()) {
+  LAYERPROF_PER_BUILD LAYERPROF_NOINLINE void resize(std::size_t size) {
     truncate(size);
-    if (size > capacity_) reserve(size);
-    for (; size_ < size; ++size_) new (items_ + size_) T(value);
-  }
-
-  // `items` must be another list.
-  template <class Items>
-  LAYERPROF_PER_BUILD void append(const Items& items) {
-    reserve(size_ + items.size());
-    for (const T& item : items) push_back(item);
+    reserve(size);
+    for (; size_ < size; ++size_) new (items_ + size_) T();
   }
 
   template <class Predicate>
@@ -80,10 +99,20 @@ class List {
     std::size_t kept = 0;
     for (std::size_t i = 0; i < size_; ++i) {
       if (is_removed(items_[i])) continue;
-      if (kept != i) items_[kept] = std::move(items_[i]);
+      if (kept != i) move_item(i, kept);
       ++kept;
     }
     truncate(kept);
+  }
+
+  // Replaces the item at `to`, without T's assignment operator, which would be more code.
+  LAYERPROF_PER_BUILD void move_item(std::size_t from, std::size_t to) noexcept {
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      new (items_ + to) T(items_[from]);
+    } else {
+      destroy(items_[to]);
+      move_to(items_ + to, items_[from]);
+    }
   }
 
   // At least doubles, so that growing by any steps takes linear time.
@@ -91,9 +120,13 @@ class List {
     if (capacity <= capacity_) return;
     capacity = larger(capacity, 2 * capacity_);
     auto* items = static_cast<T*>(::operator new(capacity * sizeof(T[1])));
-    for (std::size_t i = 0; i < size_; ++i) {
-      new (items + i) T(std::move(items_[i]));
-      items_[i].~T();
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      if (size_ != 0) std::memcpy(static_cast<void*>(items), items_, size_ * sizeof(T[1]));
+    } else {
+      for (std::size_t i = 0; i < size_; ++i) {
+        move_to(items + i, items_[i]);
+        destroy(items_[i]);
+      }
     }
     ::operator delete(items_);
     items_ = items;
@@ -107,14 +140,27 @@ class List {
   }
 
  private:
+  LAYERPROF_PER_BUILD LAYERPROF_NOINLINE static void destroy(T& item) noexcept { item.~T(); }
+  LAYERPROF_PER_BUILD LAYERPROF_NOINLINE static void move_to(T* place, T& item) noexcept {
+    new (place) T(std::move(item));
+  }
+
+  LAYERPROF_PER_BUILD LAYERPROF_NOINLINE void append(const T* items, std::size_t count) {
+    if (size_ + count > capacity_) reserve(size_ + count);
+    for (std::size_t i = 0; i < count; ++i, ++size_) new (items_ + size_) T(items[i]);
+  }
+
   T* items_ = nullptr;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
 };
 
+LAYERPROF_DETAIL_END
+LAYERPROF_INTERNAL_BEGIN
+
 // How many items pass the test, where all that pass come before all that do not.
 template <class T, class Test>
-LAYERPROF_PER_BUILD std::size_t count_leading(const List<T>& items, Test passes) {
+std::size_t count_leading(const List<T>& items, Test passes) {
   std::size_t low = 0;
   for (std::size_t high = items.size(); low < high;) {
     const std::size_t middle = low + (high - low) / 2;
@@ -127,25 +173,48 @@ LAYERPROF_PER_BUILD std::size_t count_leading(const List<T>& items, Test passes)
   return low;
 }
 
-// Merges runs of 1, 2, 4 and so on. Equal items keep their order.
-template <class T, class Less>
-LAYERPROF_PER_BUILD void stable_sort(List<T>& items, Less comes_before) {
-  const std::size_t size = items.size();
-  List<T> merged;
-  merged.reserve(size);
+// Returns the positions from 0 to `size` in sorted order. It merges runs of 1, 2, 4 and so on.
+LAYERPROF_NOINLINE inline List<std::size_t> sorted_positions(
+    std::size_t size, const void* context,
+    bool (*comes_before)(const void* context, std::size_t a, std::size_t b)) {
+  List<std::size_t> order(size);
+  List<std::size_t> merged(size);
+  for (std::size_t i = 0; i < size; ++i) order[i] = i;
   for (std::size_t run = 1; run < size; run *= 2) {
     for (std::size_t start = 0; start < size; start += 2 * run) {
       const std::size_t middle = smaller(start + run, size);
       const std::size_t end = smaller(middle + run, size);
-      for (std::size_t left = start, right = middle; left < middle || right < end;) {
+      for (std::size_t left = start, right = middle, to = start; to < end; ++to) {
         const bool takes_right =
-            left == middle || (right < end && comes_before(items[right], items[left]));
-        merged.push_back(std::move(items[takes_right ? right++ : left++]));
+            left == middle || (right < end && comes_before(context, order[right], order[left]));
+        merged[to] = order[takes_right ? right++ : left++];
       }
     }
-    items.swap(merged);
-    merged.clear();
+    order.swap(merged);
   }
+  return order;
 }
 
-LAYERPROF_DETAIL_END
+template <class T>
+LAYERPROF_NOINLINE void reorder(List<T>& items, const List<std::size_t>& order) {
+  List<T> sorted;
+  sorted.reserve(items.size());
+  for (const std::size_t position : order) sorted.push_back(std::move(items[position]));
+  items.swap(sorted);
+}
+
+// Equal items keep their order. Only the comparison is compiled again for each caller.
+template <class T, class Less>
+void stable_sort(List<T>& items, Less comes_before) {
+  if (items.size() < 2) return;
+  const auto compare = [&](std::size_t a, std::size_t b) {
+    return comes_before(items[a], items[b]);
+  };
+  reorder(items, sorted_positions(items.size(), &compare,
+                                  [](const void* context, std::size_t a, std::size_t b) {
+                                    return (*static_cast<decltype(compare)*>(context))(a, b);
+                                  }));
+}
+
+LAYERPROF_INTERNAL_END
+LAYERPROF_POP_COLD

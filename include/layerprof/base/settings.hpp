@@ -4,7 +4,7 @@
 #include "layerprof/base/display.hpp"
 #include "layerprof/base/text.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // Calls visit(part) for each part that is not blank, trimmed.
 template <class Visit>
@@ -24,7 +24,7 @@ struct Qualified {
   Text tail;
 };
 
-inline Qualified split_at_last_colon(Text text) noexcept {
+LAYERPROF_NOINLINE inline Qualified split_at_last_colon(Text text) noexcept {
   std::size_t after = text.size;
   while (after > 0 && text.data[after - 1] != ':') --after;
   return {trimmed({text.data, after == 0 ? 0 : after - 1}),
@@ -43,7 +43,7 @@ constexpr Count whole_number(Text typed) noexcept {
 }
 
 // With * for any run of bytes and ? for one, in any letter case.
-inline bool matches_glob(Text pattern, Text name) noexcept {
+LAYERPROF_NOINLINE inline bool matches_glob(Text pattern, Text name) noexcept {
   std::size_t at = 0;
   std::size_t after_star = 0;  // where to try again, one byte further on in the name
   std::size_t star_matched_to = 0;
@@ -68,20 +68,21 @@ inline bool matches_glob(Text pattern, Text name) noexcept {
 }
 
 // One glob for each alternative of TableOptions::match.
-inline List<std::string> globs_of(const std::string& match) {
-  List<std::string> globs;
+LAYERPROF_NOINLINE inline List<String> globs_of(const std::string& match) {
+  List<String> globs;
   for_each_part(text_of(match), '|', [&globs](Text part) {
-    const std::string glob = string_of(part);
-    globs.push_back(glob.find_first_of("*?") == std::string::npos ? '*' + glob + '*' : glob);
+    const String glob = string_of(part);
+    globs.push_back(glob.find_first_of("*?") == std::string::npos ? concat({'*', glob, '*'})
+                                                                  : glob);
   });
   return globs;
 }
 
-inline bool mentions(const std::string& text, const char* patterns) {
+LAYERPROF_NOINLINE inline bool mentions(const std::string& text, const char* patterns) {
   bool is_found = false;
   for (const std::string& glob : globs_of(patterns))
     is_found |= matches_glob(text_of(glob), text_of(text));
   return is_found;
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -4,6 +4,13 @@
 #include "layerprof/base/numbers.hpp"
 #include "layerprof/cost/shape.hpp"
 
+// Keeps a function with many callers out of line. Firmware leaves that choice to -Os.
+#if LAYERPROF_BARE_METAL
+#define LAYERPROF_SHARED_BODY
+#else
+#define LAYERPROF_SHARED_BODY LAYERPROF_NOINLINE
+#endif
+
 LAYERPROF_INTERNAL_BEGIN
 
 // Keeps what fits, and notes whether that was all.
@@ -26,19 +33,25 @@ class Sink {
   Sink(Output& output, char* buffer, std::size_t size_bytes) noexcept
       : output_(output), begin_(buffer), next_(buffer), end_(buffer + size_bytes) {}
 
-  void put(Text text) {
+  LAYERPROF_SHARED_BODY void put(Text text) {
     if (LAYERPROF_UNLIKELY(text.size > room())) {
       flush();
       if (text.size > room()) return output_.write(text);
     }
     next_ = write_text(next_, text);
   }
-  void put(const char* c_string) { put(text_of(c_string)); }
+  LAYERPROF_SHARED_BODY void put(const char* c_string) { put(text_of(c_string)); }
 
-  void put_unsigned(std::uint64_t value) { next_ = write_integer(number_space(), value); }
-  void put_signed(std::int64_t value) { next_ = write_integer(number_space(), value); }
-  void put_real(Real value) { next_ = write_real(number_space(), value); }
-  void put_thousandths(std::uint64_t value) { next_ = write_fixed<3>(number_space(), value); }
+  LAYERPROF_SHARED_BODY void put_unsigned(std::uint64_t value) {
+    next_ = write_integer(number_space(), value);
+  }
+  LAYERPROF_SHARED_BODY void put_signed(std::int64_t value) {
+    next_ = write_integer(number_space(), value);
+  }
+  LAYERPROF_SHARED_BODY void put_real(Real value) { next_ = write_real(number_space(), value); }
+  LAYERPROF_SHARED_BODY void put_thousandths(std::uint64_t value) {
+    next_ = write_fixed<3>(number_space(), value);
+  }
 
   // write(out) gives the end of what it wrote. The buffer must hold `size_bytes`.
   template <class Write>
@@ -48,7 +61,7 @@ class Sink {
   }
 
   // 1x12x23x23
-  void put(const Shape& shape) {
+  LAYERPROF_SHARED_BODY void put(const Shape& shape) {
     if (shape.rank() == 0) put(shape.has_value() ? "scalar" : "?");
     for (int axis = 0; axis < shape.rank(); ++axis) {
       if (axis != 0) put("x");
@@ -56,7 +69,7 @@ class Sink {
     }
   }
 
-  void flush() {
+  LAYERPROF_SHARED_BODY void flush() {
     if (next_ != begin_) output_.write({begin_, static_cast<std::size_t>(next_ - begin_)});
     next_ = begin_;
   }

@@ -4,11 +4,11 @@
 #include "layerprof/analysis/advice.hpp"
 #include "layerprof/output/report.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
-inline std::string heading_text(const std::string& heading, const TableOptions& options) {
-  if (options.format == Format::markdown) return "### " + heading + "\n\n";
-  return heading + '\n' + std::string(heading.size(), '-') + '\n';
+inline String heading_text(const std::string& heading, const TableOptions& options) {
+  if (options.format == Format::markdown) return concat({"### ", heading, "\n\n"});
+  return concat({heading, '\n', String(heading.size(), '-'), '\n'});
 }
 
 // `lead` starts its first line in text, and the rest line up after it.
@@ -16,7 +16,7 @@ inline void append_item(std::string& out, const std::string& lead, const std::st
                         const TableOptions& options) {
   const std::size_t room =
       options.width == 0 ? 0 : larger(options.width, lead.size() + 20) - lead.size();
-  std::string lines;
+  String lines;
   append_wrapped(lines, text, room, "");
   out += lead;
   for (std::size_t i = 0; i < lines.size(); ++i) {
@@ -25,29 +25,29 @@ inline void append_item(std::string& out, const std::string& lead, const std::st
   }
 }
 
-inline std::string advice_text(const ProfileData& profile, const TableOptions& options) {
+inline String advice_text(const ProfileData& profile, const TableOptions& options) {
   const List<Finding> findings = findings_of(profile);
-  std::string out = heading_text("Advice", options);
+  String out = heading_text("Advice", options);
   bool has_warning = false;
   for (const Finding& finding : findings) {
     has_warning |= finding.warning;
-    const std::string number = integer_text(&finding - findings.begin() + 1) + ". ";
-    const std::string claim = (finding.warning ? "Warning: " : "") + finding.message + " (" +
-                              duration_text(finding.at_stake_ns) + " at stake).";
-    const std::string indent(number.size(), ' ');
+    const String number = concat({integer_text(&finding - findings.begin() + 1), ". "});
+    const String claim = concat({finding.warning ? "Warning: " : "", finding.message, " (",
+                                 duration_text(finding.at_stake_ns), " at stake)."});
+    const String indent(number.size(), ' ');
     const bool is_markdown = options.format == Format::markdown;
-    if (is_markdown) out += number + "**" + markdown_text(claim) + "**\n";
+    if (is_markdown) out += concat({number, "**", markdown_text(claim), "**\n"});
     if (!is_markdown) append_item(out, number, claim, options);
-    for_each_part(text_of(finding.evidence + "\nTry: " + finding.suggestion + '.'), '\n',
+    for_each_part(text_of(concat({finding.evidence, "\nTry: ", finding.suggestion, '.'})), '\n',
                   [&](Text line) {
                     if (!is_markdown) return append_item(out, indent, string_of(line), options);
-                    out += indent + "- " + markdown_text(string_of(line)) + '\n';
+                    out += concat({indent, "- ", markdown_text(string_of(line)), '\n'});
                   });
   }
-  return has_warning ? out : out + (findings.empty() ? "" : "\n") + "No warnings.\n";
+  return has_warning ? out : concat({out, findings.empty() ? "" : "\n", "No warnings.\n"});
 }
 
-inline std::string fact_of(const ProfileData& profile, const std::string& key) {
+inline String fact_of(const ProfileData& profile, const std::string& key) {
   for (const Fact& fact : profile.environment) {
     if (fact.key == key) return printable(fact.value);
   }
@@ -55,16 +55,16 @@ inline std::string fact_of(const ProfileData& profile, const std::string& key) {
 }
 
 // Each way in which the scopes were compiled.
-inline std::string builds_text(const ProfileData& profile) {
+inline String builds_text(const ProfileData& profile) {
   List<std::uint32_t> seen;
-  std::string text;
+  String text;
   for (const TrackData& track : profile.tracks) {
     for (const PathData& path : track.paths) {
       bool is_new = path.build.compiler != Build::unknown;
       for (const std::uint32_t bits : seen) is_new &= bits != path.build.bits();
       if (!is_new) continue;
       seen.push_back(path.build.bits());
-      text += (text.empty() ? "" : "; ") + build_text(path.build);
+      text += concat({text.empty() ? "" : "; ", build_text(path.build)});
     }
   }
   return text;
@@ -74,28 +74,30 @@ inline std::string builds_text(const ProfileData& profile) {
 inline List<Fact> environment_of(const ProfileData& profile) {
   const auto fact = [&profile](const std::string& key, const char* before = "",
                                const char* after = "") {
-    const std::string value = fact_of(profile, key);
-    return value.empty() ? value : before + value + after;
+    const String value = fact_of(profile, key);
+    return value.empty() ? value : concat({before, value, after});
   };
   const ClockData& clock = profile.clock;
   List<Fact> facts{
       {"Program", printable(profile.program)},
-      {"CPU", fact("cpu", "", ", ") + fact("architecture") + fact("cpus", ", ", " usable")},
-      {"System", fact("system") + fact("release", " ")},
+      {"CPU", concat({fact("cpu", "", ", "), fact("architecture"), fact("cpus", ", ", " usable")})},
+      {"System", concat({fact("system"), fact("release", " ")})},
       {"Built with", builds_text(profile)},
-      {"Clock", printable(clock.name) + " at " + quantity_text(clock.ticks_per_second) +
-                    (clock.ticks_per_second < 1000 ? " Hz" : "Hz") + ", with a resolution of " +
-                    (clock.resolution_ns() < 1 ? "under 1 ns"
-                                               : duration_text(rounded(clock.resolution_ns())))},
+      {"Clock",
+       concat({printable(clock.name), " at ", quantity_text(clock.ticks_per_second),
+               clock.ticks_per_second < 1000 ? " Hz" : "Hz", ", with a resolution of ",
+               clock.resolution_ns() < 1 ? "under 1 ns"
+                                         : duration_text(rounded(clock.resolution_ns()))})},
       {"CPU peaks", peaks_text(profile.peaks)},
-      {"CUDA", fact("cuda_runtime", "runtime ") + fact("cuda_driver", ", driver ")}};
+      {"CUDA", concat({fact("cuda_runtime", "runtime "), fact("cuda_driver", ", driver ")})}};
   for (const DeviceData& device : profile.devices) {
-    const std::string key = "gpu" + integer_text(device.index);
-    facts.push_back({"GPU " + integer_text(device.index),
-                     printable(device.name) + fact(key + "_capability", ", capability ") + ", " +
-                         bytes_text(device.memory_bytes) + ", " +
-                         rates_text(static_cast<double>(device.peak_fp32_flop_per_s),
-                                    static_cast<double>(device.peak_bytes_per_s))});
+    const String key = concat({"gpu", integer_text(device.index)});
+    facts.push_back(
+        {concat({"GPU ", integer_text(device.index)}),
+         concat({printable(device.name), fact(concat({key, "_capability"}), ", capability "), ", ",
+                 bytes_text(device.memory_bytes), ", ",
+                 rates_text(static_cast<double>(device.peak_fp32_flop_per_s),
+                            static_cast<double>(device.peak_bytes_per_s))})});
   }
   facts.remove_if([](const Fact& one) { return one.value.empty(); });
   return facts;
@@ -107,38 +109,38 @@ inline TableOptions top_by_self_time(TableOptions options, bool is_on_device = f
   options.sort = is_on_device ? "device_self" : "self";
   if (replaces_defaults(options.columns)) return options;
   options.columns =
-      (is_on_device
-           ? "device_calls,device_self,device_self_percent,device_total,device_mean,source,"
-           : "calls,outermost_calls,self,self_percent,total,mean,source,") +
-      options.columns;
+      concat({is_on_device
+                  ? "device_calls,device_self,device_self_percent,device_total,device_mean,source,"
+                  : "calls,outermost_calls,self,self_percent,total,mean,source,",
+              options.columns});
   return options;
 }
 
-inline std::string bottleneck_report(const ProfileData& profile, const TableOptions& options,
-                                     const std::string& title) {
+inline String bottleneck_report(const ProfileData& profile, const TableOptions& options,
+                                const std::string& title) {
   constexpr std::size_t key_width = 12;
-  std::string out = heading_text("Environment", options);
+  String out = heading_text("Environment", options);
   for (const auto& [key, value] : environment_of(profile)) {
     if (options.format == Format::markdown) {
-      out += "- " + key + ": " + markdown_text(value) + '\n';
+      out += concat({"- ", key, ": ", markdown_text(value), '\n'});
     } else {
-      append_item(out, key + std::string(key_width - smaller(key.size(), key_width - 1), ' '),
-                  value, options);
+      append_item(out, key + String(key_width - smaller(key.size(), key_width - 1), ' '), value,
+                  options);
     }
   }
 
   const TableOptions on_host = top_by_self_time(options);
-  const std::string top = "The top " + integer_text(on_host.top);
-  out += '\n' + heading_text(top + " by self time", options) +
-         formatted_table(profile, on_host, title);
+  const String top = concat({"The top ", integer_text(on_host.top)});
+  out += concat({'\n', heading_text(concat({top, " by self time"}), options),
+                 formatted_table(profile, on_host, title)});
   if (mean_busy_ns(profile) != 0) {
     const TableOptions on_device = top_by_self_time(options, true);
-    List<Line> lines = lines_of(build_tree(profile, on_device), profile, on_device);
-    lines.remove_if([](const Line& line) { return line.row.device_self_ns == 0; });
-    out += '\n' + heading_text(top + " on the GPU", options) +
-           laid_out({{}, {}, std::move(lines), {}}, on_device);
+    List<TableRow> rows = rows_of(build_tree(profile, on_device), profile, on_device);
+    rows.remove_if([](const TableRow& row) { return row.device_self_ns == 0; });
+    out += concat({'\n', heading_text(concat({top, " on the GPU"}), options),
+                   laid_out({{}, {}, std::move(rows), {}}, on_device)});
   }
-  return out + '\n' + advice_text(profile, options);
+  return concat({out, '\n', advice_text(profile, options)});
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -4,6 +4,7 @@
 #include "layerprof/output/session.hpp"
 #include "layerprof/profile/capture.hpp"
 
+LAYERPROF_PUSH_COLD
 LAYERPROF_NAMESPACE_BEGIN
 
 LAYERPROF_DEFINITION Profile::Profile() noexcept { new (storage_) detail::ProfileData(); }
@@ -155,3 +156,4 @@ LAYERPROF_DEFINITION void detail::flush_session() noexcept {
 }
 
 LAYERPROF_NAMESPACE_END
+LAYERPROF_POP_COLD

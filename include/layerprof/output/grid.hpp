@@ -3,7 +3,7 @@
 
 #include "layerprof/analysis/choices.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 struct Glyphs {
   const char* branch;
@@ -19,20 +19,21 @@ constexpr Glyphs glyphs_for(bool ascii) noexcept {
           "\xE2\x80\xA6"};
 }
 
-inline std::string bar_text(double percent, std::size_t width, bool ascii) {
+inline String bar_text(double percent, std::size_t width, bool ascii) {
   const double cells = smaller(percent, 100.0) / 100 * static_cast<double>(width);
-  std::string bar(ascii ? static_cast<std::size_t>(rounded(cells)) : 0, '#');
+  String bar(ascii ? static_cast<std::size_t>(rounded(cells)) : 0, '#');
   // U+2588 is a full block, and each code after it an eighth less.
   for (std::uint64_t eighths = ascii ? 0 : rounded(cells * 8); eighths != 0;) {
     const std::uint64_t filled = eighths < 8 ? eighths : 8;
-    bar += {'\xE2', '\x96', static_cast<char>(0x88 + 8 - filled)};
+    bar += "\xE2\x96";
+    bar += static_cast<char>(0x88 + 8 - filled);
     eighths -= filled;
   }
   return bar;
 }
 
 // A bar is drawn later, once its width is known.
-inline std::string cell_text(const Cell& cell, Unit unit) {
+inline String cell_text(const Cell& cell, Unit unit) {
   if (cell.is_empty()) return {};
   switch (unit) {
     case Unit::text: return printable(cell.text);
@@ -46,30 +47,30 @@ inline std::string cell_text(const Cell& cell, Unit unit) {
 }
 
 struct GridColumn : ChosenColumn {
-  List<std::string> cells;  // one for each line
+  List<String> cells;  // one for each row
   std::size_t width = 0;
 
   bool is(const char* other_key) const noexcept { return text_of(key) == text_of(other_key); }
 };
 
-// What stands before and after each line's name.
+// What stands before and after each row's name.
 struct NameParts {
-  List<std::string> indents;
-  List<std::string> marks;
+  List<String> indents;
+  List<String> marks;
 };
 
-inline List<std::string> tree_indents(const List<Line>& lines, const Glyphs& glyphs) {
+inline List<String> tree_indents(const List<TableRow>& rows, const Glyphs& glyphs) {
   constexpr std::size_t max_levels = 10;
-  List<std::string> indents(lines.size());
-  List<bool> continues;  // by depth: whether a later line is at that depth, under the same parent
-  for (std::size_t i = lines.size(); i-- > 0;) {
-    const std::size_t depth = lines[i].row.depth;
+  List<String> indents(rows.size());
+  List<bool> continues;  // by depth: whether a later row is at that depth, under the same parent
+  for (std::size_t i = rows.size(); i-- > 0;) {
+    const std::size_t depth = rows[i].depth;
     continues.resize(depth + 1);
     std::string& indent = indents[i];
     // Past the limit, the depth as a number stands in for the outer levels.
     const std::size_t first = depth > max_levels ? depth - max_levels + 3 : 1;
     if (depth > max_levels) {
-      indent = integer_text(depth) + ':';
+      indent = concat({integer_text(depth), ':'});
       indent.resize(6, ' ');
     }
     for (std::size_t level = first; level < depth; ++level) {
@@ -81,32 +82,32 @@ inline List<std::string> tree_indents(const List<Line>& lines, const Glyphs& gly
   return indents;
 }
 
-inline NameParts name_parts(const List<Line>& lines, const TableOptions& options) {
+inline NameParts name_parts(const List<TableRow>& rows, const TableOptions& options) {
   // Single calls keep their nesting only while they are all there, and in order.
   const bool has_calls_in_order = options.view == View::events && options.sort.empty() &&
                                   options.match.empty() && !(options.min_percent > 0);
   NameParts parts;
   if (is_nested(options.view) || has_calls_in_order) {
-    parts.indents = tree_indents(lines, glyphs_for(options.ascii));
+    parts.indents = tree_indents(rows, glyphs_for(options.ascii));
   }
-  parts.indents.resize(lines.size());
-  for (const Line& line : lines) {
-    parts.marks.push_back(std::string(line.row.is_open ? " (open)" : "") +
-                          (line.is_near_overhead ? " *" : "") +
-                          (line.is_near_resolution ? " ~" : ""));
+  parts.indents.resize(rows.size());
+  for (const TableRow& row : rows) {
+    parts.marks.push_back(
+        concat({String(row.is_open ? " (open)" : ""), row.is_near_overhead ? " *" : "",
+                row.is_near_resolution ? " ~" : ""}));
   }
   return parts;
 }
 
 // Without the default columns that would say nothing.
-inline List<GridColumn> grid_of(const List<Line>& lines, const TableOptions& options) {
+inline List<GridColumn> grid_of(const List<TableRow>& rows, const TableOptions& options) {
   List<GridColumn> grid;
-  for (const ChosenColumn& chosen : choose_columns(options, lines)) {
+  for (const ChosenColumn& chosen : choose_columns(options, rows)) {
     GridColumn column{chosen, {}, 0};
-    column.cells.reserve(lines.size());
+    column.cells.reserve(rows.size());
     bool says_something = false;
-    for (const Line& line : lines) {
-      column.cells.push_back(cell_text(column.cell_of(line), column.unit));
+    for (const TableRow& row : rows) {
+      column.cells.push_back(cell_text(column.cell_of(row), column.unit));
       std::string& text = column.cells.back();
       if (column.is("source")) text.erase(0, text.find_last_of("/\\") + 1);
       const bool is_obvious =
@@ -121,4 +122,4 @@ inline List<GridColumn> grid_of(const List<Line>& lines, const TableOptions& opt
 
 constexpr const char* apart_heading = "Other threads, outside any step:";
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -7,60 +7,60 @@
 
 LAYERPROF_INTERNAL_BEGIN
 
-constexpr std::uint32_t first_named_line = 1 << 23;
-constexpr std::uint32_t lines_per_device = 1 << 24;
+constexpr std::uint32_t first_named_lane = 1 << 23;
+constexpr std::uint32_t lanes_per_device = 1 << 24;
 
-// The warps of a multiprocessor overlap, so each has a line to itself.
-constexpr std::uint32_t line_of_warp(std::uint32_t device, const Origin& origin) noexcept {
-  return (device + 1) * lines_per_device | std::uint32_t{origin.multiprocessor} << 8 | origin.warp;
+// The warps of a multiprocessor overlap, so each has a lane to itself.
+constexpr std::uint32_t lane_of_warp(std::uint32_t device, const Origin& origin) noexcept {
+  return (device + 1) * lanes_per_device | std::uint32_t{origin.multiprocessor} << 8 | origin.warp;
 }
-constexpr bool is_warp_line(std::uint64_t line) noexcept { return line >= lines_per_device; }
-constexpr std::uint64_t device_of_warp_line(std::uint64_t line) noexcept {
-  return line / lines_per_device - 1;
+constexpr bool is_warp_lane(std::uint64_t lane) noexcept { return lane >= lanes_per_device; }
+constexpr std::uint64_t device_of_warp_lane(std::uint64_t lane) noexcept {
+  return lane / lanes_per_device - 1;
 }
 
-class NamedTracks {
+class IntervalLanes {
  public:
   struct Placement {
-    std::uint32_t line = none;     // if there is none left
-    std::uint32_t new_number = 0;  // from 1 within its track, if this is the line's first use
+    std::uint32_t lane = none;     // if there is none left
+    std::uint32_t new_number = 0;  // from 1 within its track, if this is the lane's first use
   };
 
   // It packs best in order of begin, with the longer of equals first.
   Placement place(const std::string& track, const Event& event) {
     std::uint32_t number = 1;
-    for (std::uint32_t i = 0; i < count_of(lines_); ++i) {
-      if (lines_[i].track != track) continue;
-      if (try_place(lines_[i], event)) return {first_named_line + i};
+    for (std::uint32_t i = 0; i < count_of(lanes_); ++i) {
+      if (lanes_[i].track != track) continue;
+      if (try_place(lanes_[i], event)) return {first_named_lane + i};
       ++number;
     }
-    if (lines_.size() == max_lines) return {};
-    try_place(lines_.push_back({track, 0, {}}), event);
-    return {first_named_line + count_of(lines_) - 1, number};
+    if (lanes_.size() == max_lanes) return {};
+    try_place(lanes_.push_back({track, 0, {}}), event);
+    return {first_named_lane + count_of(lanes_) - 1, number};
   }
 
  private:
-  static constexpr std::size_t max_lines = 256;
+  static constexpr std::size_t max_lanes = 256;
 
-  struct Line {
-    std::string track;
+  struct Lane {
+    String track;
     std::uint64_t last_begin_ticks;
     List<std::uint64_t> open_until_ticks;  // innermost last
   };
 
-  static bool try_place(Line& line, const Event& event) {
-    if (event.begin_ticks < line.last_begin_ticks) return false;
-    List<std::uint64_t>& open = line.open_until_ticks;
+  static bool try_place(Lane& lane, const Event& event) {
+    if (event.begin_ticks < lane.last_begin_ticks) return false;
+    List<std::uint64_t>& open = lane.open_until_ticks;
     std::size_t depth = open.size();
     while (depth > 0 && open[depth - 1] <= event.begin_ticks) --depth;
     if (depth > 0 && open[depth - 1] < event.end_ticks()) return false;
     open.truncate(depth);
     open.push_back(event.end_ticks());
-    line.last_begin_ticks = event.begin_ticks;
+    lane.last_begin_ticks = event.begin_ticks;
     return true;
   }
 
-  List<Line> lines_;
+  List<Lane> lanes_;
 };
 
 class ArrowSources {

@@ -3,15 +3,15 @@
 
 #include "layerprof/output/grid.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 constexpr bool is_alphanumeric(char c) noexcept {
   return (c >= '0' && c <= '9') || (to_lower(c) >= 'a' && to_lower(c) <= 'z');
 }
 
 // Escapes only what could be markup, so that the source stays readable: attn_norm, block[3].
-inline std::string markdown_text(const std::string& text) {
-  std::string result;
+inline String markdown_text(const std::string& text) {
+  String result;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
     const char next = text[i + 1];
@@ -25,37 +25,37 @@ inline std::string markdown_text(const std::string& text) {
 }
 
 // Markdown would collapse ordinary spaces.
-inline std::string markdown_indent(const std::string& indent, bool ascii) {
-  std::string result;
+inline String markdown_indent(const std::string& indent, bool ascii) {
+  String result;
   for (const char c : markdown_text(indent)) {
-    result += c != ' ' ? std::string(1, c) : ascii ? "&nbsp;" : "\xC2\xA0";
+    result += c != ' ' ? String(1, c) : ascii ? "&nbsp;" : "\xC2\xA0";
   }
   return result;
 }
 
-inline void append_markdown(std::string& out, const List<Line>& lines,
+inline void append_markdown(std::string& out, const List<TableRow>& rows,
                             const TableOptions& options) {
   constexpr std::size_t bar_width = 8;
-  const List<GridColumn> grid = grid_of(lines, options);
-  const NameParts names = name_parts(lines, options);
-  for (const GridColumn& column : grid) out += "| " + markdown_text(column.heading) + ' ';
+  const List<GridColumn> grid = grid_of(rows, options);
+  const NameParts names = name_parts(rows, options);
+  for (const GridColumn& column : grid) out += concat({"| ", markdown_text(column.heading), ' '});
   out += "|\n";
   for (const GridColumn& column : grid) {
     out += column.unit == Unit::text || column.unit == Unit::bar ? "|:--" : "|--:";
   }
   out += "|\n";
 
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    if (lines[i].is_apart && (i == 0 || !lines[i - 1].is_apart)) {
-      out += std::string("| **") + apart_heading + "** " + std::string(grid.size(), '|') + '\n';
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i].is_apart && (i == 0 || !rows[i - 1].is_apart)) {
+      out += concat({"| **", apart_heading, "** ", String(grid.size(), '|'), '\n'});
     }
     for (const GridColumn& column : grid) {
       out += "| ";
       if (column.unit == Unit::bar) {
-        out += bar_text(column.cell(lines[i]).ratio, bar_width, options.ascii);
+        out += bar_text(column.cell(rows[i]).ratio, bar_width, options.ascii);
       } else if (column.is("name")) {
-        out += markdown_indent(names.indents[i], options.ascii) +
-               markdown_text(column.cells[i] + names.marks[i]);
+        out += concat({markdown_indent(names.indents[i], options.ascii),
+                       markdown_text(concat({column.cells[i], names.marks[i]}))});
       } else {
         out += markdown_text(column.cells[i]);
       }
@@ -65,4 +65,4 @@ inline void append_markdown(std::string& out, const List<Line>& lines,
   }
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

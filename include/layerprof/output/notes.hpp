@@ -5,10 +5,11 @@
 #include "layerprof/analysis/device_time.hpp"
 #include "layerprof/analysis/roofline.hpp"
 #include "layerprof/analysis/rows.hpp"
+#include "layerprof/output/incidents.hpp"
 #include "layerprof/output/save.hpp"
 #include "layerprof/profile/profile.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // A pool's counter is in the trace, and its own note says more.
 inline bool is_pool_counter(const PathData& path, const ProfileData& profile) noexcept {
@@ -17,27 +18,26 @@ inline bool is_pool_counter(const PathData& path, const ProfileData& profile) no
   return is_pools;
 }
 
-inline void note_pools(List<std::string>& notes, const ProfileData& profile) {
+inline void note_pools(List<String>& notes, const ProfileData& profile) {
   for (const PoolData& pool : profile.pools) {
     if (pool.peak_bytes == 0) continue;
-    notes.push_back("Memory in " + elided(printable(pool.name), 32, "...") + ": peak " +
-                    bytes_text(pool.peak_bytes) + ", now " + bytes_text(pool.used_bytes) + '.');
+    notes.push_back(
+        concat({"Memory in ", elided(printable(pool.name), 32, "..."), ": peak ",
+                bytes_text(pool.peak_bytes), ", now ", bytes_text(pool.used_bytes), '.'}));
   }
 }
 
-using Sentences = List<std::string>;
+using Sentences = List<String>;
 
 // So that the notes stay shorter than the table.
 constexpr std::size_t max_notes_of_a_kind = 5;
 
-inline std::string short_name(const std::string& name) {
-  return elided(printable(name), 32, "...");
-}
+inline String short_name(const std::string& name) { return elided(printable(name), 32, "..."); }
 
 inline void add_some(Sentences& notes, const Sentences& all, const char* noun) {
   const std::size_t shown = smaller(all.size(), max_notes_of_a_kind);
   for (std::size_t i = 0; i < shown; ++i) notes.push_back(all[i]);
-  if (shown < all.size()) notes.push_back("And " + counted(all.size() - shown, noun) + '.');
+  if (shown < all.size()) notes.push_back(concat({"And ", counted(all.size() - shown, noun), '.'}));
 }
 
 // "infer: 200 steps, mean 412 us, p99 466 us, first 1.91 ms"
@@ -51,20 +51,20 @@ inline Sentences step_headlines(const Forest& tree, const ClockData& clock) {
   }
   Sentences all;
   for (std::uint32_t id = 1; id < steps.size(); ++id) {
-    const Line line = line_of(steps[id], steps[id], clock);
-    const Row& row = line.row;
+    const TableRow row = row_of(steps[id], steps[id], clock);
     if (row.calls == 0) continue;
-    std::string text = short_name(row.name) + ": " + counted(row.calls, "step");
-    if (row.calls == 1) text += ", " + duration_text(row.first_ns);
+    String text = concat({short_name(row.name), ": ", counted(row.calls, "step")});
+    if (row.calls == 1) text += concat({", ", duration_text(row.first_ns)});
     if (row.calls > 1) {
-      text += ", mean " + duration_text(row.mean_ns);
-      if (line.has_percentiles) text += ", p99 " + duration_text(row.p99_ns);
-      if (line.has_first) text += ", first " + duration_text(row.first_ns);
+      text += concat({", mean ", duration_text(row.mean_ns)});
+      if (row.has_percentiles) text += concat({", p99 ", duration_text(row.p99_ns)});
+      if (row.has_first) text += concat({", first ", duration_text(row.first_ns)});
     }
     const std::uint64_t total_ns = clock.to_ns(steps[id].own.times.total_ticks);
     const Cell rate = ratio_cell(row.items, total_ns, 1e9);
     if (!rate.is_empty())
-      text += ", " + rate_text(rate.ratio) + (steps[id].is_async ? " items/s each" : " items/s");
+      text +=
+          concat({", ", rate_text(rate.ratio), steps[id].is_async ? " items/s each" : " items/s"});
     all.push_back(text);
   }
   Sentences headlines;
@@ -73,20 +73,20 @@ inline Sentences step_headlines(const Forest& tree, const ClockData& clock) {
 }
 
 // Empty if the clock could not measure it.
-inline std::string overhead_headline(const InclusiveFigures& all, const ProfileData& profile) {
+inline String overhead_headline(const InclusiveFigures& all, const ProfileData& profile) {
   const ClockData& clock = profile.clock;
   if (clock.scope_cost_milliticks == 0) return {};
-  std::string text = "profiler: " + duration_text(rounded(overhead_ns(1, clock))) + " a scope";
+  String text = concat({"profiler: ", duration_text(rounded(overhead_ns(1, clock))), " a scope"});
   if (all.total_ns == 0) return text;
   double all_ns = overhead_ns(all.scopes, clock);
   for (const DeviceData& device : profile.devices)
     all_ns += static_cast<double>(clock.to_ns(device.host_ticks));
   const double percent = 100 * all_ns / static_cast<double>(all.total_ns);
-  return text + ", " + (percent < 0.05 ? "under 0.1" : decimal_text(smaller(percent, 100.0))) +
-         " % of the time";
+  return concat({text, ", ", percent < 0.05 ? "under 0.1" : decimal_text(smaller(percent, 100.0)),
+                 " % of the time"});
 }
 
-inline std::string coverage_text(const InclusiveFigures& all) {
+inline String coverage_text(const InclusiveFigures& all) {
   const bool is_on_device = all.device.cost.flops().has_value();
   const std::uint64_t counted_ns = is_on_device ? all.device.counted_ns : all.counted_ns;
   const std::uint64_t total_ns = is_on_device ? all.device.summed_ns : all.total_ns;
@@ -94,8 +94,8 @@ inline std::string coverage_text(const InclusiveFigures& all) {
   const double percent = 100 * static_cast<double>(counted_ns) / static_cast<double>(total_ns);
   // Never rounded up to all of it.
   const double shown = counted_ns < total_ns ? smaller(percent, 99.9) : 100;
-  return "The operation counts cover " + decimal_text(shown) +
-         (is_on_device ? " % of the GPU time. " : " % of the time. ");
+  return concat({"The operation counts cover ", decimal_text(shown),
+                 is_on_device ? " % of the GPU time. " : " % of the time. "});
 }
 
 inline void note_costs(Sentences& notes, const Forest& tree, View view) {
@@ -109,7 +109,7 @@ inline void note_costs(Sentences& notes, const Forest& tree, View view) {
     if (root.inclusive.cost.macs == cost.macs) steps = root.steps;
   }
 
-  std::string text;
+  String text;
   // Steps such as prefill and decode run the same weights, so their sum would mislead.
   const bool may_repeat_params =
       roots_with_params > 1 && tree[top_group].steps != 0 && all.weights.empty();
@@ -117,9 +117,9 @@ inline void note_costs(Sentences& notes, const Forest& tree, View view) {
     text = counted(cost.params.value(), "parameter");
   if (cost.macs.has_value()) {
     const bool is_per_step = steps != 0 && cost.macs.value() % steps == 0;
-    text += (text.empty() ? "" : ", ") +
-            counted(cost.macs.value() / (is_per_step ? steps : 1), "MAC") +
-            (is_per_step ? " a step" : " in all");
+    text += concat({text.empty() ? "" : ", ",
+                    counted(cost.macs.value() / (is_per_step ? steps : 1), "MAC"),
+                    is_per_step ? " a step" : " in all"});
   }
   if (!text.empty()) text += ". ";
   text += coverage_text(all);
@@ -131,7 +131,7 @@ inline void note_costs(Sentences& notes, const Forest& tree, View view) {
   }
 }
 
-inline void note_lines(Sentences& notes, const List<Line>& lines, const TableOptions& options) {
+inline void note_rows(Sentences& notes, const List<TableRow>& rows, const TableOptions& options) {
   constexpr std::uint64_t slow_factor = 10;
   bool has_open = false;
   bool has_marks = false;
@@ -141,22 +141,20 @@ inline void note_lines(Sentences& notes, const List<Line>& lines, const TableOpt
   std::uint64_t slow_first_calls = 0;
   const Row* slowest = nullptr;
   bool has_later_steps = false;
-  for (const Line& line : lines) {
-    const Row& row = line.row;
+  for (const TableRow& row : rows) {
     has_open |= row.is_open;
-    has_marks |= line.is_near_overhead;
-    has_short_calls |= line.is_near_resolution;
+    has_marks |= row.is_near_overhead;
+    has_short_calls |= row.is_near_resolution;
     has_varied_shapes |= row.shapes_vary;
-    has_folds |= line.is_folded;
+    has_folds |= row.is_folded;
     // It has to matter too: a cold cache makes any short first call slow.
-    if (!line.has_first || !line.has_self || row.calls < 2 ||
-        row.first_ns < line.whole.total_ns / 100)
+    if (!row.has_first || !row.has_self || row.calls < 2 || row.first_ns < row.whole.total_ns / 100)
       continue;
     if (row.first_ns <= slow_factor * mean_after_first_ns(row)) continue;
     ++slow_first_calls;
     // A parent is slow because its child is, so the deepest of like ones is named.
     if (slowest == nullptr || row.first_ns > slowest->first_ns / 10 * 9) slowest = &row;
-    has_later_steps |= line.steps > 1;
+    has_later_steps |= row.steps > 1;
   }
   if (has_open)
     notes.push_back("(open): a call had not ended. Only its finished children are counted.");
@@ -172,12 +170,11 @@ inline void note_lines(Sentences& notes, const List<Line>& lines, const TableOpt
     notes.push_back("Indexed rows are folded. LAYERPROF_FOLD=off lists each one.");
   }
   if (slowest == nullptr) return;
-  notes.push_back(
-      "The first call of " + short_name(slowest->name) + " took " +
-      duration_text(slowest->first_ns) + " and the rest " +
-      duration_text(mean_after_first_ns(*slowest)) + " each" +
-      (slow_first_calls > 1 ? " (" + counted(slow_first_calls, "row") + " like it)" : "") +
-      (has_later_steps ? ". LAYERPROF_WARMUP_STEPS leaves out the first steps." : "."));
+  notes.push_back(concat(
+      {"The first call of ", short_name(slowest->name), " took ", duration_text(slowest->first_ns),
+       " and the rest ", duration_text(mean_after_first_ns(*slowest)), " each",
+       slow_first_calls > 1 ? concat({" (", counted(slow_first_calls, "row"), " like it)"}) : "",
+       has_later_steps ? ". LAYERPROF_WARMUP_STEPS leaves out the first steps." : "."}));
 }
 
 inline void note_deadlines(Sentences& notes, const Forest& tree, const ProfileData& profile) {
@@ -185,28 +182,28 @@ inline void note_deadlines(Sentences& notes, const Forest& tree, const ProfileDa
   Sentences all;
   for (std::uint32_t id = 1; id < tree.size(); ++id) {
     if (tree[id].own.deadline_ticks == 0) continue;
-    Row row = line_of(tree[id], tree[id], profile.clock).row;
+    Row row = row_of(tree[id], tree[id], profile.clock);
     row.path = row.name;
     for (std::uint32_t outer = tree[id].parent; outer != top_group; outer = tree[outer].parent)
-      row.path.insert(0, name_of(tree[outer]) + '/');
-    const std::string met = "met its deadline of " + duration_text(row.deadline_ns) +
-                            " in every step, and took " + duration_text(row.max_ns) + " at most";
-    all.push_back(short_name(row.name) + ' ' +
-                  (row.missed_deadlines == 0 ? met : misses_text(row, kept)) + '.');
+      row.path.insert(0, concat({name_of(tree[outer]), '/'}));
+    const String met = concat({"met its deadline of ", duration_text(row.deadline_ns),
+                               " in every step, and took ", duration_text(row.max_ns), " at most"});
+    all.push_back(concat({short_name(row.name), ' ',
+                          row.missed_deadlines == 0 ? met : misses_text(row, kept), '.'}));
   }
   add_some(notes, all, "more deadline");
 }
 
 inline void note_concurrency(Sentences& notes, const InclusiveFigures& all, View view) {
   if (all.beside_ns == 0) return;
-  notes.push_back(duration_text(all.beside_ns) +
-                  " ran concurrently, beside the rows that it is under, " +
-                  (is_nested(view) ? "and is not in their totals. Its share can pass 100 %."
-                                   : "and the shares include it."));
+  notes.push_back(
+      concat({duration_text(all.beside_ns), " ran concurrently, beside the rows that it is under, ",
+              is_nested(view) ? "and is not in their totals. Its share can pass 100 %."
+                              : "and the shares include it."}));
 }
 
-inline std::string unknown_cost_note(const std::string& name, const std::string& problem) {
-  return "The cost of " + short_name(name) + " is unknown: " + printable(problem) + '.';
+inline String unknown_cost_note(const std::string& name, const std::string& problem) {
+  return concat({"The cost of ", short_name(name), " is unknown: ", printable(problem), '.'});
 }
 
 inline void note_problems(Sentences& notes, const ProfileData& profile) {
@@ -220,15 +217,13 @@ inline void note_problems(Sentences& notes, const ProfileData& profile) {
     }
   }
   stable_sort(all, [](const std::string& a, const std::string& b) { return a < b; });
-  std::string previous;
+  String previous;
   all.remove_if(
       [&previous](const std::string& note) { return note == std::exchange(previous, note); });
   add_some(notes, all, "more unknown cost");
 }
 
-inline std::string counter_value_text(double value) {
-  return formatted<double>(write_real<6>, value);
-}
+inline String counter_value_text(double value) { return formatted<double>(write_real<6>, value); }
 
 inline void note_counters(Sentences& notes, const ProfileData& profile) {
   Forest names;
@@ -252,10 +247,10 @@ inline void note_counters(Sentences& notes, const ProfileData& profile) {
   Sentences all;
   for (std::uint32_t id = 1; id < names.size(); ++id) {
     const CounterValues& counter = values[id];
-    all.push_back("Counter " + short_name(name_of(names[id])) + ": last " +
-                  counter_value_text(counter.last) + ", from " + counter_value_text(counter.min) +
-                  " to " + counter_value_text(counter.max) + " in " +
-                  counted(counter.samples, "sample") + '.');
+    all.push_back(concat({"Counter ", short_name(name_of(names[id])), ": last ",
+                          counter_value_text(counter.last), ", from ",
+                          counter_value_text(counter.min), " to ", counter_value_text(counter.max),
+                          " in ", counted(counter.samples, "sample"), '.'}));
   }
   add_some(notes, all, "more counter");
 }
@@ -263,19 +258,20 @@ inline void note_counters(Sentences& notes, const ProfileData& profile) {
 inline void note_recording(Sentences& notes, const ProfileData& profile) {
   const Schedule& schedule = profile.schedule;
   if (schedule.warmup_steps != 0) {
-    notes.push_back("Left out as warm-up: " + counted(schedule.warmup_steps, "step") +
-                    " of each name.");
+    notes.push_back(concat(
+        {"Left out as warm-up: ", counted(schedule.warmup_steps, "step"), " of each name."}));
   }
   if (schedule.sample_every > 1) {
-    notes.push_back("Sampled: 1 step in " + grouped_text(schedule.sample_every) + " was recorded.");
+    notes.push_back(
+        concat({"Sampled: 1 step in ", grouped_text(schedule.sample_every), " was recorded."}));
   }
   if (profile.clock.is_fallback) {
-    notes.push_back("Clock: the system's " + profile.clock.name +
-                    " clock, as the CPU's counter is not steady or was turned down.");
+    notes.push_back(concat({"Clock: the system's ", profile.clock.name,
+                            " clock, as the CPU's counter is not steady or was turned down."}));
   }
   if (profile.clock.is_coarse())
-    notes.push_back("Clock: its resolution is " +
-                    duration_text(rounded(profile.clock.resolution_ns())) + '.');
+    notes.push_back(concat(
+        {"Clock: its resolution is ", duration_text(rounded(profile.clock.resolution_ns())), '.'}));
   if (profile.clock.is_rate_unknown) {
     notes.push_back("Clock: its ticks_per_second() is 0, so each tick is shown as 1 ns.");
   }
@@ -285,8 +281,9 @@ inline void note_recording(Sentences& notes, const ProfileData& profile) {
     const bool has_error =
         (incident == Incident::device_absent || incident == Incident::device_failed) &&
         !profile.device_problem.empty();
-    notes.push_back(counted(profile.incidents[kind], "call") + ' ' + text_for(incident).meaning +
-                    (has_error ? " (" + printable(profile.device_problem) + ")." : "."));
+    notes.push_back(
+        concat({counted(profile.incidents[kind], "call"), ' ', meaning_of(incident),
+                has_error ? concat({" (", printable(profile.device_problem), ")."}) : "."}));
   }
 }
 
@@ -295,8 +292,8 @@ inline void note_time_left_out(Sentences& notes, const Forest& tree, const Sched
     const Group& parent = tree[tree[id].parent];
     if (tree[id].kind != Row::Kind::step || tree[id].parent == top_group || parent.steps != 0)
       continue;
-    notes.push_back("The steps that were left out are in the self time of " +
-                    short_name(name_of(parent)) + '.');
+    notes.push_back(concat({"The steps that were left out are in the self time of ",
+                            short_name(name_of(parent)), '.'}));
     return;
   }
 }
@@ -311,8 +308,8 @@ inline void note_merged_calls(Sentences& notes, const ProfileData& profile) {
     }
   }
   if (calls == 0) return;
-  notes.push_back("The trace lacks the cost of " + counted(calls, "call") +
-                  " whose shapes keep changing, so the counts around them are too low.");
+  notes.push_back(concat({"The trace lacks the cost of ", counted(calls, "call"),
+                          " whose shapes keep changing, so the counts around them are too low."}));
 }
 
 constexpr const char* advice_for_empty(const ProfileData& profile) noexcept {
@@ -325,69 +322,72 @@ constexpr const char* advice_for_empty(const ProfileData& profile) noexcept {
 }
 
 // "GPU 0, NVIDIA L4: busy 100 ms of 104 ms, 96.2 %; 200 ms summed over its streams"
-inline void add_device_headlines(List<std::string>& headlines, const ProfileData& profile) {
+inline void add_device_headlines(List<String>& headlines, const ProfileData& profile) {
   for (const DeviceData& device : profile.devices) {
     if (device.scopes == 0) continue;
     const DeviceRow row = row_of(device, profile);
-    std::string text = "GPU " + integer_text(row.index) + ", " + printable(row.name) + ": busy " +
-                       duration_text(row.busy_ns);
+    String text = concat({"GPU ", integer_text(row.index), ", ", printable(row.name), ": busy ",
+                          duration_text(row.busy_ns)});
     // The steps that sampling leaves out would pass for idle time.
     if (profile.schedule.sample_every <= 1) {
-      text +=
-          " of " + duration_text(row.span_ns) + ", " + decimal_text(100 * row.utilization()) + " %";
+      text += concat(
+          {" of ", duration_text(row.span_ns), ", ", decimal_text(100 * row.utilization()), " %"});
     }
     if (row.summed_ns > row.busy_ns + row.busy_ns / 100)
-      text += "; " + duration_text(row.summed_ns) + " summed over its streams";
+      text += concat({"; ", duration_text(row.summed_ns), " summed over its streams"});
     headlines.push_back(text);
   }
 }
 
-inline void note_device_overhead(List<std::string>& notes, const ProfileData& profile) {
+inline void note_device_overhead(List<String>& notes, const ProfileData& profile) {
   for (const DeviceData& device : profile.devices) {
     if (device.scopes == 0) continue;
-    std::string text = "A CUDA scope on GPU " + integer_text(device.index) + " costs the host " +
-                       duration_text(profile.clock.to_ns(device.host_ticks) / device.scopes) + '.';
+    String text =
+        concat({"A CUDA scope on GPU ", integer_text(device.index), " costs the host ",
+                duration_text(profile.clock.to_ns(device.host_ticks) / device.scopes), '.'});
     if (device.empty_pair_ticks != 0) {
-      text += " With no work in it, its events read " +
-              duration_text(profile.clock.to_ns(device.empty_pair_ticks)) +
-              ", which is not subtracted.";
+      text += concat({" With no work in it, its events read ",
+                      duration_text(profile.clock.to_ns(device.empty_pair_ticks)),
+                      ", which is not subtracted."});
     }
     notes.push_back(text);
   }
 }
 
 // "112 GFLOP/s and 38.5 GB/s"
-inline std::string rates_text(double flop_per_s, double bytes_per_s) {
-  return rate_text(flop_per_s / 1e9) + " GFLOP/s and " + rate_text(bytes_per_s / 1e9) + " GB/s";
+inline String rates_text(double flop_per_s, double bytes_per_s) {
+  return concat(
+      {rate_text(flop_per_s / 1e9), " GFLOP/s and ", rate_text(bytes_per_s / 1e9), " GB/s"});
 }
 
-inline std::string peaks_text(const Peaks& peaks) {
+inline String peaks_text(const Peaks& peaks) {
   if (!peaks)
-    return "none, as " + (peaks.origin.empty() ? "none were given; see measure_peaks()"
-                                               : printable(peaks.origin));
-  std::string text = rates_text(peaks.flop_per_s, peaks.bytes_per_s) + " a thread";
+    return concat({"none, as ", peaks.origin.empty() ? "none were given; see measure_peaks()"
+                                                     : printable(peaks.origin)});
+  String text = concat({rates_text(peaks.flop_per_s, peaks.bytes_per_s), " a thread"});
   if (peaks.threads > 1)
-    text += "; " + rates_text(peaks.all_flop_per_s, peaks.all_bytes_per_s) + " on " +
-            counted(peaks.threads, "thread");
+    text += concat({"; ", rates_text(peaks.all_flop_per_s, peaks.all_bytes_per_s), " on ",
+                    counted(peaks.threads, "thread")});
   if (peaks.cache_bytes_per_s > 0)
-    text += "; " + rate_text(peaks.cache_bytes_per_s / 1e9) + " GB/s from " +
-            bytes_text(peaks.cache_bytes) + " of cache";
-  return peaks.origin.empty() ? text : text + " (" + printable(peaks.origin) + ')';
+    text += concat({"; ", rate_text(peaks.cache_bytes_per_s / 1e9), " GB/s from ",
+                    bytes_text(peaks.cache_bytes), " of cache"});
+  return peaks.origin.empty() ? text : concat({text, " (", printable(peaks.origin), ')'});
 }
 
-inline void note_roofline(List<std::string>& notes, const List<Line>& lines,
+inline void note_roofline(List<String>& notes, const List<TableRow>& rows,
                           const ProfileData& profile) {
   const Roof device = device_roof(profile);
   if (device.is_known())
-    notes.push_back("GPU peaks: " + rates_text(device.flop_per_s, device.bytes_per_s) + '.');
+    notes.push_back(
+        concat({"GPU peaks: ", rates_text(device.flop_per_s, device.bytes_per_s), '.'}));
   if (profile.peaks || !device.is_known())
-    notes.push_back("CPU peaks: " + peaks_text(profile.peaks) + '.');
+    notes.push_back(concat({"CPU peaks: ", peaks_text(profile.peaks), '.'}));
   bool has_quicker_row = false;
-  for (const Line& line : lines) has_quicker_row |= line.beats_roof;
+  for (const TableRow& row : rows) has_quicker_row |= row.beats_roof;
   if (has_quicker_row)
     notes.push_back(
         "Some rows at 100 % beat the roof, as data in a nearer cache or a type narrower than "
         "float32 can.");
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

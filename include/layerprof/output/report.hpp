@@ -6,15 +6,15 @@
 #include "layerprof/output/notes.hpp"
 #include "layerprof/output/text_table.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // Unless `top` says otherwise, in a table that is meant for reading.
 constexpr std::size_t default_top_events = 100;
 
 struct Report {
   Sentences headlines;
-  std::string overhead;
-  List<Line> lines;
+  String overhead;
+  List<TableRow> rows;
   Sentences notes;
 };
 
@@ -24,7 +24,7 @@ inline Report report_of(const ProfileData& profile, const TableOptions& options,
   const InclusiveFigures all = sum_of_roots(tree, Roots::all);
   Report report{step_headlines(tree, profile.clock),
                 overhead_headline(all, profile),
-                lines_of(tree, profile, options),
+                rows_of(tree, profile, options),
                 {}};
 
   add_device_headlines(report.headlines, profile);
@@ -36,10 +36,10 @@ inline Report report_of(const ProfileData& profile, const TableOptions& options,
   note_costs(notes, options.by_thread ? merged : tree, options.view);
   if (options.view == View::events || !title.empty()) note_merged_calls(notes, profile);
   note_problems(notes, profile);
-  note_lines(notes, report.lines, options);
+  note_rows(notes, report.rows, options);
   note_concurrency(notes, all, options.view);
   note_deadlines(notes, tree, profile);
-  if (has_roofline(options)) note_roofline(notes, report.lines, profile);
+  if (has_roofline(options)) note_roofline(notes, report.rows, profile);
   note_pools(notes, profile);
   note_counters(notes, profile);
   note_device_overhead(notes, profile);
@@ -56,19 +56,19 @@ inline void append_wrapped(std::string& out, const std::string& sentence, std::s
                            const std::string& indent = "  ") {
   std::size_t width = 0;
   for_each_part(text_of(sentence), ' ', [&](Text part) {
-    const std::string word = string_of(part);
+    const String word = string_of(part);
     const bool fits = max_width == 0 || width + 1 + width_of(word) <= max_width;
-    if (width != 0) out += fits ? " " : '\n' + indent;
+    if (width != 0) out += fits ? " " : concat({'\n', indent});
     width = (width == 0 ? 0 : fits ? width + 1 : indent.size()) + width_of(word);
     out += word;
   });
   out += '\n';
 }
 
-inline std::string text_report(const Report& report, const TableOptions& options) {
-  std::string out;
-  if (!report.lines.empty()) {
-    const TextTable table(report.lines, options);
+inline String text_report(const Report& report, const TableOptions& options) {
+  String out;
+  if (!report.rows.empty()) {
+    const TextTable table(report.rows, options);
     for (const std::string& headline : report.headlines)
       append_wrapped(out, headline, options.width);
     if (!report.overhead.empty()) {
@@ -87,38 +87,37 @@ inline std::string text_report(const Report& report, const TableOptions& options
   return out;
 }
 
-inline std::string markdown_report(const Report& report, const TableOptions& options) {
-  std::string out;
+inline String markdown_report(const Report& report, const TableOptions& options) {
+  String out;
   const auto append_paragraph = [&out](const std::string& text) {
     if (text.empty()) return;
     const bool starts_a_list = text[0] == '+' || text[0] == '-';  // a step's name can
-    out += (out.empty() ? "" : "\n") + std::string(starts_a_list ? "\\" : "") +
-           markdown_text(text) + '\n';
+    out += concat({out.empty() ? "" : "\n", starts_a_list ? "\\" : "", markdown_text(text), '\n'});
   };
-  if (!report.lines.empty()) {
+  if (!report.rows.empty()) {
     for (const std::string& headline : report.headlines) append_paragraph(headline);
     append_paragraph(report.overhead);
     if (!out.empty()) out += '\n';
-    append_markdown(out, report.lines, options);
+    append_markdown(out, report.rows, options);
   }
   for (const std::string& note : report.notes) append_paragraph(note);
   return out;
 }
 
-inline std::string laid_out(const Report& report, const TableOptions& options) {
+inline String laid_out(const Report& report, const TableOptions& options) {
   return options.format == Format::markdown ? markdown_report(report, options)
                                             : text_report(report, options);
 }
 
 // With valid options, and any step already picked.
-inline std::string formatted_table(const ProfileData& profile, TableOptions options,
-                                   const std::string& title) {
+inline String formatted_table(const ProfileData& profile, TableOptions options,
+                              const std::string& title) {
   if (options.format == Format::csv) {
     if (options.fold == Fold::automatic) options.fold = Fold::off;
-    return csv_table(lines_of(build_tree(profile, options), profile, options), options);
+    return csv_table(rows_of(build_tree(profile, options), profile, options), options);
   }
   if (options.view == View::events && options.top == 0) options.top = default_top_events;
   return laid_out(report_of(profile, options, title), options);
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -8,21 +8,21 @@
 #include "layerprof/output/variables.hpp"
 #include "layerprof/profile/measure_peaks.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 inline void tell(const std::string& message) {
-  write_to_stream(stderr, text_of("layerprof: " + message + '\n'));
+  write_to_stream(stderr, text_of(concat({"layerprof: ", message, '\n'})));
 }
 
 // Needs no memory.
 inline void tell_plainly(const char* line) noexcept { write_to_stream(stderr, text_of(line)); }
 
 // "run.json" becomes "run.4711.json".
-inline std::string with_process_id(std::string path) {
+inline String with_process_id(String path) {
   if (path.empty() || is_channel(path) || path.find("%p") != std::string::npos) return path;
   const std::size_t last = path.find_last_of("./\\");
   const bool has_extension = last != std::string::npos && path[last] == '.';
-  return path.insert(has_extension ? last : path.size(), '.' + integer_text(process_id()));
+  return path.insert(has_extension ? last : path.size(), concat({'.', integer_text(process_id())}));
 }
 
 // The parts that a session reaches through pointers, so that a program links only those it uses.
@@ -85,7 +85,7 @@ class SessionRun {
     if (!options_.out.empty()) tell_result(saved, options_.out, missing);
     if (wants_table && parts_.table == nullptr) {
       const bool has_out = saved && !options_.out.empty();
-      tell_of_no_table(has_out ? options_.out : streamed ? options_.stream : std::string());
+      tell_of_no_table(has_out ? options_.out : streamed ? options_.stream : String());
     }
   }
 
@@ -101,8 +101,8 @@ class SessionRun {
     }
     for (std::string* trace : {&options_.out, &options_.stream}) {
       if (!is_channel(*trace)) continue;
-      tell("a forked child writes no trace to " + in_quotes(*trace) +
-           ", which its parent may be using; name a file");
+      tell(concat({"a forked child writes no trace to ", in_quotes(*trace),
+                   ", which its parent may be using; name a file"}));
       trace->clear();
     }
     for (std::string* path : {&options_.out, &options_.stream, &options_.report_file})
@@ -135,15 +135,16 @@ class SessionRun {
   }
 
   static void tell_of_no_table(const std::string& saved_path) {
-    tell("no table, as this program was built with LAYERPROF_TABLES=0; " +
-         (saved_path.empty() ? "save a file with LAYERPROF_OUT, and `layerprof report` prints it"
-                             : "`layerprof report " + in_quotes(saved_path) + "` prints it"));
+    tell(concat({"no table, as this program was built with LAYERPROF_TABLES=0; ",
+                 saved_path.empty()
+                     ? "save a file with LAYERPROF_OUT, and `layerprof report` prints it"
+                     : concat({"`layerprof report ", in_quotes(saved_path), "` prints it"})}));
   }
 
   void tell_result(const SaveResult& result, const std::string& path, std::uint64_t dropped) const {
     if (!result) return tell(result.message());
     if (!options_.report) return;
-    tell("saved " + in_quotes(path) + "; open it at https://ui.perfetto.dev");
+    tell(concat({"saved ", in_quotes(path), "; open it at https://ui.perfetto.dev"}));
     if (dropped != 0) tell(dropped_events_note(dropped));
   }
 
@@ -203,4 +204,4 @@ struct LAYERPROF_PER_MODULE ModuleSession {
   static inline SessionRun* run = nullptr;  // guarded by the slot's lock
 };
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -2,26 +2,26 @@
 #pragma once
 
 #include "layerprof/hosted/own_work.hpp"
-#include "layerprof/os/libc.hpp"
 #include "layerprof/os/file.hpp"
+#include "layerprof/os/libc.hpp"
 #include "layerprof/output/bottleneck.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // With valid options, and any step already picked. CSV holds one table and nothing else.
-inline std::string whole_report(const ProfileData& profile, const TableOptions& options,
-                                const std::string& title) {
+inline String whole_report(const ProfileData& profile, const TableOptions& options,
+                           const std::string& title) {
   if (options.format == Format::csv)
     return formatted_table(profile, options.bottleneck ? top_by_self_time(options) : options,
                            title);
   if (options.bottleneck) return bottleneck_report(profile, options, title);
-  return formatted_table(profile, options, title) +
-         (options.advice ? '\n' + advice_text(profile, options) : "");
+  return concat({formatted_table(profile, options, title),
+                 options.advice ? concat({'\n', advice_text(profile, options)}) : ""});
 }
 
 // options.color says whether to use it.
-inline std::string table_of(const ProfileData& profile, const TableOptions& options) {
-  std::string problem = problem_with(options);
+inline String table_of(const ProfileData& profile, const TableOptions& options) {
+  String problem = problem_with(options);
   if (problem.empty()) {
     if (trimmed(text_of(options.step)).size == 0) return whole_report(profile, options, {});
     const OneStep step = one_step(profile, options.step);
@@ -32,9 +32,10 @@ inline std::string table_of(const ProfileData& profile, const TableOptions& opti
   defaults.width = options.width;
   defaults.ascii = options.ascii;
   defaults.color = options.color;
-  std::string out;
-  append_wrapped(out, "layerprof: " + problem + ". Here is the default table.", options.width);
-  return out + '\n' + formatted_table(profile, defaults, {});
+  String out;
+  append_wrapped(out, concat({"layerprof: ", problem, ". Here is the default table."}),
+                 options.width);
+  return concat({out, '\n', formatted_table(profile, defaults, {})});
 }
 
 // Writes text_for(options), with those options changed that the stream cannot show.
@@ -54,4 +55,4 @@ inline void print_to(std::FILE* stream, const Profile& profile, const TableOptio
   });
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

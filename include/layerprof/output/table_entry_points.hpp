@@ -4,6 +4,7 @@
 #include "layerprof/output/session.hpp"
 #include "layerprof/output/summary_table.hpp"
 
+LAYERPROF_PUSH_COLD
 LAYERPROF_NAMESPACE_BEGIN
 
 LAYERPROF_DEFINITION std::vector<Row> rows(const Profile& profile, TableOptions options) {
@@ -15,7 +16,7 @@ LAYERPROF_DEFINITION std::vector<Row> rows(const Profile& profile, TableOptions 
   const detail::OneStep step =
       is_one_step ? detail::one_step(whole, options.step) : detail::OneStep{};
   const detail::ProfileData& data = is_one_step ? step.profile : whole;
-  return detail::public_rows(detail::lines_of(detail::build_tree(data, options), data, options));
+  return detail::public_rows(detail::rows_of(detail::build_tree(data, options), data, options));
 }
 
 LAYERPROF_DEFINITION std::vector<Row> rows(const Profile& profile, View view) {
@@ -62,7 +63,7 @@ LAYERPROF_DEFINITION std::vector<MissedStep> missed_steps(const Profile& profile
 
 LAYERPROF_DEFINITION std::vector<Row> detail::summary_rows(const SummaryView& summary) {
   const auto hidden = own_work();
-  return public_rows(lines_of(summary));
+  return public_rows(rows_of(summary));
 }
 
 LAYERPROF_DEFINITION std::string detail::summary_table(const SummaryView& summary,
@@ -83,3 +84,4 @@ LAYERPROF_DEFINITION bool detail::begin_printing_session(const SessionOptions& o
 }
 
 LAYERPROF_NAMESPACE_END
+LAYERPROF_POP_COLD

@@ -3,16 +3,16 @@
 
 #include "layerprof/output/grid.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 class TextTable {
  public:
   // options.color says whether to use it, not whether it is allowed.
-  TextTable(const List<Line>& lines, const TableOptions& options)
-      : lines_(lines),
+  TextTable(const List<TableRow>& rows, const TableOptions& options)
+      : rows_(rows),
         options_(options),
-        names_(name_parts(lines, options)),
-        grid_(grid_of(lines, options)) {
+        names_(name_parts(rows, options)),
+        grid_(grid_of(rows, options)) {
     for (GridColumn& column : grid_) measure(column);
     if (options.width != 0) fit();
     for (GridColumn& column : grid_) {
@@ -31,12 +31,11 @@ class TextTable {
 
   void append_to(std::string& out) const {
     append_line(out, "1", [](const GridColumn& column) { return column.heading; });
-    for (std::size_t i = 0; i < lines_.size(); ++i) {
-      const Line& line = lines_[i];
-      if (line.is_apart && (i == 0 || !lines_[i - 1].is_apart))
-        out += std::string("\n") + apart_heading + '\n';
-      const bool is_faint =
-          line.row.kind == Row::Kind::hidden || (line.has_total && !line.has_self);
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      const TableRow& row = rows_[i];
+      if (row.is_apart && (i == 0 || !rows_[i - 1].is_apart))
+        out += concat({"\n", apart_heading, '\n'});
+      const bool is_faint = row.kind == Row::Kind::hidden || (row.has_total && !row.has_self);
       append_line(out, is_faint ? "2" : nullptr,
                   [&](const GridColumn& column) { return text_at(column, i); });
     }
@@ -68,7 +67,7 @@ class TextTable {
   // The width at which no cell is cut to less than `most`.
   std::size_t width_for(const GridColumn& column, std::size_t most) const {
     std::size_t width = width_of(column.heading);
-    for (std::size_t i = 0; i < lines_.size(); ++i) {
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
       width = larger(width, decoration_width(column, i) + smaller(most, width_of(column.cells[i])));
     }
     return width;
@@ -93,7 +92,7 @@ class TextTable {
     narrow_text(narrowest_name, narrowest_text);
     const std::size_t columns_before = grid_.size();
     bool has_device_time = false;
-    for (const Line& line : lines_) has_device_time |= line.row.has_device_time;
+    for (const TableRow& row : rows_) has_device_time |= row.has_device_time;
     const char* keys = has_device_time ? first_to_go_with_device_time : first_to_go;
     for_each_part(text_of(keys), ',', [this](Text key) {
       if (width() <= options_.width) return;
@@ -109,30 +108,30 @@ class TextTable {
     narrow_text(narrowest_name / 2, narrowest_text / 2);
   }
 
-  std::string text_at(const GridColumn& column, std::size_t i) const {
+  String text_at(const GridColumn& column, std::size_t i) const {
     if (column.unit == Unit::bar)
-      return bar_text(column.cell(lines_[i]).ratio, column.width, options_.ascii);
+      return bar_text(column.cell(rows_[i]).ratio, column.width, options_.ascii);
     if (column.unit != Unit::text) return column.cells[i];
-    const std::string text = elided(column.cells[i], column.width - decoration_width(column, i),
-                                    glyphs_for(options_.ascii).ellipsis);
-    return column.is("name") ? names_.indents[i] + text + names_.marks[i] : text;
+    const String text = elided(column.cells[i], column.width - decoration_width(column, i),
+                               glyphs_for(options_.ascii).ellipsis);
+    return column.is("name") ? concat({names_.indents[i], text, names_.marks[i]}) : text;
   }
 
   // A style is the parameter of an ANSI escape, or null.
   template <class TextOf>
   void append_line(std::string& out, const char* style, TextOf text_in) const {
     const bool is_styled = options_.color && style != nullptr;
-    if (is_styled) out += std::string("\x1b[") + style + 'm';
+    if (is_styled) out += concat({"\x1b[", style, 'm'});
     std::size_t spaces = 0;  // written only when something follows them
     for (const GridColumn& column : grid_) {
-      const std::string text = text_in(column);
+      const String text = text_in(column);
       const std::size_t padding = column.width - smaller(column.width, width_of(text));
       const bool is_left = column.unit == Unit::text || column.unit == Unit::bar;
       spaces += gap_before(column) + (is_left ? 0 : padding);
       if (!text.empty()) {
         const bool is_colored = options_.color && !is_styled && column.unit == Unit::bar;
         out.append(spaces, ' ');
-        out += is_colored ? "\x1b[36m" + text + "\x1b[0m" : text;
+        out += is_colored ? concat({"\x1b[36m", text, "\x1b[0m"}) : text;
         spaces = 0;
       }
       if (is_left) spaces += padding;
@@ -140,10 +139,10 @@ class TextTable {
     out += is_styled ? "\x1b[0m\n" : "\n";
   }
 
-  const List<Line>& lines_;
+  const List<TableRow>& rows_;
   const TableOptions& options_;
   const NameParts names_;
   List<GridColumn> grid_;
 };
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -5,7 +5,7 @@
 #include "layerprof/output/save.hpp"
 #include "layerprof/profile/snapshot.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 class StreamWriter : public StreamState {
  public:
@@ -15,7 +15,7 @@ class StreamWriter : public StreamState {
         path_(path),
         file_(path, WriteMode::in_place),
         last_(read({}, DeviceWait::no)),
-        writer_(file_, earliest_ticks(last_.profile)) {
+        writer_(AnyOutput::to(file_), earliest_ticks(last_.profile)) {
     last_.forgotten_events = 0;  // that reset came before the stream
     writer_.write_head(last_.profile);
     write_finished_events();
@@ -57,7 +57,7 @@ class StreamWriter : public StreamState {
   static constexpr std::size_t max_held_events = 1024;
 
   struct TrackState {
-    std::string name;  // as last written
+    String name;  // as last written
     std::int64_t name_index = no_index;
     bool is_named = false;
     List<Event> held;
@@ -159,11 +159,11 @@ class StreamWriter : public StreamState {
   }
 
   Registry* const registry_;
-  const std::string path_;
+  const String path_;
   const std::uint32_t process_id_ = process_id();
   OutputFile file_;
   Reading last_;
-  TraceWriter<OutputFile> writer_;
+  TraceWriter writer_;
   List<TrackState> tracks_;  // by id
   Atomic<std::uint64_t> dropped_events_{0};
   std::uint64_t overlapping_events_ = 0;  // of those
@@ -171,4 +171,4 @@ class StreamWriter : public StreamState {
   bool is_closed_ = false;
 };
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -8,12 +8,12 @@
 LAYERPROF_INTERNAL_BEGIN
 
 // Its memory is the same whatever the size of the trace.
-template <class Output>
 class TraceWriter {
  public:
-  TraceWriter(Output& output, std::uint64_t origin_ticks)
-      : buffer_(buffer_bytes),
-        sink_(output, buffer_.begin(), buffer_.size()),
+  TraceWriter(AnyOutput output, std::uint64_t origin_ticks)
+      : output_(output),
+        buffer_(buffer_bytes),
+        sink_(output_, buffer_.begin(), buffer_.size()),
         tails_(tail_slots),
         origin_ticks_(origin_ticks) {}
 
@@ -30,7 +30,7 @@ class TraceWriter {
 
   void write_track_name(const ProfileData& profile, const TrackData& track) {
     if (track.kind == TrackKind::warps) return;  // each warp is named as it is met
-    begin_line_name(profile, track.id);
+    begin_lane_name(profile, track.id);
     put_track_name(sink_, track, [](auto& sink, Text name) { put_escaped(sink, name); });
     sink_.put("\"}}");
   }
@@ -58,7 +58,7 @@ class TraceWriter {
       if (!event.is_open && is_call(track, event))
         held_since_ticks = smaller(held_since_ticks, event.end_ticks());
     }
-    for (const KeptStep& step : track.kept_steps) {
+    for (const MissedStepData& step : track.kept_steps) {
       for (const Event& event : step.events) {
         if (event.end_ticks() >= held_since_ticks || is_kept_by_outer(track, step, event)) continue;
         put_times(profile, event, true);
@@ -124,18 +124,18 @@ class TraceWriter {
   // All of an event but its times and value is the same for each call of a variant.
   struct Tail {
     std::uint32_t id = none;
-    FixedText<360> text;
+    String text;
   };
 
   std::uint64_t since_origin_ns(const ProfileData& profile, std::uint64_t ticks) const noexcept {
-    return profile.clock.to_ns(ticks > origin_ticks_ ? ticks - origin_ticks_ : 0);
+    return ticks_to_ns(ticks - smaller(ticks, origin_ticks_), profile.clock.ticks_per_second);
   }
 
   // A step inside another can miss its deadline with it.
-  static bool is_kept_by_outer(const TrackData& track, const KeptStep& step,
+  static bool is_kept_by_outer(const TrackData& track, const MissedStepData& step,
                                const Event& event) noexcept {
     bool is_kept = false;
-    for (const KeptStep& outer : track.kept_steps) {
+    for (const MissedStepData& outer : track.kept_steps) {
       is_kept |= outer.is_whole && is_inside(track, step.path, outer.path) &&
                  event.begin_ticks >= outer.begin_ticks &&
                  event.end_ticks() <= outer.begin_ticks + outer.ticks;
@@ -155,25 +155,24 @@ class TraceWriter {
     });
   }
 
-  template <class AnySink>
-  static void put_ids(AnySink& sink, const ProfileData& profile, std::uint32_t line) {
+  static void put_ids(TextSink& sink, const ProfileData& profile, std::uint32_t lane) {
     sink.put(",\"pid\":");
     sink.put_unsigned(profile.process_id);
     sink.put(",\"tid\":");
-    sink.put_unsigned(line);
+    sink.put_unsigned(lane);
   }
 
-  void begin_line_name(const ProfileData& profile, std::uint32_t line) {
+  void begin_lane_name(const ProfileData& profile, std::uint32_t lane) {
     sink_.put(",\n{\"ph\":\"M\",\"name\":\"thread_name\"");
-    put_ids(sink_, profile, line);
+    put_ids(sink_, profile, lane);
     sink_.put(R"(,"args":{"name":")");
   }
 
   // A warp's events stand together, so this seldom repeats itself.
   void name_warp(const ProfileData& profile, const TrackData& track, const Origin& origin) {
-    const std::uint32_t line = line_of_warp(track.device, origin);
-    if (std::exchange(last_warp_line_, line) == line) return;
-    begin_line_name(profile, line);
+    const std::uint32_t lane = lane_of_warp(track.device, origin);
+    if (std::exchange(last_warp_lane_, lane) == lane) return;
+    begin_lane_name(profile, lane);
     put_escaped(sink_, text_of(track.name));
     sink_.put(" SM ");
     sink_.put_unsigned(origin.multiprocessor);
@@ -188,16 +187,16 @@ class TraceWriter {
     sink_.put(",");
     sink_.put_thousandths(since_origin_ns(profile, origin.ticks));
     sink_.put("]");
-    if (track.kind == TrackKind::warps) put_ids(sink_, profile, line_of_warp(track.device, origin));
+    if (track.kind == TrackKind::warps) put_ids(sink_, profile, lane_of_warp(track.device, origin));
   }
 
   // On a named track if it has one, and otherwise as a begin and an end that viewers pair up.
   void write_off_stack(const ProfileData& profile, const TrackData& track, const Event& event) {
     const PathData& path = track.paths[event.path];
     const auto placed =
-        path.track.empty() ? NamedTracks::Placement{} : named_tracks_.place(path.track, event);
+        path.track.empty() ? IntervalLanes::Placement{} : interval_lanes_.place(path.track, event);
     if (placed.new_number != 0) {
-      begin_line_name(profile, placed.line);
+      begin_lane_name(profile, placed.lane);
       put_escaped(sink_, text_of(path.track));
       put_index(sink_, placed.new_number == 1 ? no_index : placed.new_number);
       sink_.put("\"}}");
@@ -208,25 +207,25 @@ class TraceWriter {
       sink_.put(",\n{\"ts\":");
       sink_.put_thousandths(ns);
       sink_.put(phase);
-      sink_.put(placed.line == none ? ",\"id\":" : ",\"dur\":");
-      placed.line == none ? sink_.put_unsigned(last_id_) : sink_.put_thousandths(end_ns - begin_ns);
+      sink_.put(placed.lane == none ? ",\"id\":" : ",\"dur\":");
+      placed.lane == none ? sink_.put_unsigned(last_id_) : sink_.put_thousandths(end_ns - begin_ns);
       put_origin(profile, track, {event.begin_ticks, track.id});
-      put_ids(sink_, profile, placed.line == none ? track.id : placed.line);
+      put_ids(sink_, profile, placed.lane == none ? track.id : placed.lane);
       put_call(sink_, track, event);
     };
-    if (placed.line != none) return write(R"(,"ph":"X")", begin_ns);
+    if (placed.lane != none) return write(R"(,"ph":"X")", begin_ns);
     ++last_id_;
     write(R"(,"ph":"b","cat":"async")", begin_ns);
     write(R"(,"ph":"e","cat":"async")", end_ns);
   }
 
   void write_arrow(const ProfileData& profile, const TrackData& track, const Event& event) {
-    const auto write_end = [&](const char* phase, std::uint32_t line, std::uint64_t ticks) {
+    const auto write_end = [&](const char* phase, std::uint32_t lane, std::uint64_t ticks) {
       sink_.put(",\n{\"name\":\"arrow\",\"cat\":\"arrow\",");
       sink_.put(phase);
       sink_.put(",\"id\":");
       sink_.put_unsigned(last_id_);
-      put_ids(sink_, profile, line);
+      put_ids(sink_, profile, lane);
       sink_.put(",\"ts\":");
       sink_.put_thousandths(since_origin_ns(profile, ticks));
       sink_.put("}");
@@ -236,8 +235,7 @@ class TraceWriter {
     write_end(R"("ph":"f","bp":"e")", track.id, event.begin_ticks);
   }
 
-  template <class AnySink>
-  static void put_tail(AnySink& sink, const ProfileData& profile, const TrackData& track,
+  static void put_tail(TextSink& sink, const ProfileData& profile, const TrackData& track,
                        const Event& event) {
     sink.put(is_call(track, event) ? R"(,"ph":"X")" : R"(,"ph":"C")");
     if (track.paths[event.path].kind == PathKind::step) sink.put(R"(,"cat":"step")");
@@ -246,8 +244,7 @@ class TraceWriter {
   }
 
   // Its name and arguments. A sample's value still has to follow.
-  template <class AnySink>
-  static void put_call(AnySink& sink, const TrackData& track, const Event& event) {
+  static void put_call(TextSink& sink, const TrackData& track, const Event& event) {
     const PathData& path = track.paths[event.path];
     sink.put(R"(,"name":")");
     put_escaped(sink, text_of(path.name));
@@ -263,7 +260,7 @@ class TraceWriter {
         variant.input_count != 0 || variant.output.has_value() || variant.call_items.has_value() ||
         known_fields(variant.call_cost) != 0) {
       sink.put(",");
-      JsonWriter<AnySink> json(sink);
+      JsonWriter<TextSink> json(sink);
       json.object("args", [&] { write_slice_arguments(json, text_of(path.op), variant); });
     }
     sink.put("}");
@@ -275,25 +272,20 @@ class TraceWriter {
     Tail& tail = tails_[id % tail_slots];
     if (tail.id != id) {
       tail.id = id;
-      tail.text.size = 0;
-      tail.text.is_whole = true;
-      char buffer[256];
-      Sink<decltype(tail.text)> sink(tail.text, buffer, sizeof buffer);
-      put_tail(sink, profile, track, event);
-      sink.flush();
+      tail.text = written([&](TextSink& sink) { put_tail(sink, profile, track, event); });
     }
-    if (!tail.text.is_whole) return put_tail(sink_, profile, track, event);
-    sink_.put(Text{tail.text.bytes, tail.text.size});
+    sink_.put(text_of(tail.text));
   }
 
+  const AnyOutput output_;
   List<char> buffer_;
-  Sink<Output> sink_;
+  TextSink sink_;
   List<Tail> tails_;
   const std::uint64_t origin_ticks_;
   ArrowSources arrow_sources_{origin_ticks_};
-  NamedTracks named_tracks_;
+  IntervalLanes interval_lanes_;
   std::uint64_t last_id_ = 0;  // of an arrow or an async span
-  std::uint32_t last_warp_line_ = 0;
+  std::uint32_t last_warp_lane_ = 0;
 };
 
 LAYERPROF_INTERNAL_END

@@ -5,11 +5,11 @@
 #include "layerprof/api/session.hpp"
 #include "layerprof/os/system.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // Each read_ function sets `option` and returns nothing, or leaves it and says what is valid.
 
-inline std::string read_flag(Text value, bool& option) {
+inline String read_flag(Text value, bool& option) {
   for (const char* word : {"1", "on", "true", "yes", "0", "off", "false", "no"}) {
     if (!is_word(value, word)) continue;
     option = is_word(value, "1") || is_word(value, "on") || is_word(value, "true") ||
@@ -20,10 +20,10 @@ inline std::string read_flag(Text value, bool& option) {
 }
 
 template <class Number>
-std::string read_number(Text value, Number& option, std::uint32_t least, std::uint32_t most) {
+String read_number(Text value, Number& option, std::uint32_t least, std::uint32_t most) {
   const Count number = whole_number(value);
   if (!number.has_value() || number.value() < least || number.value() > most) {
-    return "give a whole number from " + integer_text(least) + " to " + integer_text(most);
+    return concat({"give a whole number from ", integer_text(least), " to ", integer_text(most)});
   }
   option = static_cast<Number>(number.value());
   return {};
@@ -31,7 +31,7 @@ std::string read_number(Text value, Number& option, std::uint32_t least, std::ui
 
 // The choices are listed in the order of the enum.
 template <class Enum>
-std::string read_choice(Text value, Enum& option, const char* choices) {
+String read_choice(Text value, Enum& option, const char* choices) {
   int position = 0;
   bool is_found = false;
   for_each_part(text_of(choices), ',', [&](Text choice) {
@@ -41,12 +41,12 @@ std::string read_choice(Text value, Enum& option, const char* choices) {
     }
     ++position;
   });
-  return is_found ? std::string() : std::string("the choices are ") + choices;
+  return is_found ? String() : String("the choices are ") + choices;
 }
 
 // Negative if it is not one. Not strtod, which follows the locale.
 inline double decimal_number(Text value) {
-  std::string digits = string_of(trimmed(value));
+  String digits = string_of(trimmed(value));
   double scale = 1;
   const std::size_t point = digits.find('.');
   if (point != std::string::npos) {
@@ -57,7 +57,7 @@ inline double decimal_number(Text value) {
   return number.has_value() ? static_cast<double>(number.value()) / scale : -1;
 }
 
-inline std::string read_percent(Text value, double& option) {
+inline String read_percent(Text value, double& option) {
   const double percent =
       decimal_number({value.data, value.size - (value.data[value.size - 1] == '%' ? 1 : 0)});
   if (percent < 0 || percent > 100) return "give a percentage from 0 to 100, such as 0.5";
@@ -65,39 +65,39 @@ inline std::string read_percent(Text value, double& option) {
   return {};
 }
 
-inline std::string read_billions(Text value, double& option) {
+inline String read_billions(Text value, double& option) {
   const double billions = decimal_number(value);
   if (billions <= 0) return "give a number above 0, such as 51.2";
   option = billions * 1e9;
   return {};
 }
 
-inline std::string read_text(Text value, std::string& option) {
+inline String read_text(Text value, std::string& option) {
   option = string_of(value);
   return {};
 }
 
-inline std::string read_fold(Text value, Fold& option) {
+inline String read_fold(Text value, Fold& option) {
   bool is_on = false;
-  const std::string problem = is_word(value, "auto") ? "" : read_flag(value, is_on);
-  if (!problem.empty()) return problem + ", auto";
+  const String problem = is_word(value, "auto") ? "" : read_flag(value, is_on);
+  if (!problem.empty()) return concat({problem, ", auto"});
   option = is_word(value, "auto") ? Fold::automatic : is_on ? Fold::on : Fold::off;
   return {};
 }
 
 struct Variable {
   const char* name;
-  std::string (*read)(Text value, SessionOptions& options);
+  String (*read)(Text value, SessionOptions& options);
 };
 
 // Returns what is wrong with a table's options, or nothing.
-using TableCheck = std::string (*)(const TableOptions& options);
+using TableCheck = String (*)(const TableOptions& options);
 
 // Sets the variable's option, or returns what is wrong with the value. `check` may be null.
-inline std::string apply(const Variable& variable, Text value, TableCheck check,
-                         SessionOptions& options) {
+inline String apply(const Variable& variable, Text value, TableCheck check,
+                    SessionOptions& options) {
   SessionOptions alone;
-  std::string problem = variable.read(value, alone);
+  String problem = variable.read(value, alone);
   if (problem.empty() && check != nullptr) problem = check(alone.table);
   return problem.empty() ? variable.read(value, options) : problem;
 }
@@ -164,39 +164,37 @@ inline List<Variable> session_variables() {
 
 // A misspelled name would otherwise be ignored in silence.
 inline void note_unknown_variables(char** entries, const List<Variable>& known,
-                                   List<std::string>& messages) {
+                                   List<String>& messages) {
   for (; entries != nullptr && *entries != nullptr; ++entries) {
-    const std::string name(*entries, std::strcspn(*entries, "="));
+    const String name(*entries, std::strcspn(*entries, "="));
     if (name.rfind("LAYERPROF_", 0) != 0) continue;
-    std::string choices;
+    String choices;
     bool is_known = false;
     for (const Variable& variable : known) {
       is_known |= name == variable.name;
-      choices += (choices.empty() ? "" : ", ") + std::string(variable.name);
+      choices += concat({choices.empty() ? "" : ", ", variable.name});
     }
     if (!is_known)
-      messages.push_back("ignoring " + printable(name) + ": the variables are " + choices);
+      messages.push_back(concat({"ignoring ", printable(name), ": the variables are ", choices}));
   }
 }
 
 // Returns a message for each variable that it had to ignore. An empty one counts as not set.
-inline List<std::string> apply_environment(SessionOptions& options, TableCheck check) {
+inline List<String> apply_environment(SessionOptions& options, TableCheck check) {
   List<Variable> variables = table_variables();
   for (const Variable& variable : variables)
     options.report |= environment_value(variable.name).size != 0;
   for (const Variable& variable : session_variables()) variables.push_back(variable);
 
-  List<std::string> messages;
+  List<String> messages;
   for (const Variable& variable : variables) {
-    const std::string value = environment_text(variable.name);
-    const std::string problem =
-        value.empty() ? "" : apply(variable, text_of(value), check, options);
+    const String value = environment_text(variable.name);
+    const String problem = value.empty() ? "" : apply(variable, text_of(value), check, options);
     if (problem.empty()) continue;
-    messages.push_back("ignoring " + std::string(variable.name) + '=' + in_quotes(value) + ": " +
-                       problem);
+    messages.push_back(concat({"ignoring ", variable.name, '=', in_quotes(value), ": ", problem}));
   }
   note_unknown_variables(environment_entries(), variables, messages);
   return messages;
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

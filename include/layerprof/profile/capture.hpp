@@ -3,7 +3,7 @@
 
 #include "layerprof/profile/snapshot.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 constexpr std::uint64_t minus(std::uint64_t later, std::uint64_t earlier) noexcept {
   return later > earlier ? later - earlier : 0;
@@ -13,6 +13,20 @@ constexpr Count minus(Count later, Count earlier) noexcept {
   const bool is_exact = later.has_value() && later.value() != UINT64_MAX;
   return is_exact ? minus(later.value(), earlier.value()) : later;
 }
+
+// Leaves in each sum what was added since the earlier reading.
+struct FieldSubtractor {
+  template <class Value>
+  LAYERPROF_INLINE void operator()(Field field, Value& later, const Value& earlier) const {
+    if constexpr (is_record<Value>) {
+      if (field.role == Role::parts) for_each_field(*this, later, earlier);
+    } else if constexpr (std::is_floating_point_v<Value>) {
+      if (is_sum(field.role)) later -= earlier;
+    } else if constexpr (std::is_same_v<Value, std::uint64_t> || std::is_same_v<Value, Count>) {
+      if (is_sum(field.role)) later = minus(later, earlier);
+    }
+  }
+};
 
 inline void subtract(List<BucketRecord>& histogram, const List<BucketRecord>& earlier) {
   const BucketRecord* before = earlier.begin();
@@ -27,74 +41,50 @@ inline void subtract(List<BucketRecord>& histogram, const List<BucketRecord>& ea
   histogram.truncate(kept);
 }
 
-// Sums subtract exactly. An extreme does only if it moved; otherwise the histogram estimates it.
-inline Times minus(const Times& later, const Times& earlier,
-                   const List<BucketRecord>& histogram) noexcept {
-  if (earlier.calls == 0) return later;
-  Times times = later;
-  times.calls = minus(later.calls, earlier.calls);
-  if (times.calls == 0) return {};
-  times.total_ticks -= earlier.total_ticks;
-  times.self_ticks -= earlier.self_ticks;
-  times.squared_ticks -= earlier.squared_ticks;
+// An extreme that moved during the interval is exact. The interval's histogram estimates one that
+// did not. `times` has had its sums subtracted.
+inline void estimate_extremes(Times& times, const Times& earlier,
+                              const List<BucketRecord>& histogram) noexcept {
+  if (earlier.calls == 0) return;
+  if (times.calls == 0) {
+    times = {};
+    return;
+  }
   times.first_ticks = unknown_ticks;
-
   const std::uint64_t mean_down = times.total_ticks / times.calls;
   const std::uint64_t mean_up = mean_down + (times.total_ticks % times.calls != 0 ? 1 : 0);
   if (times.calls == 1) times.min_ticks = times.max_ticks = times.first_ticks = mean_down;
-  if (times.calls == 1 || histogram.empty()) return times;
-  if (later.min_ticks == earlier.min_ticks) {
+  if (times.calls == 1 || histogram.empty()) return;
+  if (times.min_ticks == earlier.min_ticks) {
     const std::uint64_t estimate = Buckets::middle_ticks(histogram[0].bucket);
-    times.min_ticks = smaller(larger(estimate, later.min_ticks), mean_down);
+    times.min_ticks = smaller(larger(estimate, times.min_ticks), mean_down);
   }
-  if (later.max_ticks == earlier.max_ticks) {
+  if (times.max_ticks == earlier.max_ticks) {
     const std::uint64_t estimate = Buckets::middle_ticks(histogram.back().bucket);
-    times.max_ticks = larger(smaller(estimate, later.max_ticks), mean_up);
+    times.max_ticks = larger(smaller(estimate, times.max_ticks), mean_up);
   }
-  return times;
-}
-
-inline void subtract(VariantData& variant, const VariantData& earlier,
-                     const List<BucketRecord>& histogram) {
-  variant.times = minus(variant.times, earlier.times, histogram);
-  variant.total_items = minus(variant.total_items, earlier.total_items);
-  Cost& cost = variant.total_cost;
-  cost = {minus(cost.macs, earlier.total_cost.macs),
-          minus(cost.other_ops, earlier.total_cost.other_ops),
-          minus(cost.bytes, earlier.total_cost.bytes), cost.params};
-}
-
-// A peak cannot be subtracted, so it stays that of the whole run.
-inline void subtract(PoolRecord& pool, const PoolRecord& earlier) noexcept {
-  pool.allocated_bytes = minus(pool.allocated_bytes, earlier.allocated_bytes);
-  pool.freed_bytes = minus(pool.freed_bytes, earlier.freed_bytes);
-  pool.allocations = minus(pool.allocations, earlier.allocations);
-  pool.allocating_steps = minus(pool.allocating_steps, earlier.allocating_steps);
-  if (pool.allocations == 0) pool.peak_bytes = 0;
 }
 
 inline void subtract(PathData& path, const PathData& earlier) {
-  path.nested_calls = minus(path.nested_calls, earlier.nested_calls);
-  path.missed_deadlines = minus(path.missed_deadlines, earlier.missed_deadlines);
-  path.counter.samples = minus(path.counter.samples, earlier.counter.samples);
-  path.counter.sum -= earlier.counter.sum;
+  for_each_field(FieldSubtractor{}, path, earlier);
   subtract(path.histogram, earlier.histogram);
   for (VariantData& variant : path.variants) {
     for (const VariantData& before : earlier.variants) {
-      if (before.id == variant.id) subtract(variant, before, path.histogram);
+      if (before.id != variant.id) continue;
+      for_each_field(FieldSubtractor{}, variant, before);
+      estimate_extremes(variant.times, before.times, path.histogram);
     }
   }
   for (PoolRecord& pool : path.pools) {
     for (const PoolRecord& before : earlier.pools) {
-      if (before.pool == pool.pool) subtract(pool, before);
+      if (before.pool != pool.pool) continue;
+      for_each_field(FieldSubtractor{}, pool, before);
+      // A peak cannot be subtracted, so with any allocation it stays that of the whole run.
+      if (pool.allocations == 0) pool.peak_bytes = 0;
     }
   }
   path.pools.remove_if(
       [](const PoolRecord& pool) { return pool.allocated_bytes == 0 && pool.freed_bytes == 0; });
-  const TeamFigures& team = earlier.team;
-  path.team = {minus(path.team.rounds, team.rounds), minus(path.team.joins, team.joins),
-               minus(path.team.ticks, team.ticks),
-               minus(path.team.critical_ticks, team.critical_ticks)};
 }
 
 // Where the trace holds all of the interval's calls or samples, it has their exact extremes.
@@ -122,22 +112,16 @@ inline void take_extremes_from_events(TrackData& track) {
   }
 }
 
-inline void subtract(DeviceActivity& device, const DeviceActivity& earlier,
-                     std::uint64_t since_ticks) noexcept {
-  device.scopes = minus(device.scopes, earlier.scopes);
-  device.host_ticks = minus(device.host_ticks, earlier.host_ticks);
-  device.busy_ticks = minus(device.busy_ticks, earlier.busy_ticks);
-  device.first_launch_ticks = larger(device.first_launch_ticks, since_ticks);
-}
-
-// Neither is tidied yet, so a path has the same position in both.
+// Neither profile is tidied yet, so a path has the same position in both.
 inline void subtract(ProfileData& profile, const ProfileData& earlier) {
   for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
     profile.incidents[kind] = minus(profile.incidents[kind], earlier.incidents[kind]);
   }
   for (DeviceData& device : profile.devices) {
     for (const DeviceData& before : earlier.devices) {
-      if (before.index == device.index) subtract(device, before, earlier.clock.taken_ticks);
+      if (before.index != device.index) continue;
+      for_each_field(FieldSubtractor{}, device, before);
+      device.first_launch_ticks = larger(device.first_launch_ticks, earlier.clock.taken_ticks);
     }
   }
   for (TrackData& track : profile.tracks) {
@@ -146,7 +130,7 @@ inline void subtract(ProfileData& profile, const ProfileData& earlier) {
       for (std::size_t i = 0; i < before.paths.size(); ++i)
         subtract(track.paths[i], before.paths[i]);
       take_extremes_from_events(track);
-      track.kept_steps.remove_if([&](const KeptStep& step) {
+      track.kept_steps.remove_if([&](const MissedStepData& step) {
         return step.path < before.paths.size() && step.number < calls_of(before.paths[step.path]);
       });
     }
@@ -181,4 +165,4 @@ class CaptureInterval : public CaptureState {
   Reading start_;
 };
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "layerprof/api/profile.hpp"
+#include "layerprof/base/string.hpp"
 #include "layerprof/os/machine.hpp"
 #include "layerprof/os/memory.hpp"
 #include "layerprof/os/vector_loops.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // A busy machine can only lower a rate, so each is the best of many short windows.
 class PeakMeter {
@@ -29,7 +30,7 @@ class PeakMeter {
   Peaks measure() const {
     Peaks peaks;
     peaks.origin = size_bytes_ == 0 ? "there is not enough memory to measure them"
-                                    : std::string("measured with ") + loops_.name;
+                                    : String("measured with ") + loops_.name;
     if (size_bytes_ == 0) return peaks;
     peaks.threads = usable_cpus();
     peaks.flop_per_s = best_rate(Task::compute, 1, size_bytes_);
@@ -141,4 +142,4 @@ inline Peaks overridden(Peaks known, Peaks given) {
   return known;
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

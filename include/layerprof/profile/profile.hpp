@@ -6,12 +6,14 @@
 
 #include "layerprof/api/profile.hpp"
 #include "layerprof/base/display.hpp"
-#include "layerprof/hosted/call_tree.hpp"
+#include "layerprof/base/incident.hpp"
+#include "layerprof/base/schedule.hpp"
 #include "layerprof/hosted/device_figures.hpp"
+#include "layerprof/hosted/histogram.hpp"
 #include "layerprof/hosted/origin.hpp"
-#include "layerprof/profile/records.hpp"
+#include "layerprof/profile/fields.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // No path, row or event.
 constexpr std::uint32_t none = UINT32_MAX;
@@ -21,13 +23,13 @@ std::uint32_t count_of(const List<Item>& items) noexcept {
   return static_cast<std::uint32_t>(items.size());
 }
 
-using VariantData = VariantRecord<std::string>;
+using VariantData = VariantRecord<String>;
 
-struct PathData : PathRecord<std::string> {
+struct PathData : PathRecord<String> {
   std::uint32_t parent = none;  // its position in the track, always before this one
   List<VariantData> variants;
-  List<BucketRecord> histogram;            // in order of bucket
-  List<PlaceRecord<std::string>> place{};  // from the top, if it stands for another path
+  List<BucketRecord> histogram;       // in order of bucket
+  List<PlaceRecord<String>> place{};  // from the top, if it stands for another path
   List<PoolRecord> pools{};
 };
 
@@ -45,7 +47,7 @@ struct Event {
 };
 
 // One of the slowest calls that missed a deadline.
-struct KeptStep {
+struct MissedStepData {
   std::uint32_t path = 0;
   std::uint64_t number = 0;  // among the path's calls, from 0
   std::uint64_t begin_ticks = 0;
@@ -55,15 +57,15 @@ struct KeptStep {
   List<Event> events{};   // its own and those of the calls in it, in the order that they began
 };
 
-struct TrackData : TrackRecord<std::string> {
+struct TrackData : TrackRecord<String> {
   List<PathData> paths;
   List<Event> events;              // in the order that they began, parents first
   List<Event> off_stack_events{};  // these can overlap
-  List<KeptStep> kept_steps{};
+  List<MissedStepData> kept_steps{};
 };
 
 struct ClockData {
-  std::string name;
+  String name;
   bool is_fallback = false;
   bool has_spread = LAYERPROF_PERCENTILES;  // whether histograms and squares were kept
   bool is_rate_unknown = false;  // the clock said 0 ticks a second, so a tick is shown as 1 ns
@@ -74,7 +76,7 @@ struct ClockData {
   std::uint64_t taken_ticks = 0;
   std::uint64_t taken_unix_ns = 0;
 
-  std::uint64_t to_ns(std::uint64_t ticks) const noexcept {
+  LAYERPROF_NOINLINE std::uint64_t to_ns(std::uint64_t ticks) const noexcept {
     return ticks_to_ns(ticks, ticks_per_second);
   }
   double resolution_ns() const noexcept {
@@ -85,24 +87,24 @@ struct ClockData {
 };
 
 struct Fact {
-  std::string key;
-  std::string value;
+  String key;
+  String value;
 };
 
 struct DeviceData : DeviceProperties, DeviceActivity {
-  std::string name;
+  String name;
 };
 
 struct PoolData {
-  std::string name;
-  std::string counter_name;
+  String name;
+  String counter_name;
   std::uint64_t used_bytes = 0;
   std::uint64_t peak_bytes = 0;
 };
 
 struct ProfileData {
   bool is_enabled = true;  // false if it comes from code built with profiling off
-  std::string program;
+  String program;
   std::uint32_t process_id = 1;
   List<Fact> environment;
   ClockData clock;
@@ -113,7 +115,87 @@ struct ProfileData {
   List<TrackData> tracks;  // threads first, and then in order of id
   List<PoolData> pools;
   List<DeviceData> devices;
-  std::string device_problem;  // the latest error
+  String device_problem;  // the latest error
+};
+
+// clang-format off
+template <class Visit, class... Records>
+LAYERPROF_FIELDS_OF(MissedStepData) {
+  visit({"number"}, records.number...);
+  visit({"begin_ticks", Role::moment}, records.begin_ticks...);
+  visit({"ticks", Role::ticks}, records.ticks...);
+  visit({"deadline_ticks", Role::ticks}, records.deadline_ticks...);
+  visit({"whole"}, records.is_whole...);
+}
+
+template <class Visit, class... Records>
+LAYERPROF_FIELDS_OF(ClockData) {
+  visit({"name"}, records.name...);
+  visit({"fallback"}, records.is_fallback...);
+  visit({"rate_unknown"}, records.is_rate_unknown...);
+  visit({"ticks_per_second"}, records.ticks_per_second...);
+  visit({"resolution_ticks", Role::ticks}, records.resolution_ticks...);
+  visit({"scope_cost_milliticks", Role::ticks}, records.scope_cost_milliticks...);
+  visit({"taken_ticks", Role::moment}, records.taken_ticks...);
+  visit({"taken_unix_ns"}, records.taken_unix_ns...);
+}
+
+// A device's other properties are saved among the environment's facts.
+template <class Visit, class... Records>
+LAYERPROF_FIELDS_OF(DeviceData) {
+  visit({"index"}, records.index...);
+  visit({"scopes", Role::sum}, records.scopes...);
+  visit({"host_ticks", Role::tick_sum}, records.host_ticks...);
+  visit({"busy_ticks", Role::tick_sum}, records.busy_ticks...);
+  visit({"first_launch_ticks", Role::moment}, records.first_launch_ticks...);
+  visit({"last_end_ticks", Role::moment}, records.last_end_ticks...);
+  visit({"empty_pair_ticks", Role::ticks}, records.empty_pair_ticks...);
+}
+
+template <class Visit, class... Records>
+LAYERPROF_FIELDS_OF(PoolData) {
+  visit({"name"}, records.name...);
+  visit({"counter"}, records.counter_name...);
+  visit({"used_bytes", Role::peak}, records.used_bytes...);
+  visit({"peak_bytes", Role::peak}, records.peak_bytes...);
+}
+
+template <class Visit, class... Records>
+LAYERPROF_FIELDS_OF(Peaks) {
+  visit({"flop_per_s"}, records.flop_per_s...);
+  visit({"bytes_per_s"}, records.bytes_per_s...);
+  visit({"threads"}, records.threads...);
+  visit({"all_flop_per_s"}, records.all_flop_per_s...);
+  visit({"all_bytes_per_s"}, records.all_bytes_per_s...);
+  visit({"cache_bytes"}, records.cache_bytes...);
+  visit({"cache_bytes_per_s"}, records.cache_bytes_per_s...);
+  visit({"origin", Role::label, Saved::if_set}, records.origin...);
+}
+
+template <class Visit, class... Records>
+LAYERPROF_FIELDS_OF(ProfileData) {
+  visit({"program"}, records.program...);
+  visit({"process_id"}, records.process_id...);
+  visit({"warmup_steps"}, records.schedule.warmup_steps...);
+  visit({"sample_every"}, records.schedule.sample_every...);
+  visit({"dropped_events", Role::sum}, records.dropped_events...);
+  visit({"device_problem", Role::label, Saved::if_set}, records.device_problem...);
+}
+// clang-format on
+
+constexpr bool is_sum(Role role) noexcept {
+  return role == Role::sum || role == Role::tick_sum || role == Role::squared_ticks;
+}
+
+// Adds up the sums of two records, and keeps the larger of their peaks.
+struct FieldAdder {
+  template <class Value>
+  LAYERPROF_INLINE void operator()(Field field, Value& sum, const Value& more) const {
+    if constexpr (std::is_same_v<Value, std::uint64_t>) {
+      if (is_sum(field.role)) sum += more;
+      if (field.role == Role::peak) sum = larger(sum, more);
+    }
+  }
 };
 
 // A Profile is nothing but the storage of a ProfileData.
@@ -159,9 +241,10 @@ inline std::uint64_t earliest_ticks(const ProfileData& profile) noexcept {
     }
     for_each_event(track,
                    [&](const Event& event) { earliest = smaller(earliest, event.begin_ticks); });
-    for (const KeptStep& step : track.kept_steps) earliest = smaller(earliest, step.begin_ticks);
+    for (const MissedStepData& step : track.kept_steps)
+      earliest = smaller(earliest, step.begin_ticks);
   }
   return earliest;
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -1,6 +1,8 @@
-// What a reader finds in a recorder. String is Text during a walk, and std::string in a Profile.
+// What a reader finds in a recorder, and how names and shapes are spelled in tables and traces.
+// AnyString is Text during a walk, and String in a Profile. Nothing here uses the heap.
 #pragma once
 
+#include "layerprof/base/sink.hpp"
 #include "layerprof/base/statistics.hpp"
 #include "layerprof/cost/cost.hpp"
 #include "layerprof/hosted/team.hpp"
@@ -9,29 +11,29 @@
 
 LAYERPROF_INTERNAL_BEGIN
 
-// A line of the timeline.
-template <class String>
+// The calls of one thread, one stream or one device's warps.
+template <class AnyString>
 struct TrackRecord : TrackSpec {
   std::uint32_t id = 0;  // unique in the process, from 1
-  String name{};         // empty if the thread has none
+  AnyString name{};      // empty if the thread has none
   std::int64_t name_index = no_index;
 };
 
-template <class String>
+template <class AnyString>
 struct PathRecord {
   std::uint32_t id = 0;         // unique in its track, and the same in every snapshot
   std::uint32_t parent_id = 0;  // 0 at the top
   PathKind kind = PathKind::scope;
-  String name{};
+  AnyString name{};
   std::int64_t index = no_index;
-  String op{};
-  String file{};
+  AnyString op{};
+  AnyString file{};
   std::uint32_t line = 0;
   bool is_open = false;
   std::uint64_t open_since_ticks = not_open;  // stays not_open if a reset forgot the open call
   std::uint64_t nested_calls = 0;
   CounterValues counter;
-  String track{};  // of an interval
+  AnyString track{};  // of an interval
   TeamFigures team{};
   bool is_name_cut = false;
   Build build{};
@@ -40,9 +42,9 @@ struct PathRecord {
 };
 
 // One step down to the row that a path stands for.
-template <class String>
+template <class AnyString>
 struct PlaceRecord {
-  String name{};
+  AnyString name{};
   std::int64_t index = no_index;
   PathKind kind = PathKind::scope;
 };
@@ -56,7 +58,7 @@ struct PoolRecord {
   std::uint64_t allocating_steps = 0;
 };
 
-template <class String>
+template <class AnyString>
 struct VariantRecord {
   std::uint32_t id = 0;    // unique in its track; events refer to it
   bool is_merged = false;  // stands for all the arguments past the kept ones
@@ -68,10 +70,10 @@ struct VariantRecord {
   std::size_t input_count = 0;
   Count call_items;  // unknown if merged
   Count total_items;
-  String op{};
-  String kernel{};
-  String problem{};
-  String attributes{};
+  AnyString op{};
+  AnyString kernel{};
+  AnyString problem{};
+  AnyString attributes{};
   std::uint64_t weights_identity = 0;  // 0 if there is none
 };
 
@@ -99,6 +101,28 @@ inline void add_times(Times& sum, const Times& more) noexcept {
 
 constexpr Cost cost_of_calls(const Cost& call, std::uint64_t calls) noexcept {
   return {call.macs * calls, call.other_ops * calls, call.bytes * calls, call.params};
+}
+
+// put_name(sink, text) writes the part that the user chose.
+template <class AnySink, class AnyString, class PutName>
+void put_track_name(AnySink& sink, const TrackRecord<AnyString>& track, PutName put_name) {
+  if (text_of(track.name).size != 0) {
+    put_name(sink, text_of(track.name));
+    put_index(sink, track.name_index);
+  } else if (track.is_main) {
+    sink.put("main");
+  } else {
+    sink.put(track.is_shared ? "short-lived threads " : "thread ");
+    sink.put_unsigned(track.id);
+  }
+}
+
+template <class AnySink, class AnyString>
+void put_inputs(AnySink& sink, const VariantRecord<AnyString>& variant) {
+  for (std::size_t i = 0; i < variant.input_count; ++i) {
+    if (i != 0) sink.put(", ");
+    sink.put(variant.inputs[i]);
+  }
 }
 
 LAYERPROF_INTERNAL_END

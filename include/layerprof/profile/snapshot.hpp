@@ -9,7 +9,7 @@
 #include "layerprof/profile/tidy.hpp"
 #include "layerprof/profile/walk.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 inline void read_devices(Registry& registry, std::uint32_t epoch, ProfileData& profile) {
   const DeviceSlot& slot = registry.devices();
@@ -32,7 +32,7 @@ inline void read_devices(Registry& registry, std::uint32_t epoch, ProfileData& p
 
 inline void add_device_facts(ProfileData& profile) {
   const auto dotted = [](std::uint32_t major, std::uint32_t minor) {
-    return integer_text(major) + '.' + integer_text(minor);
+    return concat({integer_text(major), '.', integer_text(minor)});
   };
   const auto version = [&](std::uint32_t code) { return dotted(code / 1000, code % 1000 / 10); };
   List<Fact>& facts = profile.environment;
@@ -41,13 +41,13 @@ inline void add_device_facts(ProfileData& profile) {
     facts.push_back({"cuda_runtime", version(profile.devices[0].runtime_version)});
   }
   for (const DeviceData& device : profile.devices) {
-    const std::string prefix = "gpu" + integer_text(device.index) + '_';
+    const String prefix = concat({"gpu", integer_text(device.index), '_'});
     const auto add_number = [&](const char* key, std::uint64_t value) {
-      if (value != 0) facts.push_back({prefix + key, integer_text(value)});
+      if (value != 0) facts.push_back({concat({prefix, key}), integer_text(value)});
     };
-    facts.push_back({prefix + "name", device.name});
+    facts.push_back({concat({prefix, "name"}), device.name});
     facts.push_back(
-        {prefix + "capability", dotted(device.capability_major, device.capability_minor)});
+        {concat({prefix, "capability"}), dotted(device.capability_major, device.capability_minor)});
     add_number("multiprocessors", device.multiprocessors);
     add_number("memory_bytes", device.memory_bytes);
     add_number("peak_bytes_per_s", device.peak_bytes_per_s);
@@ -55,52 +55,41 @@ inline void add_device_facts(ProfileData& profile) {
   }
 }
 
-// The walk's visitor for one store.
+struct FieldCopier {
+  template <class Value>
+  LAYERPROF_INLINE void operator()(Field /*field*/, Value& copy, const Value& value) const {
+    copy = value;
+  }
+  void operator()(Field /*field*/, String& copy, Text value) const { copy += value; }
+};
+
+// Takes the records of one store from walk(), and then its events.
 class TrackCopier {
  public:
   explicit TrackCopier(List<TrackData>& tracks) noexcept : tracks_(tracks) {}
 
   void add(const TrackRecord<Text>& track) {
-    tracks_.push_back({{track, track.id, string_of(track.name), track.name_index}, {}, {}});
+    for_each_field(FieldCopier{}, tracks_.emplace_back(), track);
   }
 
   void add(const PathRecord<Text>& path) {
-    List<PathData>& paths = tracks_.back().paths;
-    const std::uint32_t parent = path.parent_id == 0 ? none : places_[path.parent_id].path;
-    paths.push_back(
-        {{path.id, path.parent_id, path.kind, string_of(path.name), path.index, string_of(path.op),
-          string_of(path.file), path.line, path.is_open, path.open_since_ticks, path.nested_calls,
-          path.counter, string_of(path.track), path.team, path.is_name_cut, path.build,
-          path.deadline_ticks, path.missed_deadlines},
-         parent,
-         {},
-         {}});
+    PathData& copy = tracks_.back().paths.emplace_back();
+    for_each_field(FieldCopier{}, copy, path);
+    if (path.parent_id != 0) copy.parent = positions_[path.parent_id].path;
     remember(path.id, none);
   }
 
   void add(const VariantRecord<Text>& variant) {
     List<VariantData>& variants = tracks_.back().paths.back().variants;
     remember(variant.id, count_of(variants));
-    VariantData& copy = variants.push_back({});
-    copy.id = variant.id;
-    copy.is_merged = variant.is_merged;
-    copy.times = variant.times;
-    copy.call_cost = variant.call_cost;
-    copy.total_cost = variant.total_cost;
-    copy.output = variant.output;
-    for (std::size_t i = 0; i < variant.input_count; ++i) copy.inputs[i] = variant.inputs[i];
-    copy.input_count = variant.input_count;
-    copy.call_items = variant.call_items;
-    copy.total_items = variant.total_items;
-    copy.op = string_of(variant.op);
-    copy.kernel = string_of(variant.kernel);
-    copy.attributes = string_of(variant.attributes);
-    copy.weights_identity = variant.weights_identity;
-    copy.problem = string_of(variant.problem);
+    VariantData& copy = variants.emplace_back();
+    for_each_field(FieldCopier{}, copy, variant);
+    for (; copy.input_count < variant.input_count; ++copy.input_count)
+      copy.inputs[copy.input_count] = variant.inputs[copy.input_count];
   }
 
   void add(const PlaceRecord<Text>& place) {
-    tracks_.back().paths.back().place.push_back({string_of(place.name), place.index, place.kind});
+    for_each_field(FieldCopier{}, tracks_.back().paths.back().place.emplace_back(), place);
   }
   void add(const PoolRecord& pool) { tracks_.back().paths.back().pools.push_back(pool); }
   void add(const BucketRecord& bucket) { tracks_.back().paths.back().histogram.push_back(bucket); }
@@ -123,17 +112,17 @@ class TrackCopier {
     const Origin origin =
         std::exchange(origin_, id == origin_source_id ? origin_in(event) : Origin{});
     if (id == origin_source_id) return true;
-    if (id >= places_.size() || places_[id].variant == none) return false;
-    const Place place = places_[id];
-    TrackData& track = tracks_[place.track];
-    (is_off_stack(track.paths[place.path].kind) ? track.off_stack_events : track.events)
-        .push_back({event.ticks, event.payload, place.path,
-                    static_cast<std::uint16_t>(place.variant), false, origin});
+    if (id >= positions_.size() || positions_[id].variant == none) return false;
+    const Position position = positions_[id];
+    TrackData& track = tracks_[position.track];
+    (is_off_stack(track.paths[position.path].kind) ? track.off_stack_events : track.events)
+        .push_back({event.ticks, event.payload, position.path,
+                    static_cast<std::uint16_t>(position.variant), false, origin});
     return true;
   }
 
  private:
-  struct Place {
+  struct Position {
     std::uint32_t track = none;
     std::uint32_t path = none;
     std::uint32_t variant = none;
@@ -150,13 +139,14 @@ class TrackCopier {
     List<Event> events;
     const MissedCall call = missed.steps->read(slot, [&](const RawEvent& event) {
       const std::uint32_t id = event.tag.source_id;
-      const Place place = event.tag.epoch == epoch && id < places_.size() ? places_[id] : Place{};
-      if (place.variant == none || place.track != missed.track ||
-          is_off_stack(track.paths[place.path].kind))
+      const Position position =
+          event.tag.epoch == epoch && id < positions_.size() ? positions_[id] : Position{};
+      if (position.variant == none || position.track != missed.track ||
+          is_off_stack(track.paths[position.path].kind))
         return;
-      if (place.path == missed.path || is_inside(track, place.path, missed.path))
-        events.push_back(
-            {event.ticks, event.payload, place.path, static_cast<std::uint16_t>(place.variant)});
+      if (position.path == missed.path || is_inside(track, position.path, missed.path))
+        events.push_back({event.ticks, event.payload, position.path,
+                          static_cast<std::uint16_t>(position.variant)});
     });
     if (call.ticks == 0) return;
     events.remove_if([&call](const Event& event) { return event.begin_ticks < call.begin_ticks; });
@@ -165,12 +155,12 @@ class TrackCopier {
   }
 
   void remember(std::uint32_t id, std::uint32_t variant) {
-    if (id >= places_.size()) places_.resize(std::size_t{id} + 1);
-    places_[id] = {count_of(tracks_) - 1, count_of(tracks_.back().paths) - 1, variant};
+    if (id >= positions_.size()) positions_.resize(std::size_t{id} + 1);
+    positions_[id] = {count_of(tracks_) - 1, count_of(tracks_.back().paths) - 1, variant};
   }
 
   List<TrackData>& tracks_;
-  List<Place> places_;  // by id
+  List<Position> positions_;  // by id
   List<MissedAt> missed_;
   Origin origin_;  // of the next event
 };
@@ -322,4 +312,4 @@ inline Profile out_of_memory_profile() {
   return profile;
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

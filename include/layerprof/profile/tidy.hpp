@@ -3,7 +3,7 @@
 
 #include "layerprof/profile/profile.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 constexpr auto overlap_incident = static_cast<std::size_t>(Incident::clock_overlap);
 
@@ -75,7 +75,7 @@ inline void drop_unused_paths(TrackData& track) {
   List<std::uint32_t> moved_to(track.paths.size(), none);
   const auto for_each_position = [&track](auto visit) {
     for_each_event(track, [&](Event& event) { visit(event.path); });
-    for (KeptStep& step : track.kept_steps) {
+    for (MissedStepData& step : track.kept_steps) {
       visit(step.path);
       for (Event& event : step.events) visit(event.path);
     }
@@ -92,7 +92,7 @@ inline void drop_unused_paths(TrackData& track) {
     if (moved_to[i] == none) continue;
     PathData& path = track.paths[i];
     if (path.parent != none) path.parent = moved_to[path.parent];
-    if (kept != i) track.paths[kept] = std::move(path);
+    if (kept != i) track.paths.move_item(i, kept);
     moved_to[i] = kept++;
   }
   track.paths.truncate(kept);
@@ -172,9 +172,9 @@ inline void tidy(ProfileData& profile) {
     profile.dropped_events += overlapping;
     profile.incidents[overlap_incident] += overlapping;
     order_by_begin(track, track.events);
-    for (KeptStep& step : track.kept_steps) order_by_begin(track, step.events);
+    for (MissedStepData& step : track.kept_steps) order_by_begin(track, step.events);
     stable_sort(track.kept_steps,
-                [](const KeptStep& a, const KeptStep& b) { return a.ticks > b.ticks; });
+                [](const MissedStepData& a, const MissedStepData& b) { return a.ticks > b.ticks; });
     if (!track.paths.empty()) used.push_back(std::move(track));
   }
   stable_sort(used, [](const TrackData& a, const TrackData& b) {
@@ -183,4 +183,4 @@ inline void tidy(ProfileData& profile) {
   profile.tracks = std::move(used);
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -7,13 +7,13 @@
 #include "layerprof/analysis/tree.hpp"
 #include "layerprof/base/settings.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // One row that a rule has picked.
 struct Suspect {
-  std::string row;
+  String path;
   std::uint64_t at_stake_ns;
-  std::string evidence;
+  String evidence;
 };
 
 struct Rule {
@@ -24,28 +24,27 @@ struct Rule {
   bool is_warning = true;
 };
 
-// A profile's tree, with a line for each group, and the findings so far.
+// A profile's tree, with a row for each group, and the findings so far.
 struct Diagnosis {
   explicit Diagnosis(const ProfileData& data)
-      : profile(data), tree(build_tree(data, {})), lines(tree.size()) {
+      : profile(data), tree(build_tree(data, {})), rows(tree.size()) {
     const InclusiveFigures all = sum_of_roots(tree, Roots::all);
     whole_ns = larger(all.total_ns, all.device.total_ns);
     has_device_time = all.device.is_measured();
     for (std::uint32_t id = 1; id < tree.size(); ++id) {
-      Line& line = lines[id] = line_of(tree[id], tree[id], profile.clock);
-      line.row.path = tree[id].parent == top_group
-                          ? line.row.name
-                          : lines[tree[id].parent].row.path + '/' + line.row.name;
-      line.whole = {all.total_ns, all.cost};
-      fill_roofline(line, profile);
+      TableRow& row = rows[id] = row_of(tree[id], tree[id], profile.clock);
+      row.path = tree[id].parent == top_group ? row.name
+                                              : concat({rows[tree[id].parent].path, '/', row.name});
+      row.whole = {all.total_ns, all.cost};
+      fill_roofline(row, profile);
     }
   }
 
-  // pick(line, group, suspects) adds the row to them if it is one.
+  // pick(row, group, suspects) adds the row to them if it is one.
   template <class Pick>
   void try_rule(const Rule& rule, Pick pick) {
     List<Suspect> suspects;
-    for (std::uint32_t id = 1; id < tree.size(); ++id) pick(lines[id], tree[id], suspects);
+    for (std::uint32_t id = 1; id < tree.size(); ++id) pick(rows[id], tree[id], suspects);
     report(rule, std::move(suspects));
   }
 
@@ -56,13 +55,13 @@ struct Diagnosis {
     Finding finding{rule.is_warning, rule.message, rule.name, {}, {}, 0, rule.suggestion};
     for (const Suspect& suspect : suspects) {
       finding.at_stake_ns += suspect.at_stake_ns;
-      finding.rows.push_back(suspect.row);
+      finding.rows.push_back(suspect.path);
       if (finding.rows.size() > most_told) continue;
-      finding.evidence += (finding.evidence.empty() ? "" : "\n") + short_path(suspect.row) + ": " +
-                          suspect.evidence;
+      finding.evidence += concat(
+          {finding.evidence.empty() ? "" : "\n", short_path(suspect.path), ": ", suspect.evidence});
     }
     if (suspects.size() > most_told)
-      finding.evidence += "\nand " + counted(suspects.size() - most_told, "more row");
+      finding.evidence += concat({"\nand ", counted(suspects.size() - most_told, "more row")});
     if (!suspects.empty() && share_of_all(finding.at_stake_ns) >= rule.least_share)
       findings.push_back(std::move(finding));
   }
@@ -73,7 +72,7 @@ struct Diagnosis {
 
   const ProfileData& profile;
   const Forest tree;
-  List<Line> lines;
+  List<TableRow> rows;
   std::uint64_t whole_ns = 0;
   bool has_device_time = false;
   List<Finding> findings;
@@ -86,8 +85,8 @@ inline std::uint64_t working_ns(const Row& row) noexcept {
   return row.has_device_time ? row.device_total_ns : row.total_ns;
 }
 
-inline bool is_timed_step(const Line& line, const Group& group) noexcept {
-  return line.row.kind == Row::Kind::step && line.has_times && !group.is_async;
+inline bool is_timed_step(const TableRow& row, const Group& group) noexcept {
+  return row.kind == Row::Kind::step && row.has_times && !group.is_async;
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

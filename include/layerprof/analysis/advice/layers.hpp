@@ -4,7 +4,7 @@
 #include "layerprof/analysis/advice/finding.hpp"
 #include "layerprof/analysis/views.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 inline void find_most_expensive(Diagnosis& run) {
   const auto top_of = [&run](const Forest& flat) {
@@ -13,8 +13,8 @@ inline void find_most_expensive(Diagnosis& run) {
       const OwnFigures& own = flat[id].own;
       const std::uint64_t ns = run.has_device_time ? own.device.self_ns : own.self_ns;
       if (ns == 0 || flat[id].name == "(no op)") continue;
-      top.push_back(
-          {name_of(flat[id]), ns, duration_text(ns) + ", " + percent_text(run.share_of_all(ns))});
+      top.push_back({name_of(flat[id]), ns,
+                     concat({duration_text(ns), ", ", percent_text(run.share_of_all(ns))})});
     }
     stable_sort(top,
                 [](const Suspect& a, const Suspect& b) { return a.at_stake_ns > b.at_stake_ns; });
@@ -27,11 +27,11 @@ inline void find_most_expensive(Diagnosis& run) {
 
   // By path, so that a kernel that many layers share is blamed where it is slow.
   const Forest tree = folded(run.tree, {});
-  List<std::string> paths(tree.size());
+  List<String> paths(tree.size());
   Forest by_path;
   for (std::uint32_t id = 1; id < tree.size(); ++id) {
-    paths[id] =
-        (tree[id].parent == top_group ? "" : paths[tree[id].parent] + '/') + name_of(tree[id]);
+    paths[id] = concat({tree[id].parent == top_group ? "" : concat({paths[tree[id].parent], '/'}),
+                        name_of(tree[id])});
     by_path[by_path.add(top_group, {text_of(paths[id])}, tree[id].kind)].own = tree[id].own;
   }
   run.report({"top_layers", "These rows take the most time of their own",
@@ -47,16 +47,15 @@ inline void find_far_below_roof(Diagnosis& run) {
   run.try_rule(
       {"below_roofline", "These layers run far below what the hardware allows",
        "vectorise and block those that compute bounds; fuse or narrow those that memory does", 0.1},
-      [&](const Line& line, const Group& group, Suspects& suspects) {
-        const Row& row = line.row;
-        if (!has_roof(line) || row.roof_share >= 0.25 || !declares(group) || line.is_near_overhead)
+      [&](const TableRow& row, const Group& group, Suspects& suspects) {
+        if (!has_roof(row) || row.roof_share >= 0.25 || !declares(group) || row.is_near_overhead)
           return;
         for (std::uint32_t id = group.parent; id != top_group; id = run.tree[id].parent) {
           if (declares(run.tree[id])) return;
         }
         suspects.push_back(
             {row.path, row.headroom_ns,
-             percent_text(row.roof_share) + " of its " + name_of(row.bound) + " roof"});
+             concat({percent_text(row.roof_share), " of its ", name_of(row.bound), " roof"})});
       });
 }
 
@@ -64,7 +63,7 @@ inline void find_unfused(Diagnosis& run) {
   constexpr const char* fusable =
       "BatchNorm*|Batch_Norm*|*ReLU|ReLU6*|GELU*|SiLU*|Sigmoid*|Tanh*|Hardswish*";
   bool is_training = false;  // which needs each of those results for its gradients
-  for (const Line& line : run.lines) is_training |= mentions(line.row.op, "Backward");
+  for (const TableRow& row : run.rows) is_training |= mentions(row.op, "Backward");
 
   Suspects suspects;
   for (std::uint32_t parent = 0; parent < run.tree.size() && !is_training; ++parent) {
@@ -74,14 +73,14 @@ inline void find_unfused(Diagnosis& run) {
       return run.tree[a].own.order_ticks < run.tree[b].own.order_ticks;
     });
     for (const std::uint32_t id : children) {
-      const Row& row = run.lines[id].row;
+      const Row& row = run.rows[id];
       if (convolution != nullptr && row.calls != 0 && mentions(row.op, fusable)) {
         // A row that follows several layers has only a part of its time after this one.
         const std::uint64_t ns =
             working_ns(row) / row.calls * smaller(row.calls, convolution->calls);
         suspects.push_back({row.path, ns,
-                            printable(row.op) + " after " + printable(convolution->name) + ", " +
-                                duration_text(ns)});
+                            concat({printable(row.op), " after ", printable(convolution->name),
+                                    ", ", duration_text(ns)})});
       } else {
         convolution =
             mentions(row.op, "Conv?d*|Conv_?d*|ConvTranspose*|*Convolution*") ? &row : nullptr;
@@ -98,7 +97,7 @@ inline void find_steady_allocations(Diagnosis& run) {
   run.try_rule(
       {"steady_allocations", "These rows allocate memory in step after step",
        "allocate once and reuse it, or use an arena; at most their self time is at stake", 0},
-      [&run](const Line& line, const Group& group, Suspects& suspects) {
+      [&run](const TableRow& row, const Group& group, Suspects& suspects) {
         const Group* step = &group;
         while (step->kind != Row::Kind::step && step->parent != top_group)
           step = &run.tree[step->parent];
@@ -108,13 +107,13 @@ inline void find_steady_allocations(Diagnosis& run) {
           if (steps < 5 || use.allocating_steps + larger<std::uint64_t>(steps / 10, 1) < steps ||
               mentions(*use.name, "arena"))
             continue;
-          suspects.push_back({line.row.path, line.row.self_ns,
-                              counted((use.allocations + steps / 2) / steps, "allocation") +
-                                  " and " + bytes_text(use.allocated_bytes / steps) +
-                                  " a step in " + printable(*use.name)});
+          suspects.push_back({row.path, row.self_ns,
+                              concat({counted((use.allocations + steps / 2) / steps, "allocation"),
+                                      " and ", bytes_text(use.allocated_bytes / steps),
+                                      " a step in ", printable(*use.name)})});
           return;
         }
       });
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

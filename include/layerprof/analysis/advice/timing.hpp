@@ -4,19 +4,19 @@
 #include "layerprof/analysis/advice/finding.hpp"
 #include "layerprof/analysis/deadlines.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // A parent is slow when its child is. Each row is charged only what the rows under it leave
-// unexplained, and is left out if that is under half. excess_ns(line) is 0 for a row that is sound.
+// unexplained, and is left out if that is under half. excess_ns(row) is 0 for a row that is sound.
 template <class Excess, class Evidence>
 void blame_innermost(Diagnosis& run, const Rule& rule, Excess excess_ns, Evidence evidence) {
   List<std::uint64_t> explained_ns(run.tree.size());
   Suspects suspects;
   for (std::uint32_t id = run.tree.size(); id-- > 1;) {
-    const Line& line = run.lines[id];
-    const std::uint64_t ns = excess_ns(line);
+    const TableRow& row = run.rows[id];
+    const std::uint64_t ns = excess_ns(row);
     if (ns > 2 * explained_ns[id]) {
-      suspects.push_back({line.row.path, ns - explained_ns[id], evidence(line.row)});
+      suspects.push_back({row.path, ns - explained_ns[id], evidence(row)});
       explained_ns[id] = ns;
     }
     explained_ns[run.tree[id].parent] += explained_ns[id];
@@ -25,8 +25,8 @@ void blame_innermost(Diagnosis& run, const Rule& rule, Excess excess_ns, Evidenc
 }
 
 // Calls of several shapes are meant to differ.
-inline bool has_like_calls(const Line& line) noexcept {
-  return line.has_times && !line.row.shapes_vary;
+inline bool has_like_calls(const TableRow& row) noexcept {
+  return row.has_times && !row.shapes_vary;
 }
 
 inline void find_slow_first_calls(Diagnosis& run) {
@@ -34,15 +34,14 @@ inline void find_slow_first_calls(Diagnosis& run) {
       run,
       {"slow_first_call", "The first call is much slower than the rest",
        "run a step before real input comes; LAYERPROF_WARMUP_STEPS leaves it out of the figures"},
-      [](const Line& line) -> std::uint64_t {
-        const Row& row = line.row;
-        if (!has_like_calls(line) || !line.has_first || row.calls < 3) return 0;
+      [](const TableRow& row) -> std::uint64_t {
+        if (!has_like_calls(row) || !row.has_first || row.calls < 3) return 0;
         return row.first_ns > 5 * mean_after_first_ns(row) ? row.first_ns - mean_after_first_ns(row)
                                                            : 0;
       },
       [](const Row& row) {
-        return duration_text(row.first_ns) + ", then " + duration_text(mean_after_first_ns(row)) +
-               " each";
+        return concat({duration_text(row.first_ns), ", then ",
+                       duration_text(mean_after_first_ns(row)), " each"});
       });
 }
 
@@ -52,17 +51,16 @@ inline void find_heavy_tails(Diagnosis& run) {
       {"heavy_tail", "Some calls take far longer than most",
        "look for locks, page faults and other processes; LAYERPROF_STEP=slowest shows one such "
        "step"},
-      [](const Line& line) -> std::uint64_t {
-        const Row& row = line.row;
-        if (!has_like_calls(line) || !line.has_percentiles || row.calls < 100 ||
-            line.is_near_resolution || row.p99_ns < larger<std::uint64_t>(3 * row.p50_ns, 10'000))
+      [](const TableRow& row) -> std::uint64_t {
+        if (!has_like_calls(row) || !row.has_percentiles || row.calls < 100 ||
+            row.is_near_resolution || row.p99_ns < larger<std::uint64_t>(3 * row.p50_ns, 10'000))
           return 0;
         const std::uint64_t mean_ns = mean_after_first_ns(row);
         return (mean_ns - smaller(mean_ns, row.p50_ns)) * (row.calls - 1);
       },
       [](const Row& row) {
-        return "p99 " + duration_text(row.p99_ns) + " against a median of " +
-               duration_text(row.p50_ns);
+        return concat({"p99 ", duration_text(row.p99_ns), " against a median of ",
+                       duration_text(row.p50_ns)});
       });
 }
 
@@ -70,34 +68,33 @@ inline void find_unattributed_time(Diagnosis& run) {
   run.try_rule(
       {"unattributed", "Much of the step is in no scope",
        "add scopes around loading and copying, or see every function with PROFILE_ALL_FUNCTIONS"},
-      [](const Line& line, const Group& group, Suspects& suspects) {
-        const Row& row = line.row;
+      [](const TableRow& row, const Group& group, Suspects& suspects) {
         // A host that waits for its device is not at work.
         const std::uint64_t ns = row.self_ns - smaller(row.self_ns, row.device_total_ns);
-        if (!is_timed_step(line, group) || group.children.empty() || 5 * ns < row.total_ns ||
+        if (!is_timed_step(row, group) || group.children.empty() || 5 * ns < row.total_ns ||
             ns == 0)
           return;
         suspects.push_back(
-            {row.path, ns, duration_text(ns) + " of " + duration_text(row.total_ns)});
+            {row.path, ns, concat({duration_text(ns), " of ", duration_text(row.total_ns)})});
       });
 }
 
 // "g++ 12, unoptimised, with the address sanitizer"
-inline std::string build_text(const Build& build) {
-  return build.compiler_name() + std::string(build.compiler == Build::msvc ? "." : " ") +
-         integer_text(build.version) + (build.is_optimised ? ", optimised" : ", unoptimised") +
-         (build.sanitizer == Build::no_sanitizer
-              ? ""
-              : std::string(", with the ") + build.sanitizer_name() + " sanitizer");
+inline String build_text(const Build& build) {
+  return concat({build.compiler_name(), build.compiler == Build::msvc ? "." : " ",
+                 integer_text(build.version), build.is_optimised ? ", optimised" : ", unoptimised",
+                 build.sanitizer == Build::no_sanitizer
+                     ? ""
+                     : concat({String(", with the "), build.sanitizer_name(), " sanitizer"})});
 }
 
 inline void find_slow_builds(Diagnosis& run) {
   run.try_rule(
       {"unoptimized_build", "This code was not built as a release is, so its times say little",
        "build with -O2 or -O3, and no sanitizer"},
-      [](const Line& line, const Group& group, Suspects& suspects) {
+      [](const TableRow& row, const Group& group, Suspects& suspects) {
         if (group.own.path != nullptr && group.own.path->build.is_slow())
-          suspects.push_back({line.row.path, line.row.self_ns, build_text(group.own.path->build)});
+          suspects.push_back({row.path, row.self_ns, build_text(group.own.path->build)});
       });
 }
 
@@ -106,19 +103,18 @@ inline void find_small_scopes(Diagnosis& run) {
   run.try_rule(
       {"small_scopes", "These scopes are too short to time well",
        "time the loop around them instead; SCOPE_AT, or no_instrument_function, leaves them out"},
-      [&clock](const Line& line, const Group& /*group*/, Suspects& suspects) {
-        const Row& row = line.row;
+      [&clock](const TableRow& row, const Group& /*group*/, Suspects& suspects) {
         const double scope_ns = overhead_ns(1, clock);
         const bool is_costly =
             scope_ns > 0 && scope_ns >= near_overhead_share * static_cast<double>(row.mean_ns);
-        if (!line.has_times || !(is_costly || line.is_near_resolution)) return;
+        if (!row.has_times || !(is_costly || row.is_near_resolution)) return;
         const double doubt_ns =
-            larger(scope_ns, line.is_near_resolution ? clock.resolution_ns() : 0);
+            larger(scope_ns, row.is_near_resolution ? clock.resolution_ns() : 0);
         suspects.push_back(
             {row.path, rounded(doubt_ns * static_cast<double>(row.calls)),
-             duration_text(row.mean_ns) + " a call, " +
-                 (is_costly ? "and a scope costs " : "and the clock moves by ") +
-                 duration_text(rounded(is_costly ? scope_ns : clock.resolution_ns()))});
+             concat({duration_text(row.mean_ns), " a call, ",
+                     is_costly ? "and a scope costs " : "and the clock moves by ",
+                     duration_text(rounded(is_costly ? scope_ns : clock.resolution_ns()))})});
       });
 }
 
@@ -128,15 +124,15 @@ inline void find_missed_deadlines(Diagnosis& run) {
       {"missed_deadlines", "Steps missed their deadline",
        "open the trace, where the slowest of them are kept, or see one with LAYERPROF_STEP=slowest",
        0},
-      [&kept](const Line& line, const Group& /*group*/, Suspects& suspects) {
-        if (line.row.missed_deadlines == 0) return;
+      [&kept](const TableRow& row, const Group& /*group*/, Suspects& suspects) {
+        if (row.missed_deadlines == 0) return;
         std::uint64_t late_ns = 0;
         for (const MissedStep& step : kept)
-          late_ns += step.path == line.row.path
+          late_ns += step.path == row.path
                          ? step.duration_ns - smaller(step.duration_ns, step.deadline_ns)
                          : 0;
-        suspects.push_back({line.row.path, late_ns, misses_text(line.row, kept)});
+        suspects.push_back({row.path, late_ns, misses_text(row, kept)});
       });
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

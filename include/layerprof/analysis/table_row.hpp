@@ -1,10 +1,10 @@
-// Line: a row, and what else its columns are worked out from.
+// TableRow: a row, and what else its columns are worked out from.
 #pragma once
 
 #include "layerprof/analysis/forest.hpp"
-#include "layerprof/profile/spelling.hpp"
+#include "layerprof/profile/records.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // What shares are taken of.
 struct Whole {
@@ -15,13 +15,12 @@ struct Whole {
   std::uint64_t beside_ns = 0;
 };
 
-struct Line {
-  Row row;
+struct TableRow : Row {
   Whole whole;
   std::uint64_t cumulative_self_ns = 0;
   std::uint64_t beside_ns = 0;
   std::uint64_t steps = 0;
-  std::string inputs;  // as shown
+  String inputs_text;
   bool has_total = true;
   bool has_self = true;
   bool has_times = false;  // of single calls
@@ -29,7 +28,7 @@ struct Line {
   bool has_stddev = false;
   bool has_percentiles = false;
   bool has_device_p99 = false;
-  DeviceSums device;
+  DeviceTimeFigures device;
   bool has_start = false;
   bool is_folded = false;
   bool is_apart = false;
@@ -49,64 +48,62 @@ inline double overhead_ns(std::uint64_t scopes, const ClockData& clock) noexcept
          clock.ns_per_tick();
 }
 
-inline std::string name_of(const Group& group) {
+inline String name_of(const Group& group) {
   if (group.first_index == no_index) return group.name;
   const bool is_range = group.last_index != group.first_index;
-  return group.name + '[' + integer_text(group.first_index) +
-         (is_range ? ".." + integer_text(group.last_index) : "") + ']';
+  return concat({group.name, '[', integer_text(group.first_index),
+                 is_range ? concat({"..", integer_text(group.last_index)}) : "", ']'});
 }
 
-inline std::string name_of(const TrackData& track) {
+inline String name_of(const TrackData& track) {
   return written([&track](auto& sink) {
     put_track_name(sink, track, [](auto& out, Text name) { out.put(name); });
   });
 }
 
-inline void fill_times(Line& line, const OwnFigures& own, const ClockData& clock) {
+inline void fill_times(TableRow& row, const OwnFigures& own, const ClockData& clock) {
   const Times& times = own.times;
-  Row& row = line.row;
   row.calls = times.calls + own.untimed_calls;
   row.outermost_calls = row.calls - own.recursive_calls;
   row.deadline_ns = clock.to_ns(own.deadline_ticks);
   row.missed_deadlines = own.missed_deadlines;
-  line.has_times = times.calls != 0;
-  if (!line.has_times) return;
+  row.has_times = times.calls != 0;
+  if (!row.has_times) return;
   row.min_ns = clock.to_ns(times.min_ticks);
   row.max_ns = clock.to_ns(times.max_ticks);
   row.mean_ns = larger(clock.to_ns(times.total_ticks) / times.calls, row.min_ns);
-  line.has_first = times.first_ticks != unknown_ticks;
-  if (line.has_first) row.first_ns = clock.to_ns(times.first_ticks);
-  line.has_stddev = clock.has_spread;
+  row.has_first = times.first_ticks != unknown_ticks;
+  if (row.has_first) row.first_ns = clock.to_ns(times.first_ticks);
+  row.has_stddev = clock.has_spread;
   if (!clock.has_spread) return;
   row.stddev_ns = rounded(stddev_ticks(times) * clock.ns_per_tick());
-  line.has_percentiles = own.has_histogram || times.min_ticks == times.max_ticks;
-  if (!line.has_percentiles) return;
+  row.has_percentiles = own.has_histogram || times.min_ticks == times.max_ticks;
+  if (!row.has_percentiles) return;
   row.p50_ns = clock.to_ns(percentile_ticks(own, 50));
   row.p90_ns = clock.to_ns(percentile_ticks(own, 90));
   row.p99_ns = clock.to_ns(percentile_ticks(own, 99));
 }
 
-inline void fill_device_times(Line& line, const Figures& figures, const ClockData& clock) {
-  const Timings& own = figures.own.device;
-  Row& row = line.row;
-  line.device = figures.inclusive.device;
-  row.has_device_time = line.device.is_measured();
+inline void fill_device_times(TableRow& row, const Figures& figures, const ClockData& clock) {
+  const TimeFigures& own = figures.own.device;
+  row.device = figures.inclusive.device;
+  row.has_device_time = row.device.is_measured();
   row.device_calls = own.times.calls;
-  row.device_total_ns = line.device.total_ns;
+  row.device_total_ns = row.device.total_ns;
   row.device_self_ns = own.self_ns;
   row.warp_calls = figures.own.warps.calls;
-  row.warp_total_ns = row.warp_calls == 0 ? 0 : line.device.warp_ns;
+  row.warp_total_ns = row.warp_calls == 0 ? 0 : row.device.warp_ns;
   // A layer of a replayed graph, like a scope in a kernel, never runs on the host. Nor does a
   // worker run the scope that it adopts.
   const bool runs_elsewhere =
-      row.has_device_time || row.warp_calls != 0 || row.thread_sum_ns != 0 || line.beside_ns != 0;
-  line.has_total = line.has_self =
+      row.has_device_time || row.warp_calls != 0 || row.thread_sum_ns != 0 || row.beside_ns != 0;
+  row.has_total = row.has_self =
       !runs_elsewhere || row.calls != 0 || row.total_ns != 0 || row.is_open;
   if (row.device_calls == 0) return;
   row.device_mean_ns = clock.to_ns(own.times.total_ticks) / row.device_calls;
-  line.has_device_p99 =
+  row.has_device_p99 =
       clock.has_spread && (own.has_histogram || own.times.min_ticks == own.times.max_ticks);
-  if (line.has_device_p99) row.device_p99_ns = clock.to_ns(percentile_ticks(own, 99));
+  if (row.has_device_p99) row.device_p99_ns = clock.to_ns(percentile_ticks(own, 99));
 }
 
 inline void fill_team(Row& row, const OwnFigures& own, const ClockData& clock) {
@@ -118,8 +115,7 @@ inline void fill_team(Row& row, const OwnFigures& own, const ClockData& clock) {
   row.imbalance = larger(static_cast<double>(team.critical_ticks) / mean_ticks - 1, 0.0);
 }
 
-inline void fill_sources(Line& line, const OwnFigures& own) {
-  Row& row = line.row;
+inline void fill_sources(TableRow& row, const OwnFigures& own) {
   if (own.track != nullptr && !own.tracks_vary) row.thread = name_of(*own.track);
   if (own.path == nullptr) return;
   if (!own.ops_vary && own.op != nullptr) row.op = *own.op;
@@ -132,14 +128,13 @@ inline void fill_sources(Line& line, const OwnFigures& own) {
   row.kernel = variant.kernel;
   row.attributes = variant.attributes;
   row.shapes_vary = own.shapes_vary && (variant.input_count != 0 || variant.output.has_value());
-  line.inputs = variant.is_merged ? "(other shapes)"
-                                  : written([&](auto& sink) { put_inputs(sink, variant); });
+  row.inputs_text = variant.is_merged ? "(other shapes)"
+                                      : written([&](auto& sink) { put_inputs(sink, variant); });
 }
 
 // All but its place in the table: path, depth and shares.
-inline Line line_of(const Group& group, const Figures& figures, const ClockData& clock) {
-  Line line;
-  Row& row = line.row;
+inline TableRow row_of(const Group& group, const Figures& figures, const ClockData& clock) {
+  TableRow row;
   row.name = name_of(group);
   row.kind = group.kind;
   row.has_index = group.first_index != no_index;
@@ -150,24 +145,24 @@ inline Line line_of(const Group& group, const Figures& figures, const ClockData&
   row.cost = figures.inclusive.cost;
   row.counted_ns = figures.inclusive.counted_ns;
   row.concurrent_ns = figures.inclusive.concurrent_ns;
-  line.beside_ns = figures.inclusive.beside_ns;
+  row.beside_ns = figures.inclusive.beside_ns;
   row.items = figures.own.items;
   fill_memory(row, figures.own.memory, figures.inclusive.memory);
   fill_team(row, figures.own, clock);
-  fill_times(line, figures.own, clock);
-  fill_device_times(line, figures, clock);
-  fill_sources(line, figures.own);
+  fill_times(row, figures.own, clock);
+  fill_device_times(row, figures, clock);
+  fill_sources(row, figures.own);
 
-  line.steps = group.steps;
-  line.is_folded = group.first_index != group.last_index;
-  line.is_apart = group.is_apart;
+  row.steps = group.steps;
+  row.is_folded = group.first_index != group.last_index;
+  row.is_apart = group.is_apart;
   const double overhead = overhead_ns(figures.inclusive.scopes, clock);
-  line.is_near_overhead =
+  row.is_near_overhead =
       overhead > 0 && overhead >= near_overhead_share * static_cast<double>(row.total_ns);
-  line.is_near_resolution =
-      line.has_times && clock.is_coarse() &&
+  row.is_near_resolution =
+      row.has_times && clock.is_coarse() &&
       static_cast<double>(row.mean_ns) < least_clock_steps * clock.resolution_ns();
-  return line;
+  return row;
 }
 
 inline std::uint64_t mean_after_first_ns(const Row& row) noexcept {
@@ -175,4 +170,4 @@ inline std::uint64_t mean_after_first_ns(const Row& row) noexcept {
   return (all_ns - smaller(all_ns, row.first_ns)) / (row.calls - 1);
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END
