@@ -125,6 +125,8 @@ target_sources(unit_tests PRIVATE c/engine.c)
 # Programs that the suite runs, for what takes a process of its own or the real clock.
 layerprof_add_program(host_program session/host_program.cpp)
 target_link_libraries(host_program PRIVATE compiled_real_clock)
+layerprof_add_program(no_tables_program session/host_program.cpp)
+target_compile_definitions(no_tables_program PRIVATE LAYERPROF_TABLES=0)
 layerprof_add_program(static_session_program session/static_session_program.cpp)
 target_compile_options(static_session_program PRIVATE -fno-exceptions -fno-rtti)
 

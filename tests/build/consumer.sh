@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The demo builds and runs outside the checkout, with layerprof got in one way. The arguments are the
-# compiler, CMake, and the way.
+# compiler, CMake, and the way. Most ways then build a small program in the compiled mode.
 # shellcheck source=tests/build/common.sh
 source "$(dirname "$0")/common.sh"
 cmake=$2
@@ -14,7 +14,7 @@ chmod +x tripwire/micromamba
 export PATH=$work/tripwire:$PATH
 
 mkdir engine
-cp "$root"/examples/{simpleconv3.cpp,kernels.hpp} "$root/tests/consumer/CMakeLists.txt" engine/
+cp "$root"/examples/{simpleconv3.cpp,kernels.hpp} "$root"/tests/consumer/* engine/
 
 copy_source_to() {
   mkdir -p "$1"
@@ -42,15 +42,30 @@ build_with_cmake() {
   cp installed/bin/engine demo
 }
 
+check_compiled_engine() {
+  "$1" 2>compiled.txt
+  grep -q '220 parameters, 200 MACs a step' compiled.txt || fail "no report in: $(cat compiled.txt)"
+}
+
+link_compiled_target() {
+  "$cmake" --build build --target compiled_engine
+  check_compiled_engine build/compiled_engine
+}
+
 case $way in
   single_header)
     mkdir engine/layerprof
     cp "$root/single_include/layerprof/layerprof.hpp" engine/layerprof/
     "$compiler" -std=c++17 "${strict[@]}" -Iengine engine/simpleconv3.cpp -o demo
+    printf '#define LAYERPROF_IMPLEMENTATION\n#include <layerprof/layerprof.hpp>\n' >implementation.cpp
+    "$compiler" -std=c++17 "${strict[@]}" -DLAYERPROF_COMPILED=1 -Iengine implementation.cpp \
+      engine/{compiled_engine,layers}.cpp -o compiled_engine
+    check_compiled_engine ./compiled_engine
     ;;
   find_package)
     install_and_move
     build_with_cmake -DWAY=find_package -DCMAKE_PREFIX_PATH="$work/moved"
+    link_compiled_target
     ;;
   archive)
     copy_source_to source
@@ -66,10 +81,12 @@ case $way in
     git -C source add .
     git -C source -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit --quiet --message copy
     build_with_cmake -DWAY=fetch_content -Dlayerprof_url="file://$work/source"
+    link_compiled_target
     ;;
   subdirectory)
     copy_source_to engine/third_party/layerprof
     build_with_cmake -DWAY=subdirectory
+    link_compiled_target
     ;;
   pkg_config)
     require pkg-config

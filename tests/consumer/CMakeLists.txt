@@ -18,6 +18,12 @@ add_executable(engine simpleconv3.cpp)
 target_link_libraries(engine PRIVATE layerprof::layerprof)
 install(TARGETS engine)
 
+# Built only when asked for. It shares a profile with a shared library that has its own copy.
+add_library(layers SHARED EXCLUDE_FROM_ALL layers.cpp)
+add_executable(compiled_engine EXCLUDE_FROM_ALL compiled_engine.cpp)
+target_link_libraries(layers PRIVATE layerprof::compiled)
+target_link_libraries(compiled_engine PRIVATE layers layerprof::compiled)
+
 # The helper comes with either way. The demo has no hooks, so the C library's empty ones serve.
 if(WAY STREQUAL find_package)
   layerprof_instrument_functions(engine EXCLUDE third_party/)

@@ -134,7 +134,7 @@ TEST_CASE("stable_sort agrees with the standard library's") {
     expected.reserve(size);
     for (std::size_t i = 0; i < size; ++i) expected.emplace_back(random() % 8, std::to_string(i));
     detail::List<Item> items;
-    items.append(expected);
+    for (const Item& item : expected) items.push_back(item);
     detail::stable_sort(items, by_key);
     std::stable_sort(expected.begin(), expected.end(), by_key);
     CHECK(std::equal(items.begin(), items.end(), expected.begin(), expected.end()));

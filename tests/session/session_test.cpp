@@ -43,6 +43,43 @@ TEST_CASE("saving only the missed steps leaves the table its events") {
   CHECK(parse_trace(read_file(scratch / "run.json")).slices.empty());
 }
 
+TEST_CASE("a session without tables saves, and says once where its table is") {
+  const Scratch scratch;
+  const std::string out = " LAYERPROF_OUT=" + scratch / "run.json";
+  const std::string no_tables = program(PROGRAM_DIR "/no_tables_program");
+  const std::string unsaved = run(no_tables).err;
+  CHECK(count_of(unsaved, "\n") == 1);
+  CHECK_SAYS(unsaved, "built with LAYERPROF_TABLES=0; save a file with LAYERPROF_OUT");
+  CHECK(run("LAYERPROF_VIEW=flat" + no_tables + "silent").err == unsaved);
+  CHECK(run(no_tables + "silent").err.empty());
+
+  CHECK(count_of(run(out + no_tables).err, "`layerprof report \"") == 1);
+  CHECK(parse_trace(read_file(scratch / "run.json")).slices.size() == 30);
+  const std::string lost = " LAYERPROF_OUT=" + scratch / "missing/run.json";
+  CHECK_SAYS(run(lost + no_tables + "silent").err, "cannot write");
+}
+
+TEST_CASE("a session without tables links none of the table's code") {
+  const std::string sentence = "Indexed rows are folded";
+#ifdef _WIN32
+  const std::string suffix = ".exe";
+#else
+  const std::string suffix;
+#endif
+  CHECK(count_of(read_file(PROGRAM_DIR "/static_session_program" + suffix), sentence) != 0);
+  CHECK(count_of(read_file(PROGRAM_DIR "/no_tables_program" + suffix), sentence) == 0);
+}
+
+TEST_CASE("a session's default limits are those of a program without one") {
+  const lp::SessionOptions options;
+  const lp::detail::Limits limits;
+  CHECK(options.trace_events == limits.trace_events);
+  CHECK(options.max_paths == limits.max_paths);
+  CHECK(options.max_depth == limits.max_depth);
+  CHECK(options.cuda_pairs == lp::detail::DeviceSlot::default_max_launches);
+  CHECK(options.warp_records == lp::detail::DeviceSlot::default_max_warp_records);
+}
+
 TEST_CASE("a pool that began before the session is counted") {
   CHECK_SAYS(run_host("", "pool").err, "infer: 3 steps");
 }

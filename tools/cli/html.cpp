@@ -16,7 +16,7 @@ Json cell_json(const lp::Cell& cell) {
   return cell.ratio >= 0 ? Json(cell.ratio) : count_json(cell.count);
 }
 
-Json texts_json(const lp::List<std::string>& texts) {
+Json texts_json(const lp::Sentences& texts) {
   return std::vector<std::string>(texts.begin(), texts.end());
 }
 
@@ -37,8 +37,8 @@ Json layer_json(const lp::TableRow& row, const lp::Group& group, const lp::Clock
           {"deviceNs", cell_json(lp::device_total_cell(row))},
           {"params", count_json(row.cost.params)},
           {"macs", cell_json(lp::mean_cell(row.cost.macs, lp::shown_calls(row)))},
-          {"gflops", cell_json(lp::rate_cell(
-                         line, [](const layerprof::Cost& cost) { return cost.flops(); }))},
+          {"gflops",
+           cell_json(lp::rate_cell(row, [](const layerprof::Cost& cost) { return cost.flops(); }))},
           {"intensity", cell_json(lp::ratio_cell(row.cost.flops(), row.cost.bytes, 1))},
           {"headroomNs", cell_json(lp::cell_if(lp::has_roof(row), row.headroom_ns))},
           {"histogram", histogram}};

@@ -11,7 +11,7 @@ struct Nesting {
   std::uint64_t self_ticks = 0;
 };
 
-// For each of the track's events.
+// Returns the enclosing call and the self time of each event.
 inline List<Nesting> nesting_of(const TrackData& track, const List<Event>& events) {
   List<Nesting> nesting(events.size());
   std::uint32_t around = none;
@@ -82,7 +82,7 @@ inline void sum_calls(Forest& forest, const ProfileData& profile) {
   }
 }
 
-// Its self time comes later, from its children.
+// Adds a group for one call. sum_calls() works out its self time later, from its children.
 inline std::uint32_t add_call(Forest& forest, std::uint32_t parent, const TrackData& track,
                               const Event& event, const ClockData& clock) {
   const PathData& path = track.paths[event.path];

@@ -57,7 +57,7 @@ inline bool replaces_defaults(const std::string& columns) {
   return replaces;
 }
 
-// Those for memory stand once for each pool that the rows have, with a pool's columns together.
+// Repeats the memory columns for each pool that the rows have, with a pool's columns together.
 inline List<ChosenColumn> for_each_pool(const List<ChosenColumn>& chosen,
                                         const List<TableRow>& rows) {
   List<String> pools;
@@ -84,7 +84,8 @@ inline List<ChosenColumn> for_each_pool(const List<ChosenColumn>& chosen,
   return columns;
 }
 
-// The name comes first unless it is placed. Passes over keys that it does not know.
+// Returns the table's columns. The name comes first unless the options place it. Unknown keys are
+// skipped.
 inline List<ChosenColumn> choose_columns(const TableOptions& options, const List<TableRow>& rows) {
   const List<Column> all = all_columns();
   List<ChosenColumn> chosen;
@@ -115,7 +116,7 @@ struct SortOrder {
   bool is_ascending = false;
 };
 
-// Null cell if the text names no column.
+// Parses "calls" or "calls:asc". The result's `cell` is null if the text names no column.
 inline SortOrder parse_sort(Text text) {
   const auto [head, tail] = split_at_last_colon(text);
   const bool has_direction = is_word(tail, "asc") || is_word(tail, "desc");
@@ -137,7 +138,7 @@ inline String column_choices() {
   return keys;
 }
 
-// Each of these is empty if the text is valid, and otherwise says what is.
+// Each _problem function returns nothing for valid text, and otherwise says what would be valid.
 
 inline String columns_problem(Text columns) {
   const List<Column> all = all_columns();

@@ -64,7 +64,7 @@ inline Cell shapes_cell(const TableRow& row, const std::string& shapes) {
   return text_cell(row.shapes_vary && !shapes.empty() ? concat({shapes, " +"}) : shapes);
 }
 
-// On the host, or else wherever the row ran.
+// The row's calls on the host, or if there are none, on a device.
 inline std::uint64_t shown_calls(const Row& row) noexcept {
   return row.calls != 0 ? row.calls : larger(row.device_calls, row.warp_calls);
 }
@@ -83,7 +83,7 @@ Cell device_share_cell(const TableRow& row) {
   return ratio_cell(Time(row).count, row.whole.device_ns, 100);
 }
 
-// Over all pools, for sorting.
+// A column that is repeated for each pool. Its own cell sums the pools, and is used for sorting.
 template <std::uint64_t Row::Memory::*Field>
 Column pool_column(const char* key, const char* title, Unit unit) {
   const auto sum = [](const TableRow& row) {
@@ -228,7 +228,7 @@ inline String csv_key(const Column& column) {
                                                           : ""});
 }
 
-// By its key, or by its heading in CSV. Null if there is none.
+// Finds a column by its key or its CSV heading. Null if there is none.
 inline const Column* find_column(const List<Column>& columns, Text key) {
   for (const Column& column : columns) {
     if (is_word(key, column.key) || is_word(key, csv_key(column).c_str())) return &column;

@@ -18,7 +18,7 @@ inline String path_name(const TrackData& track, std::uint32_t position) {
   return name;
 }
 
-// By path.
+// Returns each path's self time within the missed step.
 inline List<std::uint64_t> self_ticks_in(const MissedStepData& step, const TrackData& track) {
   const List<Nesting> nesting = nesting_of(track, step.events);
   List<std::uint64_t> self_ticks(track.paths.size());
@@ -44,7 +44,7 @@ inline MissedStep explain(const MissedStepData& step, const TrackData& track,
 
   const List<std::uint64_t> self_ticks = self_ticks_in(step, track);
 
-  // The kept steps are no part of what is usual.
+  // The usual times are means over the steps that were not kept as misses.
   std::uint64_t other_steps = calls_of(track.paths[step.path]);
   List<std::uint64_t> kept_ticks(track.paths.size());
   for (const MissedStepData& kept : track.kept_steps) {
@@ -111,7 +111,7 @@ inline String misses_text(const Row& row, const List<MissedStep>& kept) {
                         counted(row.calls, "step")});
   for (const MissedStep& step : kept) {
     if (step.path != row.path) continue;
-    // Each thread numbers its own.
+    // Each thread numbers its own steps, so a row of several threads names the thread.
     return concat({text, ". At worst, ",
                    row.thread.empty() ? concat({printable(step.thread), "'s "}) : "",
                    account_of(step)});

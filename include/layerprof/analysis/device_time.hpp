@@ -9,7 +9,7 @@ LAYERPROF_COLD_BEGIN
 struct DeviceInputs {
   Cost timed_cost;             // declared by the calls that were timed
   Cost host_declared_cost;     // declared by its calls on the host, timed or not
-  std::uint64_t launches = 0;  // of those, the CUDA scopes
+  std::uint64_t launches = 0;  // the host calls that are CUDA scopes
 };
 
 // The part of a cost that belongs to `part` of `whole` calls, taking them to be alike.
@@ -22,7 +22,8 @@ inline Cost share_of(const Cost& cost, std::uint64_t part, std::uint64_t whole) 
   return {scaled(cost.macs), scaled(cost.other_ops), scaled(cost.bytes), {}};
 }
 
-// Needs own.device.times, own.warps and the inclusive cost.
+// Works out a group's inclusive device time. own.device.times, own.warps and the inclusive cost
+// must be set.
 inline void finish_device_time(Figures& figures, const DeviceInputs& inputs,
                                const DeviceTimeFigures& children, const ClockData& clock) {
   const Times& times = figures.own.device.times;
@@ -52,7 +53,7 @@ inline void finish_device_time(Figures& figures, const DeviceInputs& inputs,
   }
 }
 
-// From its first launch to the end of its last.
+// The time from a device's first launch to the end of its last.
 inline std::uint64_t span_ticks(const DeviceActivity& device) noexcept {
   const std::uint64_t first = smaller(device.first_launch_ticks, device.last_end_ticks);
   return larger(device.last_end_ticks - first, device.busy_ticks);

@@ -54,12 +54,12 @@ inline bool have_same_shapes(const VariantData& a, const VariantData& b) noexcep
   return same;
 }
 
-// Of a set of calls, by one clock.
+// The times of a set of calls, on either the host or a device.
 struct TimeFigures {
   Times times;
   std::uint64_t self_ns = 0;
   List<BucketRecord> histogram;
-  bool has_histogram = true;  // of all the calls
+  bool has_histogram = true;  // that covers all the calls
 };
 
 // Figures that belong to the calls themselves, and so add up over any set of calls.
@@ -77,7 +77,7 @@ struct OwnFigures : TimeFigures {
   bool is_open = false;
   std::uint64_t order_ticks = UINT64_MAX;  // when it was first met
 
-  // Where the names come from. They point into the profile.
+  // The records that supply the row's names and shapes. They point into the profile.
   const TrackData* track = nullptr;
   const PathData* path = nullptr;
   const VariantData* variant = nullptr;  // the most frequent one
@@ -95,11 +95,11 @@ struct Weights {
 struct DeviceTimeFigures {
   std::uint64_t total_ns = 0;
   std::uint64_t summed_ns = 0;   // of all self times: more than the total, if other streams helped
-  std::uint64_t counted_ns = 0;  // of the sum
+  std::uint64_t counted_ns = 0;  // the part of summed_ns whose arithmetic is in `cost`
   std::uint64_t warp_ns = 0;
   std::uint64_t launches = 0;  // the outermost CUDA scopes
   std::uint64_t timed_launches = 0;
-  Cost cost{};  // of the timed ones
+  Cost cost{};  // of the timed launches
 
   bool is_measured() const noexcept { return timed_launches != 0; }
 
@@ -120,10 +120,10 @@ struct InclusiveFigures {
   std::uint64_t counted_ns = 0;
   std::uint64_t scopes = 0;  // how often the profiler's own cost was paid
   Cost cost;
-  List<Weights> weights{};  // those of cost.params that have an identity, in its order
+  List<Weights> weights{};  // the parameters that have an identity, sorted by it
   DeviceTimeFigures device{};
-  std::uint64_t concurrent_ns = 0;  // of the total
-  std::uint64_t beside_ns = 0;      // that the calls inside ran concurrently, on top of the total
+  std::uint64_t concurrent_ns = 0;  // the part of the total that ran beside the parent
+  std::uint64_t beside_ns = 0;      // concurrent time of the calls inside, not in the total
   List<PoolUse> memory{};
 };
 
@@ -216,7 +216,7 @@ inline void add(InclusiveFigures& sum, const InclusiveFigures& more,
       identified_params(sum);
 }
 
-// Only the parameters that a variant declares.
+// Figures that hold only the parameters that the variant declares.
 inline InclusiveFigures params_of(const VariantData& variant) {
   InclusiveFigures figures;
   const Count params = figures.cost.params = variant.total_cost.params;
@@ -225,7 +225,7 @@ inline InclusiveFigures params_of(const VariantData& variant) {
   return figures;
 }
 
-// By nearest rank.
+// Estimates a percentile from the histogram, by the nearest-rank method.
 inline std::uint64_t percentile_ticks(const TimeFigures& figures, std::uint64_t percent) noexcept {
   std::uint64_t calls = 0;
   for (const BucketRecord& bucket : figures.histogram) calls += bucket.calls;
@@ -252,7 +252,7 @@ inline double square_root(double value) noexcept {
   return root;
 }
 
-// Of the calls as a whole population.
+// The population standard deviation of the calls.
 inline double stddev_ticks(const Times& times) noexcept {
   if (times.min_ticks == times.max_ticks) return 0;
   const auto calls = static_cast<double>(times.calls);

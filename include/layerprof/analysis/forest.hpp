@@ -10,11 +10,11 @@ struct Group : Figures {
   String name;
   std::int64_t first_index = no_index;
   std::int64_t last_index = no_index;
-  bool has_indices = false;  // of groups that were added to it
+  bool has_indices = false;  // whether an added group has set the two indices
   Row::Kind kind = Row::Kind::scope;
   bool is_apart = false;  // under a root that only other threads ran, outside any step
   bool is_async = false;
-  std::uint64_t steps = 0;  // how many its time is spread over
+  std::uint64_t steps = 0;  // the calls of the outermost step that it is in
   List<Figures> shapes;     // only if the table is split by shape
   std::uint32_t parent = none;
   List<std::uint32_t> children;
@@ -30,7 +30,7 @@ struct GroupKey {
 // The group that stands above the roots.
 constexpr std::uint32_t top_group = 0;
 
-// A parent always comes before its children.
+// The groups of one view, by id. A parent's id is always lower than its children's.
 class Forest {
  public:
   Forest() : groups_(1), slots_(64) {}
@@ -50,7 +50,7 @@ class Forest {
     return id;
   }
 
-  // Always a new one.
+  // Adds a group, even if the parent has one with this key.
   std::uint32_t add(std::uint32_t parent, const GroupKey& key, Row::Kind kind) {
     groups_[parent].children.push_back(size());
     Group& group = groups_.emplace_back();
@@ -90,7 +90,7 @@ class Forest {
   List<HashSlot> slots_;  // open addressing
 };
 
-// The entry of `shapes` for calls shaped like these.
+// Finds or adds the entry of `shapes` whose shapes are those of `calls`.
 inline Figures& figures_for_shape(List<Figures>& shapes, const Figures& calls) {
   for (Figures& shape : shapes) {
     if (have_same_shapes(*shape.own.variant, *calls.own.variant)) return shape;

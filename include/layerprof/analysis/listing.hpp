@@ -124,7 +124,8 @@ class Lister {
             reaches(goes_by_self ? row.device_self_ns : row.device_total_ns, row.whole.device_ns));
   }
 
-  // A match brings what is inside it, and a shown row brings the rows around it.
+  // Decides which rows are shown. A row that matches shows its descendants, and a shown row its
+  // ancestors.
   void filter() {
     const List<String> globs = globs_of(options_.match);
     List<bool> is_match(forest_.size());
@@ -243,7 +244,8 @@ class Lister {
     listed_.push_back(std::move(sum));
   }
 
-  // Their time is in the totals above already, so it has only a self time.
+  // Lists one row for the hidden rows that have no shown sibling. It has only a self time, as their
+  // time is already in their ancestors' totals.
   void list_deeper_rows(bool is_apart) {
     const Deeper& deeper = deeper_[is_apart ? 1 : 0];
     if (deeper.rows == 0) return;

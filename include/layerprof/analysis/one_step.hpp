@@ -22,7 +22,7 @@ struct HeldStep {
   const Event& call() const noexcept { return track->events[event]; }
 };
 
-// With no name, the outermost steps of any name.
+// Whether the path is a step of this name, or with no name given, an outermost step.
 inline bool is_wanted_step(const TrackData& track, const PathData& path, Text name) {
   if (path.kind != PathKind::step) return false;
   if (name.size != 0) return is_word(name, path.name.c_str());
@@ -32,7 +32,8 @@ inline bool is_wanted_step(const TrackData& track, const PathData& path, Text na
   return true;
 }
 
-// From when the track's events are all there. A ring loses them in the order that they ended.
+// The time from which the track has lost no event. A ring loses events in the order that they
+// ended.
 inline std::uint64_t whole_since_ticks(const TrackData& track) noexcept {
   std::uint64_t recorded = 0;
   for (const PathData& path : track.paths) recorded += path.counter.samples + calls_of(path);
@@ -108,7 +109,7 @@ inline TrackData launched_by(const HeldStep& step, const TrackData& source) {
   return track;
 }
 
-// What a worker did for the step.
+// The part of a worker's track that it ran for the step.
 inline TrackData adopted_from(const HeldStep& step, const TrackData& source) {
   const Event& call = step.call();
   const std::string& step_name = step.track->paths[call.path].name;
@@ -140,7 +141,7 @@ inline TrackData adopted_from(const HeldStep& step, const TrackData& source) {
   return track;
 }
 
-// Where and how it ran, with nothing that was recorded.
+// A profile with the same program, machine and clock, and no tracks.
 inline ProfileData setting_of(const ProfileData& whole) {
   ProfileData setting;
   setting.program = whole.program;
@@ -209,7 +210,8 @@ struct OneStep {
   String problem;  // or why there is none
 };
 
-// One that missed a deadline, and so has outlasted the ring. It has no title if there is none.
+// Finds a step that the ring has lost but that was kept as a miss. The title is empty if there is
+// none.
 template <class IsWanted>
 OneStep kept_step(const ProfileData& profile, Text name, IsWanted is_wanted) {
   for (const TrackData& track : profile.tracks) {

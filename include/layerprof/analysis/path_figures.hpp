@@ -43,7 +43,8 @@ struct Coverage {
     }
   }
 
-  // The other calls have their share of what is inside them.
+  // The share of the children's cost that counts: that of the calls which declared no cost
+  // themselves, field by field.
   Cost uncovered(const Cost& inside) const noexcept {
     Cost cost;
     for (const auto field : {&Cost::macs, &Cost::other_ops, &Cost::bytes}) {

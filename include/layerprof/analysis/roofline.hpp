@@ -31,7 +31,7 @@ struct Roof {
   }
 };
 
-// Of the first device that was timed.
+// The roof of the first device that was timed.
 inline Roof device_roof(const ProfileData& profile) noexcept {
   for (const DeviceData& device : profile.devices) {
     if (device.scopes != 0)
@@ -74,7 +74,7 @@ inline void fill_roofline(TableRow& row, const ProfileData& profile) {
   Roof roof = is_on_device ? device_roof(profile)
                            : host_roof(peaks, larger(row.threads, 1.0), fits_cache(row, peaks));
   if (!roof.is_known()) return;
-  // Threads that did not adopt its scope may be what made it this quick.
+  // A row that beats its threads' peak probably had more threads, which did not adopt its scope.
   if (!is_on_device && peaks.threads > 1 && roof.compute_ns(cost) > 1.1 * taken_ns)
     roof = host_roof(peaks, peaks.threads, fits_cache(row, peaks));
 

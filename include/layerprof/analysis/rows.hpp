@@ -6,7 +6,7 @@
 
 LAYERPROF_COLD_BEGIN
 
-// Past this, a table that is meant for reading is folded.
+// Fold::automatic folds a text or Markdown table that has more rows than this.
 constexpr std::size_t rows_on_a_screen = 40;
 
 inline Whole whole_of(const Forest& forest, Roots which) {
@@ -25,7 +25,7 @@ inline Forest view_of(const Forest& tree, const ProfileData& profile, const Tabl
   }
 }
 
-// The options must be valid, and any step already picked.
+// The options must be valid, and the profile already narrowed to any step that they pick.
 inline List<TableRow> rows_of(const Forest& tree, const ProfileData& profile,
                               const TableOptions& options) {
   const auto list = [&](bool fold) {

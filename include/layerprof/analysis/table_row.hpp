@@ -1,4 +1,4 @@
-// TableRow: a row, and what else its columns are worked out from.
+// TableRow: a public Row, with the other figures that a table's columns are worked out from.
 #pragma once
 
 #include "layerprof/analysis/forest.hpp"
@@ -6,7 +6,7 @@
 
 LAYERPROF_COLD_BEGIN
 
-// What shares are taken of.
+// The totals that a row's percentages are shares of.
 struct Whole {
   std::uint64_t total_ns = 0;
   Cost cost;
@@ -40,7 +40,7 @@ struct TableRow : Row {
 // A row is marked when the profiler's own cost is at least this share of its time.
 constexpr double near_overhead_share = 0.1;
 
-// And when its calls take fewer steps of the clock than this.
+// A row is also marked when its calls take fewer steps of the clock than this.
 constexpr double least_clock_steps = 10;
 
 inline double overhead_ns(std::uint64_t scopes, const ClockData& clock) noexcept {
@@ -132,7 +132,8 @@ inline void fill_sources(TableRow& row, const OwnFigures& own) {
                                       : written([&](auto& sink) { put_inputs(sink, variant); });
 }
 
-// All but its place in the table: path, depth and shares.
+// Makes a group's row. The caller sets what depends on its place in the table: path, depth and
+// `whole`.
 inline TableRow row_of(const Group& group, const Figures& figures, const ClockData& clock) {
   TableRow row;
   row.name = name_of(group);

@@ -111,7 +111,7 @@ class TreeBuilder {
     add_path(tree_[id], track, path, sums);
   }
 
-  // It is no call of the row, whose own time stays the wall time.
+  // Adds a worker's time to `thread_sum`. The row's calls and wall time do not change.
   void add_adoption(std::uint32_t id, const TrackData& track, const PathData& path,
                     const PathFigures& sums) {
     OwnFigures& own = tree_[id].own;
@@ -121,7 +121,7 @@ class TreeBuilder {
       extras_[id].has_counted_adoption |= variant.total_cost.flops().has_value();
       if (!variant.op.empty() || !variant.kernel.empty()) extras_[id].adopted_variant = &variant;
     }
-    // Its time is in that of the adoption around it.
+    // An adoption nested in another of the same row is already in the outer one's time.
     if (!is_foreign_adoption(path) && track.paths[path.parent].kind == PathKind::adopted) return;
     for_each_field(FieldAdder{}, own.team, path.team);
     for (const VariantData& variant : path.variants)
@@ -244,7 +244,7 @@ class TreeBuilder {
   std::uint64_t all_steps_ = 0;
 };
 
-// The top group's `steps` counts all outermost steps. It points into the profile.
+// The result points into the profile. Its top group's `steps` counts all outermost steps.
 inline Forest build_tree(const ProfileData& profile, const TableOptions& options) {
   return TreeBuilder(profile, options).take();
 }

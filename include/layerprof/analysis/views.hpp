@@ -26,7 +26,7 @@ inline void widen_indices(Group& sum, const Group& more) noexcept {
   sum.last_index = is_first ? more.last_index : larger(sum.last_index, more.last_index);
 }
 
-// For groups that do not lie inside one another.
+// Adds one group to another. Neither may lie inside the other, or time would count twice.
 inline void add(Group& sum, const Group& more) {
   widen_indices(sum, more);
   add(sum.own, more.own);

@@ -43,9 +43,9 @@ struct TableOptions {
   double min_percent = 0;
   std::string match{};  // part of a name, or a pattern with * and ?; several with |
 
-  bool roofline = false;    // adds its columns; a session measures the peaks for them
-  bool advice = false;      // adds it after the table
-  bool bottleneck = false;  // in its place: the environment, the top rows and the advice
+  bool roofline = false;    // adds roofline columns; a session measures the peaks for them
+  bool advice = false;      // adds advice after the table
+  bool bottleneck = false;  // in place of the table: the environment, the top rows and the advice
 
   Format format = Format::text;
   std::size_t width = 120;  // of text; 0 for no limit
@@ -69,7 +69,7 @@ struct Row {
   // What limits the attainable rate.
   enum class Bound { unknown, compute, memory, cache };
 
-  // In one pool.
+  // What the row allocated and freed in one pool.
   struct Memory {
     std::string pool;
     std::uint64_t allocated_bytes = 0;
@@ -100,12 +100,12 @@ struct Row {
   // The part of the total that ran beside its parent, and so is no part of the parent's total.
   std::uint64_t concurrent_ns = 0;
 
-  // Of a scope that threads adopted.
+  // Set for a scope that worker threads adopted.
   std::uint64_t thread_sum_ns = 0;
   double threads = 0;    // in a call, on average
   double imbalance = 0;  // the slowest thread's time over the mean, less 1
 
-  // Of single calls. The percentiles are within 5 %, and 0 with LAYERPROF_PERCENTILES=0.
+  // Times of single calls. The percentiles are within 5 %, and 0 with LAYERPROF_PERCENTILES=0.
   std::uint64_t mean_ns = 0;
   std::uint64_t min_ns = 0;
   std::uint64_t max_ns = 0;
@@ -142,7 +142,7 @@ struct Row {
   Count items;  // that its own calls counted
   std::vector<Memory> memory;
 
-  // Of the most frequent set of arguments that was kept.
+  // These describe the most frequent set of arguments that was kept.
   std::string kernel;
   std::string attributes;  // the fields of a user's op, with LAYERPROF_REFLECT
   std::vector<Shape> inputs;
@@ -165,7 +165,7 @@ struct DeviceRow {
 };
 
 struct Finding {
-  bool warning = false;             // or else it only says where the time goes
+  bool warning = false;             // false if it only says where the time goes
   std::string message;              // what was found, in a sentence
   std::string rule{};               // such as "heavy_tail"; docs/advice.md lists them
   std::vector<std::string> rows{};  // their paths, with the most at stake first

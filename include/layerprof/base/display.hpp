@@ -65,7 +65,7 @@ LAYERPROF_NOINLINE inline String in_quotes(const std::string& name) {
   return concat({'"', printable(name), '"'});
 }
 
-// In terminal cells.
+// The text's width in terminal cells.
 LAYERPROF_NOINLINE inline std::size_t width_of(const std::string& text) {
   std::size_t width = 0;
   for_each_character(text_of(text), [&](const Character& one) { width += cell_width(one.code); });
@@ -120,7 +120,7 @@ LAYERPROF_NOINLINE inline String bytes_text(std::uint64_t bytes) {
   return concat({quantity_text(bytes), bytes < 1000 ? " B" : "B"});
 }
 
-// With one decimal.
+// The value with one decimal.
 LAYERPROF_NOINLINE inline String decimal_text(double value) {
   return formatted<std::uint64_t>(write_fixed<1>, rounded(value * 10));
 }
@@ -150,7 +150,7 @@ LAYERPROF_NOINLINE inline String indexed_text(Text name, std::int64_t index) {
   return concat({name, index == no_index ? "" : concat({'[', integer_text(index), ']'})});
 }
 
-// Its end matters most.
+// Shortens a row's path by dropping its outermost names.
 LAYERPROF_NOINLINE inline String short_path(const std::string& path) {
   constexpr std::size_t most_width = 60;
   String text = printable(path);

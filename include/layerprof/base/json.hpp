@@ -53,7 +53,7 @@ class JsonWriter {
   LAYERPROF_SHARED_BODY void flag(const char* key, bool value) {
     if (value) next(key).put("true");
   }
-  // Unknown is left out, and so is what JSON has no number for.
+  // An unknown count is left out, and so are NaN and infinity, which JSON cannot spell.
   LAYERPROF_SHARED_BODY void count(const char* key, Count value) {
     if (value.has_value()) number(key, value.value());
   }

@@ -31,7 +31,7 @@ LAYERPROF_NOINLINE inline Qualified split_at_last_colon(Text text) noexcept {
           trimmed({text.data + after, text.size - after})};
 }
 
-// Unknown unless it is all digits.
+// Parses a whole number. The result is unknown unless the text is all digits.
 constexpr Count whole_number(Text typed) noexcept {
   const Text text = trimmed(typed);
   Count number = text.size == 0 ? Count{} : Count{0};
@@ -42,7 +42,7 @@ constexpr Count whole_number(Text typed) noexcept {
   return number;
 }
 
-// With * for any run of bytes and ? for one, in any letter case.
+// Matches in any letter case, with * for any run of bytes and ? for one.
 LAYERPROF_NOINLINE inline bool matches_glob(Text pattern, Text name) noexcept {
   std::size_t at = 0;
   std::size_t after_star = 0;  // where to try again, one byte further on in the name

@@ -13,7 +13,7 @@
 
 LAYERPROF_INTERNAL_BEGIN
 
-// Keeps what fits, and notes whether that was all.
+// A sink's output of fixed size. `is_whole` turns false once a write does not fit.
 template <std::size_t Capacity>
 struct FixedText {
   void write(Text text) noexcept {
@@ -88,7 +88,7 @@ class Sink {
   char* const end_;
 };
 
-// What put(sink) writes, with no heap.
+// Returns what put(sink) writes, without using the heap.
 template <std::size_t Capacity, class Put>
 FixedText<Capacity> fixed_text(Put put) noexcept {
   FixedText<Capacity> text;

@@ -54,7 +54,7 @@ inline String fact_of(const ProfileData& profile, const std::string& key) {
   return {};
 }
 
-// Each way in which the scopes were compiled.
+// Lists the compilers and settings that the scopes were built with.
 inline String builds_text(const ProfileData& profile) {
   List<std::uint32_t> seen;
   String text;
@@ -70,7 +70,7 @@ inline String builds_text(const ProfileData& profile) {
   return text;
 }
 
-// Those that are known.
+// The lines of the Environment section, without those whose value is unknown.
 inline List<Fact> environment_of(const ProfileData& profile) {
   const auto fact = [&profile](const std::string& key, const char* before = "",
                                const char* after = "") {

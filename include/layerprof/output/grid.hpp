@@ -32,7 +32,7 @@ inline String bar_text(double percent, std::size_t width, bool ascii) {
   return bar;
 }
 
-// A bar is drawn later, once its width is known.
+// Formats a cell for reading. A bar gets its number here, and is drawn once its width is known.
 inline String cell_text(const Cell& cell, Unit unit) {
   if (cell.is_empty()) return {};
   switch (unit) {
@@ -99,7 +99,7 @@ inline NameParts name_parts(const List<TableRow>& rows, const TableOptions& opti
   return parts;
 }
 
-// Without the default columns that would say nothing.
+// Formats every cell, and leaves out the default columns that are empty.
 inline List<GridColumn> grid_of(const List<TableRow>& rows, const TableOptions& options) {
   List<GridColumn> grid;
   for (const ChosenColumn& chosen : choose_columns(options, rows)) {

@@ -26,7 +26,8 @@ class IntervalLanes {
     std::uint32_t new_number = 0;  // from 1 within its track, if this is the lane's first use
   };
 
-  // It packs best in order of begin, with the longer of equals first.
+  // Finds a lane on which the interval nests. Intervals need the fewest lanes when they come in
+  // order of begin, the longer first.
   Placement place(const std::string& track, const Event& event) {
     std::uint32_t number = 1;
     for (std::uint32_t i = 0; i < count_of(lanes_); ++i) {

@@ -29,7 +29,7 @@ inline void note_pools(List<String>& notes, const ProfileData& profile) {
 
 using Sentences = List<String>;
 
-// So that the notes stay shorter than the table.
+// This limit keeps the notes shorter than the table.
 constexpr std::size_t max_notes_of_a_kind = 5;
 
 inline String short_name(const std::string& name) { return elided(printable(name), 32, "..."); }
@@ -72,7 +72,7 @@ inline Sentences step_headlines(const Forest& tree, const ClockData& clock) {
   return headlines;
 }
 
-// Empty if the clock could not measure it.
+// States the profiler's own cost. Empty if the clock could not measure that.
 inline String overhead_headline(const InclusiveFigures& all, const ProfileData& profile) {
   const ClockData& clock = profile.clock;
   if (clock.scope_cost_milliticks == 0) return {};
@@ -92,7 +92,7 @@ inline String coverage_text(const InclusiveFigures& all) {
   const std::uint64_t total_ns = is_on_device ? all.device.summed_ns : all.total_ns;
   if (!all.cost.flops().has_value() || total_ns == 0) return {};
   const double percent = 100 * static_cast<double>(counted_ns) / static_cast<double>(total_ns);
-  // Never rounded up to all of it.
+  // A partial cover is never rounded up to 100 %.
   const double shown = counted_ns < total_ns ? smaller(percent, 99.9) : 100;
   return concat({"The operation counts cover ", decimal_text(shown),
                  is_on_device ? " % of the GPU time. " : " % of the time. "});
@@ -147,12 +147,13 @@ inline void note_rows(Sentences& notes, const List<TableRow>& rows, const TableO
     has_short_calls |= row.is_near_resolution;
     has_varied_shapes |= row.shapes_vary;
     has_folds |= row.is_folded;
-    // It has to matter too: a cold cache makes any short first call slow.
+    // A slow first call is noted only if it takes 1 % of all time: a cold cache slows any short
+    // one.
     if (!row.has_first || !row.has_self || row.calls < 2 || row.first_ns < row.whole.total_ns / 100)
       continue;
     if (row.first_ns <= slow_factor * mean_after_first_ns(row)) continue;
     ++slow_first_calls;
-    // A parent is slow because its child is, so the deepest of like ones is named.
+    // A parent is slow because its child is, so of rows with similar times the deepest is named.
     if (slowest == nullptr || row.first_ns > slowest->first_ns / 10 * 9) slowest = &row;
     has_later_steps |= row.steps > 1;
   }
@@ -298,7 +299,7 @@ inline void note_time_left_out(Sentences& notes, const Forest& tree, const Sched
   }
 }
 
-// For a table that is made from the trace.
+// Warns that a table made from the trace lacks the costs of merged variants.
 inline void note_merged_calls(Sentences& notes, const ProfileData& profile) {
   std::uint64_t calls = 0;
   for (const TrackData& track : profile.tracks) {

@@ -8,7 +8,7 @@
 
 LAYERPROF_COLD_BEGIN
 
-// Unless `top` says otherwise, in a table that is meant for reading.
+// How many calls the events view shows in text and Markdown, unless `top` is set.
 constexpr std::size_t default_top_events = 100;
 
 struct Report {
@@ -109,7 +109,7 @@ inline String laid_out(const Report& report, const TableOptions& options) {
                                             : text_report(report, options);
 }
 
-// With valid options, and any step already picked.
+// The options must be valid, and the profile already narrowed to any step that they pick.
 inline String formatted_table(const ProfileData& profile, TableOptions options,
                               const std::string& title) {
   if (options.format == Format::csv) {

@@ -14,7 +14,7 @@ inline void tell(const std::string& message) {
   write_to_stream(stderr, text_of(concat({"layerprof: ", message, '\n'})));
 }
 
-// Needs no memory.
+// Writes a whole line to stderr without allocating, for when memory has run out.
 inline void tell_plainly(const char* line) noexcept { write_to_stream(stderr, text_of(line)); }
 
 // "run.json" becomes "run.4711.json".
@@ -64,7 +64,7 @@ class SessionRun {
 
   bool is_of_this_process() const noexcept { return process_id_ == process_id(); }
 
-  // A failure is told at the end.
+  // Flushes the stream. finish() reports any failure.
   void flush() {
     if (stream_ != nullptr) stream_->flush();
   }
@@ -92,7 +92,8 @@ class SessionRun {
  private:
   static constexpr std::uint32_t max_touched_events = 1'000'000;  // a larger ring may never fill
 
-  // The parent reports what came before the fork, under the names as they were given.
+  // A forked child starts an empty profile, and adds its process id to file names. The parent
+  // reports what came before the fork.
   void set_apart_from_parent() {
     if (std::exchange(registry_.session().last_process_id, process_id_) != process_id_) {
       registry_.reset();

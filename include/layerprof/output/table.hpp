@@ -8,7 +8,8 @@
 
 LAYERPROF_COLD_BEGIN
 
-// With valid options, and any step already picked. CSV holds one table and nothing else.
+// The options must be valid, and the profile already narrowed to any step that they pick. CSV holds
+// one table and nothing else.
 inline String whole_report(const ProfileData& profile, const TableOptions& options,
                            const std::string& title) {
   if (options.format == Format::csv)
@@ -19,7 +20,7 @@ inline String whole_report(const ProfileData& profile, const TableOptions& optio
                  options.advice ? concat({'\n', advice_text(profile, options)}) : ""});
 }
 
-// options.color says whether to use it.
+// The whole report. It is in colour if options.color is set, wherever it will be written.
 inline String table_of(const ProfileData& profile, const TableOptions& options) {
   String problem = problem_with(options);
   if (problem.empty()) {

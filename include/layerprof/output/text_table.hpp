@@ -7,7 +7,7 @@ LAYERPROF_COLD_BEGIN
 
 class TextTable {
  public:
-  // options.color says whether to use it, not whether it is allowed.
+  // The table is in colour if options.color is set: the caller has checked the terminal.
   TextTable(const List<TableRow>& rows, const TableOptions& options)
       : rows_(rows),
         options_(options),

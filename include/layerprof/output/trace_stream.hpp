@@ -47,7 +47,7 @@ class StreamWriter : public StreamState {
 
   std::uint64_t dropped_events() const noexcept { return dropped_events_.load_relaxed(); }
 
-  // Once it is closed.
+  // The dropped events that a larger ring would have kept. Call it after close().
   std::uint64_t overwritten_events() const noexcept {
     return dropped_events() - overlapping_events_;
   }
@@ -166,7 +166,8 @@ class StreamWriter : public StreamState {
   TraceWriter writer_;
   List<TrackState> tracks_;  // by id
   Atomic<std::uint64_t> dropped_events_{0};
-  std::uint64_t overlapping_events_ = 0;  // of those
+  std::uint64_t overlapping_events_ =
+      0;  // the part of dropped_events_ lost to a clock that stepped back
   Atomic<std::uint64_t> lock_holder_{0};
   bool is_closed_ = false;
 };

@@ -7,7 +7,7 @@
 
 LAYERPROF_INTERNAL_BEGIN
 
-// Its memory is the same whatever the size of the trace.
+// Writes through a fixed buffer, so the trace's text is never held in memory.
 class TraceWriter {
  public:
   TraceWriter(AnyOutput output, std::uint64_t origin_ticks)
@@ -17,7 +17,7 @@ class TraceWriter {
         tails_(tail_slots),
         origin_ticks_(origin_ticks) {}
 
-  // Comes first.
+  // Opens the file's array of events. Call it first.
   void write_head(const ProfileData& profile) {
     sink_.put(R"({"displayTimeUnit":"ns","traceEvents":[)"
               "\n"
@@ -95,7 +95,7 @@ class TraceWriter {
     for (const OffStack& one : off_stack) write_off_stack(profile, *one.track, *one.event);
   }
 
-  // A mark in the timeline, for those who only look at that.
+  // Marks dropped events in the timeline, for users who never see the table's note.
   void write_loss(const ProfileData& profile, std::uint64_t dropped_events, std::uint64_t ticks) {
     if (dropped_events == 0) return;
     arrow_sources_.note_loss(profile);
@@ -108,7 +108,7 @@ class TraceWriter {
     sink_.put("}");
   }
 
-  // Comes last.
+  // Closes the array of events and writes the statistics. Call it last.
   void write_statistics(const ProfileData& profile) {
     sink_.put("\n],\n");
     put_statistics(sink_, profile, origin_ticks_);
@@ -131,7 +131,7 @@ class TraceWriter {
     return ticks_to_ns(ticks - smaller(ticks, origin_ticks_), profile.clock.ticks_per_second);
   }
 
-  // A step inside another can miss its deadline with it.
+  // Whether an enclosing missed step holds the event too, in which case only that step writes it.
   static bool is_kept_by_outer(const TrackData& track, const MissedStepData& step,
                                const Event& event) noexcept {
     bool is_kept = false;
@@ -143,7 +143,7 @@ class TraceWriter {
     return is_kept;
   }
 
-  // In one piece, as this is most of what a save spends on an event.
+  // Writes an event's times with a single check for room, as they are most of a save's work.
   LAYERPROF_INLINE void put_times(const ProfileData& profile, const Event& event, bool has_end) {
     // Both ends are rounded, not the duration, or slices that touch could come to overlap.
     const std::uint64_t begin_ns = since_origin_ns(profile, event.begin_ticks);
@@ -168,7 +168,7 @@ class TraceWriter {
     sink_.put(R"(,"args":{"name":")");
   }
 
-  // A warp's events stand together, so this seldom repeats itself.
+  // Names a warp's lane. A warp's events are adjacent, so a name is seldom written twice.
   void name_warp(const ProfileData& profile, const TrackData& track, const Origin& origin) {
     const std::uint32_t lane = lane_of_warp(track.device, origin);
     if (std::exchange(last_warp_lane_, lane) == lane) return;
@@ -190,7 +190,8 @@ class TraceWriter {
     if (track.kind == TrackKind::warps) put_ids(sink_, profile, lane_of_warp(track.device, origin));
   }
 
-  // On a named track if it has one, and otherwise as a begin and an end that viewers pair up.
+  // Writes an interval as a slice on a lane of its track, and any other event as a begin and an end
+  // that viewers pair up.
   void write_off_stack(const ProfileData& profile, const TrackData& track, const Event& event) {
     const PathData& path = track.paths[event.path];
     const auto placed =
@@ -243,7 +244,7 @@ class TraceWriter {
     put_call(sink, track, event);
   }
 
-  // Its name and arguments. A sample's value still has to follow.
+  // Writes an event's name and arguments. For a counter's sample, the caller then adds the value.
   static void put_call(TextSink& sink, const TrackData& track, const Event& event) {
     const PathData& path = track.paths[event.path];
     sink.put(R"(,"name":")");

@@ -44,7 +44,7 @@ String read_choice(Text value, Enum& option, const char* choices) {
   return is_found ? String() : String("the choices are ") + choices;
 }
 
-// Negative if it is not one. Not strtod, which follows the locale.
+// Parses a decimal number, or returns -1. It avoids strtod, which follows the locale.
 inline double decimal_number(Text value) {
   String digits = string_of(trimmed(value));
   double scale = 1;
@@ -102,7 +102,7 @@ inline String apply(const Variable& variable, Text value, TableCheck check,
   return problem.empty() ? variable.read(value, options) : problem;
 }
 
-// Setting one of these asks for a table.
+// The variables that shape the table. Setting one asks for a table, even from a silent session.
 inline List<Variable> table_variables() {
   using O = SessionOptions&;
   constexpr std::uint32_t most = UINT32_MAX;

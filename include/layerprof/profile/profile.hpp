@@ -15,7 +15,7 @@
 
 LAYERPROF_COLD_BEGIN
 
-// No path, row or event.
+// In place of the position of a path, a group or an event, where there is none.
 constexpr std::uint32_t none = UINT32_MAX;
 
 template <class Item>
@@ -29,7 +29,7 @@ struct PathData : PathRecord<String> {
   std::uint32_t parent = none;  // its position in the track, always before this one
   List<VariantData> variants;
   List<BucketRecord> histogram;       // in order of bucket
-  List<PlaceRecord<String>> place{};  // from the top, if it stands for another path
+  List<PlaceRecord<String>> place{};  // for an adoption, the adopted row's path
   List<PoolRecord> pools{};
 };
 
@@ -53,7 +53,7 @@ struct MissedStepData {
   std::uint64_t begin_ticks = 0;
   std::uint64_t ticks = 0;
   std::uint64_t deadline_ticks = 0;
-  bool is_whole = false;  // or else it lacks its earliest events
+  bool is_whole = false;  // false if it lacks its earliest events
   List<Event> events{};   // its own and those of the calls in it, in the order that they began
 };
 

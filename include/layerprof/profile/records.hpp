@@ -41,7 +41,7 @@ struct PathRecord {
   std::uint64_t missed_deadlines = 0;
 };
 
-// One step down to the row that a path stands for.
+// One level of the path to the row that a worker adopted.
 template <class AnyString>
 struct PlaceRecord {
   AnyString name{};
@@ -61,7 +61,7 @@ struct PoolRecord {
 template <class AnyString>
 struct VariantRecord {
   std::uint32_t id = 0;    // unique in its track; events refer to it
-  bool is_merged = false;  // stands for all the arguments past the kept ones
+  bool is_merged = false;  // holds the calls whose arguments match no kept variant
   Times times;
   Cost call_cost;   // unknown if merged
   Cost total_cost;  // over the finished calls; params once
@@ -82,7 +82,7 @@ struct BucketRecord {
   std::uint64_t calls = 0;
 };
 
-// Of a first call that an interval has no record of.
+// The value of `first_ticks` when the first call's duration is unknown, as in a Capture.
 constexpr std::uint64_t unknown_ticks = UINT64_MAX;
 
 inline void add_times(Times& sum, const Times& more) noexcept {

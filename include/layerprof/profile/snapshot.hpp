@@ -98,7 +98,7 @@ class TrackCopier {
     missed_.push_back({&missed, count_of(tracks_) - 1, count_of(tracks_.back().paths) - 1});
   }
 
-  // After the walk, so that it has met the paths inside them.
+  // Copies the missed steps. Call it after the walk, which finds the paths that their events name.
   void add_kept_steps(std::uint32_t epoch) {
     for (const MissedAt& missed : missed_) {
       for (std::size_t slot = 0; slot < MissedSteps::kept_calls; ++slot)
@@ -106,7 +106,7 @@ class TrackCopier {
     }
   }
 
-  // After the walk. False if the event's path was cleared in the meantime.
+  // Copies an event. Call it after the walk. False if the event's path has since been cleared.
   bool add(const RawEvent& event) {
     const std::uint32_t id = event.tag.source_id;
     const Origin origin =
@@ -200,7 +200,7 @@ inline void read_store(const Store& store, const TraceMarks& since, WithEvents w
     ring->read(from, to, [&events](const RawEvent& event) { events.push_back(event); });
     reading.profile.dropped_events += to - from - events.size();
     reading.forgotten_events += from - mark;
-    // Its call is being written, and the next reading needs the two together.
+    // A last event that is an origin still lacks its call, so the next reading takes the pair.
     if (!events.empty() && events.back().tag.source_id == origin_source_id) --to;
   }
   reading.marks.push_back({&store, to});
@@ -213,7 +213,8 @@ inline void read_store(const Store& store, const TraceMarks& since, WithEvents w
   }
 }
 
-// After the paths, so that every pool they name is there.
+// Copies the memory pools. Call it after the paths are copied, so that it finds every pool they
+// name.
 inline void read_pools(Registry& registry, ProfileData& profile) {
   for (std::size_t i = 0; i < max_pools; ++i) {
     const MemoryPool& pool = registry.pools()[i];
@@ -261,7 +262,7 @@ inline void read_incidents(const Registry& registry, ProfileData& profile) {
   for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
     profile.incidents[kind] = registry.incidents(static_cast<Incident>(kind));
   }
-  // Recording sees a name's length only at its first use.
+  // The recorder sees that a name is cut only at its first use, so its calls are counted here.
   std::uint64_t& with_cut_name = profile.incidents[static_cast<std::size_t>(Incident::name_cut)];
   for (const TrackData& track : profile.tracks) {
     for (const PathData& path : track.paths) {
@@ -272,7 +273,7 @@ inline void read_incidents(const Registry& registry, ProfileData& profile) {
   }
 }
 
-// The figures of one epoch. Never waits for a thread that records.
+// Copies the figures since the last reset, without waiting for any thread that records.
 inline Reading read_figures(Registry& registry, const TraceMarks& since, WithEvents with_events) {
   for (int attempt = 0; attempt < 3; ++attempt) {
     Reading reading;

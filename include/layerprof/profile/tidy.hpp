@@ -34,7 +34,7 @@ class OverlapFilter {
     return removed;
   }
 
-  // Between instalments, to bound its memory.
+  // Call it between instalments, to bound the filter's memory.
   void forget_early_calls() {
     constexpr std::size_t kept_calls = 1024;
     std::size_t calls_left = outermost_.size();

@@ -5,7 +5,7 @@
 
 LAYERPROF_COLD_BEGIN
 
-// Over all that were timed, or 0.
+// The mean busy time of the devices that were timed, or 0 if none was.
 inline std::uint64_t mean_busy_ns(const ProfileData& profile) noexcept {
   std::uint64_t busy_ticks = 0;
   std::uint64_t devices = 0;
@@ -22,7 +22,7 @@ inline bool is_outermost_device_step(const TableRow& row, const Group& group,
          (group.parent == top_group || tree[group.parent].steps == 0);
 }
 
-// Steps that only launch end before their work does, and so are never short of it.
+// A step that only launches work ends before that work does, so this rule never picks it.
 inline void find_idle_device(Diagnosis& run) {
   run.try_rule(
       {"low_utilization", "The GPU is idle for most of the step",

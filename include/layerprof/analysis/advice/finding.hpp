@@ -20,7 +20,7 @@ struct Rule {
   const char* name;
   const char* message;
   const char* suggestion;
-  double least_share = 0.05;  // of all the time, over its suspects
+  double least_share = 0.05;  // of all the time, that its suspects must have at stake
   bool is_warning = true;
 };
 
@@ -80,7 +80,7 @@ struct Diagnosis {
 
 using Suspects = List<Suspect>;
 
-// On the device, if that is where it ran.
+// The row's total time on a device if it has any, and otherwise on the host.
 inline std::uint64_t working_ns(const Row& row) noexcept {
   return row.has_device_time ? row.device_total_ns : row.total_ns;
 }

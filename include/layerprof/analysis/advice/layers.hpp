@@ -39,7 +39,7 @@ inline void find_most_expensive(Diagnosis& run) {
              top_of(by_path));
 }
 
-// The outermost rows with an op or a cost of their own, which are the layers.
+// Considers only layers: the outermost rows that declare a cost of their own.
 inline void find_far_below_roof(Diagnosis& run) {
   const auto declares = [](const Group& group) {
     return group.own.variant != nullptr && group.own.variant->total_cost.flops().has_value();

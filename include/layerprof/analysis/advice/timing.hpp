@@ -24,7 +24,7 @@ void blame_innermost(Diagnosis& run, const Rule& rule, Excess excess_ns, Evidenc
   run.report(rule, std::move(suspects));
 }
 
-// Calls of several shapes are meant to differ.
+// Whether the row's calls should take equal times. Calls of several shapes should not.
 inline bool has_like_calls(const TableRow& row) noexcept {
   return row.has_times && !row.shapes_vary;
 }
