@@ -23,15 +23,18 @@ void write_shape(Json& json, const char* key, const Shape& shape) {
   });
 }
 
+template <class Json, class Record>
+void write_members(Json& json, const Record& record);
+
 template <class Json>
 struct FieldWriter {
   template <class Value>
   LAYERPROF_INLINE void operator()(Field field, const Value& value) const {
-    if (field.saved == Saved::never || (field.saved == Saved::if_spread_is_kept && !has_spread))
-      return;
+    if (field.saved == Saved::never) return;
+    if (field.saved == Saved::if_spread_is_kept && (LAYERPROF_BARE_METAL || !has_spread)) return;
     const bool is_optional = field.saved == Saved::if_set;
     if constexpr (is_record<Value>) {
-      json.object(field.key, [&] { for_each_field(*this, value); });
+      json.object(field.key, [&out = json, &value] { write_members(out, value); });
     } else if constexpr (std::is_same_v<Value, bool>) {
       json.flag(field.key, value);
     } else if constexpr (std::is_same_v<Value, Count>) {
@@ -74,7 +77,7 @@ void write_members(Json& json, const Record& record) {
 
 template <class Json, class AnyString>
 void write_members(Json& json, const VariantRecord<AnyString>& variant, bool has_spread = false) {
-  for_each_field(FieldWriter<Json>{json, !LAYERPROF_BARE_METAL && has_spread}, variant);
+  for_each_field(FieldWriter<Json>{json, has_spread}, variant);
   if (variant.input_count == 0) return;
   json.array("inputs", [&] {
     for (std::size_t i = 0; i < variant.input_count; ++i)
