@@ -204,9 +204,9 @@ add_test(NAME soak/load COMMAND ${CMAKE_COMMAND} -E env SOAK_SCOPES=100000000
 set_tests_properties(soak/flat_memory soak/load PROPERTIES LABELS soak)
 
 # The suite builds unoptimised, in a third of the time. These depend on what the optimiser makes of
-# the hot path, or run it for long.
+# the hot path, or run it for long, so they also compile a runtime of their own.
 foreach(program real_time_program process_tests flat_memory)
-  target_compile_options(${program} PRIVATE -O2)
+  target_compile_options(${program} PRIVATE -O2 -ULAYERPROF_COMPILED)
 endforeach()
 
 # Only clang-tidy reads it.

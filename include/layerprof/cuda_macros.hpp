@@ -36,7 +36,7 @@
 
 // For the rest of the block, the CUDA scopes that `stream` captures become layers of its graph.
 #define LAYERPROF_CUDA_CAPTURE(stream, layers)                 \
-  const ::layerprof::detail::GraphCapture<> LAYERPROF_UNIQUE( \
+  const ::layerprof::detail::GraphCapture LAYERPROF_UNIQUE( \
       LAYERPROF_STREAM_OF(stream), layers, {__FILE__, LAYERPROF_STORED_LINE(__LINE__)})
 
 #define LAYERPROF_CUDA_FLUSH() ::layerprof::cuda_flush()

@@ -9,8 +9,8 @@
 #if LAYERPROF_BARE_METAL
 #include "layerprof/bare/print.hpp"
 #else
-#include "layerprof/all_functions.hpp"
-#include "layerprof/allocators.hpp"
+#include "layerprof/api/all_functions.hpp"
+#include "layerprof/api/allocators.hpp"
 #include "layerprof/api/session.hpp"
 #include "layerprof/model/summary_table.hpp"
 #if !LAYERPROF_COMPILED || defined(LAYERPROF_IMPLEMENTATION)

@@ -5,8 +5,9 @@
 #include "layerprof/short_macros.h"
 
 #if LAYERPROF_HAS_CXX17
-#include "layerprof/api/allocations.hpp"
-#include "layerprof/api/elsewhere.hpp"
+#include "layerprof/api/control.hpp"
+#include "layerprof/api/durations.hpp"
+#include "layerprof/api/spans.hpp"
 #include "layerprof/cost/ops.hpp"
 #include "layerprof/cuda_macros.hpp"
 #include "layerprof/macros.hpp"
@@ -14,9 +15,9 @@
 
 #if LAYERPROF_BARE_METAL
 #include "layerprof/bare/setup.hpp"
-#else
-#include "layerprof/api/adoption.hpp"
-#include "layerprof/api/deadline.hpp"
+#endif
+#if !LAYERPROF_BARE_METAL && (!LAYERPROF_COMPILED || defined(LAYERPROF_IMPLEMENTATION))
+#include "layerprof/hosted/definitions.hpp"
 #endif
 #if LAYERPROF_REFLECT
 #include "layerprof/model/reflect.hpp"

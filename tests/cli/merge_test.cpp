@@ -1,5 +1,7 @@
 #include "cli/fixture.hpp"
 
+#include <layerprof/os/system.hpp>
+
 namespace test {
 namespace {
 

@@ -104,11 +104,15 @@ void require(bool condition, const char* file, unsigned line) {
 
 unsigned this_thread() { return rl::thread_index(); }
 
-Word::Word(std::uint64_t value) : cell_(Suite::running->add_cell()) {
+// layerprof's few globals are built before any simulation, and read as 0.
+Word::Word(std::uint64_t value) {
+  if (Suite::running == nullptr) return;
+  cell_ = Suite::running->add_cell();
   cell_->value.store(value, rl::mo_relaxed, RL_INFO);
 }
 
 std::uint64_t Word::load(bool is_ordered, const Site& site) const {
+  if (cell_ == nullptr) return 0;
   const rl::memory_order order = is_ordered ? rl::mo_acquire : rl::mo_relaxed;
   return cell_->value.load(Suite::running->begin_access(order, site), info_of(site));
 }

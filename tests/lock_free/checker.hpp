@@ -55,7 +55,7 @@ class Word {
   struct Cell;
 
  private:
-  Cell* cell_;
+  Cell* cell_ = nullptr;
 };
 
 #define CALLER const char *file = __builtin_FILE(), const char *function = __builtin_FUNCTION()

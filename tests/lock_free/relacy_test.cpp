@@ -33,7 +33,7 @@ TEST_CASE("a thread that waits for a frozen one fails the check") {
 
 TEST_CASE("a ring's events are whole and in order") {
   check_holds<Ring>(40'000);
-  check_fails_if_relaxed<Ring>("event_ring.hpp", "push", Access::store);
+  check_fails_if_relaxed<Ring>("event_ring.hpp", "write", Access::store);
   check_fails_if_relaxed<Ring>("event_ring.hpp", "head", Access::load);
   check_fails_if_relaxed<Ring>("event_ring.hpp", "copy", Access::load);
 }
@@ -53,7 +53,8 @@ TEST_CASE("a snapshot's rows are whole, and of one epoch") {
   check_holds<Resets>(8000);
   check_fails_if_relaxed<Resets>("latch.hpp", "publish", Access::store);
   check_fails_if_relaxed<Resets>("latch.hpp", "read", Access::load);
-  check_fails_if_relaxed<Resets>("statistics.hpp", "add", Access::store);
+  check_fails_if_relaxed<Resets>("statistics.hpp", "add_to_sums", Access::store);
+  check_fails_if_relaxed<Resets>("statistics.hpp", "try_add_leaf", Access::store);
   check_fails_if_relaxed<Resets>("statistics.hpp", "clear", Access::store);
   check_fails_if_relaxed<Resets>("node.hpp", "renew", Access::store);
   check_fails_if_relaxed<Resets>("walk.hpp", "walk_node", Access::load);
@@ -61,7 +62,7 @@ TEST_CASE("a snapshot's rows are whole, and of one epoch") {
 
 TEST_CASE("a cost that keeps changing stays in step with its calls") {
   check_holds<MergedCosts>(2000);
-  check_fails_if_relaxed<MergedCosts>("variants.hpp", "set_to_sum", Access::store);
+  check_fails_if_relaxed<MergedCosts>("atomic.hpp", "store_release", Access::store);
 }
 
 TEST_CASE("one heir gets the recorder of a thread that has ended") {

@@ -66,10 +66,11 @@ class WithRegistry : public checker::Scenario {
   template <class Declared = NoDeclaration>
   static Node& call(Recorder& recorder, const Declared& declared = {}) {
     const CStringName name{"layer"};
-    Node* node = recorder.try_begin<PathKind::scope>(name, declared);
-    if (node == nullptr) node = recorder.begin<PathKind::scope>(name, {}, declared);
+    const std::uint64_t digest = site_digest_of(PathKind::scope, name, declared);
+    auto* node = static_cast<Node*>(try_begin(recorder, recorder.read_gate(), name, digest));
+    if (node == nullptr) node = begin_on(recorder, call_of(PathKind::scope, name, {}, declared));
     SimulatedClock::ticks[checker::this_thread()] += ticks_of_a_call(node->epoch.load_own());
-    if (!recorder.try_end(*node)) recorder.end(*node);
+    end_call_on(recorder, *node);
     return *node;
   }
 
@@ -146,13 +147,13 @@ class Resets : public WithRegistry {
 class MergedCosts : public WithRegistry {
  public:
   MergedCosts() {
-    for (unsigned i = 0; i < Declarations::max_kept; ++i) call_with_new_cost();
+    for (unsigned i = 0; i < Variants::max_kept; ++i) call_with_new_cost();
   }
 
   void run(unsigned thread) override {
     for (int i = 0; i < (thread == 0 ? 12 : 1); ++i) {
       if (thread == 0) call_with_new_cost();
-      if (thread == 1) require(calls_in_snapshot() >= Declarations::max_kept);
+      if (thread == 1) require(calls_in_snapshot() >= Variants::max_kept);
     }
   }
   void finish() override { require(calls_in_snapshot() == calls_); }

@@ -17,5 +17,5 @@ struct OwnOp {
 extern "C" __attribute__((visibility("default"))) unsigned LINK(const Link* rest) {
   PROFILE_SCOPE(rest == nullptr ? "op" : LAYERPROF_STRING(LINK), OwnOp{});
   if (rest != nullptr && rest->enter != nullptr) return rest->enter(rest + 1);
-  return layerprof::detail::this_thread_recorder->current().depth;
+  return layerprof::detail::known_recorder()->current_node().depth;
 }

@@ -116,13 +116,16 @@ TEST_CASE("names such as engines have do not share a hash") {
   CHECK(hashes.size() == count);
 }
 
-TEST_CASE("only a plain literal is taken for one") {
+TEST_CASE("only plain literals are taken for one") {
   using detail::hash_if_literal;
   CHECK(hash_if_literal(R"("conv")") == detail::hash_of(detail::text_of("conv")));
-  for (const char* spelling : {"name", R"(flag ? "a" : "b")", R"("a" "b")", R"("a" + i)",
-                               R"("a"[0] ? "b" : "c")", R"("a\n")", R"(u8"a")", R"("a"s)", ""}) {
-    CHECK_MESSAGE(hash_if_literal(spelling) == 0, spelling);
-  }
+  CHECK(hash_if_literal(R"("co" "n v")") == detail::hash_of(detail::text_of("con v")));
+  const auto check_refused = [](const auto&... spellings) {
+    const auto check = [](const auto& text) { CHECK_MESSAGE(hash_if_literal(text) == 0, text); };
+    (check(spellings), ...);
+  };
+  check_refused("name", R"(flag ? "a" : "b")", R"("a" + i)", R"("a"[0] ? "b" : "c")", R"("a\n")",
+                R"("a\" b")", R"(u8"a")", R"("a"s)", "");
 }
 
 TEST_CASE("stable_sort agrees with the standard library's") {

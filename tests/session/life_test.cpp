@@ -115,15 +115,15 @@ TEST_CASE_FIXTURE(Life, "a thread that moves between cores keeps its scopes") {
 }
 
 TEST_CASE_FIXTURE(Life, "the system can refuse any of the recorder's mappings") {
-  // The registry, the ring, and a second megabyte for paths.
-  for (const char* mappings : {"MAPPINGS=0", "MAPPINGS=1", "MAPPINGS=2"}) {
+  // The registry, the ring, and blocks of memory for paths.
+  for (const char* mappings : {"MAPPINGS=0", "MAPPINGS=1", "MAPPINGS=2", "MAPPINGS=4"}) {
     const Outcome outcome = live("run_out_of_memory", mappings);
     CHECK(outcome.status == 0);
     CHECK_SAYS(outcome.out, "found the profiler out of memory");
     CHECK_SILENT_ON(outcome.out, "limit");
   }
   CHECK_SAYS(live("run_out_of_memory", "MAPPINGS=0").err, "not enough memory for a session");
-  CHECK_SILENT_ON(live("run_out_of_memory", "MAPPINGS=3").out, "out of memory");
+  CHECK_SILENT_ON(live("run_out_of_memory", "MAPPINGS=9").out, "out of memory");
 }
 
 TEST_CASE("a prepared thread with warm paths makes no system call, allocation or page fault") {

@@ -17,7 +17,8 @@ target_compile_definitions(doctest_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
 # The compiled mode's implementation, once for each clock. The tests look at internals, which the
 # single header shows only in header-only mode, so there these hold just the C functions.
 foreach(library compiled_real_clock compiled_manual_clock)
-  add_library(${library} STATIC EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/cmake/layerprof.cpp)
+  add_library(${library} STATIC EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/cmake/layerprof.cpp
+              ${PROJECT_SOURCE_DIR}/tools/cmake/layerprof_c.cpp)
   target_compile_definitions(${library} PUBLIC LAYERPROF_COMPILED=$<NOT:$<BOOL:${LAYERPROF_USE_SINGLE_HEADER}>>)
   target_include_directories(${library} PUBLIC ..)
   target_link_libraries(${library} PUBLIC layerprof_development)

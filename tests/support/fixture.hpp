@@ -4,7 +4,7 @@
 #include "support/manual_clock.hpp"
 
 #include <doctest/doctest.h>
-#include <layerprof/hosted/own_work.hpp>
+#include <layerprof/hosted/process.hpp>
 #include <layerprof/layerprof.hpp>
 #include <layerprof/profile/profile.hpp>
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <layerprof/layerprof.hpp>
+#include <layerprof/os/clock.hpp>
 #include <layerprof/profile/profile.hpp>
 
 #include <stdexcept>

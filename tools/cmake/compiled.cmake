@@ -3,7 +3,8 @@
 
 get_property(layerprof_languages GLOBAL PROPERTY ENABLED_LANGUAGES)
 if(NOT TARGET layerprof_compiled AND "CXX" IN_LIST layerprof_languages)
-  add_library(layerprof_compiled STATIC EXCLUDE_FROM_ALL "${CMAKE_CURRENT_LIST_DIR}/layerprof.cpp")
+  add_library(layerprof_compiled STATIC EXCLUDE_FROM_ALL "${CMAKE_CURRENT_LIST_DIR}/layerprof.cpp"
+              "${CMAKE_CURRENT_LIST_DIR}/layerprof_c.cpp")
   add_library(layerprof::compiled ALIAS layerprof_compiled)
   target_link_libraries(layerprof_compiled PUBLIC layerprof::layerprof)
   target_compile_definitions(layerprof_compiled PUBLIC LAYERPROF_COMPILED=1)

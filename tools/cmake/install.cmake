@@ -16,7 +16,7 @@ install(EXPORT layerprof NAMESPACE layerprof:: FILE layerprof-targets.cmake DEST
 write_basic_package_version_file(layerprof-config-version.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES tools/cmake/layerprof-config.cmake tools/cmake/instrument.cmake
-              tools/cmake/compiled.cmake tools/cmake/layerprof.cpp
+              tools/cmake/compiled.cmake tools/cmake/layerprof.cpp tools/cmake/layerprof_c.cpp
               ${PROJECT_BINARY_DIR}/layerprof-config-version.cmake
         DESTINATION ${package_dir} COMPONENT library)
 

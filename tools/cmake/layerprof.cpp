@@ -1,3 +1,3 @@
-// The source of layerprof::compiled: the runtime, the reports and the C functions.
+// The runtime and the reports, for layerprof::compiled.
 #define LAYERPROF_IMPLEMENTATION
-#include <layerprof/layerprof.h>
+#include <layerprof/layerprof.hpp>

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "layerprof/bare/narrow.hpp"
-#include "layerprof/site/arguments.hpp"
+#include "layerprof/site/request.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -40,7 +40,7 @@ struct CallDetails {
   Count items;
 };
 
-constexpr DeclaredDetails declared_by(const CallDetails& details) noexcept {
+constexpr DeclaredDetails declare_details(const CallDetails& details) noexcept {
   return details.declared;
 }
 
@@ -53,8 +53,8 @@ struct OpName<Op, Indices<Positions...>> {
 };
 
 template <class Positions, class Layer, class... Shapes>
-LAYERPROF_INLINE constexpr DeclaredDetails declare(Positions /*positions*/, const Layer& layer,
-                                                   const Shapes&... inputs) {
+LAYERPROF_INLINE constexpr DeclaredDetails declare_op(Positions /*positions*/, const Layer& layer,
+                                                      const Shapes&... inputs) {
   return declared_as(layerprof::cost_of(layer, inputs...), OpName<OpOf<Layer>>::text);
 }
 

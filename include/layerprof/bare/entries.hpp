@@ -2,7 +2,6 @@
 // zeros.
 #pragma once
 
-#include "layerprof/bare/call_stack.hpp"
 #include "layerprof/bare/key.hpp"
 #include "layerprof/base/statistics.hpp"
 
@@ -28,7 +27,12 @@ struct Sums : Entry {
 
 // The state of an open call. Only one node at each depth is open at a time, so all nodes of a depth
 // share one frame.
-struct Frame : OpenCall {
+struct Frame {
+  Atomic<std::uint64_t> begin_ticks{0};
+  std::uint64_t child_ticks = 0;
+  std::uint32_t numbered_children = 0;
+  std::uint32_t span = 0;     // the call's handle, if it is a span
+  bool ends_slowly = false;   // there is more to the call's end than its times
   bool is_forgotten = false;  // a reset came while the call was open
   Frame* deeper = nullptr;
   Sums* sums = nullptr;  // where the call's cost goes; null if it is the node's usual one
@@ -51,10 +55,6 @@ struct Node : Entry {
     if (ticks > max_ticks) max_ticks = ticks;
   }
 
-  LAYERPROF_INLINE static bool is_overdue(std::uint64_t /*now_ticks*/) noexcept { return false; }
-  LAYERPROF_INLINE static bool may_miss_its_end() noexcept { return false; }
-  // Costs are compared after the call has begun, by code that only sites with a cost link in.
-  LAYERPROF_INLINE static bool has_steady(NoDeclaration /*declared*/) noexcept { return true; }
   LAYERPROF_INLINE Frame& call() const noexcept { return *frame; }
   const DeclaredDetails* declared() const noexcept;
 };

@@ -1,7 +1,7 @@
 // Reads a live buffer on bare metal, from any task.
 #pragma once
 
-#include "layerprof/bare/buffers.hpp"
+#include "layerprof/bare/recorder.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

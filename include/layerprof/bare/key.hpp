@@ -19,7 +19,6 @@ enum class EntryKind : std::uint8_t {
 };
 
 constexpr std::int32_t no_narrow_index = INT32_MIN;
-constexpr std::size_t max_name_bytes = 1024;
 
 // The kind, in the low bits, and this. A call site loads that in one instruction.
 constexpr std::uint32_t has_cost_trait = 0x10;
@@ -44,18 +43,20 @@ constexpr std::int32_t narrow_index(std::int64_t index) noexcept {
   return index == no_index ? no_narrow_index : static_cast<std::int32_t>(index);
 }
 
-// A Label's name and details.
-struct KeptName {
+// The form of a Label's name. The name is copied once, into the caller's buffer; if that is full,
+// its scopes go into (other). A Label made before there is a buffer refers to its text instead, and
+// carries no details.
+struct LabelName {
   Text text{unnamed().text};  // null if there was no room for it
   bool is_kept = true;        // or else it only refers to the text
   const DeclaredDetails* details = nullptr;
 
-  HashedText spell() const noexcept { return hashed(text); }
+  HashedText spell() const noexcept { return {text, 0}; }
 };
 
-// Not spell(), whose hash would cost flash.
+// A name's text, cut to what can be kept.
 LAYERPROF_INLINE Text text_in(LiteralName name) noexcept { return text_of(name.c_string); }
-LAYERPROF_INLINE Text text_in(KeptName name) noexcept {
+LAYERPROF_INLINE Text text_in(LabelName name) noexcept {
   return name.text.data == nullptr ? text_of("(other)") : name.text;
 }
 LAYERPROF_NOINLINE inline Text text_in(SizedName name) noexcept {
@@ -73,14 +74,14 @@ LAYERPROF_NOINLINE inline Text text_in(CStringName name) noexcept {
 
 // What a scope declares for itself, or else what its Label carries. Null if neither.
 template <class Form, class Declared>
-LAYERPROF_INLINE const DeclaredDetails* details_of(
+LAYERPROF_INLINE const DeclaredDetails* declared_in(
     [[maybe_unused]] Form name, [[maybe_unused]] const Declared& declared) noexcept {
   if constexpr (declares<Declared>) {
     return &declared;
-  } else if constexpr (std::is_same_v<Form, KeptName>) {
+  } else if constexpr (std::is_same_v<Form, LabelName>) {
     return name.details;
   } else if constexpr (is_indexed<Form> || is_numbered<Form>) {
-    return details_of(name.base, declared);
+    return declared_in(without_index(name), declared);
   } else {
     return nullptr;
   }

@@ -1,12 +1,11 @@
 // Follows the firmware's memory on bare metal, for each pool and each scope.
 #pragma once
 
-#include "layerprof/hosted/attachment.hpp"
+#include "layerprof/bare/recorder.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
-// One call's way into a pool. False if there is none.
+// Records one allocation or free in a pool. It converts to false if the pool cannot be had.
 class PoolAccess {
  public:
   explicit PoolAccess(Text name) noexcept : recorder_(attach_this_thread()) {
@@ -38,7 +37,7 @@ class PoolAccess {
     if (size_bytes == 0) return;
     {
       const InterruptsMasked masked;
-      if (size_bytes > pool_->used_bytes) return count_stray_free();
+      if (size_bytes > pool_->used_bytes) return shared_state.count(Incident::stray_free);
       pool_->used_bytes -= size_bytes;
     }
     attribute([&](PoolUse& use) { use.freed_bytes += size_bytes; });
@@ -64,8 +63,6 @@ class PoolAccess {
     slot->id = 0;
     return true;
   }
-
-  void count_stray_free() const noexcept { recorder_->shared().count(Incident::stray_free); }
 
  private:
   void add_pool(Store& store, Text name) noexcept {
@@ -98,10 +95,26 @@ class PoolAccess {
   MemoryPool* pool_ = nullptr;
 };
 
-template <class Name>
-LAYERPROF_INLINE PoolAccess pool_named(const Name& name) noexcept {
-  return PoolAccess(text_in(detail::plain_name_form(name)));
+template <class Form>
+LAYERPROF_INLINE Text pool_name(const Form& name) noexcept {
+  return text_in(name);
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+inline void add_allocation(Text pool, const void* address, std::size_t size_bytes) noexcept {
+  if (const PoolAccess access{pool}) access.allocate(address, size_bytes);
+}
+
+inline void add_free(Text pool, const void* address) noexcept {
+  const PoolAccess access(pool);
+  if (access && !access.free_at(address)) shared_state.count(Incident::stray_free);
+}
+
+inline void add_allocated_bytes(Text pool, std::size_t size_bytes) noexcept {
+  if (const PoolAccess access{pool}) access.allocate(size_bytes);
+}
+
+inline void add_freed_bytes(Text pool, std::size_t size_bytes) noexcept {
+  if (const PoolAccess access{pool}) access.free(size_bytes);
+}
+
+LAYERPROF_DETAIL_END

@@ -1,7 +1,7 @@
 // reset() on bare metal, which clears each entry in place.
 #pragma once
 
-#include "layerprof/bare/buffers.hpp"
+#include "layerprof/bare/recorder.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -2,7 +2,7 @@
 // exact.
 #pragma once
 
-#include "layerprof/api/spans.hpp"
+#include "layerprof/bare/recorder.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 
@@ -13,20 +13,12 @@ struct BufferOptions {
   std::uint32_t sample_every = 1;
 };
 
-// Tasks do not record under one another's scopes, so this changes nothing.
-class Context {};
-
 namespace detail {
 
 template <class Source>
 using StartOf = decltype(Source::start());
 template <class Source>
 using TickOf = decltype(Source::tick());
-
-struct [[maybe_unused]] Adoption {
-  template <class ContextOrSpan>
-  constexpr explicit Adoption(const ContextOrSpan& /*adopted*/) noexcept {}
-};
 
 constexpr std::size_t least_buffer_bytes = aligned(sizeof(Recorder)) + Store::least_bytes;
 
@@ -111,8 +103,6 @@ inline void set_buffer_hook([[maybe_unused]] Buffer* (*hook)()) noexcept {
 inline void clock_tick() noexcept {
   if constexpr (LAYERPROF_ENABLED) detail::tick_clock();
 }
-
-constexpr Context current_context() noexcept { return {}; }
 
 }  // namespace LAYERPROF_MODE
 LAYERPROF_NAMESPACE_END

@@ -22,7 +22,7 @@ struct SharedClock : Clock {
     return Clock::now();
   }
   // For the quick paths, which have masked interrupts already.
-  LAYERPROF_INLINE std::uint64_t now_without_fallback() noexcept { return Clock::now(); }
+  LAYERPROF_INLINE std::uint64_t now_while_masked() noexcept { return Clock::now(); }
 };
 
 // This flag starts as true. It is kept apart so that SharedState is all zeros, and takes no flash.
@@ -34,12 +34,6 @@ class SharedState {
   static constexpr auto counted_incidents = static_cast<std::size_t>(Incident::missed_free) + 1;
 
   LAYERPROF_INLINE SharedClock& clock() noexcept { return clock_; }
-
-  // NOLINTBEGIN(readability-convert-member-functions-to-static): as on a hosted system
-  const Atomic<bool>& recording() const noexcept { return is_recording; }
-  const Atomic<bool>& never_recording() const noexcept { return never_recording_; }
-  void set_recording(bool on) const noexcept { is_recording.store_relaxed(on); }
-  // NOLINTEND(readability-convert-member-functions-to-static)
 
   LAYERPROF_NOINLINE void count(Incident incident) noexcept {
     incidents[static_cast<std::size_t>(incident)].fetch_add(1);
@@ -61,18 +55,13 @@ class SharedState {
 
   std::size_t refused_buffer_bytes = 0;  // what the last buffer that could not be used needed
   Atomic<std::uint32_t> incidents[counted_incidents] = {};
+  Atomic<bool> never_recording{false};  // what a muted recorder's gate points at
 
  private:
-  Atomic<bool> never_recording_{false};
   SharedClock clock_;
 };
 
 // It is constant-initialised, and the linker drops it where profiling is off.
 inline SharedState shared_state;
-
-using Registry = SharedState;
-LAYERPROF_LAZY
-LAYERPROF_INLINE Registry* process_registry() noexcept { return &shared_state; }
-
 }  // namespace detail
 LAYERPROF_NAMESPACE_END

@@ -45,4 +45,32 @@ inline bool is_finite(double value) noexcept {
   return (bit_cast<std::uint64_t>(value) & exponent_bits) != exponent_bits;
 }
 
+constexpr std::uint64_t ns_per_second = 1'000'000'000;
+
+// Rounds down, and is exact wherever the result fits: ticks * 1e9 alone would overflow in seconds.
+constexpr std::uint64_t ticks_to_ns(std::uint64_t ticks, std::uint64_t ticks_per_second) noexcept {
+  if (ticks_per_second == ns_per_second) return ticks;
+  if (ticks <= UINT64_MAX / ns_per_second) return ticks * ns_per_second / ticks_per_second;
+  const std::uint64_t whole_ns = saturating_multiply(ticks / ticks_per_second, ns_per_second);
+  std::uint64_t rest = ticks % ticks_per_second;
+  if (ticks_per_second <= UINT64_MAX / ns_per_second) {
+    return saturating_add(whole_ns, rest * ns_per_second / ticks_per_second);
+  }
+  std::uint64_t fraction_ns = 0;
+  for (int digit = 0; digit < 9; ++digit) {
+    fraction_ns = fraction_ns * 10 + rest * 10 / ticks_per_second;
+    rest = rest * 10 % ticks_per_second;
+  }
+  return whole_ns + fraction_ns;
+}
+
+// Rounds up, so that converting back gives the same nanoseconds.
+constexpr std::uint64_t ns_to_ticks(std::uint64_t ns, std::uint64_t ticks_per_second) noexcept {
+  const std::uint64_t rest_ns = ns % ns_per_second;
+  const std::uint64_t rest_ticks = saturating_add(
+      saturating_multiply(rest_ns, ticks_per_second / ns_per_second),
+      (rest_ns * (ticks_per_second % ns_per_second) + ns_per_second - 1) / ns_per_second);
+  return saturating_add(saturating_multiply(ns / ns_per_second, ticks_per_second), rest_ticks);
+}
+
 LAYERPROF_INTERNAL_END

@@ -34,10 +34,6 @@
 #define LAYERPROF_HAS_EXCEPTIONS 0
 #endif
 
-// Stands in place of `inline`. An inline function instantiates every template that it uses in each
-// file that includes it; a template does so only in the files that call it.
-#define LAYERPROF_LAZY template <class Lazy = void>
-
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
 

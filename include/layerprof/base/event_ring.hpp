@@ -5,8 +5,7 @@
 
 #include "layerprof/base/atomic.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // What an event belongs to: a shape variant or a counter, by its id in the thread's call tree.
 struct EventTag {
@@ -27,34 +26,50 @@ class EventRing {
   // Null if memory has run out. `start` is the position of its first event.
   template <class Memory>
   static EventRing* create(Memory& memory, std::uint32_t capacity, std::uint64_t start) noexcept {
-    // One slot more than the capacity: the one being written is never readable.
-    const std::uint64_t slot_count = std::uint64_t{capacity} + 1;
+    // One slot more than the capacity: the one being written is never readable. A ring that keeps
+    // nothing has more, as going back to its start after each event would be slow.
+    const std::uint64_t slot_count = capacity == 0 ? 128 : std::uint64_t{capacity} + 1;
     if (slot_count > SIZE_MAX / 2 / sizeof(Slot)) return nullptr;
-    void* ring =
-        memory.allocate(sizeof(EventRing) + static_cast<std::size_t>(slot_count) * sizeof(Slot));
+    const auto count = static_cast<std::size_t>(slot_count);
+    void* ring = memory.allocate(sizeof(EventRing) + count * sizeof(Slot));
     if (ring == nullptr) return nullptr;
+
     auto* slots = static_cast<Slot*>(static_cast<void*>(static_cast<EventRing*>(ring) + 1));
-    for (std::size_t i = 0; i < slot_count; ++i) new (slots + i) Slot;  // touches no page
-    return new (ring) EventRing(slots, capacity, start);
+    for (std::size_t i = 0; i < count; ++i) new (slots + i) Slot;  // touches no page
+    return new (ring) EventRing(slots, slots + count, capacity, start);
   }
 
-  LAYERPROF_INLINE void push(std::uint64_t begin_ticks, std::uint64_t payload,
-                             EventTag tag) noexcept {
+  // Writes an event. True if the writer has reached its stop, and has to call pass_stop() next.
+  // The end of the ring is a stop, so one test serves both the wrap and the writer's own purpose.
+  LAYERPROF_INLINE bool write(std::uint64_t begin_ticks, std::uint64_t payload,
+                              EventTag tag) noexcept {
     Slot* slot = next_;
-    next_ = LAYERPROF_UNLIKELY(slot == last_) ? first_ : slot + 1;
     // Release, so that a reader who sees part of this event also sees the head that makes the
     // slot's old event unreadable.
     slot->ticks.store_release(begin_ticks);
     slot->payload.store_release(payload);
     slot->tag.store_release(bit_cast<std::uint64_t>(tag));
     head_.store_release(head_.load_own() + 1);  // pairs with head()
+    next_ = slot + 1;
+    return slot + 1 == stop_;
+  }
+
+  bool is_at_stop() const noexcept { return next_ == stop_; }
+
+  // Sets the next stop, after at most so many events.
+  void pass_stop(std::size_t events = SIZE_MAX) noexcept {
+    if (next_ == end_) next_ = first_;
+    stop_ = events < static_cast<std::size_t>(end_ - next_) ? next_ + events : end_;
+  }
+
+  void push(std::uint64_t begin_ticks, std::uint64_t payload, EventTag tag) noexcept {
+    if (write(begin_ticks, payload, tag)) pass_stop();
   }
 
   // For the writer: takes the page faults of the first lap now.
-  LAYERPROF_LAZY
   void touch() noexcept {
     if (head_.load_own() - start_ > capacity_) return;
-    for (Slot* slot = next_; slot <= last_; ++slot) slot->tag.store_relaxed(0);
+    for (Slot* slot = next_; slot != end_; ++slot) slot->tag.store_relaxed(0);
   }
 
   // The position of the oldest event that it holds.
@@ -94,31 +109,31 @@ class EventRing {
   };
   static_assert(sizeof(Slot) == 24, "A scope takes 24 bytes of trace.");
 
-  EventRing(Slot* slots, std::uint32_t capacity, std::uint64_t start) noexcept
+  EventRing(Slot* first, Slot* end, std::uint32_t capacity, std::uint64_t start) noexcept
       : head_(start),
-        next_(slots),
-        first_(slots),
-        last_(slots + capacity),
+        next_(first),
+        stop_(end),
+        first_(first),
+        end_(end),
         start_(start),
         capacity_(capacity) {}
 
-  LAYERPROF_LAZY
   void copy(std::uint64_t position, std::size_t count, RawEvent* events) const noexcept {
     const Slot* slot = first_ + (position - start_) % (std::uint64_t{capacity_} + 1);
     for (std::size_t i = 0; i < count; ++i) {
       events[i] = {slot->ticks.load_acquire(), slot->payload.load_acquire(),
                    bit_cast<EventTag>(slot->tag.load_acquire())};
-      slot = slot == last_ ? first_ : slot + 1;
+      if (++slot == end_) slot = first_;
     }
   }
 
   Atomic<std::uint64_t> head_;
   Slot* next_;
+  Slot* stop_;
   Slot* const first_;
-  Slot* const last_;
+  Slot* const end_;
   const std::uint64_t start_;
   const std::uint32_t capacity_;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

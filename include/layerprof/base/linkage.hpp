@@ -92,13 +92,30 @@
 #define LAYERPROF_FEATURES LAYERPROF_DIGITS(__VSX__, _ARCH_PWR9, _ARCH_PWR10, __VX__, __loongarch_sx, __loongarch_asx)
 #endif
 
-#if LAYERPROF_BARE_METAL || (defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__))
-#define LAYERPROF_BUILD_NAME LAYERPROF_JOIN_6(fast, _, LAYERPROF_FEATURES, , , )
-#elif defined(__OPTIMIZE__)
-#define LAYERPROF_BUILD_NAME LAYERPROF_JOIN_6(compact, _, LAYERPROF_FEATURES, , , )
+// Whether the file's code runs on every CPU of its architecture.
+#if defined(__SSE3__) || defined(__POPCNT__) || defined(__BMI__) || defined(__LZCNT__) ||  \
+    defined(__ARM_FEATURE_ATOMICS) || defined(__ARM_FEATURE_DOTPROD) ||                    \
+    defined(__ARM_FEATURE_SVE) || defined(__riscv_vector)
+#define LAYERPROF_HAS_BASELINE_FEATURES 0
 #else
-#define LAYERPROF_BUILD_NAME LAYERPROF_JOIN_6(debug, _, LAYERPROF_FEATURES, , , )
+#define LAYERPROF_HAS_BASELINE_FEATURES 1
 #endif
+
+#if LAYERPROF_BARE_METAL || (!defined(__GNUC__) && !defined(_DEBUG)) || \
+    (defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__) && !defined(__NO_INLINE__))
+#define LAYERPROF_IS_BUILT_FOR_SPEED 1
+#define LAYERPROF_OPTIMISATION fast
+#elif defined(__OPTIMIZE_SIZE__)
+#define LAYERPROF_IS_BUILT_FOR_SPEED 0
+#define LAYERPROF_OPTIMISATION compact
+#else
+#define LAYERPROF_IS_BUILT_FOR_SPEED 0
+#define LAYERPROF_OPTIMISATION debug
+#endif
+
+// LAYERPROF_NVTX changes what a scope does, and can differ between files too.
+#define LAYERPROF_BUILD_NAME \
+  LAYERPROF_JOIN_6(LAYERPROF_OPTIMISATION, _, LAYERPROF_FEATURES, _, n, LAYERPROF_NVTX)
 
 // Code that only layerprof sees. Its types and functions all carry the build's name, so no public
 // type may hold such a type, and no LAYERPROF_API function may take one.

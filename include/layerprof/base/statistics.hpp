@@ -1,13 +1,11 @@
-// Exact running figures of calls and of counters. One thread writes them and any thread reads.
+// The plain figures of calls and of counters, which recorders keep and profiles hold.
 #pragma once
 
 #include "layerprof/base/arithmetic.hpp"
-#include "layerprof/base/latch.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-// Of finished calls.
+// The times of a set of finished calls.
 struct Times {
   std::uint64_t calls = 0;
   std::uint64_t total_ticks = 0;
@@ -19,76 +17,35 @@ struct Times {
   Real squared_ticks = 0;  // summed
 };
 
-class CallStatistics {
- public:
-  LAYERPROF_INLINE void add(std::uint64_t begin_ticks, std::uint64_t ticks,
-                            std::uint64_t self_ticks) noexcept {
-    const std::uint64_t calls = latch_.updates();
-    if (LAYERPROF_UNLIKELY(ticks < min_ticks_.load_own())) {
-      min_ticks_.store_release(ticks);
-      if (calls == 0) {
-        first_ticks_.store_release(ticks);
-        first_begin_ticks_.store_release(begin_ticks);
-      }
-    }
-    if (LAYERPROF_UNLIKELY(ticks > max_ticks_.load_own())) max_ticks_.store_release(ticks);
+// 16 buckets to an octave, so a bucket's middle is within 3.2 % of all that it holds. Bucket
+// numbers are stored in saved profiles.
+struct Buckets {
+  static constexpr std::uint32_t per_octave = 16;
+  static constexpr std::uint32_t count = 48 * per_octave;  // up to a day at 3 GHz
 
-    const auto [from, to] = Latch::copies_for_update(sums_, calls);
-    to->total_ticks.store_release(from->total_ticks.load_own() + ticks);
-    to->self_ticks.store_release(from->self_ticks.load_own() + self_ticks);
-    if constexpr (LAYERPROF_PERCENTILES) {
-      // Through a signed integer, which x86 converts in one instruction.
-      const auto real_ticks = static_cast<Real>(static_cast<std::int64_t>(ticks));
-      to->squared_ticks.store_release(from->squared_ticks.load_own() + real_ticks * real_ticks);
-    }
-    latch_.publish(calls + 1);
+  // The exponent and top four mantissa bits of ticks + 1 as a double, which is quicker than `bsr`.
+  // A bucket's code is its number plus first_code.
+  static constexpr std::size_t first_code = std::size_t{1023} * per_octave;
+  LAYERPROF_INLINE static std::size_t code_of(std::uint64_t ticks) noexcept {
+    const auto value = static_cast<double>(static_cast<std::int64_t>(ticks + 1));
+    return static_cast<std::size_t>(bit_cast<std::uint64_t>(value) >> 48);
   }
 
-  // For the writer.
-  std::uint64_t calls() const noexcept { return latch_.updates(); }
-
-  void clear() noexcept {
-    latch_.publish(0);
-    sums_[0].total_ticks.store_release(0);
-    sums_[0].self_ticks.store_release(0);
-    sums_[0].squared_ticks.store_release(0);
-    min_ticks_.store_release(UINT64_MAX);
-    max_ticks_.store_release(0);
+  static std::size_t of(std::uint64_t ticks) noexcept {
+    const std::size_t bucket = code_of(ticks) - first_code;
+    return bucket < count ? bucket : count - 1;
   }
 
-  // also_read(copy) reads figures of the caller's that are kept in step with these.
-  template <class AlsoRead>
-  Times read(AlsoRead also_read) const noexcept {
-    Times times;
-    times.calls = latch_.read([&](std::size_t copy) {
-      times.total_ticks = sums_[copy].total_ticks.load_acquire();
-      times.self_ticks = sums_[copy].self_ticks.load_acquire();
-      times.squared_ticks = sums_[copy].squared_ticks.load_acquire();
-      also_read(copy);
-    });
-    if (times.calls == 0) return {};
-    // These only ever widen, so read last they cover every call counted above.
-    times.min_ticks = min_ticks_.load_acquire();
-    times.max_ticks = max_ticks_.load_acquire();
-    times.first_ticks = first_ticks_.load_acquire();
-    times.first_begin_ticks = first_begin_ticks_.load_acquire();
-    return times;
+  static constexpr double lower_edge_ticks(std::uint32_t bucket) noexcept {
+    const std::uint64_t steps = per_octave + bucket % per_octave;
+    return static_cast<double>(steps << (bucket / per_octave)) / per_octave - 1;
   }
 
- private:
-  struct Sums {
-    Atomic<std::uint64_t> total_ticks{0};
-    Atomic<std::uint64_t> self_ticks{0};
-    Atomic<Real> squared_ticks{0};
-    std::uint64_t padding = 0;  // so that one shift picks a copy
-  };
-
-  Latch latch_;  // its count of updates is the count of calls
-  Atomic<std::uint64_t> min_ticks_{UINT64_MAX};
-  Atomic<std::uint64_t> max_ticks_{0};
-  Sums sums_[2];
-  Atomic<std::uint64_t> first_ticks_{0};
-  Atomic<std::uint64_t> first_begin_ticks_{0};
+  static constexpr std::uint64_t middle_ticks(std::uint32_t bucket) noexcept {
+    const std::uint32_t octave = bucket / per_octave;
+    const std::uint64_t half_steps = 2 * (per_octave + bucket % per_octave) + 1;
+    return (half_steps << octave) / (std::uint64_t{2} * per_octave) - 1;
+  }
 };
 
 struct CounterValues {
@@ -111,29 +68,4 @@ constexpr CounterValues with_sample(const CounterValues& before, std::uint64_t t
           before.sum + value};
 }
 
-class CounterStatistics {
- public:
-  void add(std::uint64_t ticks, Real value) noexcept {
-    const std::uint64_t samples = latch_.updates();
-    const CounterValues before =
-        samples == 0 ? CounterValues{} : copies_[Latch::copy_after(samples)].load_acquire();
-    copies_[Latch::copy_after(samples + 1)].store_release(with_sample(before, ticks, value));
-    latch_.publish(samples + 1);
-  }
-
-  void clear() noexcept { latch_.publish(0); }
-
-  CounterValues read() const noexcept {
-    CounterValues values;
-    const std::uint64_t samples =
-        latch_.read([&](std::size_t copy) { values = copies_[copy].load_acquire(); });
-    return samples == 0 ? CounterValues{} : values;
-  }
-
- private:
-  Latch latch_;
-  AtomicWords<CounterValues> copies_[2] = {};
-};
-
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

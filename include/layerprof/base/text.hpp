@@ -70,17 +70,24 @@ constexpr std::uint64_t hash_of(Text text) noexcept {
 
 constexpr HashedText hashed(Text text) noexcept { return {text, hash_of(text)}; }
 
-// Takes a macro argument as spelled in the source. If that is one plain string literal, gives the
-// hash of its contents; otherwise 0. Types cannot tell this: `flag ? "a" : "b"` is a char array
-// too.
-constexpr std::uint64_t hash_if_literal(const char* spelling) noexcept {
-  const Text quoted = text_of(spelling);
-  if (quoted.size < 2 || spelling[0] != '"' || spelling[quoted.size - 1] != '"') return 0;
-  const Text contents{spelling + 1, quoted.size - 2};
-  for (std::size_t i = 0; i < contents.size; ++i) {
-    if (contents.data[i] == '"' || contents.data[i] == '\\') return 0;
+// Takes a macro argument as spelled in the source. If that is only plain string literals, as in
+// "blk" "7", gives the hash of their contents; otherwise 0. Types cannot tell this:
+// `flag ? "a" : "b"` is a char array too.
+template <std::size_t Size>
+constexpr std::uint64_t hash_if_literal(const char (&spelling)[Size]) noexcept {
+  char contents[Size] = {};
+  std::size_t size = 0;
+  bool is_quoted = false;
+  for (std::size_t i = 0; i + 1 < Size; ++i) {
+    if (spelling[i] == '"') {
+      is_quoted = !is_quoted;
+    } else if (is_quoted && spelling[i] != '\\') {
+      contents[size++] = spelling[i];
+    } else if (spelling[i] != ' ') {
+      return 0;
+    }
   }
-  return hash_of(contents);
+  return Size > 1 ? hash_of({contents, size}) : 0;
 }
 
 // The longest start of `text` that fits and does not end inside a UTF-8 character.

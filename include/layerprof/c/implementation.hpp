@@ -24,8 +24,8 @@ To copy_start(const From& from) noexcept {
   return to;
 }
 #if !LAYERPROF_BARE_METAL
-static_assert(sizeof(Context) <= sizeof(layerprof_context) &&
-              sizeof(OpenAdoption) <= sizeof(layerprof_detail_adoption));
+static_assert(sizeof(ContextData) <= sizeof(layerprof_context) &&
+              sizeof(OpenRegion) <= sizeof(layerprof_detail_adoption));
 
 // C has no object to remember which session was the outermost, so its pairs are counted.
 struct LAYERPROF_PER_MODULE CSessions {
@@ -111,23 +111,23 @@ void layerprof_detail_clock_tick() { layerprof::clock_tick(); }
 #else
 
 layerprof_context layerprof_detail_current_context() {
-  return layerprof::detail::copy_start<layerprof_context>(layerprof::current_context());
+  return layerprof::detail::copy_start<layerprof_context>(layerprof::detail::context_of_thread());
 }
 
 layerprof_context layerprof_detail_span_context(layerprof_span span) {
-  return layerprof::detail::copy_start<layerprof_context>(
-      layerprof::detail::ContextAccess::of_span(span));
+  return layerprof::detail::copy_start<layerprof_context>(layerprof::detail::context_of_span(span));
 }
 
 layerprof_detail_adoption layerprof_detail_begin_adoption(layerprof_context context) {
   using layerprof::detail::copy_start;
   return copy_start<layerprof_detail_adoption>(
-      layerprof::detail::begin_adoption(copy_start<layerprof::Context>(context)));
+      layerprof::detail::begin_adoption(copy_start<layerprof::detail::ContextData>(context)));
 }
 
 void layerprof_detail_end_adoption(layerprof_detail_adoption* adoption) {
   if (adoption == nullptr) return;
-  end_adoption(layerprof::detail::copy_start<layerprof::detail::OpenAdoption>(*adoption));
+  layerprof::detail::end_adoption(
+      layerprof::detail::copy_start<layerprof::detail::OpenRegion>(*adoption));
   *adoption = {};  // so that a second end does nothing
 }
 

@@ -4,8 +4,7 @@
 #include "layerprof/base/list.hpp"
 #include "layerprof/hosted/timeline.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // It is exact unless an interval reaches back past Capacity / 2 gaps. Of older gaps it knows only
 // the sum, and takes them to be spread evenly.
@@ -87,5 +86,4 @@ class BusyTime {
   std::uint64_t ticks_ = 0;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

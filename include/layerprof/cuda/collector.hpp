@@ -4,8 +4,7 @@
 #include "layerprof/cuda/warp_track.hpp"
 #include "layerprof/hosted/device_figures.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // For one thread at a time. It never waits for the user's streams.
 class Collector {
@@ -59,7 +58,7 @@ class Collector {
       activity_.host_ticks += registry().clock().now() - charged_since_ticks;
     activity_.busy_ticks = streams_.busy().ticks();
     activity_.empty_pair_ticks = clock.empty_pair_ticks();
-    figures_.publish(activity_);
+    figures_.activity.publish(activity_);
   }
 
   bool has_launch_before(std::uint64_t number) const noexcept {
@@ -171,5 +170,4 @@ class Collector {
   WarpTrack* warp_track_ = nullptr;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

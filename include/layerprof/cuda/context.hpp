@@ -3,8 +3,7 @@
 
 #include "layerprof/cuda/driver.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Names a device's primary context from one reset to the next. A reset makes every handle dangle,
 // and the context's own handle does not show it.
@@ -103,5 +102,4 @@ class CaptureRelaxed {
   bool is_relaxed_ = false;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

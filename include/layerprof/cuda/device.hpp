@@ -5,8 +5,7 @@
 #include "layerprof/cuda/properties.hpp"
 #include "layerprof/os/lock.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 class Device {
  public:
@@ -136,5 +135,4 @@ class Device {
   Collector collector_;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -9,8 +9,7 @@
 #include "layerprof/base/list.hpp"
 #include "layerprof/cuda/driver.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Apart from is_due(), for one thread at a time, with the device's context current.
 class DeviceClock {
@@ -144,5 +143,4 @@ class DeviceClock {
   float empty_pair_ms_ = 0;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -14,8 +14,7 @@
 #error "layerprof needs CUDA 12 or later. LAYERPROF_CUDA=0 times only the host."
 #endif
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // In place of an Incident, where nothing went wrong.
 constexpr auto no_incident = static_cast<Incident>(incident_kinds);
@@ -170,5 +169,4 @@ class Driver {
   const char* missing_symbol_ = nullptr;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -3,8 +3,7 @@
 
 #include "layerprof/cuda/graph_layers.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // A graph that is launched inside a pair, and its layers.
 struct Replay {
@@ -178,5 +177,4 @@ class EventPair {
   std::size_t layer_ = CapturedLayers::no_layer;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

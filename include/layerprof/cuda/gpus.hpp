@@ -8,8 +8,7 @@
 #include "layerprof/hosted/device_flush.hpp"
 #include "layerprof/hosted/process.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // All modules share it, so it holds no address of any module's but the kernel files'.
 class Gpus {
@@ -158,7 +157,6 @@ class Gpus {
 };
 
 // Lends this module's code to whoever flushes, for as long as the module and its runtime last.
-template <class Lazy = void>
 struct LAYERPROF_PER_MODULE ModuleCollector {
   static void offer(Registry& registry) noexcept {
     // Registered after the runtime's own handler, so it runs before the runtime shuts down.
@@ -200,5 +198,4 @@ inline Gpus* usable_gpus(Registry& registry) noexcept {
   return nullptr;
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

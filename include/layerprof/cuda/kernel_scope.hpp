@@ -5,8 +5,7 @@
 
 #ifdef __CUDACC__
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Each file has its own pointer, since without -rdc a device variable cannot be shared. The host
 // points them all at one buffer.
@@ -94,7 +93,6 @@ LAYERPROF_ANYWHERE void keep_values(Values&... values) {
 
 #endif
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END
 
 #endif

@@ -5,8 +5,7 @@
 #include "layerprof/hosted/timeline.hpp"
 #include "layerprof/os/slot_pool.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Scopes with the same key nest, or follow one another.
 struct StreamKey {
@@ -103,5 +102,4 @@ class LaunchPool : public SlotPool<Launch> {
   Atomic<Launch*> handed_in_{nullptr};
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -2,11 +2,10 @@
 // kind of host memory they have.
 #pragma once
 
-#include "layerprof/api/allocations.hpp"
+#include "layerprof/api/control.hpp"
 #include "layerprof/cuda/stream_scope.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Managed memory counts as the device's.
 enum class MemoryKind { pageable, pinned, device };
@@ -38,10 +37,8 @@ inline MemoryKind kind_of(const Driver& driver, const void* pointer) noexcept {
 }
 
 // Null if the copy is not recorded, or CUDA cannot be asked.
-LAYERPROF_LAZY
-const Driver* driver_for_copy() noexcept {
-  if (!may_record(this_thread_recorder) || attached(this_thread_recorder) == nullptr)
-    return nullptr;
+inline const Driver* driver_for_copy() noexcept {
+  if (listening_recorder() == nullptr) return nullptr;
   const ErrnoGuard errno_guard;
   Gpus* gpus = Gpus::of(*process_registry());
   return gpus != nullptr && gpus->load() == no_incident ? &gpus->driver() : nullptr;
@@ -82,11 +79,9 @@ cudaError_t allocate_on_device(T** address, std::size_t size_bytes) {
   return status;
 }
 
-LAYERPROF_LAZY
-cudaError_t free_on_device(void* address) {
+inline cudaError_t free_on_device(void* address) {
   record_free("device", address);
   return cudaFree(address);
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -4,22 +4,21 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include "layerprof/base/sink.hpp"
-#include "layerprof/site/scopes.hpp"
+#include "layerprof/hosted/node.hpp"
+#include "layerprof/site/hosted.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 struct LAYERPROF_PER_MODULE NvtxRanges {
-  LAYERPROF_INLINE static void push(Node* node) noexcept {
-    if (node != nullptr) push_range(*node);
+  static void push(NodeHead& node) noexcept {
+    const nvtxEventAttributes_t range = range_of(static_cast<Node&>(node));
+    nvtxDomainRangePushEx(domain(), &range);
   }
-  LAYERPROF_INLINE static void pop(Node* node) noexcept {
-    if (node != nullptr) pop_range();
-  }
+  static void pop() noexcept { nvtxDomainRangePop(domain()); }
 
-  // For async spans.
-  static std::uint64_t start(Node& node) noexcept {
-    const nvtxEventAttributes_t range = range_of(node);
+  // These two are for async spans.
+  static std::uint64_t start(NodeHead& node) noexcept {
+    const nvtxEventAttributes_t range = range_of(static_cast<Node&>(node));
     return nvtxDomainRangeStartEx(domain(), &range);
   }
   static void end(std::uint64_t range) noexcept { nvtxDomainRangeEnd(domain(), range); }
@@ -57,15 +56,13 @@ struct LAYERPROF_PER_MODULE NvtxRanges {
     return range;
   }
 
-  LAYERPROF_NOINLINE static void push_range(Node& node) noexcept {
-    const nvtxEventAttributes_t range = range_of(node);
-    nvtxDomainRangePushEx(domain(), &range);
-  }
-
-  LAYERPROF_NOINLINE static void pop_range() noexcept { nvtxDomainRangePop(domain()); }
-
   static inline Atomic<std::uintptr_t> domain_handle{no_handle};
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+#if LAYERPROF_NVTX
+LAYERPROF_PER_MODULE inline constexpr RangeHooks nvtx_hooks{NvtxRanges::push, NvtxRanges::pop,
+                                                            NvtxRanges::start, NvtxRanges::end};
+inline const RangeHooks* range_hooks() noexcept { return &nvtx_hooks; }
+#endif
+
+LAYERPROF_INTERNAL_END

@@ -4,8 +4,7 @@
 #include "layerprof/cuda/driver.hpp"
 #include "layerprof/hosted/device_figures.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Multiply-adds that a multiprocessor starts in a cycle, outside its tensor cores, from the table
 // of throughputs in NVIDIA's programming guide. No attribute gives it. 0 if it is not known.
@@ -49,5 +48,4 @@ inline void describe_device(const Driver& driver, CUdevice device,
   properties.peak_fp32_flop_per_s = 2 * core_hz * lanes;
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -4,8 +4,7 @@
 #include "layerprof/cuda/event_pair.hpp"
 #include "layerprof/model/call.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Stream 0 means one thing or another by a file's flags, so each call site says which.
 inline cudaStream_t stream_or(cudaStream_t stream, cudaStream_t default_stream) noexcept {
@@ -13,42 +12,39 @@ inline cudaStream_t stream_or(cudaStream_t stream, cudaStream_t default_stream) 
 }
 
 // A scope on the host, and an event pair inside it.
-template <class Ranges = DefaultRanges>
-class BasicStreamScope {
+class StreamScope {
  public:
-  BasicStreamScope() = default;
+  StreamScope() = default;
 
   template <class AnyRequest>
-  LAYERPROF_INLINE BasicStreamScope(cudaStream_t stream, const AnyRequest& request,
-                                    Replay replay = {}) noexcept {
-    if (may_record(this_thread_recorder))
-      begin(stream, request.name(), request.source(), request.declared(), replay);
+  LAYERPROF_INLINE StreamScope(cudaStream_t stream, const AnyRequest& request,
+                               Replay replay = {}) noexcept {
+    if (!may_record()) return;
+    node_ = static_cast<Node*>(begin_scope<PathKind::launch>(request));
+    if (node_ != nullptr) begin_pair(stream, call_of<PathKind::launch>(request), replay);
   }
 
-  LAYERPROF_INLINE ~BasicStreamScope() {
+  LAYERPROF_INLINE ~StreamScope() {
     if (node_ != nullptr) end();
   }
 
-  BasicStreamScope(const BasicStreamScope&) = delete;
-  BasicStreamScope& operator=(const BasicStreamScope&) = delete;
+  StreamScope(const StreamScope&) = delete;
+  StreamScope& operator=(const StreamScope&) = delete;
 
   EventPair& pair() noexcept { return pair_; }
 
  private:
-  template <class Form, class Declared>
-  LAYERPROF_NOINLINE void begin(cudaStream_t stream, Form name, SourceLine source,
-                                const Declared& declared, Replay replay) noexcept {
-    node_ = begin_scope<PathKind::launch>(this_thread_recorder, name, source, declared);
-    if (node_ == nullptr) return;
-    Ranges::push(node_);
-    Recorder& recorder = *this_thread_recorder;
-    pair_.begin(recorder, *node_, stream, details_of(name, declared, recorder.shared()), replay);
-    if (pair_.has_used_cuda()) ModuleCollector<>::offer(registry_of(recorder));
+  LAYERPROF_NOINLINE void begin_pair(cudaStream_t stream, const Call& call,
+                                     Replay replay) noexcept {
+    auto& recorder = static_cast<Recorder&>(*this_thread_recorder);
+    CallDetails details;
+    evaluate(call, details);
+    pair_.begin(recorder, *node_, stream, details, replay);
+    if (pair_.has_used_cuda()) ModuleCollector::offer(registry_of(recorder));
   }
 
   LAYERPROF_NOINLINE void end() noexcept {
     pair_.end();
-    Ranges::pop(node_);
     end_scope(*node_);
     pair_.collect();
   }
@@ -56,8 +52,6 @@ class BasicStreamScope {
   Node* node_ = nullptr;
   EventPair pair_;
 };
-
-using StreamScope = BasicStreamScope<>;
 
 // Has CALL and wrap open their scope on a stream.
 template <class AnySite>
@@ -77,19 +71,18 @@ LAYERPROF_INLINE StreamSite<AnySite> on_stream(cudaStream_t stream, AnySite site
 
 // While it lives, this thread's CUDA scopes put event nodes into the graph that is being captured.
 // A capture is often part of the warm-up, so its scopes are recorded whatever the schedule says.
-template <class Ranges = DefaultRanges>
 class GraphCapture {
  public:
   GraphCapture(cudaStream_t stream, GraphLayers& layers, SourceLine source) noexcept
       : recorder_(attach_this_thread()) {
     if (recorder_ == nullptr) return;
-    gate_ = recorder_->gate();
+    gate_ = recorder_->gate.load_relaxed();
     recorder_->record_regardless();
     outer_capture_ = recorder_->graph_capture;
     // No work is done here, whatever the scopes inside declare.
-    node_ = begin_scope<PathKind::scope>(recorder_, CStringName{"(graph capture)"}, source,
-                                         declare(IndicesBelow<0>{}, Cost{0, 0, 0, 0}));
-    Ranges::push(node_);
+    const char* const name = "(graph capture)";
+    node_ = static_cast<Node*>(
+        begin_scope<PathKind::scope>(request(Site<0>{source}, name, Cost{0, 0, 0, 0})));
     CapturedLayers& captured = GraphLayersAccess::of(layers);
     captured.start(stream, node_);
     recorder_->graph_capture = &captured;
@@ -97,10 +90,9 @@ class GraphCapture {
 
   ~GraphCapture() {
     if (recorder_ == nullptr) return;
-    Ranges::pop(node_);
     if (node_ != nullptr) end_scope(*node_);
     recorder_->graph_capture = outer_capture_;
-    recorder_->restore_gate(gate_);
+    recorder_->gate.store_relaxed(gate_);
   }
 
   GraphCapture(const GraphCapture&) = delete;
@@ -108,7 +100,7 @@ class GraphCapture {
 
  private:
   Recorder* const recorder_;
-  const Atomic<bool>* gate_ = nullptr;
+  const Atomic<std::uint64_t>* gate_ = nullptr;
   void* outer_capture_ = nullptr;
   Node* node_ = nullptr;
 };
@@ -122,17 +114,17 @@ cudaError_t launch_graph(cudaStream_t stream, AnySite site, const Name& name, cu
   return status;
 }
 
-}  // namespace detail
+LAYERPROF_INTERNAL_END
+LAYERPROF_NAMESPACE_BEGIN
 
 inline namespace LAYERPROF_MODE {
 
 // Waits for the device work of all CUDA scopes that have ended, and takes in their times.
-LAYERPROF_LAZY
-void cuda_flush() noexcept {
+LAYERPROF_PER_BUILD inline void cuda_flush() noexcept {
   if constexpr (LAYERPROF_ENABLED) {
     detail::Registry* registry = detail::process_registry();
     if (registry == nullptr || registry->devices().launches.load_relaxed() == 0) return;
-    detail::ModuleCollector<>::offer(*registry);  // the last one to offer may have been unloaded
+    detail::ModuleCollector::offer(*registry);  // the last one to offer may have been unloaded
     flush_devices(*registry, detail::DeviceWait::yes);
   }
 }

@@ -5,8 +5,7 @@
 #include "layerprof/cuda/busy_time.hpp"
 #include "layerprof/cuda/launch.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // "GPU 0" and whatever put_rest(sink) adds.
 template <class PutRest>
@@ -144,5 +143,4 @@ class StreamTracks {
   BusyTime<4096> busy_;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

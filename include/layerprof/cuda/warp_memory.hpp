@@ -5,8 +5,7 @@
 #include "layerprof/cuda/launch.hpp"
 #include "layerprof/cuda/warp_scope.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // A source file with scopes in its kernels. Without -rdc each has its own pointer to the buffer.
 struct KernelFile {
@@ -143,5 +142,4 @@ class WarpMemory {
   std::uint64_t first_slot_ = 0;  // not yet drained
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

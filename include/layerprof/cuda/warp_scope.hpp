@@ -10,8 +10,7 @@
 #define LAYERPROF_ANYWHERE inline
 #endif
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 struct WarpPlace {
   std::uint32_t grid = 0;  // differs between launches, but not between replays of a graph
@@ -96,5 +95,4 @@ struct NoWarpScope {
   LAYERPROF_ANYWHERE void next(const char* /*name*/) const {}
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

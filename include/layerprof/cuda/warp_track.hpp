@@ -5,8 +5,7 @@
 #include "layerprof/cuda/stream_tracks.hpp"
 #include "layerprof/cuda/warp_memory.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // A finished launch during which warps took slots.
 struct WarpLaunch {
@@ -253,5 +252,4 @@ class WarpTrack {
   std::uint64_t last_grid_ticks_ = 0;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "layerprof/hosted/node.hpp"
+#include "layerprof/hosted/shared_state.hpp"
 #include "layerprof/os/thread.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // All that it takes to find a node, or to create it.
 struct NodeSpec {
@@ -15,7 +15,7 @@ struct NodeSpec {
   SourceLine source;
   Text op_name;
   std::size_t input_count = 0;
-  std::size_t argument_words = 0;  // 0 if nothing is declared
+  bool declares = false;  // an op or a cost
   const Node* stands_for = nullptr;
   const Name* track_name = nullptr;
 };
@@ -34,15 +34,14 @@ struct Track : TrackSpec {
 
 class CallTree {
  public:
-  // A recorder passes from thread to thread. So many get a track each, and the rest share one
-  // unless they have a name.
+  // Recorders are reused after a thread exits. The first 16 threads of one get their own track;
+  // later threads share one, unless they have a name.
   static constexpr std::uint32_t max_own_tracks = 16;
   static constexpr std::uint32_t max_tracks = 64;
 
-  explicit CallTree(SharedState& shared) noexcept : shared_(shared) {}
+  explicit CallTree(SharedState& shared) noexcept : shared_(shared), arena_(shared.memory()) {}
 
   // Gives a new thread its track. False if memory has run out.
-  LAYERPROF_LAZY
   LAYERPROF_NOINLINE bool start_track(const ThreadIdentity& thread) noexcept {
     out_of_memory_ = false;
     if (track_count_ < max_own_tracks) {
@@ -55,7 +54,6 @@ class CallTree {
   }
 
   // A thread on the shared track moves to the one for its name, if it can.
-  LAYERPROF_LAZY
   LAYERPROF_NOINLINE void name_track(const Name* name, std::int64_t index, bool can_move) noexcept {
     if (track_->is_shared) {
       if (!can_move) return;
@@ -69,17 +67,17 @@ class CallTree {
       track_ = named;
     }
     track_->name_index.store_relaxed(index);
-    track_->name.store_release(name);  // pairs with the walk's load
+    track_->name.store_release(name);  // pairs with the snapshot's load
   }
 
   LAYERPROF_INLINE SharedState& shared() const noexcept { return shared_; }
+  Arena& arena() noexcept { return arena_; }
   Track& track() const noexcept { return *track_; }
   void select_track(Track& track) noexcept { track_ = &track; }
   const Track* first_track() const noexcept { return first_track_.load_acquire(); }
 
   // The child of `parent` that fits, ready for this epoch. Past a limit it is the (other) child,
   // and null where not even that can be had. Counters have no (other).
-  LAYERPROF_LAZY
   LAYERPROF_NOINLINE Node* find(Node& parent, const NodeSpec& spec) noexcept {
     if (LAYERPROF_UNLIKELY(parent.kind == PathKind::other)) {
       // The outer call has the time already.
@@ -94,48 +92,46 @@ class CallTree {
     if (LAYERPROF_UNLIKELY(node == nullptr)) node = add_child(parent, spec);
 
     const std::uint32_t epoch = shared_.epoch();
-    if (node != nullptr && node->epoch.load_relaxed() != epoch) node->renew(epoch);
+    if (node != nullptr && node->epoch.load_own() != epoch) node->renew(epoch);
     return node;
   }
 
   // Null, and counted, if memory has run out.
-  LAYERPROF_LAZY
-  LateVariants* late_variants_of(Node& node) noexcept {
+  LateDetails* late_details_of(Node& node) noexcept {
     if (node.late.load_own() != nullptr) return node.late.load_own();
-    auto* late = create_part<LateVariants>(1);
-    if (late == nullptr) return nullptr;
-    late->declarations = Declarations::create(shared_, {}, DeclaredDetails::input_count,
-                                              word_count<DeclaredDetails>);
-    if (!was_allocated(late->declarations)) return nullptr;
-    late->id = next_id_;
-    next_id_ += Declarations::variant_count;
-    late->renew(node.epoch.load_own());
-    node.late.store_release(late);
+    const bool has_room =
+        !is_still_out_of_memory() && arena_.reserve(LateDetails::reserved_bytes());
+    if (!was_allocated(has_room)) return nullptr;
+
+    auto* late = arena_.take<LateDetails>();
+    late->variants.start(*arena_.take<Variant>(), next_id_, max_shown_inputs);
+    next_id_ += Variants::count;
+    late->variants.renew(node.epoch.load_own());
+    node.late.store_release(late);  // pairs with the snapshot's load
     return late;
   }
 
-  // Likewise.
+  // For what few paths need. Null, and counted, if memory has run out.
   template <class Part>
   LAYERPROF_NOINLINE Part* create_part(std::size_t count) noexcept {
     Part* part = is_still_out_of_memory() ? nullptr : shared_.memory().create_array<Part>(count);
-    return was_allocated(part) ? part : nullptr;
+    return was_allocated(part != nullptr) ? part : nullptr;
   }
 
   // Null if memory has run out.
-  LAYERPROF_LAZY
   Track* add_track(const TrackSpec& spec) noexcept {
     auto* track = shared_.memory().create<Track>();
     if (track == nullptr) return nullptr;
     static_cast<TrackSpec&>(*track) = spec;
     track->number = shared_.next_track_number();
     ++track_count_;
-    // Pairs with the walk's loads, as does each store that lengthens a list.
+    // Pairs with the snapshot's loads, as does each store that lengthens a list.
     (last_track_ == nullptr ? first_track_ : last_track_->next).store_release(track);
     return last_track_ = track;
   }
 
  private:
-  // Until the next reset. Each failed try is a system call, and leaks the parts that it did get.
+  // After a failure nothing is tried until the next reset, as each try is a system call.
   bool is_still_out_of_memory() noexcept {
     const std::uint32_t epoch = shared_.epoch();
     if (tried_epoch_ != epoch) out_of_memory_ = false;
@@ -143,8 +139,8 @@ class CallTree {
     return out_of_memory_;
   }
 
-  bool was_allocated(const void* part) noexcept {
-    out_of_memory_ = part == nullptr;
+  bool was_allocated(bool has_succeeded) noexcept {
+    out_of_memory_ = !has_succeeded;
     if (out_of_memory_) shared_.count(Incident::out_of_memory);
     return !out_of_memory_;
   }
@@ -162,7 +158,6 @@ class CallTree {
   }
 
   // Keeps the chains short. With no memory for that, they only get longer.
-  LAYERPROF_LAZY
   void grow_buckets() noexcept {
     constexpr std::size_t growth = 8;
     Node** grown = shared_.memory().create_array<Node*>(bucket_count_ * growth);
@@ -177,7 +172,6 @@ class CallTree {
     }
   }
 
-  LAYERPROF_LAZY
   LAYERPROF_NOINLINE Node* add_child(Node& parent, const NodeSpec& spec) noexcept {
     const Limits limits = shared_.limits();
     if (parent.depth >= limits.max_depth) return overflow(parent, spec, Incident::depth_limit);
@@ -192,7 +186,6 @@ class CallTree {
     return node;
   }
 
-  LAYERPROF_LAZY
   Node* overflow(Node& parent, const NodeSpec& spec, Incident cause) noexcept {
     shared_.count(cause);
     if (spec.kind == PathKind::counter) return nullptr;
@@ -205,7 +198,6 @@ class CallTree {
     return parent.other_child;
   }
 
-  LAYERPROF_LAZY
   Node* create(Node& parent, const NodeSpec& spec) noexcept {
     if (is_still_out_of_memory() && spec.kind != PathKind::other) return nullptr;
     const Name* name = nullptr;
@@ -220,14 +212,13 @@ class CallTree {
       return nullptr;
     }
     node->parent = &parent;
-    node->variant = node->variants;
     node->predicted_child = node->predicted_sibling = &track_->root;  // which matches nothing
     node->key = spec.key;
     node->name = name;
     node->file = shared_.intern(spec.source.file);
     node->line = static_cast<std::uint32_t>(spec.source.line);
     node->id = next_id_;
-    next_id_ += node->variant_count();
+    next_id_ += spec.declares ? Variants::count : 1;
     node->depth = parent.depth + 1;
     node->kind = spec.kind;
     node->stands_for = spec.stands_for;
@@ -239,33 +230,27 @@ class CallTree {
     return track_->last_node = node;
   }
 
-  // In this order, what each call touches lies together, and mostly in one page.
-  LAYERPROF_LAZY
   Node* allocate_node(const NodeSpec& spec) noexcept {
-    MemorySource& memory = shared_.memory();
-    Declarations* declarations = nullptr;
-    if (spec.argument_words != 0) {
-      declarations =
-          Declarations::create(shared_, spec.op_name, spec.input_count, spec.argument_words);
-      if (declarations == nullptr) return nullptr;
-    }
-    Node* node = memory.create<Node>();
-    if (node == nullptr) return nullptr;
-    node->declarations = declarations;
-    node->variants = memory.create_array<Variant>(node->variant_count());
-    if (node->variants == nullptr) return nullptr;
-    if (spec.kind == PathKind::counter) {
-      node->counter = memory.create<CounterStatistics>();
-      if (node->counter == nullptr) return nullptr;
-    } else if constexpr (LAYERPROF_PERCENTILES) {
-      if (!node->histogram.allocate(memory)) return nullptr;
-      // Paths of one size would otherwise crowd into a few of the cache's sets.
-      if (node_count_ % 2 == 1 && memory.allocate(allocation_alignment) == nullptr) return nullptr;
+    const bool is_counter = spec.kind == PathKind::counter;
+    std::size_t size_bytes = Arena::bytes_for<Node>();
+    size_bytes +=
+        is_counter ? Arena::bytes_for<Latched<CounterValues>>() : Histogram::reserved_bytes();
+    if (spec.declares)
+      size_bytes += Arena::bytes_for<Variants>() + Variants::reserved_bytes(spec.input_count);
+    if (!arena_.reserve(size_bytes)) return nullptr;
+
+    Node* node = arena_.take<Node>();
+    if (is_counter) node->counter = arena_.take<Latched<CounterValues>>();
+    if (spec.declares) {
+      node->variants = arena_.take<Variants>();
+      node->variants->start(node->first_variant, next_id_, spec.input_count);
+      node->op_name = spec.op_name.size == 0 ? nullptr : shared_.intern({spec.op_name, 0});
     }
     return node;
   }
 
   SharedState& shared_;
+  Arena arena_;
   Node* first_bucket_ = nullptr;
   Node** buckets_ = &first_bucket_;
   std::size_t bucket_count_ = 1;
@@ -281,5 +266,4 @@ class CallTree {
   bool out_of_memory_ = false;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

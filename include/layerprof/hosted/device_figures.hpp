@@ -1,13 +1,12 @@
 // What is known of an accelerator as a whole. Its calls are on tracks, like any others.
 #pragma once
 
-#include "layerprof/base/latch.hpp"
-#include "layerprof/hosted/name_table.hpp"
+#include "layerprof/hosted/latch.hpp"
+#include "layerprof/site/names.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-// 0 is unknown.
+// A field is 0 if it is unknown.
 struct DeviceProperties {
   std::uint32_t index = 0;
   std::uint32_t multiprocessors = 0;
@@ -23,7 +22,7 @@ struct DeviceProperties {
 struct DeviceActivity {
   std::uint64_t epoch = 0;
   std::uint64_t scopes = 0;
-  std::uint64_t host_ticks = 0;  // that the profiler spent on them
+  std::uint64_t host_ticks = 0;  // that the profiler spent on those scopes
   std::uint64_t busy_ticks = 0;  // with at least one stream inside a scope
   std::uint64_t first_launch_ticks = 0;
   std::uint64_t last_end_ticks = 0;
@@ -31,27 +30,12 @@ struct DeviceActivity {
 };
 
 struct DeviceFigures {
-  // One writer at a time.
-  void publish(const DeviceActivity& activity) noexcept {
-    const std::uint64_t updates = latch.updates() + 1;
-    copies[Latch::copy_after(updates)].store_release(activity);
-    latch.publish(updates);
-  }
-
-  DeviceActivity activity() const noexcept {
-    DeviceActivity activity;
-    latch.read([&](std::size_t copy) { activity = copies[copy].load_acquire(); });
-    return activity;
-  }
-
-  // Fixed before it joins the registry's list.
+  // These three are fixed before the device joins the registry's list.
   DeviceProperties properties;
   const Name* name = nullptr;
   const DeviceFigures* next = nullptr;
 
-  Latch latch;
-  AtomicWords<DeviceActivity> copies[2] = {};
+  Latched<DeviceActivity> activity;  // one writer at a time
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -2,11 +2,10 @@
 // CUDA.
 #pragma once
 
-#include "layerprof/hosted/own_work.hpp"
+#include "layerprof/hosted/process.hpp"
 #include "layerprof/os/lock.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 enum class DeviceWait {
   no,       // takes those that have finished
@@ -14,8 +13,7 @@ enum class DeviceWait {
   briefly,  // the same for a few seconds at most, so that a stuck kernel cannot hold up an exit
 };
 
-LAYERPROF_LAZY
-void flush_devices(Registry& registry, DeviceWait wait) noexcept {
+inline void flush_devices(Registry& registry, DeviceWait wait) noexcept {
   DeviceSlot& slot = registry.devices();
   // A forked child may use none of its parent's handles, and perhaps has a lock that stays taken.
   if (slot.process_id.load_acquire() != process_id()) return;
@@ -30,5 +28,4 @@ void flush_devices(Registry& registry, DeviceWait wait) noexcept {
   }
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

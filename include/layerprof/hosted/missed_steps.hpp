@@ -3,8 +3,7 @@
 
 #include "layerprof/base/event_ring.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 struct MissedCall {
   std::uint64_t number;  // among the path's calls, from 0
@@ -23,7 +22,6 @@ class MissedSteps {
   static constexpr std::size_t max_events = 2048;
 
   // For a call whose own event is the ring's last.
-  LAYERPROF_LAZY
   LAYERPROF_NOINLINE void add(MissedCall call, const EventRing& ring) noexcept {
     misses_.store_release(misses_.load_own() + 1);
     Slot* quickest = slots_;
@@ -72,7 +70,6 @@ class MissedSteps {
 
   // The ring is in the order that calls ended. Among the step's events can be some that began
   // before it, as an async span's, so the search goes back to the step's own last call.
-  LAYERPROF_LAZY
   static std::uint64_t first_position(MissedCall& call, const EventRing& ring) noexcept {
     const std::uint64_t head = ring.head();
     std::uint64_t first = head;
@@ -98,5 +95,4 @@ class MissedSteps {
   Slot slots_[kept_calls];
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -1,28 +1,15 @@
 // The process's copy of every name, so that none depends on a string or a plugin staying alive.
 #pragma once
 
-#include "layerprof/base/text.hpp"
 #include "layerprof/os/memory.hpp"
+#include "layerprof/site/names.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-constexpr std::size_t max_name_bytes = 1024;
-
-// Immutable once in the table, apart from the step count. Its bytes follow it, terminated.
-struct Name {
-  std::uint64_t hash = 0;
-  Name* next_in_bucket = nullptr;
-  Atomic<std::uint64_t> steps_begun{0};
-  std::uint32_t size = 0;
-  bool is_whole = false;     // not cut at max_name_bytes
-  bool is_c_string = false;  // whole, and with no zero byte inside
-
-  const char* c_str() const noexcept { return reinterpret_cast<const char*>(this + 1); }
-  Text text() const noexcept { return {c_str(), size}; }
-};
-
-inline Text text_of(const Name* name) noexcept { return name == nullptr ? Text{} : name->text(); }
+// Computes the hash that a call site left at 0.
+LAYERPROF_NOINLINE inline HashedText with_hash(const HashedText& text) noexcept {
+  return text.hash != 0 ? text : hashed(text.text);
+}
 
 // A power of two that keeps a hash table's chains to about four entries.
 constexpr std::size_t bucket_count_for(std::size_t entries) noexcept {
@@ -57,7 +44,6 @@ class NameTable {
     return fresh;
   }
 
-  LAYERPROF_LAZY
   void restart_step_counts() noexcept {
     for (std::size_t i = 0; buckets_ != nullptr && i < bucket_count_; ++i) {
       for (Name* name = buckets_[i].load_acquire(); name != nullptr; name = name->next_in_bucket) {
@@ -91,5 +77,4 @@ class NameTable {
   Atomic<Name*>* const buckets_;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -3,8 +3,7 @@
 
 #include "layerprof/base/event_ring.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 struct Origin {
   std::uint64_t ticks = 0;  // when the call that started it began
@@ -28,5 +27,4 @@ inline Origin origin_in(const RawEvent& event) noexcept {
   return bit_cast<Origin>(words);
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -1,14 +1,15 @@
 // Follows the host's memory on a hosted system, for each pool and each scope.
 #pragma once
 
+#include <cstdlib>
+
 #include "layerprof/hosted/process.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-LAYERPROF_LAZY
-LAYERPROF_NOINLINE MemoryPool* add_pool(Registry& registry, const HashedText& wanted) noexcept {
-  // Or the names of pools that find no place would use up those of paths.
+LAYERPROF_NOINLINE inline MemoryPool* add_pool(Registry& registry,
+                                               const HashedText& wanted) noexcept {
+  // Once all pools are taken, further names must not use up the budget of the paths' names.
   const bool is_full = registry.pools()[max_pools - 1].name.load_acquire() != nullptr;
   const Name* name = is_full ? registry.intern_detail(wanted) : registry.intern(wanted);
   if (name == nullptr) return nullptr;
@@ -29,13 +30,10 @@ LAYERPROF_NOINLINE MemoryPool* add_pool(Registry& registry, const HashedText& wa
   return nullptr;
 }
 
-// One call's way into a pool. False if there is none.
-template <class Lazy = void>
+// Records one allocation or free in a pool. It converts to false if the pool cannot be had.
 class PoolAccess {
  public:
-  LAYERPROF_INLINE explicit PoolAccess(const HashedText& name) noexcept
-      : recorder_(this_thread_recorder) {
-    if (LAYERPROF_UNLIKELY(recorder_ == nullptr)) recorder_ = attach_this_thread();
+  explicit PoolAccess(const HashedText& name) noexcept : recorder_(attach_this_thread()) {
     if (LAYERPROF_UNLIKELY(recorder_ == nullptr)) return;
     for (std::size_t i = 0; i < max_pools && pool_ == nullptr; ++i) {
       const Name* present = registry().pools()[i].name.load_acquire();  // pairs with add_pool
@@ -48,7 +46,7 @@ class PoolAccess {
 
   bool wants_global_new() const noexcept { return recorder_->own_work_depth == 0; }
 
-  LAYERPROF_INLINE void allocate(std::uint64_t size_bytes) const noexcept {
+  void allocate(std::uint64_t size_bytes) const noexcept {
     if (!is_possible(size_bytes)) return;
     const auto change = static_cast<std::int64_t>(size_bytes);
     const std::int64_t used = pool_->used_bytes.fetch_add(change) + change;
@@ -58,7 +56,7 @@ class PoolAccess {
     attribute(change, used);
   }
 
-  LAYERPROF_INLINE void free(std::uint64_t size_bytes) const noexcept {
+  void free(std::uint64_t size_bytes) const noexcept {
     if (!is_possible(size_bytes)) return;
     const auto change = -static_cast<std::int64_t>(size_bytes);
     const std::int64_t used = pool_->used_bytes.fetch_add(change) + change;
@@ -69,7 +67,7 @@ class PoolAccess {
     attribute(change, used);
   }
 
-  LAYERPROF_INLINE void allocate(const void* address, std::uint64_t size_bytes) const noexcept {
+  void allocate(const void* address, std::uint64_t size_bytes) const noexcept {
     if (address == nullptr || !is_possible(size_bytes)) return;
     const auto [has_room, has_memory, replaced_bytes] =
         registry().addresses().insert(key_of(address), size_bytes, registry().memory());
@@ -83,7 +81,7 @@ class PoolAccess {
   }
 
   // False if the address is not that of a recorded allocation.
-  LAYERPROF_INLINE bool free_at(const void* address) const noexcept {
+  bool free_at(const void* address) const noexcept {
     if (address == nullptr) return true;
     const std::uint64_t size_bytes = registry().addresses().remove(key_of(address));
     if (size_bytes != AddressTable::absent) free(size_bytes);
@@ -103,20 +101,26 @@ class PoolAccess {
     return std::uint64_t{reinterpret_cast<std::uintptr_t>(address)} ^ std::uint64_t{index()} << 52;
   }
 
-  // A larger one is a negative number that wrapped, and would spoil every sum.
+  // A size of 2^52 or more is a negative number that wrapped, and would spoil every sum.
   bool is_possible(std::uint64_t size_bytes) const noexcept {
     if (LAYERPROF_LIKELY(size_bytes < std::uint64_t{1} << 52)) return true;
     registry().count(Incident::bad_size);
     return false;
   }
 
-  LAYERPROF_INLINE void attribute(std::int64_t change, std::int64_t used) const noexcept {
+  void attribute(std::int64_t change, std::int64_t used) const noexcept {
     if (change == 0 || !recorder_->is_listening()) return;
-    recorder_->work_on_cursor([&](Cursor& cursor) {
-      if (PoolFigures* figures = cursor.pool_figures())
-        add_to(figures[index()], change, used, cursor.current().step);
-      if (cursor.store().own_ring().capacity() != 0) sample(cursor, used);
-    });
+    const Entered entered(*recorder_);
+    if (!entered) return;
+    Node& node = recorder_->current_node();
+    if (LAYERPROF_UNLIKELY(node.pools.load_own() == nullptr))
+      node.pools.store_release(recorder_->tree().create_part<PoolFigures>(max_pools));
+    if (PoolFigures* figures = node.pools.load_own())
+      add_to(figures[index()], change, used, node.step);
+
+    const Name* counter = pool_->counter_name.load_acquire();
+    if (counter != nullptr && recorder_->ring().capacity() != 0)
+      recorder_->sample(call_named(PathKind::counter, *counter), static_cast<Real>(used));
   }
 
   LAYERPROF_INLINE static void add_to(PoolFigures& figures, std::int64_t change, std::int64_t used,
@@ -138,19 +142,23 @@ class PoolAccess {
     }
   }
 
-  LAYERPROF_NOINLINE void sample(Cursor& cursor, std::int64_t used) const noexcept {
-    const Name* name = pool_->counter_name.load_acquire();
-    if (name != nullptr) cursor.sample(InternedName{name}, {}, static_cast<Real>(used));
-  }
-
   Recorder* recorder_;
   MemoryPool* pool_ = nullptr;
 };
 
-template <class Name>
-LAYERPROF_INLINE PoolAccess<> pool_named(const Name& name) noexcept {
-  return PoolAccess<>(detail::plain_name_form(name).spell());
+LAYERPROF_INLINE HashedText host_pool() noexcept {
+  constexpr HashedText name = hashed(text_of("host"));
+  return name;
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+// Allocates as the global new does, and records it. An alignment of 0 is the default one.
+inline void* try_global_new(std::size_t size_bytes, std::size_t alignment) noexcept {
+  const std::size_t least_bytes = size_bytes == 0 ? 1 : size_bytes;
+  void* memory =
+      alignment == 0 ? std::malloc(least_bytes) : allocate_aligned(least_bytes, alignment);
+  const PoolAccess pool(host_pool());
+  if (pool && pool.wants_global_new()) pool.allocate(memory, size_bytes);
+  return memory;
+}
+
+LAYERPROF_INTERNAL_END

@@ -1,30 +1,14 @@
-// The process's registry and the calling thread's recorder, which the macros use.
+// The process's registry and the calling thread's recorder.
 #pragma once
 
 #include "layerprof/hosted/registry.hpp"
 #include "layerprof/os/process_slot.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-// Each module has its own, and they all come to point at the same recorder. It is constant-
-// initialised and has no destructor, so it works before main and after it.
-LAYERPROF_PER_MODULE inline thread_local Recorder* this_thread_recorder = nullptr;
-
-// A module takes up the registry as it loads, so that the rows outlast the module that made them
-// even if this one has recorded nothing yet.
-template <class Lazy>
-struct LAYERPROF_PER_MODULE JoinOnLoad {
-  static bool join() noexcept {
-    void* registry = find_process_pointer();
-    return registry != nullptr && share_process_pointer(registry) != nullptr;
-  }
-  static inline const bool joined = join();
-};
-
-// One mapping holds it and its first memory, so that it is either whole or not there at all.
-LAYERPROF_LAZY
-void* create_process_registry() noexcept {
+// One mapping holds the registry and its first memory, so that it is either whole or not there at
+// all.
+inline void* create_process_registry() noexcept {
   auto* pages = static_cast<char*>(map_pages(MemorySource::chunk_bytes));
   if (pages == nullptr) return nullptr;
   auto* registry =
@@ -34,8 +18,7 @@ void* create_process_registry() noexcept {
   return registry;
 }
 
-LAYERPROF_LAZY
-void* find_or_create_process_registry() noexcept {
+inline void* find_or_create_process_registry() noexcept {
   if (void* found = find_process_pointer()) return share_process_pointer(found);
   const bool is_anchored = needs_anchor();
   if (void* found = is_anchored ? find_anchor() : nullptr) return share_process_pointer(found);
@@ -47,24 +30,63 @@ void* find_or_create_process_registry() noexcept {
   return shared;
 }
 
-// Created at first use. Null if memory has run out.
-LAYERPROF_LAZY
-LAYERPROF_NOINLINE Registry* process_registry() noexcept {
+// The process's registry, which is created at first use. Null if memory has run out.
+LAYERPROF_NOINLINE inline Registry* process_registry() noexcept {
   void* registry = module_slot.load_acquire();  // pairs with share_process_pointer
-  static_cast<void>(&JoinOnLoad<Lazy>::joined);
   if (registry == nullptr) registry = find_or_create_process_registry();
   return static_cast<Registry*>(registry);
 }
 
-// Null if memory has run out.
-LAYERPROF_LAZY
-LAYERPROF_NOINLINE Recorder* attach_this_thread() noexcept {
-  if (this_thread_recorder == nullptr) {
-    Registry* registry = process_registry();
-    if (registry != nullptr) this_thread_recorder = registry->recorder_for(this_thread_identity());
-  }
-  return this_thread_recorder;
+// Null until this thread has used this module's runtime.
+LAYERPROF_INLINE Recorder* known_recorder() noexcept {
+  RecorderHead* recorder = this_thread_recorder;
+  return LAYERPROF_LIKELY(recorder != &no_recorder) ? static_cast<Recorder*>(recorder) : nullptr;
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+// Each module has its own thread-local pointer, and they all come to point at the same recorder.
+LAYERPROF_NOINLINE inline Recorder* find_or_create_recorder() noexcept {
+  Registry* registry = process_registry();
+  Recorder* recorder =
+      registry == nullptr ? nullptr : registry->recorder_for(this_thread_identity());
+  if (recorder != nullptr) this_thread_recorder = recorder;
+  return recorder;
+}
+
+// This thread's recorder, which is created at first use. Null if memory has run out.
+LAYERPROF_INLINE Recorder* attach_this_thread() noexcept {
+  Recorder* recorder = known_recorder();
+  return LAYERPROF_LIKELY(recorder != nullptr) ? recorder : find_or_create_recorder();
+}
+
+// This thread's recorder, or null while recording is paused or a step is being skipped.
+LAYERPROF_INLINE Recorder* listening_recorder() noexcept {
+  Recorder* recorder = attach_this_thread();
+  return recorder != nullptr && recorder->is_listening() ? recorder : nullptr;
+}
+
+// While it lives, what this thread allocates and calls stays out of the profile, even where the
+// global new or all functions are recorded.
+class OwnWork {
+ public:
+  explicit OwnWork(Recorder* recorder) noexcept : recorder_(recorder) {
+    if (recorder_ != nullptr) ++recorder_->own_work_depth;
+  }
+  ~OwnWork() {
+    if (recorder_ != nullptr) --recorder_->own_work_depth;
+  }
+  OwnWork(const OwnWork&) = delete;
+  OwnWork& operator=(const OwnWork&) = delete;
+
+ private:
+  Recorder* const recorder_;
+};
+
+// Hides a report from the profile. It creates no registry, so it suits files with profiling off
+// too.
+inline OwnWork own_work() noexcept {
+  auto* registry = static_cast<Registry*>(find_process_pointer());
+  const bool is_needed = registry != nullptr && registry->hides_reports().load_relaxed();
+  return OwnWork(is_needed ? registry->recorder_for(this_thread_identity()) : nullptr);
+}
+
+LAYERPROF_INTERNAL_END

@@ -1,11 +1,9 @@
 // The recorders of all threads and the stores of all writers, in lock-free lists that only grow.
 #pragma once
 
-#include "layerprof/hosted/address_table.hpp"
-#include "layerprof/hosted/thread_recorder.hpp"
+#include "layerprof/hosted/recorder.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // How the process's modules agree on the outermost session, and reach it.
 struct SessionSlot {
@@ -50,7 +48,6 @@ class Registry : public SharedState {
 
   // The thread's recorder: the one that another module already gave it, or that of a thread that
   // has ended, or a new one. Null if memory has run out.
-  LAYERPROF_LAZY
   LAYERPROF_NOINLINE Recorder* recorder_for(const ThreadIdentity& thread) noexcept {
     for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
       const std::uint64_t ids = entry->owner_ids.load_acquire();  // pairs with the store below
@@ -74,7 +71,7 @@ class Registry : public SharedState {
 
     const SystemThreadName name = this_thread_system_name();
     if (name.text[0] != '\0' && !thread.is_main()) {
-      entry->recorder.set_thread_name(hashed(text_of(name.text)), no_index);
+      entry->recorder.set_thread_name({text_of(name.text), 0}, no_index);
     }
     return &entry->recorder;
   }
@@ -93,17 +90,16 @@ class Registry : public SharedState {
     }
   }
 
-  LAYERPROF_LAZY
   void reset() noexcept {
     for_each_store([](Store& store) { store.restart_trace(); });
     for (MemoryPool& pool : pools_) pool.peak_bytes.store_relaxed(pool.used_bytes.load_relaxed());
     start_epoch();
   }
 
-  // What a scope costs, once a snapshot has measured it.
+  // These two are 0 until a snapshot has measured them.
   Atomic<std::uint64_t>& scope_cost_milliticks() noexcept { return scope_cost_milliticks_; }
+  Atomic<std::uint64_t>& resolution_ticks() noexcept { return resolution_ticks_; }
 
-  Atomic<std::uint64_t>& resolution_ticks() noexcept { return resolution_ticks_; }  // likewise
   SessionSlot& session() noexcept { return session_; }
   DeviceSlot& devices() noexcept { return devices_; }
   Atomic<AsyncSpans*>& async_spans() noexcept { return async_spans_; }
@@ -141,20 +137,19 @@ class Registry : public SharedState {
 
   Entry* first_entry() const noexcept { return first_.load_acquire(); }  // pairs with add_entry
 
-  LAYERPROF_LAZY
-  Entry* claim_abandoned(const ThreadIdentity& heir) noexcept {
+  Entry* claim_abandoned(const ThreadIdentity& thread) noexcept {
     for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
       std::uint64_t ids = entry->owner_ids.load_acquire();
       const ThreadIdentity owner = entry->owner(ids);
-      // A signal handler may just have got the heir one.
+      // A signal handler may just have claimed an entry for this same thread.
       const bool is_abandoned =
-          ids == nobody || (is_owned(ids) && !heir.continues(owner) && has_ended(owner, heir));
-      if (is_abandoned && entry->owner_ids.compare_exchange(ids, starting_ids(heir))) return entry;
+          ids == nobody || (is_owned(ids) && !thread.continues(owner) && has_ended(owner, thread));
+      if (is_abandoned && entry->owner_ids.compare_exchange(ids, starting_ids(thread)))
+        return entry;
     }
     return nullptr;
   }
 
-  LAYERPROF_LAZY
   Entry* add_entry(const ThreadIdentity& thread) noexcept {
     auto* entry = memory().create<Entry>(*this, thread);
     if (entry == nullptr) return nullptr;
@@ -181,5 +176,4 @@ inline Registry& registry_of(Recorder& recorder) noexcept {
   return static_cast<Registry&>(recorder.shared());
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -5,11 +5,11 @@
 #include "layerprof/base/schedule.hpp"
 #include "layerprof/hosted/name_table.hpp"
 #include "layerprof/os/clock.hpp"
+#include "layerprof/site/hot_path.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-// Each applies to one thread.
+// The limits on one thread.
 struct Limits {
   std::uint32_t max_paths = 16'384;
   std::uint32_t max_depth = 512;
@@ -20,7 +20,7 @@ struct Limits {
 class SharedState {
  public:
   SharedState(void* buffer, std::size_t size_bytes, const Limits& limits,
-              MemorySource::Growth growth = MemorySource::Growth::none) noexcept
+              MemorySource::Growth growth = MemorySource::Growth::never) noexcept
       : memory_(buffer, size_bytes, growth), names_(memory_, limits.max_paths) {
     set_limits(limits);
   }
@@ -28,17 +28,30 @@ class SharedState {
   LAYERPROF_INLINE Clock& clock() noexcept { return clock_; }
   MemorySource& memory() noexcept { return memory_; }
 
-  const Atomic<bool>& recording() const noexcept { return recording_; }
-  const Atomic<bool>& never_recording() const noexcept { return never_recording_; }
-  const Atomic<bool>& always_recording() const noexcept { return always_recording_; }
-  void set_recording(bool on) noexcept { recording_.store_relaxed(on); }
+  // What a recorder's gate can point at: see RecorderHead.
+  const Atomic<std::uint64_t>& gate() const noexcept { return gate_; }
+  const Atomic<std::uint64_t>& closed_gate() const noexcept { return closed_gate_; }
+  const Atomic<std::uint64_t>& open_gate() const noexcept { return open_gate_; }
+
+  static constexpr std::uint64_t gate_while_recording(std::uint32_t epoch) noexcept {
+    return epoch * one_epoch + RecorderHead::recording_bit;
+  }
+
+  void set_recording(bool on) noexcept {
+    std::uint64_t gate = gate_.load_relaxed();
+    while (!gate_.compare_exchange(gate, gate / one_epoch * one_epoch + (on ? 1 : 0))) {
+    }
+  }
 
   // A reset only starts a new epoch. Readers pass over figures of older ones, and each thread
   // clears its own as it next uses them.
-  LAYERPROF_INLINE std::uint32_t epoch() const noexcept { return epoch_.load_acquire(); }
+  LAYERPROF_INLINE std::uint32_t epoch() const noexcept {
+    return static_cast<std::uint32_t>(gate_.load_acquire() / one_epoch);
+  }
   void start_epoch() noexcept {
     for (Atomic<std::uint64_t>& count : incidents_) count.store_relaxed(0);
-    epoch_.fetch_add(1);  // pairs with epoch(): who sees the epoch sees all that the reset did
+    gate_.fetch_add(
+        one_epoch);  // pairs with epoch(): who sees the epoch sees all that the reset did
   }
 
   Limits limits() const noexcept {
@@ -53,7 +66,6 @@ class SharedState {
   Schedule schedule() const noexcept {
     return {warmup_steps_.load_relaxed(), sample_every_.load_relaxed()};
   }
-  LAYERPROF_LAZY
   void set_schedule(const Schedule& schedule) noexcept {
     names_.restart_step_counts();
     warmup_steps_.store_relaxed(schedule.warmup_steps);
@@ -61,21 +73,20 @@ class SharedState {
   }
 
   // Null, and counted, if there is no room for a new name.
-  Name* intern(const HashedText& text) noexcept {
-    Name* name = names_.intern(text, name_count_, max_names());
+  LAYERPROF_NOINLINE Name* intern(const HashedText& text) noexcept {
+    Name* name = names_.intern(with_hash(text), name_count_, max_names());
     if (name == nullptr) count(is_at_name_limit() ? Incident::name_limit : Incident::out_of_memory);
     return name;
   }
   // What is given at run time has a budget of its own, so that it cannot cost a path its name.
-  LAYERPROF_LAZY
   Name* intern_detail(const HashedText& text) noexcept {
-    Name* name = names_.intern(text, detail_count_, max_names());
+    Name* name = names_.intern(with_hash(text), detail_count_, max_names());
     const bool is_at_limit = detail_count_.load_relaxed() >= max_names();
     if (name == nullptr) count(is_at_limit ? Incident::details_limit : Incident::out_of_memory);
     return name;
   }
   Name* intern(const char* c_string) noexcept {
-    return c_string == nullptr ? nullptr : intern(hashed(text_of(c_string)));
+    return c_string == nullptr ? nullptr : intern({text_of(c_string), 0});
   }
   bool is_at_name_limit() const noexcept { return name_count_.load_relaxed() >= max_names(); }
 
@@ -90,6 +101,7 @@ class SharedState {
   std::uint32_t next_track_number() noexcept { return tracks_seen_.fetch_add(1) + 1; }
 
  private:
+  static constexpr std::uint64_t one_epoch = 2 * RecorderHead::recording_bit;
   static constexpr std::size_t spare_names = 1024;  // for Labels and threads
 
   // Besides its own name, a path can bring a file's, an op's and a problem's.
@@ -98,10 +110,9 @@ class SharedState {
   }
 
   // Read by every scope, and on a cache line that is seldom written.
-  Atomic<bool> recording_{true};
-  const Atomic<bool> never_recording_{false};
-  const Atomic<bool> always_recording_{true};
-  Atomic<std::uint32_t> epoch_{1};
+  Atomic<std::uint64_t> gate_{one_epoch + RecorderHead::recording_bit};
+  const Atomic<std::uint64_t> closed_gate_{0};
+  const Atomic<std::uint64_t> open_gate_{RecorderHead::recording_bit};
   Atomic<std::uint32_t> warmup_steps_{0};
   Atomic<std::uint32_t> sample_every_{1};
   Clock clock_;
@@ -117,5 +128,4 @@ class SharedState {
   Atomic<std::uint64_t> incidents_[incident_kinds] = {};
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "layerprof/hosted/call_tree.hpp"
+#include "layerprof/hosted/overhead.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 class Store {
  public:
@@ -16,7 +16,6 @@ class Store {
   LAYERPROF_INLINE EventRing& own_ring() const noexcept { return *ring_.load_own(); }
 
   // Brings the ring to the size now set. False if there is no ring at all.
-  LAYERPROF_LAZY
   bool resize_ring() noexcept {
     const std::uint32_t capacity = shared().limits().trace_events;
     const EventRing* present = ring_.load_own();
@@ -46,6 +45,7 @@ class Store {
   }
 
   Store* next = nullptr;  // in the registry's list
+  OverheadMeter overhead;
 
  private:
   Atomic<EventRing*> ring_{nullptr};
@@ -53,5 +53,4 @@ class Store {
   Atomic<std::uint64_t> trace_start_{0};
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -3,8 +3,7 @@
 
 #include "layerprof/hosted/origin.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 // Of one thread. A round is one call of the scope that was adopted.
 struct TeamFigures {
@@ -79,5 +78,4 @@ class Team {
   AtomicWords<TeamFigures> figures_ = {};
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

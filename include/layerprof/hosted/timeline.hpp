@@ -3,8 +3,7 @@
 
 #include "layerprof/hosted/registry.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
 struct Interval {
   std::uint64_t begin_ticks = 0;
@@ -53,33 +52,29 @@ class Timeline {
   }
 
   void record(Node& node, const CallDetails& details, const TimedCall& call) noexcept {
-    if (node.declarations != nullptr)
-      node.select_variant(DeclaredDetails{details}, store_.shared());
-    Variant& variant = *node.variant;
-    if constexpr (LAYERPROF_PERCENTILES) node.histogram.add(call.ticks);
+    Arena& arena = store_.tree().arena();
+    Variant& variant =
+        node.variants == nullptr ? node.first_variant : node.variants->select(details, arena);
     const auto [begin_ticks, end_ticks] = call.slice;
-    variant.statistics.add(begin_ticks, call.ticks, call.self_ticks);
+    node.add_call(variant, begin_ticks, call.ticks, call.ticks - call.self_ticks, arena);
     push_origin(store_.own_ring(), call.origin, variant.tag.epoch);
     store_.own_ring().push(begin_ticks, end_ticks - begin_ticks, variant.tag);
   }
 
  private:
-  // From what is fixed in the node, which may be another thread's.
+  // Reads only what is fixed in the node, which may be another thread's.
   static NodeSpec spec_of(const Node& original) noexcept {
     NodeSpec spec;
     spec.key = original.key;
     spec.name = original.name->text();
     if (original.file != nullptr) spec.source = {original.file->c_str(), original.line};
-    if (original.declarations != nullptr) {
-      spec.op_name = text_of(original.declarations->op_name());
-      spec.input_count = original.declarations->input_count();
-      spec.argument_words = word_count<DeclaredDetails>;
-    }
+    spec.declares = original.variants != nullptr;
+    spec.op_name = text_of(original.op_name);
+    if (spec.declares) spec.input_count = original.variants->input_count();
     return spec;
   }
 
   Store store_;
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

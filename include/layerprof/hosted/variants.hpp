@@ -2,218 +2,222 @@
 #pragma once
 
 #include "layerprof/base/event_ring.hpp"
-#include "layerprof/base/statistics.hpp"
-#include "layerprof/hosted/call_details.hpp"
-#include "layerprof/hosted/shared_state.hpp"
+#include "layerprof/cost/cost.hpp"
+#include "layerprof/hosted/statistics.hpp"
+#include "layerprof/site/declaration.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
+
+// How many words of CallDetails are in use, with so many inputs.
+constexpr std::size_t details_words(std::size_t input_count) noexcept {
+  return (sizeof(CallDetails) - (max_shown_inputs - input_count) * sizeof(Shape)) / 8;
+}
+
+// Never 0.
+inline std::uint64_t digest_of(const CallDetails& details) noexcept {
+  std::uint64_t digest = 0;
+  for (std::size_t i = 0; i < details_words(static_cast<std::size_t>(details.input_count)); ++i)
+    digest = digest * digest_factor<500> + word_of(details, i);
+  return mix(digest) | std::uint64_t{1} << 63;
+}
+
+inline bool is_empty(const CallDetails& details) noexcept {
+  const CallDetails nothing;
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): it has no padding
+  return std::memcmp(&details, &nothing, details_words(0) * 8) == 0;
+}
+
+// What `more` knows replaces what `details` did, apart from items, which add up.
+inline void add_details(CallDetails& details, const CallDetails& more) noexcept {
+  details.cost = declared_or(more.cost, details.cost);
+  details.items += more.items;
+  if (more.output.has_value()) details.output = more.output;
+  if (more.input_count != 0) {
+    std::memcpy(details.inputs, more.inputs, sizeof details.inputs);
+    details.input_count = more.input_count;
+  }
+  if (more.weights_identity != 0) details.weights_identity = more.weights_identity;
+  if (more.op != nullptr) details.op = more.op;
+  if (more.kernel != nullptr) details.kernel = more.kernel;
+  if (more.problem != nullptr) details.problem = more.problem;
+  if (more.attributes != nullptr) details.attributes = more.attributes;
+}
 
 // The calls of a path that had the same op arguments and input shapes.
 struct Variant {
-  EventTag tag{};  // first, so that a call touches only two cache lines
+  void renew(EventTag new_tag) noexcept {
+    statistics.clear();
+    tag = new_tag;
+  }
+
   CallStatistics statistics;
+  EventTag tag{};
 };
 
-inline void renew_variants(Variant* variants, std::uint32_t count, EventTag first) noexcept {
-  for (std::uint32_t i = 0; i < count; ++i) {
-    variants[i].statistics.clear();
-    variants[i].tag = {first.source_id + i, first.epoch};
-  }
-}
-
-// The cost of the calls that are merged, with 0 for the fields that their path leaves unknown.
-class CostSum {
- public:
-  LAYERPROF_INLINE void set_to_sum(const CostSum& before, const Cost& call) noexcept {
-    macs_.store_release(saturating_add(before.macs_.load_own(), call.macs.value()));
-    other_ops_.store_release(saturating_add(before.other_ops_.load_own(), call.other_ops.value()));
-    bytes_.store_release(saturating_add(before.bytes_.load_own(), call.bytes.value()));
-    const std::uint64_t params = before.params_.load_own();  // they count once, not for each call
-    params_.store_release(params > call.params.value() ? params : call.params.value());
-  }
-
-  Cost load() const noexcept {
-    return {macs_.load_acquire(), other_ops_.load_acquire(), bytes_.load_acquire(),
-            params_.load_acquire()};
-  }
-
- private:
-  Atomic<std::uint64_t> macs_{0}, other_ops_{0}, bytes_{0}, params_{0};
+// What merged calls declared, of one call or summed over all. Parameters count once, not per call.
+struct MergedWork {
+  Cost cost;
+  Count items;
 };
 
-// What the calls of a kept variant declared. Atomic because a reset frees it for other arguments.
-struct Description {
-  AtomicWords<Cost> cost = {};
-  AtomicWords<Count> items = {};
-  AtomicWords<Shape> output = {};
-  Atomic<std::uint64_t> input_count{0};
-  Atomic<std::uint64_t> weights_identity{0};
-  Atomic<const Name*> op{nullptr};
-  Atomic<const Name*> kernel{nullptr};
-  Atomic<const Name*> problem{nullptr};
-  Atomic<const Name*> attributes{nullptr};
-};
-
-// Belongs to a path that declares an op or a cost. All its memory is taken at the path's first use.
-class Declarations {
+// The variants of a path that declares an op or a cost. They are told apart by their digests.
+class Variants {
  public:
   static constexpr std::uint32_t max_kept = 4;
-  static constexpr std::uint32_t merged = max_kept;  // the variant after the kept ones
-  static constexpr std::uint32_t variant_count = merged + 1;
+  static constexpr std::uint32_t merged =
+      max_kept;  // the number of the variant after the kept ones
+  static constexpr std::uint32_t count = merged + 1;
 
-  // Null if memory has run out.
-  LAYERPROF_LAZY
-  static Declarations* create(SharedState& shared, Text op_name, std::size_t input_count,
-                              std::size_t argument_words) noexcept {
-    auto* created = shared.memory().create<Declarations>();
-    if (created == nullptr) return nullptr;
-    created->op_name_ = shared.intern(hashed(op_name));
-    created->input_count_ = input_count;
-    created->inputs_ = shared.memory().create_array<AtomicWords<Shape>>(max_kept * input_count);
-    created->arguments_ = shared.memory().create_array<std::uint64_t>(max_kept * argument_words);
-    return created->inputs_ != nullptr && created->arguments_ != nullptr ? created : nullptr;
+  static constexpr std::size_t reserved_bytes(std::size_t input_count) noexcept {
+    return Arena::bytes_for<Variant>(max_kept - 1) + Arena::bytes_for<Merged>() +
+           max_kept * Arena::bytes_for<Atomic<std::uint64_t>>(details_words(input_count));
   }
 
-  // The number of the variant for these arguments. If it is kept_count(), and not `merged`, they
-  // are new and there is room to keep them.
-  template <class Declared>
-  LAYERPROF_INLINE std::uint32_t find(const Declared& declared) const noexcept {
-    const std::uint64_t digest = digest_of(declared);
-    const std::uint32_t kept = kept_count_.load_own();
-    static_assert(max_kept == 4);
-    if (digest != digests_[0] && digest != digests_[1] && digest != digests_[2] &&
-        digest != digests_[3]) {
-      return kept;
+  void start(Variant& first, std::uint32_t first_id, std::size_t input_count) noexcept {
+    kept_[0].variant = &first;
+    first_tag_.source_id = first_id;
+    input_count_ = static_cast<std::uint32_t>(input_count);
+  }
+
+  void renew(std::uint32_t epoch) noexcept {
+    kept_count_.store_release(0);
+    first_tag_.epoch = epoch;
+    if (Merged* rest = merged_.load_own()) {
+      rest->variant.renew(tag_of(merged));
+      rest->totals[0].store_release({});
     }
-    for (std::uint32_t variant = 0; variant < kept; ++variant) {
-      if (digest == digests_[variant] && equals_words(declared, arguments<Declared>(variant)))
-        return variant;
+  }
+
+  // Null if no variant has been kept with this digest.
+  LAYERPROF_INLINE Variant* find(std::uint64_t digest) const noexcept {
+    for (std::uint32_t i = 0; i < kept_count_.load_own(); ++i) {
+      if (kept_[i].digest == digest) return kept_[i].variant;
     }
+    return nullptr;
+  }
+
+  bool is_full() const noexcept { return kept_count_.load_own() == max_kept; }
+
+  // For new arguments, while it is not full.
+  Variant& keep(std::uint64_t digest, const CallDetails& details, Arena& arena) noexcept {
+    const std::uint32_t number = kept_count_.load_own();
+    const std::size_t words = details_words(input_count_);
+    Kept& kept = kept_[number];
+    if (kept.details == nullptr) {
+      if (number != 0) kept.variant = arena.take<Variant>();
+      kept.details = arena.take<Atomic<std::uint64_t>>(words);
+    }
+    kept.digest = digest;
+    kept.variant->renew(tag_of(number));
+    for (std::size_t i = 0; i < words; ++i) kept.details[i].store_release(word_of(details, i));
+    kept_count_.store_release(number + 1);  // pairs with kept_count()
+    return *kept.variant;
+  }
+
+  // For new arguments, once it is full. It fills the copy that the call's end will publish.
+  LAYERPROF_INLINE Variant& merge(const MergedWork& call, Arena& arena) noexcept {
+    if (LAYERPROF_UNLIKELY(merged_.load_own() == nullptr)) add_merged(arena);
+    Merged& rest = *merged_.load_own();
+    const std::uint64_t calls = rest.variant.statistics.calls();
+    MergedWork totals = rest.totals[Latch::copy_after(calls)].load_acquire();
+    const Count params = totals.cost.params;
+    totals.cost += call.cost;
+    totals.cost.params =
+        !call.cost.params.has_value() || params > call.cost.params ? params : call.cost.params;
+    totals.items += call.items;
+    rest.totals[Latch::copy_after(calls + 1)].store_release(totals);
+    rest.latest = call;
+    return rest.variant;
+  }
+
+  // The variant for a call whose details have been evaluated already.
+  LAYERPROF_NOINLINE Variant& select(const CallDetails& details, Arena& arena) noexcept {
+    const std::uint64_t digest = digest_of(details);
+    if (Variant* variant = find(digest)) return *variant;
+    return is_full() ? merge({details.cost, details.items}, arena) : keep(digest, details, arena);
+  }
+
+  // For the writer: what the latest call that was given this variant declared.
+  CallDetails declared_for(const Variant& variant) const noexcept {
+    const std::uint32_t number = variant.tag.source_id - first_tag_.source_id;
+    if (number != merged) return details(number);
+    CallDetails declared;
+    declared.cost = merged_.load_own()->latest.cost;
+    declared.items = merged_.load_own()->latest.items;
+    return declared;
+  }
+
+  // The rest is for any thread.
+  std::uint32_t first_id() const noexcept { return first_tag_.source_id; }
+  std::size_t input_count() const noexcept { return input_count_; }
+  std::uint32_t kept_count() const noexcept { return kept_count_.load_acquire(); }
+
+  // Null if that variant is not in use.
+  Variant* at(std::uint32_t number) const noexcept {
+    if (number != merged) return number < kept_count() ? kept_[number].variant : nullptr;
+    Merged* rest = merged_.load_acquire();  // pairs with add_merged
+    return rest == nullptr ? nullptr : &rest->variant;
+  }
+
+  // Of a kept variant that is in use.
+  CallDetails details(std::uint32_t number) const noexcept {
+    CallDetails kept;
+    for (std::size_t i = 0; i < details_words(input_count_); ++i) {
+      const std::uint64_t word = kept_[number].details[i].load_acquire();
+      std::memcpy(reinterpret_cast<char*>(&kept) + i * sizeof word, &word, sizeof word);
+    }
+    if (kept.input_count > input_count_) kept.input_count = input_count_;
     return kept;
   }
 
-  bool is_kept(std::uint32_t variant) const noexcept { return variant < kept_count_.load_own(); }
-
-  template <class Declared>
-  LAYERPROF_NOINLINE void keep(const Declared& declared, SharedState& shared) noexcept {
-    const std::uint32_t variant = kept_count_.load_own();
-    std::memcpy(arguments<Declared>(variant), &declared,
-                word_count<Declared> * sizeof(std::uint64_t));
-    digests_[variant] = digest_of(declared);
-    store(variant, details_of(declared, shared));
-    kept_count_.store_release(variant + 1);  // pairs with kept_count()
-  }
-
-  // The variant for a call whose details were put together at run time, kept or merged.
-  LAYERPROF_LAZY
-  std::uint32_t select(const DeclaredDetails& declared, const Variant* variants,
-                       SharedState& shared) noexcept {
-    const std::uint32_t variant = find(declared);
-    if (variant != merged && !is_kept(variant)) keep(declared, shared);
-    if (variant != merged) return variant;
-
-    const CallDetails& details = declared.details;
-    const std::uint64_t calls = variants[merged].statistics.calls();
-    merged_fields_.store_release(merged_fields_.load_own() | known_fields(details.cost));
-    add_merged(details.cost, calls);
-    merged_items_[Latch::copy_after(calls + 1)].store_release(
-        merged_items(Latch::copy_after(calls)) + details.items);
-    return merged;
-  }
-
-  template <class Declared>
-  std::uint64_t* arguments(std::uint32_t variant) const noexcept {
-    return arguments_ + variant * word_count<Declared>;
-  }
-
-  // At the begin of a merged call. It fills the copy that the call's end will publish.
-  LAYERPROF_INLINE void add_merged(const Cost& cost, std::uint64_t calls_before) noexcept {
-    merged_cost_[Latch::copy_after(calls_before + 1)].set_to_sum(
-        merged_cost_[Latch::copy_after(calls_before)], cost);
-  }
-
-  LAYERPROF_LAZY
-  void clear() noexcept {
-    kept_count_.store_release(0);
-    merged_cost_[0].set_to_sum(CostSum{}, Cost{});
-    merged_fields_.store_release(0);
-    for (AtomicWords<Count>& items : merged_items_) items.store_release({});
-  }
-
-  // For any thread.
-  const Name* op_name() const noexcept { return op_name_; }
-  std::uint32_t kept_count() const noexcept { return kept_count_.load_acquire(); }
-  std::size_t input_count() const noexcept { return input_count_; }
-  Cost merged_cost(std::size_t copy) const noexcept { return merged_cost_[copy].load(); }
-  Count merged_items(std::size_t copy) const noexcept { return merged_items_[copy].load_acquire(); }
-  // Besides those of its path's key.
-  std::uint8_t merged_fields() const noexcept { return merged_fields_.load_acquire(); }
-
-  LAYERPROF_LAZY
-  CallDetails details(std::uint32_t variant) const noexcept {
-    const Description& kept = kept_[variant];
-    CallDetails details;
-    details.cost = kept.cost.load_acquire();
-    details.items = kept.items.load_acquire();
-    details.output = kept.output.load_acquire();
-    details.input_count = kept.input_count.load_acquire();
-    for (std::size_t i = 0; i < details.input_count; ++i)
-      details.inputs[i] = inputs_[variant * input_count_ + i].load_acquire();
-    details.weights_identity = kept.weights_identity.load_acquire();
-    details.op = kept.op.load_acquire();
-    details.kernel = kept.kernel.load_acquire();
-    details.problem = kept.problem.load_acquire();
-    details.attributes = kept.attributes.load_acquire();
-    return details;
-  }
-
-  // For the writer: the cost of the merged call that has begun.
-  LAYERPROF_LAZY
-  CallDetails open_merged_details(std::uint64_t calls_before, std::uint8_t fields) const noexcept {
-    const Cost before = merged_cost(Latch::copy_after(calls_before));
-    const Cost after = merged_cost(Latch::copy_after(calls_before + 1));
-    const auto added = [](Count from, Count to) { return Count(to.value() - from.value()); };
-    CallDetails details;
-    details.cost =
-        only_known({added(before.macs, after.macs), added(before.other_ops, after.other_ops),
-                    added(before.bytes, after.bytes), after.params},
-                   fields);
-    const Count items = merged_items(Latch::copy_after(calls_before + 1));
-    if (items.has_value())
-      details.items = added(merged_items(Latch::copy_after(calls_before)), items);
-    return details;
+  // Of the merged variant, once it is in use. `copy` is the one that its statistics are read from.
+  MergedWork merged_totals(std::size_t copy) const noexcept {
+    return merged_.load_acquire()->totals[copy].load_acquire();
   }
 
  private:
-  LAYERPROF_LAZY
-  void store(std::uint32_t variant, const CallDetails& details) noexcept {
-    Description& kept = kept_[variant];
-    kept.cost.store_release(details.cost);
-    kept.items.store_release(details.items);
-    kept.output.store_release(details.output);
-    kept.input_count.store_release(details.input_count < input_count_ ? details.input_count
-                                                                      : input_count_);
-    for (std::size_t i = 0; i < input_count_; ++i)
-      inputs_[variant * input_count_ + i].store_release(details.inputs[i]);
-    kept.weights_identity.store_release(details.weights_identity);
-    kept.op.store_release(details.op);
-    kept.kernel.store_release(details.kernel);
-    kept.problem.store_release(details.problem);
-    kept.attributes.store_release(details.attributes);
+  struct Kept {
+    std::uint64_t digest = 0;
+    Variant* variant = nullptr;
+    // The words of its CallDetails. Atomic, because a reset frees them for other arguments.
+    Atomic<std::uint64_t>* details = nullptr;
+  };
+
+  struct Merged {
+    Variant variant;
+    AtomicWords<MergedWork> totals[2];  // latched by the variant's statistics
+    MergedWork latest;
+  };
+
+  EventTag tag_of(std::uint32_t number) const noexcept {
+    return {first_tag_.source_id + number, first_tag_.epoch};
+  }
+
+  LAYERPROF_NOINLINE void add_merged(Arena& arena) noexcept {
+    Merged* rest = arena.take<Merged>();
+    rest->variant.tag = tag_of(merged);
+    rest->totals[0].store_release({});
+    merged_.store_release(rest);
   }
 
   Atomic<std::uint32_t> kept_count_{0};
-  std::uint64_t* arguments_ = nullptr;
-  std::uint64_t digests_[max_kept] = {};
-  CostSum merged_cost_[2];                   // latched by the merged variant's statistics
-  AtomicWords<Count> merged_items_[2] = {};  // likewise
-  Atomic<std::uint8_t> merged_fields_{0};
-  const Name* op_name_ = nullptr;
-  std::size_t input_count_ = 0;
-  AtomicWords<Shape>* inputs_ = nullptr;
-  Description kept_[max_kept];
+  std::uint32_t input_count_ = 0;
+  EventTag first_tag_{};
+  Kept kept_[max_kept];
+  Atomic<Merged*> merged_{nullptr};
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+// Details that a call is given after it has begun. Its path is fixed by then, so such calls get a
+// second set of variants on the same path.
+struct LateDetails {
+  static constexpr std::size_t reserved_bytes() noexcept {
+    return Arena::bytes_for<LateDetails>() + Arena::bytes_for<Variant>() +
+           Variants::reserved_bytes(max_shown_inputs);
+  }
+
+  Variants variants;
+  bool is_pending = false;  // whether the open call has been given any
+  CallDetails pending;
+};
+
+LAYERPROF_INTERNAL_END

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "layerprof/base/sink.hpp"
-#include "layerprof/hosted/declaration.hpp"
 #include "layerprof/model/parts.hpp"
+#include "layerprof/site/declaration.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -14,7 +14,7 @@ template <class Op>
 struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
   static constexpr bool exist = true;
 
-  static std::uint64_t digest(const Op& op) noexcept {
+  LAYERPROF_PER_BUILD static std::uint64_t digest(const Op& op) noexcept {
     std::uint64_t hash = 0;
     for_each(op, [&hash](PartName /*name*/, const auto& value) {
       hash = mix(hash + hash_of({reinterpret_cast<const char*>(&value), sizeof value}));
@@ -23,15 +23,14 @@ struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
   }
 
   // "taps=5, causal=true", or without field names "5, true".
-  static const Name* intern(const Op& op, SharedState& shared) noexcept {
-    const ErrnoGuard errno_guard;
+  LAYERPROF_PER_BUILD static const Name* intern(const Op& op) noexcept {
     const auto text = fixed_text<max_name_bytes>([&op](auto& sink) { put_fields(sink, op); });
-    return shared.intern_detail(hashed({text.bytes, text.size}));
+    return intern_detail({{text.bytes, text.size}, 0});
   }
 
  private:
   template <class AnySink>
-  static void put_fields(AnySink& sink, const Op& op) noexcept {
+  LAYERPROF_PER_BUILD static void put_fields(AnySink& sink, const Op& op) noexcept {
     const char* separator = "";
     for_each(op, [&](PartName name, const auto& value) {
       sink.put(std::exchange(separator, ", "));
@@ -53,7 +52,7 @@ struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
   }
 
   template <class Visit>
-  static void for_each(const Op& op, Visit visit) noexcept {
+  LAYERPROF_PER_BUILD static void for_each(const Op& op, Visit visit) noexcept {
     for_each_part_of(op, {}, [&visit](PartName name, const auto& value) {
       using T = Plain<decltype(value)>;
       if constexpr (std::is_integral_v<T> || std::is_enum_v<T> || std::is_same_v<T, Shape>) {
@@ -67,7 +66,7 @@ struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
   }
 
   template <class AnySink, class T>
-  static void put(AnySink& sink, const T& value) noexcept {
+  LAYERPROF_PER_BUILD static void put(AnySink& sink, const T& value) noexcept {
     if constexpr (std::is_same_v<T, bool>) {
       sink.put(value ? "true" : "false");
     } else if constexpr (std::is_floating_point_v<T>) {

@@ -1,8 +1,8 @@
 // Calls a functor inside a scope, with the cost that its traits give for its arguments' shapes.
 #pragma once
 
-#include "layerprof/api/control.hpp"
-#include "layerprof/site/scopes.hpp"
+#include "layerprof/api/label.hpp"
+#include "layerprof/api/scopes.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {
@@ -127,7 +127,7 @@ using ScopeAt =
 template <class AnySite, class Name, class Layer, class... Arguments>
 LAYERPROF_INLINE ScopeAt<AnySite> scope_for(AnySite site, const Name& name, const Layer& layer,
                                             const Arguments&... arguments) noexcept {
-  if (!may_record(this_thread_recorder)) return {};
+  if (!may_record()) return {};
   if constexpr (has_inputs<Layer>) {
     return detail::open_at(Preferred{}, site, layer.request_as(site, name));
   } else if constexpr (std::is_function_v<Layer>) {
@@ -200,9 +200,9 @@ struct Blank {
 template <bool Enabled, class Name>
 LAYERPROF_INLINE auto kept_name(const Name& name) noexcept {
   if constexpr (is_indexed<Name>) {
-    return indexed(kept_name<Enabled>(name.base), name.index);
+    return indexed(kept_name<Enabled>(without_index(name)), name.index);
   } else if constexpr (is_numbered<Name>) {
-    return numbered(kept_name<Enabled>(name.base));
+    return numbered(kept_name<Enabled>(without_index(name)));
   } else {
     return label_of<Enabled>(name);
   }

@@ -16,34 +16,6 @@
 
 LAYERPROF_INTERNAL_BEGIN
 
-constexpr std::uint64_t ns_per_second = 1'000'000'000;
-
-// Rounds down. The result is exact whenever it fits, although ticks * 1e9 overflows within seconds.
-constexpr std::uint64_t ticks_to_ns(std::uint64_t ticks, std::uint64_t ticks_per_second) noexcept {
-  if (ticks_per_second == ns_per_second) return ticks;
-  if (ticks <= UINT64_MAX / ns_per_second) return ticks * ns_per_second / ticks_per_second;
-  const std::uint64_t whole_ns = saturating_multiply(ticks / ticks_per_second, ns_per_second);
-  std::uint64_t rest = ticks % ticks_per_second;
-  if (ticks_per_second <= UINT64_MAX / ns_per_second) {
-    return saturating_add(whole_ns, rest * ns_per_second / ticks_per_second);
-  }
-  std::uint64_t fraction_ns = 0;
-  for (int digit = 0; digit < 9; ++digit) {
-    fraction_ns = fraction_ns * 10 + rest * 10 / ticks_per_second;
-    rest = rest * 10 % ticks_per_second;
-  }
-  return whole_ns + fraction_ns;
-}
-
-// Rounds up, so that converting back gives the same nanoseconds.
-constexpr std::uint64_t ns_to_ticks(std::uint64_t ns, std::uint64_t ticks_per_second) noexcept {
-  const std::uint64_t rest_ns = ns % ns_per_second;
-  const std::uint64_t rest_ticks = saturating_add(
-      saturating_multiply(rest_ns, ticks_per_second / ns_per_second),
-      (rest_ns * (ticks_per_second % ns_per_second) + ns_per_second - 1) / ns_per_second);
-  return saturating_add(saturating_multiply(ns / ns_per_second, ticks_per_second), rest_ticks);
-}
-
 #if !LAYERPROF_BARE_METAL
 #if defined(__unix__) || defined(__APPLE__)
 
@@ -113,7 +85,6 @@ class UserClock {
 #endif
     }
   }
-  LAYERPROF_INLINE std::uint64_t now_without_fallback() noexcept { return now(); }
   std::uint64_t ticks_per_second() noexcept { return Source::ticks_per_second(); }
   std::uint64_t ticks_per_second_so_far() noexcept { return ticks_per_second(); }
   std::uint64_t resolution_ticks() const noexcept { return 1; }  // not measured: it may never move
@@ -159,8 +130,6 @@ class SystemClock {
   LAYERPROF_INLINE std::uint64_t now() const noexcept {
     return LAYERPROF_LIKELY(uses_counter_) ? Counter::now() : monotonic_ns();
   }
-  // For callers that know is_fallback() to be false, and want no call in their code.
-  LAYERPROF_INLINE std::uint64_t now_without_fallback() const noexcept { return Counter::now(); }
 
   // The rate is measured between the first scope and the first report, so nothing sleeps at
   // start-up. It then stays fixed, so that later reports of the same calls agree with earlier ones.

@@ -62,12 +62,12 @@ inline void free_aligned(void* memory) noexcept { __builtin_free(memory); }
 // A lock-free bump allocator. Any thread may allocate; nothing is freed.
 class MemorySource {
  public:
-  enum class Growth : bool { none, from_system };
+  enum class Growth : bool { never, from_system };
   static constexpr std::size_t chunk_bytes = std::size_t{1} << 20;
 
   // Allocates from `buffer` first, which may have any alignment. With Growth::from_system the
   // buffer must hold zeros.
-  MemorySource(void* buffer, std::size_t size_bytes, Growth growth = Growth::none) noexcept
+  MemorySource(void* buffer, std::size_t size_bytes, Growth growth = Growth::never) noexcept
       : can_grow_(growth == Growth::from_system) {
     const std::size_t skipped = padding_after(reinterpret_cast<std::uintptr_t>(buffer));
     if (buffer == nullptr || size_bytes < skipped + header_bytes) return;

@@ -98,7 +98,7 @@ class SessionRun {
     if (std::exchange(registry_.session().last_process_id, process_id_) != process_id_) {
       registry_.reset();
       registry_.set_recording(true);
-      if (Recorder* recorder = attach_this_thread()) recorder->end_left_out_step();
+      if (Recorder* recorder = attach_this_thread()) recorder->end_skipped_span();
     }
     for (std::string* trace : {&options_.out, &options_.stream}) {
       if (!is_channel(*trace)) continue;

@@ -1,7 +1,7 @@
 // table() and print().
 #pragma once
 
-#include "layerprof/hosted/own_work.hpp"
+#include "layerprof/hosted/process.hpp"
 #include "layerprof/os/file.hpp"
 #include "layerprof/os/libc.hpp"
 #include "layerprof/output/bottleneck.hpp"

@@ -89,7 +89,7 @@ inline void subtract(PathData& path, const PathData& earlier) {
 
 // Where the trace holds all of the interval's calls or samples, it has their exact extremes.
 inline void take_extremes_from_events(TrackData& track) {
-  constexpr std::size_t slots = 2 * std::size_t{Declarations::variant_count};
+  constexpr std::size_t slots = 2 * std::size_t{Variants::count};
   List<Times> traced(track.paths.size() * slots);
   List<CounterValues> sampled(track.paths.size());
   for_each_event(track, [&](const Event& event) {

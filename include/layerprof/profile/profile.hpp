@@ -8,8 +8,8 @@
 #include "layerprof/base/display.hpp"
 #include "layerprof/base/incident.hpp"
 #include "layerprof/base/schedule.hpp"
+#include "layerprof/base/statistics.hpp"
 #include "layerprof/hosted/device_figures.hpp"
-#include "layerprof/hosted/histogram.hpp"
 #include "layerprof/hosted/origin.hpp"
 #include "layerprof/profile/fields.hpp"
 

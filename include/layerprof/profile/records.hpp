@@ -6,8 +6,8 @@
 #include "layerprof/base/statistics.hpp"
 #include "layerprof/cost/cost.hpp"
 #include "layerprof/hosted/team.hpp"
-#include "layerprof/site/arguments.hpp"
 #include "layerprof/site/kinds.hpp"
+#include "layerprof/site/request.hpp"
 
 LAYERPROF_INTERNAL_BEGIN
 

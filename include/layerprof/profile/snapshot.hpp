@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/hosted/device_flush.hpp"
-#include "layerprof/hosted/own_work.hpp"
+#include "layerprof/hosted/process.hpp"
 #include "layerprof/os/machine.hpp"
 #include "layerprof/profile/profile.hpp"
 #include "layerprof/profile/scope_cost.hpp"
@@ -21,7 +21,7 @@ inline void read_devices(Registry& registry, std::uint32_t epoch, ProfileData& p
   profile.device_problem = string_of(text_of(slot.problem.load_acquire()));
   for (const DeviceFigures* device = slot.first_device.load_acquire(); device != nullptr;
        device = device->next) {
-    const DeviceActivity activity = device->activity();
+    const DeviceActivity activity = device->activity.read();
     profile.devices.push_back({device->properties,
                                activity.epoch == epoch ? activity : DeviceActivity{},
                                string_of(text_of(device->name))});

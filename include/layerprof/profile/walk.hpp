@@ -4,69 +4,57 @@
 #include "layerprof/hosted/store.hpp"
 #include "layerprof/profile/records.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_INTERNAL_BEGIN
 
-// A path has one of these, or two if calls were given details after they began.
-struct VariantSet {
-  const Variant* variants;
-  const Declarations* declarations;
-  std::uint32_t first_id;
-};
-
-LAYERPROF_LAZY
-VariantRecord<Text> read_variant(const Node& node, const VariantSet& set,
-                                 std::uint32_t number) noexcept {
-  const Declarations* declarations = set.declarations;
+// `set` is null for the only variant of a path that declares nothing.
+inline VariantRecord<Text> read_variant(const Variant& variant, std::uint32_t id,
+                                        const Variants* set) noexcept {
   VariantRecord<Text> record;
-  record.id = set.first_id + number;
-  record.is_merged = number == Declarations::merged;
-  record.times = set.variants[number].statistics.read([&](std::size_t copy) {
+  record.id = id;
+  record.is_merged = set != nullptr && id - set->first_id() == Variants::merged;
+  record.times = variant.statistics.read([&](std::size_t copy) {
     if (!record.is_merged) return;
-    record.total_cost = declarations->merged_cost(copy);
-    record.total_items = declarations->merged_items(copy);
+    const MergedWork totals = set->merged_totals(copy);
+    record.total_cost = totals.cost;
+    record.total_items = totals.items;
   });
-  if (record.is_merged) {
-    record.total_cost =
-        only_known(record.total_cost, node.key.known_fields | declarations->merged_fields());
-  } else if (declarations != nullptr) {
-    const CallDetails details = declarations->details(number);
-    record.call_cost = details.cost;
-    record.total_cost = cost_of_calls(details.cost, record.times.calls);
-    record.call_items = details.items;
-    record.total_items = details.items * record.times.calls;
-    record.output = details.output;
-    for (; record.input_count < details.input_count; ++record.input_count) {
-      record.inputs[record.input_count] = details.inputs[record.input_count];
-    }
-    record.op = text_of(details.op);
-    record.kernel = text_of(details.kernel);
-    record.problem = text_of(details.problem);
-    record.attributes = text_of(details.attributes);
-    record.weights_identity = details.weights_identity;
-  }
-  return record;
-}
+  if (set == nullptr || record.is_merged) return record;
 
-template <class Visitor>
-void walk_variants(const Node& node, const VariantSet& set, Times& all, Visitor& visitor) {
-  const std::uint32_t kept = set.declarations == nullptr ? 1 : set.declarations->kept_count();
-  const std::uint32_t in_use = kept == Declarations::max_kept ? kept + 1 : kept;
-  for (std::uint32_t number = 0; number < in_use; ++number) {
-    const VariantRecord<Text> variant = read_variant(node, set, number);
-    if (variant.is_merged && variant.times.calls == 0) continue;
-    visitor.add(variant);
-    add_times(all, variant.times);
-  }
+  const CallDetails details = set->details(id - set->first_id());
+  record.call_cost = details.cost;
+  record.total_cost = cost_of_calls(details.cost, record.times.calls);
+  record.call_items = details.items;
+  record.total_items = details.items * record.times.calls;
+  record.output = details.output;
+  for (; record.input_count < details.input_count; ++record.input_count)
+    record.inputs[record.input_count] = details.inputs[record.input_count];
+  record.op = text_of(details.op);
+  record.kernel = text_of(details.kernel);
+  record.problem = text_of(details.problem);
+  record.attributes = text_of(details.attributes);
+  record.weights_identity = details.weights_identity;
+  return record;
 }
 
 template <class Visitor>
 void walk_figures(const Node& node, Visitor& visitor) {
   Times all;
-  walk_variants(node, {node.variants, node.declarations, node.id}, all, visitor);
-  if (const LateVariants* late = node.late.load_acquire()) {
-    walk_variants(node, {late->variants, late->declarations, late->id}, all, visitor);
+  const auto add_variant = [&](const Variant& variant, std::uint32_t id, const Variants* set) {
+    const VariantRecord<Text> record = read_variant(variant, id, set);
+    if (record.is_merged && record.times.calls == 0) return;
+    visitor.add(record);
+    add_times(all, record.times);
+  };
+  if (node.variants == nullptr) add_variant(node.first_variant, node.id, nullptr);
+  const LateDetails* late = node.late.load_acquire();
+  const Variants* const sets[] = {node.variants, late == nullptr ? nullptr : &late->variants};
+  for (const Variants* set : sets) {
+    for (std::uint32_t number = 0; set != nullptr && number < Variants::count; ++number) {
+      if (const Variant* variant = set->at(number))
+        add_variant(*variant, set->first_id() + number, set);
+    }
   }
+
   const PoolFigures* pools = node.pools.load_acquire();
   for (std::uint32_t i = 0; i < max_pools && pools != nullptr; ++i) {
     const PoolRecord record{i,
@@ -77,10 +65,15 @@ void walk_figures(const Node& node, Visitor& visitor) {
                             pools[i].allocating_steps.load_acquire()};
     if (record.allocated_bytes != 0 || record.freed_bytes != 0) visitor.add(record);
   }
-  if (!LAYERPROF_PERCENTILES || !node.histogram.is_allocated() || all.calls == 0) return;
-  node.histogram.read(all.min_ticks, all.max_ticks, [&](std::uint32_t bucket, std::uint64_t calls) {
-    visitor.add(BucketRecord{bucket, calls});
-  });
+  if (!LAYERPROF_PERCENTILES || all.calls == 0) return;
+  const std::size_t first = Buckets::of(all.min_ticks);
+  const std::size_t last = Buckets::of(all.max_ticks);
+  std::uint64_t calls[Buckets::count];
+  node.histogram.read(first, last, calls);
+  for (std::size_t bucket = first; bucket <= last; ++bucket) {
+    if (calls[bucket] != 0)
+      visitor.add(BucketRecord{static_cast<std::uint32_t>(bucket), calls[bucket]});
+  }
 }
 
 template <class Visitor>
@@ -94,7 +87,7 @@ void walk_node(const Node& node, std::uint32_t epoch, Visitor& visitor) {
   path.name = node.hashed_name().text;
   path.is_name_cut = node.name != nullptr && !node.name->is_whole;
   path.index = node.key.index;
-  if (node.declarations != nullptr) path.op = text_of(node.declarations->op_name());
+  path.op = text_of(node.op_name);
   path.file = text_of(node.file);
   path.line = node.line % (1U << Build::line_bits);
   path.build = Build::in(node.line);
@@ -138,5 +131,4 @@ void walk(const Store& store, std::uint32_t epoch, Visitor& visitor) {
   }
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_END

@@ -4,31 +4,36 @@
 #include "layerprof/base/build.hpp"
 #include "layerprof/base/text.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 enum class PathKind : std::uint8_t {
   root,
   scope,
   step,
   launch,    // a scope whose work runs on a device
-  adopted,   // work for a scope that may be another thread's
+  adopted,   // work done for a scope that another thread may have opened
   function,  // that the compiler instrumented
   other,
   counter,
-  // These are on no thread's stack.
+  // Calls of the remaining kinds are on no thread's stack.
   async,
   async_step,
   interval,
   duration,
 };
 
-constexpr bool is_off_stack(PathKind kind) noexcept { return kind > PathKind::counter; }
-constexpr bool is_step(PathKind kind) noexcept {
+LAYERPROF_INLINE constexpr bool is_off_stack(PathKind kind) noexcept {
+  return kind > PathKind::counter;
+}
+LAYERPROF_INLINE constexpr bool is_step(PathKind kind) noexcept {
   return kind == PathKind::step || kind == PathKind::async_step;
 }
 
+// The begin time of a path that has no open call.
 constexpr std::uint64_t not_open = UINT64_MAX;
+
+// An op's cost sees all its input shapes. Reports show this many.
+constexpr std::size_t max_shown_inputs = 4;
 
 // Set in the handle of an async span, and of no other.
 constexpr std::uint32_t async_handle_bit = std::uint32_t{1} << 31;
@@ -43,10 +48,34 @@ struct SourceLine {
 #else
 struct SourceLine {
   const char* file = nullptr;
-  // With its Build.
-  std::size_t line = 0;  // a whole word: g++ 12 spends code at each site to preserve padding
+  // The line number, with the file's Build in its high bits. It is a whole word because g++ 12
+  // spends code at each site to preserve padding.
+  std::size_t line = 0;
 };
 #endif
+
+// Where the trace shows a duration. It has no begin of its own, so durations are laid end to end,
+// afresh in each outermost scope.
+class DurationPlacer {
+ public:
+  // Takes when the outermost and the innermost open scopes began. The second is not_open outside
+  // any scope, and the duration then ends now.
+  LAYERPROF_INLINE std::uint64_t place(std::uint64_t ticks, std::uint64_t outermost_ticks,
+                                       std::uint64_t innermost_ticks,
+                                       std::uint64_t now_ticks) noexcept {
+    if (outermost_ticks != outermost_ticks_) end_ticks_ = 0;
+    outermost_ticks_ = outermost_ticks;
+    std::uint64_t begin_ticks = innermost_ticks;
+    if (begin_ticks == not_open) begin_ticks = now_ticks > ticks ? now_ticks - ticks : 0;
+    if (begin_ticks < end_ticks_) begin_ticks = end_ticks_;
+    end_ticks_ = begin_ticks + ticks;
+    return begin_ticks;
+  }
+
+ private:
+  std::uint64_t outermost_ticks_ = 0;
+  std::uint64_t end_ticks_ = 0;
+};
 
 enum class TrackKind : std::uint8_t {
   thread,
@@ -63,5 +92,4 @@ struct TrackSpec {
   std::uint32_t launcher = 0;  // the track of the thread that its first call came from
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_DETAIL_END

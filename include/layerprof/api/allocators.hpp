@@ -1,16 +1,23 @@
 // Ready sources for the memory columns: an allocator for containers, and the global new and delete.
 #pragma once
 
-#include <cstdlib>
 #include <new>
 #include <vector>  // for std::allocator_traits, at a fraction of the compile time of <memory>
 
-#include "layerprof/base/completes.hpp"
-#include "layerprof/hosted/own_work.hpp"
-#include "layerprof/os/memory.hpp"
-#include "layerprof/scope.hpp"
+#include "layerprof/api/label.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
+namespace detail {
+
+// Keeps the global new from counting again what an Allocator records.
+struct CountedOnce {
+  LAYERPROF_INLINE CountedOnce() noexcept { begin_own_work(); }
+  LAYERPROF_INLINE ~CountedOnce() { end_own_work(); }
+  CountedOnce(const CountedOnce&) = delete;
+  CountedOnce& operator=(const CountedOnce&) = delete;
+};
+
+}  // namespace detail
 
 // Records what another allocator hands out: std::vector<float, Allocator<float>>
 // x(Allocator<float>("kv")). By default the pool is "host".
@@ -37,52 +44,50 @@ class Allocator {
   // NOLINTEND(readability-identifier-naming)
 
   template <bool Enabled = LAYERPROF_ENABLED>
-  Allocator() : pool_(detail::label_of<Enabled>("host")) {}
+  LAYERPROF_PER_BUILD Allocator() : pool_(detail::label_of<Enabled>("host")) {}
 
   template <class Name, bool Enabled = LAYERPROF_ENABLED,
             class = std::enable_if_t<!std::is_base_of_v<Allocator, Name>>>
-  explicit Allocator(const Name& pool, const Base& base = Base())
+  LAYERPROF_PER_BUILD explicit Allocator(const Name& pool, const Base& base = Base())
       : base_(base), pool_(detail::label_of<Enabled>(pool)) {}
 
   template <class Other, class OtherBase>
-  Allocator(const Allocator<Other, OtherBase>& other) noexcept
+  LAYERPROF_PER_BUILD Allocator(const Allocator<Other, OtherBase>& other) noexcept
       : base_(other.base_), pool_(other.pool_) {}
 
-  pointer allocate(std::size_t count) {
+  LAYERPROF_PER_BUILD pointer allocate(std::size_t count) {
     if (!is_recorded()) return Traits::allocate(base_, count);
-    const detail::OwnWork counted_once(detail::attach_this_thread());
+    const detail::CountedOnce counted_once;
     pointer memory = Traits::allocate(base_, count);
-    if (const auto pool = detail::pool_named(pool_)) pool.allocate(count * sizeof(T));
+    detail::add_allocated_bytes({name()->text(), name()->hash}, count * sizeof(T));
     return memory;
   }
 
-  void deallocate(pointer memory, std::size_t count) noexcept {
-    if (is_recorded()) {
-      if (const auto pool = detail::pool_named(pool_)) pool.free(count * sizeof(T));
-    }
+  LAYERPROF_PER_BUILD void deallocate(pointer memory, std::size_t count) noexcept {
+    if (is_recorded()) detail::add_freed_bytes({name()->text(), name()->hash}, count * sizeof(T));
     Traits::deallocate(base_, memory, count);
   }
 
   template <class Object, class... Arguments>
-  void construct(Object* object, Arguments&&... arguments) {
+  LAYERPROF_PER_BUILD void construct(Object* object, Arguments&&... arguments) {
     Traits::construct(base_, object, static_cast<Arguments&&>(arguments)...);
   }
   template <class Object>
-  void destroy(Object* object) {
+  LAYERPROF_PER_BUILD void destroy(Object* object) {
     Traits::destroy(base_, object);
   }
-  std::size_t max_size() const noexcept { return Traits::max_size(base_); }
-  Allocator select_on_container_copy_construction() const {
+  LAYERPROF_PER_BUILD std::size_t max_size() const noexcept { return Traits::max_size(base_); }
+  LAYERPROF_PER_BUILD Allocator select_on_container_copy_construction() const {
     return Allocator(pool_, Traits::select_on_container_copy_construction(base_));
   }
 
   // Memory has to go back to the pool that it came from.
   template <class Other, class OtherBase>
-  bool operator==(const Allocator<Other, OtherBase>& other) const noexcept {
+  LAYERPROF_PER_BUILD bool operator==(const Allocator<Other, OtherBase>& other) const noexcept {
     return base_ == other.base_ && name() == other.name();
   }
   template <class Other, class OtherBase>
-  bool operator!=(const Allocator<Other, OtherBase>& other) const noexcept {
+  LAYERPROF_PER_BUILD bool operator!=(const Allocator<Other, OtherBase>& other) const noexcept {
     return !(*this == other);
   }
 
@@ -90,74 +95,16 @@ class Allocator {
   template <class Other, class OtherBase>
   friend class Allocator;
 
-  const detail::Name* name() const noexcept { return name_form(detail::Preferred{}, pool_).name; }
-  // Not if it was made in a file with profiling off.
-  bool is_recorded() const noexcept { return name() != nullptr; }
+  LAYERPROF_PER_BUILD const detail::Name* name() const noexcept {
+    return name_form(detail::Preferred{}, pool_).name;
+  }
+  // False for an allocator that was made in a file with profiling off.
+  LAYERPROF_PER_BUILD bool is_recorded() const noexcept { return name() != nullptr; }
 
   Base base_;
   Label pool_;
 };
 
-namespace detail {
-
-LAYERPROF_LAZY
-void* try_allocate(std::size_t size_bytes, std::size_t alignment) noexcept {
-  if (size_bytes == 0) size_bytes = 1;
-  if (alignment == 0) return std::malloc(size_bytes);
-  const std::size_t padded_bytes = (size_bytes + alignment - 1) / alignment * alignment;
-  return padded_bytes < size_bytes ? nullptr : allocate_aligned(padded_bytes, alignment);
-}
-
-constexpr HashedText host_pool() noexcept { return hashed(text_of("host")); }
-
-LAYERPROF_LAZY
-void* recorded(void* memory, std::size_t size_bytes) noexcept {
-  constexpr HashedText host = host_pool();
-  const PoolAccess<Lazy> pool(host);
-  if (pool && pool.wants_global_new()) pool.allocate(memory, size_bytes);
-  return memory;
-}
-
-// Tells reports to hide their own memory.
-LAYERPROF_LAZY
-bool follow_global_new() noexcept {
-  Registry* registry = process_registry();
-  if (registry != nullptr) registry->hides_reports().store_relaxed(true);
-  return registry != nullptr;
-}
-
-// As the standard library's does. An alignment of 0 is the default one.
-LAYERPROF_LAZY
-LAYERPROF_NOINLINE void* global_new(std::size_t size_bytes, std::size_t alignment) {
-  void* memory = try_allocate(size_bytes, alignment);
-  for (; memory == nullptr; memory = try_allocate(size_bytes, alignment)) {
-    const std::new_handler handler = std::get_new_handler();
-    if (handler == nullptr) throw_bad_alloc();
-    handler();
-  }
-  return recorded(memory, size_bytes);
-}
-
-LAYERPROF_LAZY
-void* global_new_or_null(std::size_t size_bytes, std::size_t alignment) noexcept {
-#if LAYERPROF_HAS_EXCEPTIONS
-  void* memory = nullptr;
-  completes([&] { memory = global_new(size_bytes, alignment); });
-  return memory;
-#else
-  return recorded(try_allocate(size_bytes, alignment), size_bytes);
-#endif
-}
-
-// What it does not know is the profiler's own, or an Allocator's.
-LAYERPROF_LAZY
-LAYERPROF_NOINLINE void global_delete(void* memory, bool is_aligned) noexcept {
-  constexpr HashedText host = host_pool();
-  if (const PoolAccess<Lazy> pool(host); pool) pool.free_at(memory);
-  is_aligned ? free_aligned(memory) : std::free(memory);
-}
-
-}  // namespace detail
 LAYERPROF_NAMESPACE_END
 
 // clang-format off

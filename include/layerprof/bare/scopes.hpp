@@ -1,16 +1,15 @@
-// The functions that call sites share on bare metal. Each kind of site adds only what it needs to
-// the image: plain scopes need the first four.
+// The functions that scopes and steps share on bare metal. Each kind of site adds only what it
+// needs to the image: plain scopes need the first four.
 #pragma once
 
-#include "layerprof/hosted/attachment.hpp"
+#include "layerprof/bare/recorder.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 LAYERPROF_NOINLINE LAYERPROF_FLATTEN inline Node* begin_slowly(const char* name, std::int32_t index,
                                                                std::uint32_t traits,
                                                                Recorder& recorder) noexcept {
-  return recorder.begin<PathKind::scope>(Key{name, index, traits}, {}, NoDeclaration{});
+  return recorder.begin({name, index, traits});
 }
 
 LAYERPROF_NOINLINE LAYERPROF_FLATTEN inline Node* begin_call(const char* name, std::int32_t index,
@@ -19,9 +18,7 @@ LAYERPROF_NOINLINE LAYERPROF_FLATTEN inline Node* begin_call(const char* name, s
   if (LAYERPROF_UNLIKELY(recorder == nullptr || !recorder->is_listening())) return nullptr;
   {
     const InterruptsMasked masked;
-    if (Node* node =
-            recorder->try_begin<PathKind::scope>(Key{name, index, traits}, NoDeclaration{}))
-      return node;
+    if (Node* node = recorder->try_begin({name, index, traits})) return node;
   }
   return begin_slowly(name, index, traits, *recorder);
 }
@@ -31,8 +28,7 @@ LAYERPROF_NOINLINE LAYERPROF_FLATTEN inline void end_slowly(Recorder& recorder,
   recorder.end(node);
 }
 
-template <class AnyNode>
-void end_scope(AnyNode& node) noexcept {
+LAYERPROF_NOINLINE LAYERPROF_FLATTEN inline void end_scope(Node& node) noexcept {
   Recorder* recorder = attach_this_thread();
   if (recorder == nullptr) return;
   {
@@ -45,7 +41,7 @@ void end_scope(AnyNode& node) noexcept {
 // For a call that has just begun, if any has.
 LAYERPROF_NOINLINE inline Node* with_cost(Node* node, const DeclaredDetails& declared) noexcept {
   if (node == nullptr || is_steady(*node, declared)) return node;
-  known_recorder().work_on_cursor(
+  attach_this_thread()->work_on_cursor(
       [&](Cursor& cursor) { end_with(node->call(), sums_of(cursor.store(), *node), declared); });
   return node;
 }
@@ -54,7 +50,7 @@ LAYERPROF_NOINLINE inline Node* with_cost(Node* node, const DeclaredDetails& dec
 template <class Form>
 LAYERPROF_NOINLINE Key run_time_key(Form name, std::uint32_t traits) noexcept {
   Key key{nullptr, 0, traits};
-  Recorder* recorder = attached(nullptr);
+  Recorder* recorder = listening_recorder();
   if (recorder != nullptr && !recorder->is_busy())
     recorder->work_on_cursor([&](Cursor& cursor) {
       key = cursor.key_of(name, traits);
@@ -72,11 +68,11 @@ LAYERPROF_INLINE Key site_key(Form name, std::uint32_t traits) noexcept {
   }
 }
 
-template <PathKind Kind, class Form, class Declared>
-LAYERPROF_INLINE Node* begin_scope(Recorder* /*recorder*/, Form name, SourceLine /*source*/,
-                                   const Declared& given) noexcept {
-  const DeclaredDetails* declared = details_of(name, given);
-  const Key key = site_key(name, traits_of(Kind, declared != nullptr));
+template <PathKind Kind, class AnyRequest>
+LAYERPROF_INLINE Node* begin_scope(const AnyRequest& request) noexcept {
+  const auto given = request.declared();
+  const DeclaredDetails* declared = declared_in(request.name(), given);
+  const Key key = site_key(request.name(), traits_of(Kind, declared != nullptr));
   Node* node = begin_call(key.name, key.index, key.traits);
   return declared == nullptr ? node : with_cost(node, *declared);
 }
@@ -85,26 +81,55 @@ LAYERPROF_NOINLINE LAYERPROF_FLATTEN inline Node* next_call(Node* last, const Ke
   Recorder* recorder = attach_this_thread();
   if (recorder != nullptr && recorder->is_listening()) {
     const InterruptsMasked masked;
-    if (Node* node = recorder->try_next(last, key, NoDeclaration{})) return node;
+    if (Node* node = recorder->try_next(last, key)) return node;
   }
   // Two readings of the clock, which costs less flash than a third way to end.
   if (last != nullptr) end_scope(*last);
   return begin_call(key.name, key.index, key.traits);
 }
 
-template <class Form, class Declared>
-LAYERPROF_INLINE Node* next_scope(Node* last, Form name, SourceLine source,
-                                  const Declared& given) noexcept {
-  if constexpr (is_numbered<Form>) {
+template <class AnyRequest>
+LAYERPROF_INLINE Node* next_scope(Node* last, const AnyRequest& request) noexcept {
+  if constexpr (is_numbered<decltype(request.name())>) {
     // Its position is known only once the last has ended.
     if (last != nullptr) end_scope(*last);
-    return begin_scope<PathKind::scope>(nullptr, name, source, given);
+    return begin_scope<PathKind::scope>(request);
   } else {
-    const DeclaredDetails* declared = details_of(name, given);
-    Node* node = next_call(last, site_key(name, traits_of(PathKind::scope, declared != nullptr)));
+    const auto given = request.declared();
+    const DeclaredDetails* declared = declared_in(request.name(), given);
+    const std::uint32_t traits = traits_of(PathKind::scope, declared != nullptr);
+    Node* node = next_call(last, site_key(request.name(), traits));
     return declared == nullptr ? node : with_cost(node, *declared);
   }
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+struct OpenStep {
+  Node* node;
+  Recorder* muted;
+};
+
+template <class Form>
+LAYERPROF_NOINLINE Recorder* mute_if_skipped(Form step) noexcept {
+  Recorder* recorder = listening_recorder();
+  if (recorder == nullptr || recorder->admits_step(step)) return nullptr;
+  recorder->mute();
+  return recorder;
+}
+
+template <class AnyRequest>
+LAYERPROF_INLINE OpenStep begin_scheduled_step(const AnyRequest& request) noexcept {
+  Recorder* muted = mute_if_skipped(request.name());
+  return {begin_scope<PathKind::step>(request), muted};
+}
+
+LAYERPROF_NOINLINE inline void end_skipped_step(Recorder& muted) noexcept {
+  if (&muted != attach_this_thread()) shared_state.count(Incident::stray_end);
+  muted.unmute();
+}
+
+LAYERPROF_INLINE void end_scheduled_step(const OpenStep& step) noexcept {
+  if (step.node != nullptr) end_scope(*step.node);
+  if (step.muted != nullptr) end_skipped_step(*step.muted);
+}
+
+LAYERPROF_DETAIL_END

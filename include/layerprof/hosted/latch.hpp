@@ -1,0 +1,71 @@
+// Lets one writer update a few figures while any thread reads them whole, and nobody waits.
+#pragma once
+
+#include "layerprof/base/atomic.hpp"
+
+LAYERPROF_INTERNAL_BEGIN
+
+// The owner keeps two copies of the figures. Update n fills copy n % 2 from the other, then
+// publishes n. A writer frozen half-way leaves the published copy whole, where a plain seqlock
+// would hang its readers, and so hang a forked child.
+//
+// Store the figures with release and load them with acquire: a reader that sees any part of a later
+// update then sees that the count has moved on, and reads again.
+class Latch {
+ public:
+  // The count moves in steps of this size, so that masking it gives the offset of a copy as large.
+  static constexpr std::uint64_t step = 32;
+
+  static constexpr std::size_t copy_after(std::uint64_t updates) noexcept { return updates & 1; }
+
+  // For the writer.
+  std::uint64_t updates() const noexcept { return sequence() / step; }
+  LAYERPROF_INLINE std::uint64_t sequence() const noexcept { return sequence_.load_own(); }
+  LAYERPROF_INLINE void publish(std::uint64_t sequence) noexcept {
+    sequence_.store_release(sequence);  // pairs with read()
+  }
+  void publish_next() noexcept { publish(sequence() + step); }
+
+  // Calls read_copy(copy) until no update has crossed it. Returns the updates that the copy holds.
+  template <class ReadCopy>
+  std::uint64_t read(ReadCopy read_copy) const noexcept {
+    for (;;) {
+      const std::uint64_t sequence = sequence_.load_acquire();
+      read_copy(copy_after(sequence / step));
+      if (sequence_.load_acquire() == sequence) return sequence / step;
+    }
+  }
+
+ private:
+  Atomic<std::uint64_t> sequence_{0};
+};
+
+// A plain struct behind a Latch.
+template <class Figures>
+class Latched {
+ public:
+  // For the writer.
+  Figures current() const noexcept {
+    const std::uint64_t updates = latch_.updates();
+    return updates == 0 ? Figures{} : copies_[Latch::copy_after(updates)].load_acquire();
+  }
+  void publish(const Figures& figures) noexcept {
+    copies_[Latch::copy_after(latch_.updates() + 1)].store_release(figures);
+    latch_.publish_next();
+  }
+  void clear() noexcept { latch_.publish(0); }
+
+  // For any thread.
+  Figures read() const noexcept {
+    Figures figures;
+    const std::uint64_t updates =
+        latch_.read([&](std::size_t copy) { figures = copies_[copy].load_acquire(); });
+    return updates == 0 ? Figures{} : figures;
+  }
+
+ private:
+  Latch latch_;
+  AtomicWords<Figures> copies_[2] = {};
+};
+
+LAYERPROF_INTERNAL_END

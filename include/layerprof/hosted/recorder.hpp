@@ -1,0 +1,415 @@
+// The recorder of one thread: every way to begin and end a call, apart from the hot path.
+#pragma once
+
+#include "layerprof/hosted/overhead.hpp"
+#include "layerprof/hosted/store.hpp"
+
+LAYERPROF_INTERNAL_BEGIN
+
+// A Call that the runtime makes for itself.
+inline Call call_named(PathKind kind, const Name& name) noexcept {
+  return {kind, false, {name.text(), name.hash}, no_index, {}, 0, nullptr, nullptr, 0};
+}
+
+// A Label's details lie among the names, as bytes.
+inline const CallDetails& given_details(const Call& call) noexcept {
+  return *static_cast<const CallDetails*>(call.declaration);
+}
+
+inline void evaluate_with(SharedState& shared, const Call& call, CallDetails& details) noexcept {
+  if (call.type != nullptr) {
+    details.cost = call.type->cost(call.declaration);
+    if (call.type->op_name.size != 0) details.op = shared.intern({call.type->op_name, 0});
+    call.type->describe(call.declaration, details);
+  } else if (call.declaration != nullptr) {
+    details = given_details(call);
+  }
+}
+
+class FunctionStack;
+
+// Only its thread calls it; readers go to its store. The functions that change the tree are for a
+// caller that holds an Entered.
+class Recorder : public RecorderHead {
+ public:
+  explicit Recorder(SharedState& shared) noexcept
+      : RecorderHead{Atomic<const Atomic<std::uint64_t>*>(&shared.gate()), Atomic<bool>(false), 1,
+                     nullptr, nullptr},
+        store_(shared) {}
+
+  LAYERPROF_INLINE Node& current_node() const noexcept { return static_cast<Node&>(*current); }
+  LAYERPROF_INLINE SharedState& shared() const noexcept { return store_.shared(); }
+  LAYERPROF_INLINE Store& store() noexcept { return store_; }
+  LAYERPROF_INLINE CallTree& tree() noexcept { return store_.tree(); }
+  LAYERPROF_INLINE EventRing& ring() const noexcept { return store_.own_ring(); }
+
+  // False while recording is paused, and inside a step that is skipped.
+  LAYERPROF_INLINE bool is_listening() const noexcept { return (read_gate() & recording_bit) != 0; }
+  void mute() noexcept { gate.store_relaxed(&shared().closed_gate()); }
+  void unmute() noexcept { gate.store_relaxed(&shared().gate()); }
+  void record_regardless() noexcept { gate.store_relaxed(&shared().open_gate()); }
+
+  // False, and counted, if a signal handler has interrupted the recorder.
+  LAYERPROF_INLINE bool try_enter() noexcept {
+    if (LAYERPROF_UNLIKELY(is_busy.load_own())) {
+      shared().count(Incident::interrupted);
+      return false;
+    }
+    enter();
+    return true;
+  }
+
+  // The node for a call that begins now, with its variant chosen. Null if it cannot have one.
+  LAYERPROF_NOINLINE Node* find(const Call& call) noexcept {
+    const std::int64_t index = call.is_numbered ? next_position() : call.index;
+    auto& guess = static_cast<Node&>(*predicted);
+    if (is_path_of(guess, call, index) && try_select_variant(guess, call, index)) return &guess;
+
+    NodeSpec spec = spec_of(call, index);
+    spec.key.signature = signature_of(call);
+    if (call.declaration != nullptr) {
+      spec.declares = true;
+      spec.key.known_fields = known_fields(cost_of_call(call));
+      spec.input_count = call.type != nullptr ? call.type->input_count : max_shown_inputs;
+      if (call.type != nullptr) spec.op_name = call.type->op_name;
+    }
+    Node* node = tree().find(current_node(), spec);
+    if (node == nullptr || node->kind == PathKind::other) return node;
+
+    try_select_variant(*node, call, index);
+    const bool follows_sibling = previous_ != nullptr && previous_->parent == current;
+    (follows_sibling ? previous_->predicted_sibling : current->predicted_child) = node;
+    return node;
+  }
+
+  void open_slowly(Node& node, bool is_numbered, std::uint64_t now_ticks) noexcept {
+    if (is_numbered) current->add_numbered_child();
+    if (!is_clock_quick()) node.end_slowly();
+    open(node, now_ticks);
+  }
+
+  // Takes `node` off the stack, once its call has been counted.
+  LAYERPROF_INLINE void step_out_of(Node& node, std::uint64_t ticks) noexcept {
+    node.parent->child_ticks += ticks;
+    current = node.parent;
+    node.begin_ticks.store_relaxed(not_open);
+    previous_ = &node;
+    compiler_fence();  // g++ 12 would join these stores through a slower vector register
+    predicted = node.predicted_sibling;
+  }
+
+  // Ends the current call, whatever there is to do.
+  LAYERPROF_NOINLINE void close(std::uint64_t now_ticks) noexcept {
+    Node& node = current_node();
+    const std::uint64_t begin_ticks = node.begin_ticks.load_own();
+    const std::uint64_t child_ticks = node.child_ticks & ~NodeHead::ends_slowly;
+    std::uint64_t ticks = now_ticks - begin_ticks;
+    if (static_cast<std::int64_t>(ticks - child_ticks) < 0) {
+      shared().count(Incident::clock_stepped_back);
+      ticks = child_ticks;
+    }
+
+    LateDetails* late = node.late.load_own();
+    Variant& variant = late != nullptr && late->is_pending
+                           ? late->variants.select(late->pending, tree().arena())
+                           : *node.variant;
+    if (Team* team = node.kind == PathKind::adopted ? node.team.load_own() : nullptr) {
+      team->leave(ticks);
+      if (team->origin.track != 0) push_origin(ring(), team->origin, node.epoch.load_own());
+    }
+    // If a reset came since the begin, this adds to figures of the old epoch, which nobody reads.
+    node.add_call(variant, begin_ticks, ticks, child_ticks, tree().arena());
+    const bool is_at_stop = ring().write(begin_ticks, ticks, variant.tag);
+    forget_call(node);
+    step_out_of(node, ticks);
+    if (is_at_stop) overhead().sample_end(ring(), now_ticks);
+    if (ticks > node.deadline_ticks.load_own()) keep_missed_step(node, begin_ticks, ticks);
+  }
+
+  // Ends `node`, after any scopes that are still open inside it.
+  LAYERPROF_NOINLINE void close_through(const Node& node, std::uint64_t now_ticks) noexcept {
+    if (!is_open(node)) return shared().count(Incident::stray_end);
+    while (current != node.parent) {
+      // Clang calls no exit hook for a function while an exception passes through it.
+      if (current != &node && current_node().kind != PathKind::function)
+        shared().count(Incident::ended_early);
+      close(now_ticks);
+    }
+    if (skipped_span.parent != nullptr && !is_open(*skipped_span.parent)) {
+      shared().count(Incident::ended_early);
+      end_skipped_span();
+    }
+  }
+
+  // Adds to what is known of an open call.
+  void describe(Node& node, const CallDetails& more) noexcept {
+    if (node.kind == PathKind::root || is_empty(more))
+      return shared().count(Incident::described_nothing);
+    LateDetails* late = node.kind == PathKind::other ? nullptr : tree().late_details_of(node);
+    if (late == nullptr) return;
+    if (!late->is_pending)
+      late->pending =
+          node.variants != nullptr ? node.variants->declared_for(*node.variant) : CallDetails{};
+    add_details(late->pending, more);
+    late->is_pending = true;
+    node.end_slowly();
+  }
+
+  // The node under the current scope for a call that is on no stack.
+  Node* find_off_stack(const Call& call, const Name* track_name = nullptr) noexcept {
+    NodeSpec spec = spec_of(call, call.is_numbered ? next_position() : call.index);
+    if (call.is_numbered) current->add_numbered_child();
+    spec.key.signature += reinterpret_cast<std::uintptr_t>(track_name);
+    spec.track_name = track_name;
+    return tree().find(current_node(), spec);
+  }
+
+  // This thread's node for calls that count in the row of `path`, which may be another thread's.
+  Node* find_stand_in(Node& parent, const Node& path, PathKind kind) noexcept {
+    NodeSpec spec;
+    spec.key = {path.hashed_name().hash, path.key.index,
+                mix(reinterpret_cast<std::uintptr_t>(&path)) + static_cast<std::uint64_t>(kind)};
+    spec.name = path.hashed_name().text;
+    spec.kind = kind;
+    spec.stands_for = &path;
+    return tree().find(parent, spec);
+  }
+
+  void record_off_stack(Node* node, std::uint64_t begin_ticks, std::uint64_t ticks,
+                        const CallDetails& details) noexcept {
+    if (node == nullptr) return;
+    // An (other) call is part of its parent's time, which this one may well outlast.
+    if (node->kind == PathKind::other)
+      return node->nested_calls.store_release(node->nested_calls.load_own() + 1);
+    LateDetails* late = is_empty(details) ? nullptr : tree().late_details_of(*node);
+    Variant& variant =
+        late == nullptr ? node->first_variant : late->variants.select(details, tree().arena());
+    node->add_call(variant, begin_ticks, ticks, 0, tree().arena());
+    push_event(begin_ticks, ticks, variant.tag);
+  }
+
+  // Where the trace shows a duration that is recorded now.
+  std::uint64_t place_duration(std::uint64_t ticks) noexcept {
+    const Node* outermost = &current_node();
+    while (outermost->depth > 1) outermost = outermost->parent;
+    return durations_.place(ticks, outermost->begin_ticks.load_own(),
+                            current->begin_ticks.load_own(), shared().clock().now());
+  }
+
+  // Adds a value to a counter.
+  LAYERPROF_NOINLINE void sample(const Call& call, Real value) noexcept {
+    Node* node = tree().find(tree().track().root, spec_of(call, call.index));
+    if (node == nullptr) return;
+    const std::uint64_t now_ticks = shared().clock().now();
+    node->counter->publish(with_sample(node->counter->current(), now_ticks, value));
+    push_event(now_ticks, bit_cast<std::uint64_t>(value), node->first_variant.tag);
+  }
+
+  // Counts a step that is about to begin, and says whether the schedule records it.
+  bool admits_step(const Call& call) noexcept {
+    const Schedule schedule = shared().schedule();
+    if (schedule.records_all()) return true;
+    Name* counted = shared().intern(call.name);
+    if (counted == nullptr) return true;
+    const bool is_scheduled = schedule.records(counted->steps_begun.fetch_add(1));
+    return is_scheduled || current_node().step != nullptr;  // the outermost step decides
+  }
+
+  void end_skipped_span() noexcept {
+    skipped_span = {};
+    unmute();
+  }
+
+  // The functions from here on enter the recorder themselves.
+  void set_thread_name(const HashedText& name, std::int64_t index) noexcept {
+    if (!try_enter()) return;
+    tree().name_track(shared().intern(name), index, is_at_root());
+    if (is_at_root()) stand_at_root();
+    leave();
+  }
+
+  // Brings the ring to the size now set, and takes its page faults unless it is larger than this.
+  LAYERPROF_NOINLINE void prepare(std::uint32_t max_touched_events) noexcept {
+    if (!try_enter()) return;
+    if (store_.resize_ring() && ring().capacity() <= max_touched_events) ring().touch();
+    overhead().start(ring());
+    leave();
+  }
+
+  // Hands the recorder to the calling thread, perhaps from one that ended. False if out of memory.
+  LAYERPROF_NOINLINE bool start_thread(const ThreadIdentity& thread) noexcept {
+    static_cast<void>(is_busy.load_acquire());  // pairs with the last owner's leave()
+    // pthread_exit and longjmp can leave the last thread's scopes open for good.
+    for (; current != nullptr; current = current_node().parent) {
+      current->begin_ticks.store_relaxed(not_open);
+      forget_call(current_node());
+    }
+    if (!store_.resize_ring() || !tree().start_track(thread)) return false;
+    stand_at_root();
+    overhead().start(ring());
+    ++threads_started;
+    graph_capture = nullptr;
+    own_work_depth = 0;
+    last_span_handle =
+        static_cast<std::uint32_t>(mix(last_span_handle + tree().track().number)) | 1;
+    end_skipped_span();
+    leave();
+    return true;
+  }
+
+  OverheadMeter& overhead() noexcept { return store_.overhead; }
+
+ private:
+  // The hot path reads these two, so they share a cache line with the head.
+  Node* previous_ = nullptr;  // the latest call to end
+  Store store_;
+
+ public:
+  // The span of a skipped step that has muted this thread, if one has.
+  struct SkippedSpan {
+    std::uint32_t handle = 0;
+    std::uint64_t name_hash = 0;
+    const Node* parent = nullptr;
+  } skipped_span;
+
+  std::uint32_t threads_started = 0;
+  std::uint32_t own_work_depth = 0;    // above 0 while its allocations are the profiler's own
+  FunctionStack* functions = nullptr;  // that the compiler instrumented, and are open
+  void* graph_capture = nullptr;       // for cuda/: what this thread's capture adds its layers to
+
+ private:
+  bool is_at_root() const noexcept { return current_node().parent == nullptr; }
+  bool is_clock_quick() const noexcept {
+    return has_quick_clock && !shared().clock().is_fallback();
+  }
+
+  void stand_at_root() noexcept {
+    current = &tree().track().root;
+    predicted = current->predicted_child;
+    previous_ = nullptr;
+  }
+
+  bool is_open(const Node& node) const noexcept {
+    const Node* enclosing = &current_node();
+    while (enclosing != nullptr && enclosing != &node) enclosing = enclosing->parent;
+    return enclosing != nullptr;
+  }
+
+  // The root has no calls, so positions under it would grow without end.
+  std::int64_t next_position() noexcept {
+    if (!is_at_root()) return current->numbered_children;
+    shared().count(Incident::numbered_at_root);
+    return no_index;
+  }
+
+  void push_event(std::uint64_t ticks, std::uint64_t payload, EventTag tag) noexcept {
+    if (ring().write(ticks, payload, tag)) overhead().start(ring());
+  }
+
+  static std::uint64_t signature_of(const Call& call) noexcept {
+    const auto kind = static_cast<std::uint64_t>(call.kind);
+    if (call.type != nullptr) return kind + call.type->hash;
+    return call.declaration != nullptr ? kind + digest_factor<501> : kind;
+  }
+
+  static Cost cost_of_call(const Call& call) noexcept {
+    return call.type != nullptr ? call.type->cost(call.declaration) : given_details(call).cost;
+  }
+
+  NodeSpec spec_of(const Call& call, std::int64_t index) noexcept {
+    const HashedText name = with_hash(call.name);
+    if (name.hash == unnamed().hash) shared().count(Incident::null_name);
+    NodeSpec spec;
+    spec.key = {name.hash, index, static_cast<std::uint64_t>(call.kind)};
+    spec.name = name.text;
+    spec.kind = call.kind;
+    spec.source = call.source;
+    return spec;
+  }
+
+  // Whether the predicted node is this call's, apart from which fields of its cost are known.
+  bool is_path_of(const Node& node, const Call& call, std::int64_t index) const noexcept {
+    if (node.key.signature != signature_of(call) || node.key.index != index ||
+        node.epoch.load_own() != shared().epoch() || node.key.name_hash == unnamed().hash)
+      return false;
+    return call.name.hash != 0 ? node.key.name_hash == call.name.hash
+                               : SizedName{call.name.text}.matches(node.name);
+  }
+
+  // Picks the variant for the call that begins now, and stamps the node if its next call can reuse
+  // that. False if the call's cost has other fields known, and so belongs to another node.
+  bool try_select_variant(Node& node, const Call& call, std::int64_t index) noexcept {
+    if (node.variants != nullptr) {
+      const bool has_digest = call.type != nullptr || call.declaration_digest != 0;
+      const std::uint64_t digest =
+          has_digest ? call.declaration_digest : digest_of(given_details(call));
+      Variant* variant = node.variants->find(digest);
+      if (variant == nullptr) {
+        const Cost cost = cost_of_call(call);
+        if (known_fields(cost) != node.key.known_fields) return false;
+        if (node.variants->is_full()) {
+          const Count items = call.type != nullptr ? Count() : given_details(call).items;
+          node.variant = &node.variants->merge({cost, items}, tree().arena());
+          node.stamp = 0;
+          return true;
+        }
+        variant = &keep_variant(node, call, digest);
+      }
+      node.variant = variant;
+    }
+    // A null name is counted at each call, so it never takes the hot path.
+    const bool can_repeat =
+        call.site_digest != 0 && is_clock_quick() && node.key.name_hash != unnamed().hash;
+    const std::uint64_t gate_word = SharedState::gate_while_recording(node.epoch.load_own());
+    node.stamp = can_repeat ? stamp_of(call.site_digest, index, gate_word) : 0;
+    return true;
+  }
+
+  LAYERPROF_NOINLINE Variant& keep_variant(Node& node, const Call& call,
+                                           std::uint64_t digest) noexcept {
+    CallDetails details;
+    evaluate_with(shared(), call, details);
+    return node.variants->keep(digest, details, tree().arena());
+  }
+
+  // For a step whose own event is the ring's last.
+  LAYERPROF_NOINLINE void keep_missed_step(Node& step, std::uint64_t begin_ticks,
+                                           std::uint64_t ticks) noexcept {
+    std::uint64_t calls = 0;
+    step.for_each_variant(
+        [&calls](const Variant& variant) { calls += variant.statistics.calls(); });
+    const MissedCall call{calls - 1, begin_ticks, ticks, step.deadline_ticks.load_own(), 0, 0};
+    step.missed.load_own()->add(call, ring());
+  }
+
+  static void forget_call(Node& node) noexcept {
+    node.child_ticks = 0;
+    node.numbered_children = 0;
+    node.span = 0;
+    if (node.late.load_own() != nullptr) node.late.load_own()->is_pending = false;
+    if (node.team.load_own() != nullptr) node.team.load_own()->end_round();
+  }
+
+  DurationPlacer durations_;
+};
+
+// Holds the recorder against signal handlers. It converts to false, and the caller must then do
+// nothing, if it is itself in a handler that has interrupted the recorder.
+class Entered {
+ public:
+  LAYERPROF_INLINE explicit Entered(Recorder& recorder) noexcept
+      : recorder_(recorder.try_enter() ? &recorder : nullptr) {}
+  LAYERPROF_INLINE ~Entered() {
+    if (recorder_ != nullptr) recorder_->leave();
+  }
+
+  Entered(const Entered&) = delete;
+  Entered& operator=(const Entered&) = delete;
+
+  explicit operator bool() const noexcept { return recorder_ != nullptr; }
+
+ private:
+  Recorder* const recorder_;
+};
+
+LAYERPROF_INTERNAL_END

@@ -1,0 +1,265 @@
+// The running figures of a path's calls. One thread writes them and any thread reads.
+#pragma once
+
+#include "layerprof/base/statistics.hpp"
+#include "layerprof/hosted/arena.hpp"
+#include "layerprof/hosted/latch.hpp"
+
+LAYERPROF_INTERNAL_BEGIN
+
+// Exact sums and extremes.
+class CallStatistics {
+ public:
+  // The try_ functions are for an ordinary call, which moves no extreme and is under the limit
+  // given to add(). For any other they change nothing, and return false.
+  LAYERPROF_INLINE bool try_add_leaf(std::uint64_t ticks) noexcept {
+    if (LAYERPROF_UNLIKELY(!is_ordinary(ticks))) return false;
+    const std::uint64_t sequence = latch_.sequence();
+    const auto [from, to] = sums_for_update(sequence);
+    if constexpr (LAYERPROF_PERCENTILES) {
+      const std::uint64_t squares = from.squares_low.load_own() + ticks * ticks;
+      if (LAYERPROF_UNLIKELY(squares < ticks * ticks)) return false;
+      to.squares_low.store_release(squares);
+    }
+    to.total_ticks.store_release(from.total_ticks.load_own() + ticks);
+    latch_.publish(sequence + Latch::step);
+    return true;
+  }
+
+  LAYERPROF_INLINE bool try_add_parent(std::uint64_t ticks, std::uint64_t child_ticks) noexcept {
+    if (LAYERPROF_UNLIKELY(!is_ordinary(ticks) || child_ticks > ticks)) return false;
+    add_to_sums(ticks, child_ticks, {ticks * ticks, 0});
+    return true;
+  }
+
+  // For any call. Later ones are ordinary up to `limit_ticks` at most, which is under 2^32.
+  void add(std::uint64_t begin_ticks, std::uint64_t ticks, std::uint64_t child_ticks,
+           std::uint64_t limit_ticks) noexcept {
+    if (calls() == 0) {
+      first_ticks_.store_release(ticks);
+      first_begin_ticks_.store_release(begin_ticks);
+    }
+    if (ticks < min_ticks_.load_own()) min_ticks_.store_release(ticks);
+    if (ticks > max_ticks_.load_own()) max_ticks_.store_release(ticks);
+    most_ordinary_ticks_ =
+        max_ticks_.load_own() < limit_ticks ? max_ticks_.load_own() : limit_ticks;
+    add_to_sums(ticks, child_ticks, square_of(ticks));
+  }
+
+  // Makes the next call that takes any time go through add(), to get a new limit.
+  void forget_limit() noexcept { most_ordinary_ticks_ = 0; }
+
+  // For the writer.
+  std::uint64_t calls() const noexcept { return latch_.updates(); }
+
+  void clear() noexcept {
+    latch_.publish(0);
+    for (Sums& sums : sums_) {
+      sums.total_ticks.store_release(0);
+      sums.squares_low.store_release(0);
+      sums.squares_high.store_release(0);
+      sums.child_ticks.store_release(0);
+    }
+    min_ticks_.store_release(UINT64_MAX);
+    max_ticks_.store_release(0);
+  }
+
+  // also_read(copy) reads figures of the caller's that are kept in step with these.
+  template <class AlsoRead>
+  Times read(AlsoRead also_read) const noexcept {
+    Times times;
+    Wide squares{};
+    times.calls = latch_.read([&](std::size_t copy) {
+      const Sums& sums = sums_[copy];
+      times.total_ticks = sums.total_ticks.load_acquire();
+      times.self_ticks = times.total_ticks - sums.child_ticks.load_acquire();
+      squares = {sums.squares_low.load_acquire(), sums.squares_high.load_acquire()};
+      also_read(copy);
+    });
+    if (times.calls == 0) return {};
+
+    if constexpr (LAYERPROF_PERCENTILES)
+      times.squared_ticks =
+          static_cast<Real>(squares.high) * 0x1p64 + static_cast<Real>(squares.low);
+    // These only ever widen, so read last they cover every call counted above.
+    times.min_ticks = min_ticks_.load_acquire();
+    times.max_ticks = max_ticks_.load_acquire();
+    times.first_ticks = first_ticks_.load_acquire();
+    times.first_begin_ticks = first_begin_ticks_.load_acquire();
+    return times;
+  }
+
+ private:
+  struct Sums {
+    Atomic<std::uint64_t> total_ticks{0};
+    Atomic<std::uint64_t> squares_low{0};
+    // Between updates these two are equal in both copies, so that a leaf can leave them alone.
+    Atomic<std::uint64_t> squares_high{0};
+    Atomic<std::uint64_t> child_ticks{0};
+  };
+  static_assert(sizeof(Sums) == Latch::step);
+
+  struct Wide {
+    std::uint64_t low, high;
+  };
+
+  static Wide square_of(std::uint64_t ticks) noexcept {
+    const std::uint64_t high = ticks >> 32;
+    const std::uint64_t low = ticks & UINT32_MAX;
+    const std::uint64_t cross = high * low;  // which counts twice, 32 bits up
+    const std::uint64_t sum = low * low + (cross << 33);
+    return {sum, high * high + (cross >> 31) + (sum < cross << 33 ? 1 : 0)};
+  }
+
+  LAYERPROF_INLINE bool is_ordinary(std::uint64_t ticks) const noexcept {
+    return ticks >= min_ticks_.load_own() && ticks <= most_ordinary_ticks_;
+  }
+
+  struct Update {
+    Sums& from;
+    Sums& to;
+  };
+
+  // In bytes, as g++ 12 would otherwise shift the index back and forth.
+  LAYERPROF_INLINE Update sums_for_update(std::uint64_t sequence) noexcept {
+    auto from_bytes = static_cast<std::size_t>(sequence & Latch::step);
+    forget_value(from_bytes);
+    char* const first = reinterpret_cast<char*>(sums_);
+    return {*static_cast<Sums*>(static_cast<void*>(first + from_bytes)),
+            *static_cast<Sums*>(static_cast<void*>(first + (from_bytes ^ Latch::step)))};
+  }
+
+  LAYERPROF_INLINE void add_to_sums(std::uint64_t ticks, std::uint64_t child_ticks,
+                                    Wide square) noexcept {
+    const std::uint64_t sequence = latch_.sequence();
+    const auto [from, to] = sums_for_update(sequence);
+    const std::uint64_t low = from.squares_low.load_own() + square.low;
+    const std::uint64_t high =
+        from.squares_high.load_own() + square.high + (low < square.low ? 1 : 0);
+    const std::uint64_t all_child_ticks = from.child_ticks.load_own() + child_ticks;
+    to.total_ticks.store_release(from.total_ticks.load_own() + ticks);
+    to.squares_low.store_release(low);
+    to.squares_high.store_release(high);
+    to.child_ticks.store_release(all_child_ticks);
+    latch_.publish(sequence + Latch::step);
+    from.squares_high.store_release(high);
+    from.child_ticks.store_release(all_child_ticks);
+  }
+
+  Sums sums_[2];  // first, so that their address is the variant's
+  Latch latch_;   // its count of updates is the count of calls
+  Atomic<std::uint64_t> min_ticks_{UINT64_MAX};
+  std::uint64_t most_ordinary_ticks_ = 0;
+  Atomic<std::uint64_t> max_ticks_{0};
+  Atomic<std::uint64_t> first_ticks_{0};
+  Atomic<std::uint64_t> first_begin_ticks_{0};
+};
+
+// Exact counts of calls by duration, for percentiles. A reader may see it a call ahead of the
+// path's statistics, or behind them.
+//
+// 64 bits for each bucket would take 6 KB. So a bucket has only the low byte of its count, and
+// every 128th call carries into a list of the buckets that are busy. Calls of milliseconds and
+// more go straight to that list.
+//
+// It runs one call late. A store whose address depends on the clock reading just taken holds up the
+// next reading by 7 ns, so each call's bucket waits in `latest_code_` for the next call.
+class Histogram {
+ public:
+  static constexpr std::uint64_t max_quick_ticks = (1 << 24) - 2;
+
+  static constexpr std::size_t reserved_bytes() noexcept {
+    // No whole number of ticks falls in 49 buckets of the first four octaves.
+    constexpr std::size_t most_pieces = (Buckets::count - 49) / carries_per_piece + 1;
+    return LAYERPROF_PERCENTILES ? Arena::bytes_for<Carries>(most_pieces) : 0;
+  }
+
+  // For a call of at most max_quick_ticks. False, with nothing changed, if a carry is due.
+  LAYERPROF_INLINE bool try_add([[maybe_unused]] std::uint64_t ticks) noexcept {
+    if constexpr (LAYERPROF_PERCENTILES) {
+      Atomic<std::uint8_t>& low_byte = low_bytes_[latest_code_.load_own() - Buckets::first_code];
+      const auto calls = static_cast<std::uint8_t>(low_byte.load_own() + 1);
+      if (LAYERPROF_UNLIKELY(calls % carry_calls == 0)) return false;
+      low_byte.store_relaxed(calls);
+      latest_code_.store_relaxed(Buckets::code_of(ticks));
+    }
+    return true;
+  }
+
+  void add([[maybe_unused]] std::uint64_t ticks, [[maybe_unused]] Arena& arena) noexcept {
+    if constexpr (LAYERPROF_PERCENTILES) {
+      const std::size_t latest = latest_code_.load_own() - Buckets::first_code;
+      const auto calls = static_cast<std::uint8_t>(low_bytes_[latest].load_own() + 1);
+      low_bytes_[latest].store_release(calls);  // before its carry: see calls_in()
+      latest_code_.store_relaxed(ticks <= max_quick_ticks ? Buckets::code_of(ticks) : no_code);
+      if (calls % carry_calls == 0 && latest != quick_buckets) carry(latest, carry_calls, arena);
+      if (ticks > max_quick_ticks) carry(Buckets::of(ticks), 1, arena);
+    }
+  }
+
+  // Release stores, for the reason given at Node::epoch.
+  void clear() noexcept {
+    for (Atomic<std::uint8_t>& low_byte : low_bytes_) low_byte.store_release(0);
+    latest_code_.store_release(no_code);
+    for (Carries* piece = carries_.load_own(); piece != nullptr; piece = piece->next.load_own()) {
+      for (Atomic<std::uint64_t>& entry : piece->entries) entry.store_release(0);
+    }
+  }
+
+  // Sets calls[bucket] for each bucket from `first` to `last`.
+  void read(std::size_t first, std::size_t last, std::uint64_t* calls) const noexcept {
+    const std::size_t latest = latest_code_.load_acquire() - Buckets::first_code;
+    // The low byte is the whole count of a bucket that is not in the list when that is read next.
+    for (std::size_t bucket = first; bucket <= last; ++bucket)
+      calls[bucket] = bucket < quick_buckets ? low_bytes_[bucket].load_acquire() : 0;
+    for (const Carries* piece = carries_.load_acquire(); piece != nullptr;
+         piece = piece->next.load_acquire()) {
+      for (const Atomic<std::uint64_t>& entry : piece->entries) {
+        const std::uint64_t word = entry.load_acquire();
+        const std::size_t bucket = word % one_call;
+        if (word != 0 && bucket >= first && bucket <= last) calls[bucket] = calls_in(bucket, entry);
+      }
+    }
+    if (latest != quick_buckets && latest >= first && latest <= last) ++calls[latest];
+  }
+
+ private:
+  static constexpr std::size_t quick_buckets = LAYERPROF_PERCENTILES ? 24 * Buckets::per_octave : 0;
+  static constexpr std::size_t no_code = Buckets::first_code + quick_buckets;  // has a spare byte
+  static constexpr std::uint8_t carry_calls = 128;
+  static constexpr std::size_t carries_per_piece = 15;
+  static constexpr std::uint64_t one_call = 1024;  // an entry is a count, above a bucket's number
+
+  struct Carries {
+    Atomic<std::uint64_t> entries[carries_per_piece];  // 0 if unused
+    Atomic<Carries*> next;
+  };
+
+  void carry(std::size_t bucket, std::uint64_t calls, Arena& arena) noexcept {
+    for (Atomic<Carries*>* link = &carries_;; link = &link->load_own()->next) {
+      if (link->load_own() == nullptr) link->store_release(arena.take<Carries>());
+      for (Atomic<std::uint64_t>& entry : link->load_own()->entries) {
+        const std::uint64_t word = entry.load_own() != 0 ? entry.load_own() : bucket;
+        if (word % one_call == bucket) return entry.store_release(word + calls * one_call);
+      }
+    }
+  }
+
+  // The entry is never more than 128 calls behind the low byte, and never ahead of it.
+  std::uint64_t calls_in(std::size_t bucket, const Atomic<std::uint64_t>& entry) const noexcept {
+    for (;;) {
+      const std::uint64_t word = entry.load_acquire();
+      const std::uint64_t carried = word / one_call;
+      if (bucket >= quick_buckets) return carried;
+      const std::uint8_t low_byte = low_bytes_[bucket].load_acquire();
+      if (entry.load_acquire() == word)
+        return carried + static_cast<std::uint8_t>(low_byte - carried);
+    }
+  }
+
+  Atomic<std::size_t> latest_code_{no_code};
+  Atomic<Carries*> carries_{nullptr};
+  Atomic<std::uint8_t> low_bytes_[quick_buckets + 1] = {};
+};
+
+LAYERPROF_INTERNAL_END
