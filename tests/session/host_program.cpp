@@ -62,7 +62,9 @@ int main(int argc, char** argv) {
   }
   run_steps(10);
   if (mode == "chdir" && ::chdir("/") != 0) return 1;
+#if LAYERPROF_TABLES
   if (mode == "print") layerprof::print(layerprof::snapshot());
+#endif
   if (mode == "exit") {
     PROFILE_SCOPE("leaving");
     std::exit(3);
