@@ -24,13 +24,14 @@ class Lister {
         options_(options),
         has_device_time_(whole.device_ns != 0),
         order_(choose_sort(options, has_device_time_)),
-        rows_(forest_.size()),
+        rows_(1),
         sort_keys_(forest_.size()),
         is_shown_(forest_.size()) {
+    rows_.reserve(forest_.size());
     const std::uint64_t origin_ticks = options.view == View::events ? earliest_ticks(profile) : 0;
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
       const Group& group = forest_[id];
-      TableRow& row = rows_[id] = row_of(group, group, clock_);
+      TableRow& row = rows_.push_back(row_of(group, group, clock_));
       place_under(row, group.parent);
       row.whole = group.is_apart ? whole_apart : whole;
       // A flat view has no parents to run beside, so its shares are of all threads' time.

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "layerprof/base/build.hpp"
+#include "layerprof/base/cold.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 

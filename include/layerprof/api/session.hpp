@@ -5,6 +5,7 @@
 #include "layerprof/macros.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
+LAYERPROF_PUSH_COLD
 
 // A LAYERPROF_* environment variable overrides each option: see docs/sessions.md.
 struct SessionOptions {
@@ -30,6 +31,8 @@ struct SessionOptions {
   std::uint32_t cuda_pairs = 4096;
   std::uint32_t warp_records = 262'144;
 };
+
+LAYERPROF_POP_COLD
 
 namespace detail {
 

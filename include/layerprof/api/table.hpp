@@ -8,6 +8,7 @@
 #include "layerprof/cost/cost.hpp"
 #include "layerprof/cost/shape.hpp"
 
+LAYERPROF_PUSH_COLD
 LAYERPROF_NAMESPACE_BEGIN
 
 enum class View {
@@ -222,3 +223,4 @@ LAYERPROF_API std::string styled_table(const Profile& profile, const TableOption
 }  // namespace detail
 
 LAYERPROF_NAMESPACE_END
+LAYERPROF_POP_COLD

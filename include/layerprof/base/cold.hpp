@@ -17,7 +17,9 @@
       "no-cse-follow-jumps", "no-rerun-cse-after-loop", "no-expensive-optimizations",              \
       "no-peephole2", "no-schedule-insns2"))
 #define LAYERPROF_POP_COLD LAYERPROF_PRAGMA(GCC pop_options)
+#define LAYERPROF_HOT __attribute__((optimize("O2")))  // between them, for code run on each event
 #else
+#define LAYERPROF_HOT
 #define LAYERPROF_PUSH_COLD
 #define LAYERPROF_POP_COLD
 #endif

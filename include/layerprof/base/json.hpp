@@ -1,10 +1,11 @@
 // Writes strict JSON to a sink, with no heap.
 #pragma once
 
+#include "layerprof/base/cold.hpp"
 #include "layerprof/base/sink.hpp"
 #include "layerprof/base/utf8.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // The inside of a JSON string. Control codes are escaped even where JSON allows them, so that the
 // file is safe to show on a terminal.
@@ -83,4 +84,4 @@ class JsonWriter {
   bool needs_comma_ = false;
 };
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -14,12 +14,12 @@ LAYERPROF_PUSH_COLD
 LAYERPROF_DETAIL_BEGIN
 
 template <class T>
-LAYERPROF_CONSTEXPR T smaller(T a, T b) noexcept {
+LAYERPROF_INLINE constexpr T smaller(T a, T b) noexcept {
   return b < a ? b : a;
 }
 
 template <class T>
-LAYERPROF_CONSTEXPR T larger(T a, T b) noexcept {
+LAYERPROF_INLINE constexpr T larger(T a, T b) noexcept {
   return a < b ? b : a;
 }
 
@@ -48,19 +48,19 @@ class List {
     ::operator delete(items_);
   }
 
-  LAYERPROF_PER_BUILD std::size_t size() const noexcept { return size_; }
-  LAYERPROF_PER_BUILD bool empty() const noexcept { return size_ == 0; }
-  LAYERPROF_PER_BUILD T* begin() noexcept { return items_; }
-  LAYERPROF_PER_BUILD T* end() noexcept { return items_ + size_; }
-  LAYERPROF_PER_BUILD const T* begin() const noexcept { return items_; }
-  LAYERPROF_PER_BUILD const T* end() const noexcept { return items_ + size_; }
-  LAYERPROF_PER_BUILD T& operator[](std::size_t i) noexcept { return items_[i]; }
-  LAYERPROF_PER_BUILD const T& operator[](std::size_t i) const noexcept { return items_[i]; }
-  LAYERPROF_PER_BUILD T& back() noexcept { return items_[size_ - 1]; }
-  LAYERPROF_PER_BUILD const T& back() const noexcept { return items_[size_ - 1]; }
+  LAYERPROF_INLINE std::size_t size() const noexcept { return size_; }
+  LAYERPROF_INLINE bool empty() const noexcept { return size_ == 0; }
+  LAYERPROF_INLINE T* begin() noexcept { return items_; }
+  LAYERPROF_INLINE T* end() noexcept { return items_ + size_; }
+  LAYERPROF_INLINE const T* begin() const noexcept { return items_; }
+  LAYERPROF_INLINE const T* end() const noexcept { return items_ + size_; }
+  LAYERPROF_INLINE T& operator[](std::size_t i) noexcept { return items_[i]; }
+  LAYERPROF_INLINE const T& operator[](std::size_t i) const noexcept { return items_[i]; }
+  LAYERPROF_INLINE T& back() noexcept { return items_[size_ - 1]; }
+  LAYERPROF_INLINE const T& back() const noexcept { return items_[size_ - 1]; }
 
   // Unlike std::vector's, these must not be given an item of the same list.
-  LAYERPROF_PER_BUILD LAYERPROF_NOINLINE T& push_back(T&& item) {
+  LAYERPROF_PER_BUILD LAYERPROF_NOINLINE LAYERPROF_HOT T& push_back(T&& item) {
     if (size_ == capacity_) reserve(size_ + 1);
     if constexpr (std::is_trivially_copyable_v<T>) {
       new (items_ + size_) T(item);
@@ -145,7 +145,8 @@ class List {
     new (place) T(std::move(item));
   }
 
-  LAYERPROF_PER_BUILD LAYERPROF_NOINLINE void append(const T* items, std::size_t count) {
+  LAYERPROF_PER_BUILD LAYERPROF_NOINLINE LAYERPROF_HOT void append(const T* items,
+                                                                   std::size_t count) {
     if (size_ + count > capacity_) reserve(size_ + count);
     for (std::size_t i = 0; i < count; ++i, ++size_) new (items_ + size_) T(items[i]);
   }

@@ -47,7 +47,7 @@ inline String advice_text(const ProfileData& profile, const TableOptions& option
   return has_warning ? out : concat({out, findings.empty() ? "" : "\n", "No warnings.\n"});
 }
 
-inline String fact_of(const ProfileData& profile, const std::string& key) {
+inline String fact_of(const ProfileData& profile, const char* key) {
   for (const Fact& fact : profile.environment) {
     if (fact.key == key) return printable(fact.value);
   }
@@ -70,36 +70,39 @@ inline String builds_text(const ProfileData& profile) {
   return text;
 }
 
+inline String clock_text(const ClockData& clock) {
+  const String resolution =
+      clock.resolution_ns() < 1 ? "under 1 ns" : duration_text(rounded(clock.resolution_ns()));
+  return concat({printable(clock.name), " at ", quantity_text(clock.ticks_per_second),
+                 clock.ticks_per_second < 1000 ? " Hz" : "Hz", ", with a resolution of ",
+                 resolution});
+}
+
 // The lines of the Environment section, without those whose value is unknown.
 inline List<Fact> environment_of(const ProfileData& profile) {
-  const auto fact = [&profile](const std::string& key, const char* before = "",
-                               const char* after = "") {
+  const auto fact = [&profile](const char* key, const char* before = "", const char* after = "") {
     const String value = fact_of(profile, key);
     return value.empty() ? value : concat({before, value, after});
   };
-  const ClockData& clock = profile.clock;
-  List<Fact> facts{
-      {"Program", printable(profile.program)},
-      {"CPU", concat({fact("cpu", "", ", "), fact("architecture"), fact("cpus", ", ", " usable")})},
-      {"System", concat({fact("system"), fact("release", " ")})},
-      {"Built with", builds_text(profile)},
-      {"Clock",
-       concat({printable(clock.name), " at ", quantity_text(clock.ticks_per_second),
-               clock.ticks_per_second < 1000 ? " Hz" : "Hz", ", with a resolution of ",
-               clock.resolution_ns() < 1 ? "under 1 ns"
-                                         : duration_text(rounded(clock.resolution_ns()))})},
-      {"CPU peaks", peaks_text(profile.peaks)},
-      {"CUDA", concat({fact("cuda_runtime", "runtime "), fact("cuda_driver", ", driver ")})}};
+  List<Fact> facts;
+  add_fact(facts, "Program", printable(profile.program));
+  add_fact(facts, "CPU",
+           concat({fact("cpu", "", ", "), fact("architecture"), fact("cpus", ", ", " usable")}));
+  add_fact(facts, "System", concat({fact("system"), fact("release", " ")}));
+  add_fact(facts, "Built with", builds_text(profile));
+  add_fact(facts, "Clock", clock_text(profile.clock));
+  add_fact(facts, "CPU peaks", peaks_text(profile.peaks));
+  add_fact(facts, "CUDA",
+           concat({fact("cuda_runtime", "runtime "), fact("cuda_driver", ", driver ")}));
   for (const DeviceData& device : profile.devices) {
-    const String key = concat({"gpu", integer_text(device.index)});
-    facts.push_back(
-        {concat({"GPU ", integer_text(device.index)}),
-         concat({printable(device.name), fact(concat({key, "_capability"}), ", capability "), ", ",
-                 bytes_text(device.memory_bytes), ", ",
-                 rates_text(static_cast<double>(device.peak_fp32_flop_per_s),
-                            static_cast<double>(device.peak_bytes_per_s))})});
+    const String number = integer_text(device.index);
+    const String capability = fact(concat({"gpu", number, "_capability"}).c_str(), ", capability ");
+    const String rates = rates_text(static_cast<double>(device.peak_fp32_flop_per_s),
+                                    static_cast<double>(device.peak_bytes_per_s));
+    add_fact(facts, concat({"GPU ", number}),
+             concat({printable(device.name), capability, ", ", bytes_text(device.memory_bytes),
+                     ", ", rates}));
   }
-  facts.remove_if([](const Fact& one) { return one.value.empty(); });
   return facts;
 }
 

@@ -5,7 +5,7 @@
 #include "layerprof/hosted/origin.hpp"
 #include "layerprof/profile/profile.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 constexpr std::uint32_t first_named_lane = 1 << 23;
 constexpr std::uint32_t lanes_per_device = 1 << 24;
@@ -92,4 +92,4 @@ class ArrowSources {
   List<std::uint64_t> whole_since_ticks_;  // by track id
 };
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

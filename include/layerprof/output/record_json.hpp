@@ -4,7 +4,7 @@
 #include "layerprof/base/json.hpp"
 #include "layerprof/profile/fields.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // Readers pass over keys that they do not know, so only a change of meaning needs a new version.
 constexpr std::uint64_t file_format_version = 1;
@@ -106,4 +106,4 @@ void write_slice_arguments(Json& json, Text op, const VariantRecord<AnyString>& 
   json.string_if_any("problem", text_of(variant.problem));
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -37,8 +37,9 @@ struct SessionParts {
 // The outermost session.
 class SessionRun {
  public:
-  SessionRun(Registry& registry, SessionOptions options, const SessionParts& parts)
-      : registry_(registry), options_(std::move(options)), parts_(parts) {
+  // NOLINTNEXTLINE(modernize-pass-by-value): a move would add a second constructor's code
+  SessionRun(Registry& registry, const SessionOptions& options, const SessionParts& parts)
+      : registry_(registry), options_(options), parts_(parts) {
     for (const std::string& message : apply_environment(options_, parts.check_table)) tell(message);
     const std::uint32_t first_process_id = registry.session().first_process_id;
     if (first_process_id != 0 && first_process_id != process_id_) set_apart_from_parent();

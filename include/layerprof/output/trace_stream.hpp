@@ -143,7 +143,7 @@ class StreamWriter : public StreamState {
     writer_.write_crossing_events(last_.profile);
     writer_.flush();
     file_.write_for_now(text_of("\n]}\n"));  // for a process that is killed before the next flush
-    last_.profile = {};
+    last_.profile.tracks = {};
   }
 
   void write_track(const TrackData& track) {

@@ -127,7 +127,8 @@ class TraceWriter {
     String text;
   };
 
-  std::uint64_t since_origin_ns(const ProfileData& profile, std::uint64_t ticks) const noexcept {
+  LAYERPROF_NOINLINE std::uint64_t since_origin_ns(const ProfileData& profile,
+                                                   std::uint64_t ticks) const noexcept {
     return ticks_to_ns(ticks - smaller(ticks, origin_ticks_), profile.clock.ticks_per_second);
   }
 
@@ -144,7 +145,7 @@ class TraceWriter {
   }
 
   // Writes an event's times with a single check for room, as they are most of a save's work.
-  LAYERPROF_INLINE void put_times(const ProfileData& profile, const Event& event, bool has_end) {
+  LAYERPROF_NOINLINE void put_times(const ProfileData& profile, const Event& event, bool has_end) {
     // Both ends are rounded, not the duration, or slices that touch could come to overlap.
     const std::uint64_t begin_ns = since_origin_ns(profile, event.begin_ticks);
     const std::uint64_t end_ns = since_origin_ns(profile, event.end_ticks());
@@ -155,7 +156,8 @@ class TraceWriter {
     });
   }
 
-  static void put_ids(TextSink& sink, const ProfileData& profile, std::uint32_t lane) {
+  LAYERPROF_NOINLINE static void put_ids(TextSink& sink, const ProfileData& profile,
+                                         std::uint32_t lane) {
     sink.put(",\"pid\":");
     sink.put_unsigned(profile.process_id);
     sink.put(",\"tid\":");

@@ -4,7 +4,7 @@
 
 #include "layerprof/profile/records.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // What a field holds, which decides what each operation does with it.
 enum class Role : std::uint8_t {
@@ -205,4 +205,4 @@ constexpr const char* spelling_of(Build::Sanitizer sanitizer) noexcept {
   return Build{{}, 0, false, sanitizer}.sanitizer_name();
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

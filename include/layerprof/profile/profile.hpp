@@ -42,8 +42,8 @@ struct Event {
   bool is_open = false;
   Origin origin{};
 
-  std::uint64_t ticks() const noexcept { return payload; }
-  std::uint64_t end_ticks() const noexcept { return begin_ticks + payload; }
+  LAYERPROF_INLINE std::uint64_t ticks() const noexcept { return payload; }
+  LAYERPROF_INLINE std::uint64_t end_ticks() const noexcept { return begin_ticks + payload; }
 };
 
 // One of the slowest calls that missed a deadline.
@@ -76,7 +76,7 @@ struct ClockData {
   std::uint64_t taken_ticks = 0;
   std::uint64_t taken_unix_ns = 0;
 
-  LAYERPROF_NOINLINE std::uint64_t to_ns(std::uint64_t ticks) const noexcept {
+  LAYERPROF_NOINLINE LAYERPROF_HOT std::uint64_t to_ns(std::uint64_t ticks) const noexcept {
     return ticks_to_ns(ticks, ticks_per_second);
   }
   double resolution_ns() const noexcept {
@@ -90,6 +90,12 @@ struct Fact {
   String key;
   String value;
 };
+
+// A fact with no value is left out.
+LAYERPROF_NOINLINE inline void add_fact(List<Fact>& facts, Piece key, Piece value) {
+  Fact fact{concat({key}), concat({value})};
+  if (!fact.value.empty()) facts.push_back(std::move(fact));
+}
 
 struct DeviceData : DeviceProperties, DeviceActivity {
   String name;
@@ -216,12 +222,12 @@ inline std::uint64_t calls_of(const PathData& path) noexcept {
   return calls;
 }
 
-inline bool is_call(const TrackData& track, const Event& event) noexcept {
+LAYERPROF_INLINE bool is_call(const TrackData& track, const Event& event) noexcept {
   return track.paths[event.path].kind != PathKind::counter;
 }
 
 template <class AnyTrack, class Visit>
-void for_each_event(AnyTrack& track, Visit visit) {
+LAYERPROF_INLINE void for_each_event(AnyTrack& track, Visit visit) {
   for (auto& event : track.events) visit(event);
   for (auto& event : track.off_stack_events) visit(event);
 }

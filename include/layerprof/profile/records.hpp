@@ -2,6 +2,7 @@
 // AnyString is Text during a walk, and String in a Profile. Nothing here uses the heap.
 #pragma once
 
+#include "layerprof/base/cold.hpp"
 #include "layerprof/base/sink.hpp"
 #include "layerprof/base/statistics.hpp"
 #include "layerprof/cost/cost.hpp"
@@ -9,7 +10,7 @@
 #include "layerprof/site/kinds.hpp"
 #include "layerprof/site/request.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // The calls of one thread, one stream or one device's warps.
 template <class AnyString>
@@ -125,4 +126,4 @@ void put_inputs(AnySink& sink, const VariantRecord<AnyString>& variant) {
   }
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

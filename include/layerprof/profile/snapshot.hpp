@@ -107,7 +107,7 @@ class TrackCopier {
   }
 
   // Copies an event. Call it after the walk. False if the event's path has since been cleared.
-  bool add(const RawEvent& event) {
+  LAYERPROF_HOT bool add(const RawEvent& event) {
     const std::uint32_t id = event.tag.source_id;
     const Origin origin =
         std::exchange(origin_, id == origin_source_id ? origin_in(event) : Origin{});
@@ -233,13 +233,12 @@ inline void read_pools(Registry& registry, ProfileData& profile) {
 inline void describe_run(Registry& registry, ProfileData& profile) {
   profile.program = program_name();
   profile.process_id = process_id();
-  profile.environment = {{"system", system_name()}, {"architecture", architecture_name()}};
-  for (Fact& fact : List<Fact>{{"release", system_release()},
-                               {"cpu", cpu_name()},
-                               {"cpus", integer_text(usable_cpus())},
-                               {"rank", process_rank()}}) {
-    if (!fact.value.empty()) profile.environment.push_back(std::move(fact));
-  }
+  add_fact(profile.environment, "system", system_name());
+  add_fact(profile.environment, "architecture", architecture_name());
+  add_fact(profile.environment, "release", system_release());
+  add_fact(profile.environment, "cpu", cpu_name());
+  add_fact(profile.environment, "cpus", integer_text(usable_cpus()));
+  add_fact(profile.environment, "rank", process_rank());
   add_device_facts(profile);
   profile.schedule = registry.schedule();
 

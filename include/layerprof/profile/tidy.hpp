@@ -3,7 +3,7 @@
 
 #include "layerprof/profile/profile.hpp"
 
-LAYERPROF_COLD_BEGIN
+LAYERPROF_INTERNAL_BEGIN
 
 constexpr auto overlap_incident = static_cast<std::size_t>(Incident::clock_overlap);
 
@@ -64,6 +64,57 @@ class OverlapFilter {
   List<Interval> outermost_;  // of the calls so far, in order
 };
 
+// Whether `inner` is a call made during `outer`. Times alone cannot tell on a coarse clock.
+inline bool encloses(const TrackData& track, const Event& outer, const Event& inner) noexcept {
+  return inner.begin_ticks >= outer.begin_ticks && inner.end_ticks() <= outer.end_ticks() &&
+         is_inside(track, inner.path, outer.path);
+}
+
+// From the order in which calls ended to the order in which they began. Trace viewers need a parent
+// before its child when the two begin on the same tick.
+inline void order_by_begin(const TrackData& track, List<Event>& events) {
+  // Going backwards, a call is met before the calls inside it, and placed once they all are.
+  List<Event> enclosing;
+  std::size_t placed = events.size();
+  for (std::size_t i = events.size(); i-- > 0;) {
+    const Event event = events[i];
+    const bool is_sample = !is_call(track, event);
+    while (!enclosing.empty() && (is_sample ? event.begin_ticks < enclosing.back().begin_ticks
+                                            : !encloses(track, enclosing.back(), event))) {
+      events[--placed] = enclosing.back();
+      enclosing.pop_back();
+    }
+    if (is_sample) {
+      events[--placed] = event;
+    } else {
+      enclosing.push_back(event);
+    }
+  }
+  for (; !enclosing.empty(); enclosing.pop_back()) events[--placed] = enclosing.back();
+}
+
+// A file has its events in whole nanoseconds. With the same here, a report of it is the same too.
+LAYERPROF_NOINLINE inline void round_events_to_ns(ProfileData& profile) {
+  const ClockData& clock = profile.clock;
+  if (clock.ticks_per_second <= ns_per_second) return;
+  const std::uint64_t origin_ticks = earliest_ticks(profile);
+  const auto rounded_down = [&](std::uint64_t ticks) {
+    return origin_ticks +
+           ns_to_ticks(clock.to_ns(ticks - smaller(ticks, origin_ticks)), clock.ticks_per_second);
+  };
+  for (TrackData& track : profile.tracks) {
+    for_each_event(track, [&](Event& event) {
+      const std::uint64_t begin_ticks = rounded_down(event.begin_ticks);
+      if (is_call(track, event)) event.payload = rounded_down(event.end_ticks()) - begin_ticks;
+      if (event.origin.ticks >= origin_ticks) event.origin.ticks = rounded_down(event.origin.ticks);
+      event.begin_ticks = begin_ticks;
+    });
+  }
+}
+
+LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_BEGIN
+
 inline bool has_figures(const PathData& path) noexcept {
   return calls_of(path) != 0 || path.nested_calls != 0 || path.counter.samples != 0 ||
          !path.pools.empty() || (path.is_open && is_off_stack(path.kind)) ||
@@ -112,54 +163,6 @@ inline void add_open_events(TrackData& track, std::uint64_t now_ticks) {
   for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
     const std::uint64_t since = track.paths[i].open_since_ticks;
     if (since != not_open) track.events.push_back({since, now_ticks - since, i, 0, true});
-  }
-}
-
-// Whether `inner` is a call made during `outer`. Times alone cannot tell on a coarse clock.
-inline bool encloses(const TrackData& track, const Event& outer, const Event& inner) noexcept {
-  return inner.begin_ticks >= outer.begin_ticks && inner.end_ticks() <= outer.end_ticks() &&
-         is_inside(track, inner.path, outer.path);
-}
-
-// From the order in which calls ended to the order in which they began. Trace viewers need a parent
-// before its child when the two begin on the same tick.
-inline void order_by_begin(const TrackData& track, List<Event>& events) {
-  // Going backwards, a call is met before the calls inside it, and placed once they all are.
-  List<Event> enclosing;
-  std::size_t placed = events.size();
-  for (std::size_t i = events.size(); i-- > 0;) {
-    const Event event = events[i];
-    const bool is_sample = !is_call(track, event);
-    while (!enclosing.empty() && (is_sample ? event.begin_ticks < enclosing.back().begin_ticks
-                                            : !encloses(track, enclosing.back(), event))) {
-      events[--placed] = enclosing.back();
-      enclosing.pop_back();
-    }
-    if (is_sample) {
-      events[--placed] = event;
-    } else {
-      enclosing.push_back(event);
-    }
-  }
-  for (; !enclosing.empty(); enclosing.pop_back()) events[--placed] = enclosing.back();
-}
-
-// A file has its events in whole nanoseconds. With the same here, a report of it is the same too.
-inline void round_events_to_ns(ProfileData& profile) {
-  const ClockData& clock = profile.clock;
-  if (clock.ticks_per_second <= ns_per_second) return;
-  const std::uint64_t origin_ticks = earliest_ticks(profile);
-  const auto rounded_down = [&](std::uint64_t ticks) {
-    return origin_ticks +
-           ns_to_ticks(clock.to_ns(ticks - smaller(ticks, origin_ticks)), clock.ticks_per_second);
-  };
-  for (TrackData& track : profile.tracks) {
-    for_each_event(track, [&](Event& event) {
-      const std::uint64_t begin_ticks = rounded_down(event.begin_ticks);
-      if (is_call(track, event)) event.payload = rounded_down(event.end_ticks()) - begin_ticks;
-      if (event.origin.ticks >= origin_ticks) event.origin.ticks = rounded_down(event.origin.ticks);
-      event.begin_ticks = begin_ticks;
-    });
   }
 }
 

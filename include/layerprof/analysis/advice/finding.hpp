@@ -26,13 +26,13 @@ struct Rule {
 
 // A profile's tree, with a row for each group, and the findings so far.
 struct Diagnosis {
-  explicit Diagnosis(const ProfileData& data)
-      : profile(data), tree(build_tree(data, {})), rows(tree.size()) {
+  explicit Diagnosis(const ProfileData& data) : profile(data), tree(build_tree(data, {})), rows(1) {
+    rows.reserve(tree.size());
     const InclusiveFigures all = sum_of_roots(tree, Roots::all);
     whole_ns = larger(all.total_ns, all.device.total_ns);
     has_device_time = all.device.is_measured();
     for (std::uint32_t id = 1; id < tree.size(); ++id) {
-      TableRow& row = rows[id] = row_of(tree[id], tree[id], profile.clock);
+      TableRow& row = rows.push_back(row_of(tree[id], tree[id], profile.clock));
       row.path = tree[id].parent == top_group ? row.name
                                               : concat({rows[tree[id].parent].path, '/', row.name});
       row.whole = {all.total_ns, all.cost};
