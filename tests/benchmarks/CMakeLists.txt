@@ -3,6 +3,8 @@ target_link_libraries(scope_library PRIVATE layerprof_development)
 
 layerprof_add_program(scope_cost scope_cost.cpp)
 target_link_libraries(scope_cost PRIVATE scope_library)
+layerprof_add_program(engine_scopes engine_scopes.cpp)
+layerprof_add_program(stated_cost stated_cost.cpp)
 layerprof_add_program(reports reports.cpp)
 layerprof_add_program(worst_case worst_case.cpp)
 layerprof_add_program(accuracy accuracy.cpp)
@@ -42,13 +44,17 @@ endif()
 
 # Tracy's client listens on a socket, so run_benchmarks never runs this one: see docs/performance.md.
 find_package(Tracy CONFIG QUIET)
-if(Tracy_FOUND)
-  layerprof_add_program(scope_cost_with_tracy scope_cost.cpp)
-  target_link_libraries(scope_cost_with_tracy PRIVATE scope_library Tracy::TracyClient)
-  target_compile_definitions(scope_cost_with_tracy PRIVATE TRACY_ENABLE)
+find_path(utl_include_dir UTL/profiler.hpp)
+if(Tracy_FOUND AND utl_include_dir)
+  layerprof_add_program(engine_scopes_with_peers engine_scopes.cpp)
+  target_link_libraries(engine_scopes_with_peers PRIVATE Tracy::TracyClient)
+  target_include_directories(engine_scopes_with_peers SYSTEM PRIVATE ${utl_include_dir})
+  target_compile_definitions(engine_scopes_with_peers PRIVATE TRACY_ENABLE WITH_TRACY WITH_UTL)
 endif()
 
 add_custom_target(run_benchmarks
+  COMMAND engine_scopes
+  COMMAND stated_cost
   COMMAND scope_cost
   COMMAND worst_case
   COMMAND demo_slowdown $<TARGET_FILE:whole_demo_without> $<TARGET_FILE:whole_demo_with>
@@ -56,6 +62,6 @@ add_custom_target(run_benchmarks
   COMMAND functions
   ${run_peaks}
   COMMAND reports
-  COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/instructions.sh $<TARGET_FILE:scope_cost> $<TARGET_FILE:reports>
+  COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/instructions.sh $<TARGET_FILE_DIR:scope_cost>
   COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/build_cost.sh ${CMAKE_CXX_COMPILER}
   USES_TERMINAL VERBATIM)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <functional>
 #include <string>
@@ -31,6 +32,13 @@ template <class T>
 T opaque(T value) {
   asm volatile("" : "+r"(value));
   return value;
+}
+
+// Pulls memory through the caches, as a layer does its weights.
+inline std::uint64_t read_every_line(const char* memory, std::size_t size_bytes) {
+  std::uint64_t sum = 0;
+  for (std::size_t i = 0; i < size_bytes; i += 64) sum += static_cast<unsigned char>(memory[i]);
+  return sum;
 }
 
 template <class Run>

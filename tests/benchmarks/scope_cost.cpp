@@ -12,14 +12,6 @@
 
 #include "harness.hpp"
 
-#ifdef TRACY_ENABLE
-#include <common/TracySocket.hpp>
-#include <tracy/Tracy.hpp>
-
-// Tracy announces itself by UDP broadcast and has no switch against that.
-bool tracy::UdpBroadcast::Open(const char* /*address*/, uint16_t /*port*/) { return false; }
-#endif
-
 void scopes_in_library();
 
 namespace {
@@ -226,15 +218,6 @@ void steady_clock_timer() {
   opaque(total.count());
 }
 
-#ifdef TRACY_ENABLE
-void tracy_zones() {
-  for (int i = 0; i < batch_size; ++i) {
-    ZoneScopedN("gemm");
-    barrier();
-  }
-}
-#endif
-
 std::vector<bench::Case> core_cases() {
   return {{"floor: two clock reads", two_clock_reads},
 
@@ -269,9 +252,6 @@ std::vector<bench::Case> all_cases() {
           {"scope in a step that is not sampled", scopes_in_one_step, 0, 1, skip_all_steps},
           {"the STEP itself, not sampled", empty_steps, 0, 0, skip_all_steps},
           {"hand-written steady_clock timer, total only", steady_clock_timer},
-#ifdef TRACY_ENABLE
-          {"Tracy, shared, with no viewer (not Tracy at its best)", tracy_zones},
-#endif
       });
   return cases;
 }

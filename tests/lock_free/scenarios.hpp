@@ -28,7 +28,7 @@ class Ring : public checker::Scenario {
  public:
   void run(unsigned thread) override {
     if (thread == 0) {
-      for (std::uint32_t i = 0; i < 6; ++i) ring_.push(i, 100 + i, {200 + i, 300 + i});
+      for (std::uint32_t i = 0; i < 6; ++i) ring_.push({i, 100 + i, {200 + i, 300 + i}});
       return;
     }
     std::uint64_t from = 0;

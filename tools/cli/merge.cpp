@@ -49,6 +49,7 @@ class Joiner {
     clock.resolution_ticks = lp::larger(clock.resolution_ticks, ns(part_.clock.resolution_ticks));
     clock.scope_cost_milliticks =
         lp::larger(clock.scope_cost_milliticks, ns(part_.clock.scope_cost_milliticks));
+    clock.first_use_ticks += ns(part_.clock.first_use_ticks);
     clock.taken_ticks = clock.taken_unix_ns =
         lp::larger(clock.taken_ticks, moment(part_.clock.taken_ticks));
   }

@@ -143,7 +143,7 @@ class Store {
     if (ring_ == nullptr) return;
     push_ = [](Store& store, const Entry& entry, std::uint64_t ticks,
                std::uint64_t payload) noexcept {
-      store.ring_->push(ticks, payload, {store.id_of(entry), 0});
+      store.ring_->push({ticks, payload, {store.id_of(entry), 0}});
     };
   }
 

@@ -31,10 +31,15 @@ class EventRing {
     const std::uint64_t slot_count = capacity == 0 ? 128 : std::uint64_t{capacity} + 1;
     if (slot_count > SIZE_MAX / 2 / sizeof(Slot)) return nullptr;
     const auto count = static_cast<std::size_t>(slot_count);
-    void* ring = memory.allocate(sizeof(EventRing) + count * sizeof(Slot));
+    // Bare metal wants one block. Elsewhere the ring lies beside its recorder, on a page that is in
+    // use anyway, and only the slots get pages of their own.
+    constexpr bool is_one_block = LAYERPROF_BARE_METAL;
+    void* block = memory.allocate((is_one_block ? sizeof(EventRing) : 0) + count * sizeof(Slot));
+    void* ring = is_one_block || block == nullptr ? block : memory.allocate(sizeof(EventRing));
     if (ring == nullptr) return nullptr;
 
-    auto* slots = static_cast<Slot*>(static_cast<void*>(static_cast<EventRing*>(ring) + 1));
+    if (is_one_block) block = static_cast<EventRing*>(block) + 1;
+    auto* slots = static_cast<Slot*>(block);
     for (std::size_t i = 0; i < count; ++i) new (slots + i) Slot;  // touches no page
     return new (ring) EventRing(slots, slots + count, capacity, start);
   }
@@ -43,33 +48,35 @@ class EventRing {
   // The end of the ring is a stop, so one test serves both the wrap and the writer's own purpose.
   LAYERPROF_INLINE bool write(std::uint64_t begin_ticks, std::uint64_t payload,
                               EventTag tag) noexcept {
-    Slot* slot = next_;
+    const std::uint64_t position = head_.load_own();
+    Slot* slot = slot_at(position);
     // Release, so that a reader who sees part of this event also sees the head that makes the
     // slot's old event unreadable.
     slot->ticks.store_release(begin_ticks);
     slot->payload.store_release(payload);
     slot->tag.store_release(bit_cast<std::uint64_t>(tag));
-    head_.store_release(head_.load_own() + 1);  // pairs with head()
-    next_ = slot + 1;
-    return slot + 1 == stop_;
+    head_.store_release(position + 1);  // pairs with head()
+    return static_cast<std::size_t>(position + 1) == stop_;
   }
 
-  bool is_at_stop() const noexcept { return next_ == stop_; }
+  bool is_at_stop() const noexcept { return static_cast<std::size_t>(head_.load_own()) == stop_; }
 
   // Sets the next stop, after at most so many events.
   void pass_stop(std::size_t events = SIZE_MAX) noexcept {
-    if (next_ == end_) next_ = first_;
-    stop_ = events < static_cast<std::size_t>(end_ - next_) ? next_ + events : end_;
+    const std::uint64_t position = head_.load_own();
+    if (slot_at(position) == end_) start_lap(position);
+    const auto events_left = static_cast<std::size_t>(end_ - slot_at(position));
+    stop_ = static_cast<std::size_t>(position) + (events < events_left ? events : events_left);
   }
 
-  void push(std::uint64_t begin_ticks, std::uint64_t payload, EventTag tag) noexcept {
-    if (write(begin_ticks, payload, tag)) pass_stop();
+  void push(const RawEvent& event) noexcept {
+    if (write(event.ticks, event.payload, event.tag)) pass_stop();
   }
 
   // For the writer: takes the page faults of the first lap now.
   void touch() noexcept {
     if (head_.load_own() - start_ > capacity_) return;
-    for (Slot* slot = next_; slot != end_; ++slot) slot->tag.store_relaxed(0);
+    for (Slot* slot = slot_at(head_.load_own()); slot != end_; ++slot) slot->tag.store_relaxed(0);
   }
 
   // The position of the oldest event that it holds.
@@ -110,13 +117,18 @@ class EventRing {
   static_assert(sizeof(Slot) == 24, "A scope takes 24 bytes of trace.");
 
   EventRing(Slot* first, Slot* end, std::uint32_t capacity, std::uint64_t start) noexcept
-      : head_(start),
-        next_(first),
-        stop_(end),
-        first_(first),
-        end_(end),
-        start_(start),
-        capacity_(capacity) {}
+      : head_(start), first_(first), end_(end), start_(start), capacity_(capacity) {
+    start_lap(start);
+    pass_stop();
+  }
+
+  // The writer finds a slot from the head alone, which saves each event a store.
+  void start_lap(std::uint64_t position) noexcept {
+    lap_origin_ = bit_cast<std::uintptr_t>(first_) - static_cast<std::uintptr_t>(position) * sizeof(Slot);
+  }
+  LAYERPROF_INLINE Slot* slot_at(std::uint64_t position) const noexcept {
+    return bit_cast<Slot*>(lap_origin_ + static_cast<std::uintptr_t>(position) * sizeof(Slot));
+  }
 
   void copy(std::uint64_t position, std::size_t count, RawEvent* events) const noexcept {
     const Slot* slot = first_ + (position - start_) % (std::uint64_t{capacity_} + 1);
@@ -128,8 +140,8 @@ class EventRing {
   }
 
   Atomic<std::uint64_t> head_;
-  Slot* next_;
-  Slot* stop_;
+  std::uintptr_t lap_origin_ = 0;  // the address that position 0 would have in this lap
+  std::size_t stop_ = 0;  // the low bits of a position
   Slot* const first_;
   Slot* const end_;
   const std::uint64_t start_;

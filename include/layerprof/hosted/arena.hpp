@@ -57,7 +57,7 @@ class Arena {
   // The end of a block may be too short for a piece, so that much of it cannot be reserved.
   bool add_block(std::size_t least_bytes) noexcept {
     constexpr std::size_t overhead_bytes = sizeof(Block) + max_piece_bytes;
-    constexpr std::size_t most_bytes = 256 << 10;
+    constexpr std::size_t most_bytes = 1 << 20;
     const std::size_t grown_bytes = total_bytes_ < most_bytes ? total_bytes_ : most_bytes;
     const std::size_t size_bytes =
         overhead_bytes + (least_bytes > grown_bytes ? least_bytes : grown_bytes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "layerprof/hosted/node.hpp"
+#include "layerprof/hosted/overhead.hpp"
 #include "layerprof/hosted/shared_state.hpp"
 #include "layerprof/os/thread.hpp"
 
@@ -130,6 +131,8 @@ class CallTree {
     return last_track_ = track;
   }
 
+  OverheadMeter overhead;
+
  private:
   // After a failure nothing is tried until the next reset, as each try is a system call.
   bool is_still_out_of_memory() noexcept {
@@ -176,6 +179,7 @@ class CallTree {
     const Limits limits = shared_.limits();
     if (parent.depth >= limits.max_depth) return overflow(parent, spec, Incident::depth_limit);
     if (track_->path_count >= limits.max_paths) return overflow(parent, spec, Incident::path_limit);
+    const std::uint64_t start_ticks = Clock::is_real_time ? shared_.clock().now() : 0;
     Node* node = create(parent, spec);
     if (node == nullptr)
       return overflow(parent, spec,
@@ -183,6 +187,8 @@ class CallTree {
     ++track_->path_count;
     add_to_bucket(*node);
     if (++node_count_ > bucket_count_) grow_buckets();
+    if (Clock::is_real_time) shared_.first_use_ticks().fetch_add(shared_.clock().now() - start_ticks);
+    overhead.note_first_use();
     return node;
   }
 

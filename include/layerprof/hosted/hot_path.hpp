@@ -23,16 +23,25 @@ LAYERPROF_NOINLINE inline void close_and_leave(Node& node, Recorder& recorder,
 }
 
 // What is left of a call's end when the ring is at a stop, or the histogram has to carry.
-LAYERPROF_NOINLINE inline void do_chores(Recorder& recorder, Node& node,
-                                         std::uint64_t ticks) noexcept {
+LAYERPROF_NOINLINE inline void do_chores(Node& node, Recorder& recorder, std::uint64_t ticks,
+                                         std::uint64_t spent_ticks) noexcept {
   node.histogram.add(ticks, recorder.tree().arena());
-  if (recorder.ring().is_at_stop()) recorder.overhead().sample_end(recorder.ring(), 0);
+  if (!recorder.ring().is_at_stop()) return;
+  if (recorder.overhead().is_end_due(recorder.ring())) recorder.overhead().add_quick_end(spent_ticks);
+  recorder.overhead().pass_stop(recorder.ring());
 }
 
 LAYERPROF_NOINLINE inline void do_chores_and_leave(Node& node, Recorder& recorder,
-                                                   std::uint64_t ticks) noexcept {
-  do_chores(recorder, node, ticks);
+                                                   std::uint64_t ticks,
+                                                   std::uint64_t spent_ticks) noexcept {
+  do_chores(node, recorder, ticks, spent_ticks);
   recorder.leave();
+}
+
+// How long the bookkeeping has taken since the call's end. A user's clock is read no more often
+// than it has to be.
+LAYERPROF_INLINE std::uint64_t ticks_since(std::uint64_t end_ticks) noexcept {
+  return Clock::is_real_time ? read_quick_clock() - end_ticks : 0;
 }
 
 enum class Closed { no, yes, but_for_chores };
@@ -61,7 +70,7 @@ LAYERPROF_INLINE void end_entered_call(Recorder& recorder, Node& node) noexcept 
   const std::uint64_t ticks = now_ticks - begin_ticks;
   switch (try_close<HasChildren>(recorder, node, begin_ticks, ticks)) {
     case Closed::yes: return recorder.leave();
-    case Closed::but_for_chores: return do_chores_and_leave(node, recorder, ticks);
+    case Closed::but_for_chores: return do_chores_and_leave(node, recorder, ticks, ticks_since(begin_ticks + ticks));
     case Closed::no: return close_and_leave(node, recorder, ticks);
   }
 }
@@ -99,7 +108,7 @@ LAYERPROF_INLINE NodeHead* try_next_on(Recorder& recorder, std::uint64_t stamp) 
   const Closed closed = last.child_ticks == 0 ? try_close<false>(recorder, last, begin_ticks, ticks)
                                               : try_close<true>(recorder, last, begin_ticks, ticks);
   if (LAYERPROF_UNLIKELY(closed == Closed::no)) recorder.close(now_ticks);
-  if (LAYERPROF_UNLIKELY(closed == Closed::but_for_chores)) do_chores(recorder, last, ticks);
+  if (LAYERPROF_UNLIKELY(closed == Closed::but_for_chores)) do_chores(last, recorder, ticks, ticks_since(now_ticks));
   recorder.open(*node, now_ticks);
   recorder.leave();
   return node;

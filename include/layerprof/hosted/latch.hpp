@@ -13,31 +13,26 @@ LAYERPROF_INTERNAL_BEGIN
 // update then sees that the count has moved on, and reads again.
 class Latch {
  public:
-  // The count moves in steps of this size, so that masking it gives the offset of a copy as large.
-  static constexpr std::uint64_t step = 32;
-
-  static constexpr std::size_t copy_after(std::uint64_t updates) noexcept { return updates & 1; }
+  LAYERPROF_INLINE static constexpr std::size_t copy_after(std::uint64_t updates) noexcept { return updates & 1; }
 
   // For the writer.
-  std::uint64_t updates() const noexcept { return sequence() / step; }
-  LAYERPROF_INLINE std::uint64_t sequence() const noexcept { return sequence_.load_own(); }
-  LAYERPROF_INLINE void publish(std::uint64_t sequence) noexcept {
-    sequence_.store_release(sequence);  // pairs with read()
+  LAYERPROF_INLINE std::uint64_t updates() const noexcept { return updates_.load_own(); }
+  LAYERPROF_INLINE void publish(std::uint64_t updates) noexcept {
+    updates_.store_release(updates);  // pairs with read()
   }
-  void publish_next() noexcept { publish(sequence() + step); }
 
   // Calls read_copy(copy) until no update has crossed it. Returns the updates that the copy holds.
   template <class ReadCopy>
   std::uint64_t read(ReadCopy read_copy) const noexcept {
     for (;;) {
-      const std::uint64_t sequence = sequence_.load_acquire();
-      read_copy(copy_after(sequence / step));
-      if (sequence_.load_acquire() == sequence) return sequence / step;
+      const std::uint64_t updates = updates_.load_acquire();
+      read_copy(copy_after(updates));
+      if (updates_.load_acquire() == updates) return updates;
     }
   }
 
  private:
-  Atomic<std::uint64_t> sequence_{0};
+  Atomic<std::uint64_t> updates_{0};
 };
 
 // A plain struct behind a Latch.
@@ -51,7 +46,7 @@ class Latched {
   }
   void publish(const Figures& figures) noexcept {
     copies_[Latch::copy_after(latch_.updates() + 1)].store_release(figures);
-    latch_.publish_next();
+    latch_.publish(latch_.updates() + 1);
   }
   void clear() noexcept { latch_.publish(0); }
 

@@ -27,10 +27,10 @@ struct NodeKey {
 
 // Other threads read only what is atomic, or fixed before the node joins its track's list.
 struct alignas(allocation_alignment) Node : NodeHead {
-  // What a call's end touches comes first, in three cache lines and one byte of the histogram.
+  // What a call's end touches comes first, in four cache lines and one byte of the histogram.
   Variant* variant = &first_variant;  // of the open call, or the last one
-  Node* parent = nullptr;
   Variant first_variant;
+  Node* parent = nullptr;
   Histogram histogram;
 
   NodeKey key;

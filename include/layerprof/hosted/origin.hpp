@@ -18,8 +18,8 @@ struct Origin {
 // the roots, which have no events.
 constexpr std::uint32_t origin_source_id = 0;
 
-inline void push_origin(EventRing& ring, const Origin& origin, std::uint32_t epoch) noexcept {
-  ring.push(origin.ticks, word_of(origin, 1), {origin_source_id, epoch});
+inline RawEvent event_of(const Origin& origin, std::uint32_t epoch) noexcept {
+  return {origin.ticks, word_of(origin, 1), {origin_source_id, epoch}};
 }
 
 inline Origin origin_in(const RawEvent& event) noexcept {

@@ -1,7 +1,6 @@
 // The recorder of one thread: every way to begin and end a call, apart from the hot path.
 #pragma once
 
-#include "layerprof/hosted/overhead.hpp"
 #include "layerprof/hosted/store.hpp"
 
 LAYERPROF_INTERNAL_BEGIN
@@ -115,14 +114,13 @@ class Recorder : public RecorderHead {
                            : *node.variant;
     if (Team* team = node.kind == PathKind::adopted ? node.team.load_own() : nullptr) {
       team->leave(ticks);
-      if (team->origin.track != 0) push_origin(ring(), team->origin, node.epoch.load_own());
+      if (team->origin.track != 0) push_other_event(event_of(team->origin, node.epoch.load_own()));
     }
     // If a reset came since the begin, this adds to figures of the old epoch, which nobody reads.
     node.add_call(variant, begin_ticks, ticks, child_ticks, tree().arena());
-    const bool is_at_stop = ring().write(begin_ticks, ticks, variant.tag);
+    push_event({begin_ticks, ticks, variant.tag});
     forget_call(node);
     step_out_of(node, ticks);
-    if (is_at_stop) overhead().sample_end(ring(), now_ticks);
     if (ticks > node.deadline_ticks.load_own()) keep_missed_step(node, begin_ticks, ticks);
   }
 
@@ -185,7 +183,7 @@ class Recorder : public RecorderHead {
     Variant& variant =
         late == nullptr ? node->first_variant : late->variants.select(details, tree().arena());
     node->add_call(variant, begin_ticks, ticks, 0, tree().arena());
-    push_event(begin_ticks, ticks, variant.tag);
+    push_event({begin_ticks, ticks, variant.tag});
   }
 
   // Where the trace shows a duration that is recorded now.
@@ -202,7 +200,7 @@ class Recorder : public RecorderHead {
     if (node == nullptr) return;
     const std::uint64_t now_ticks = shared().clock().now();
     node->counter->publish(with_sample(node->counter->current(), now_ticks, value));
-    push_event(now_ticks, bit_cast<std::uint64_t>(value), node->first_variant.tag);
+    push_other_event({now_ticks, bit_cast<std::uint64_t>(value), node->first_variant.tag});
   }
 
   // Counts a step that is about to begin, and says whether the schedule records it.
@@ -232,7 +230,7 @@ class Recorder : public RecorderHead {
   LAYERPROF_NOINLINE void prepare(std::uint32_t max_touched_events) noexcept {
     if (!try_enter()) return;
     if (store_.resize_ring() && ring().capacity() <= max_touched_events) ring().touch();
-    overhead().start(ring());
+    overhead().pass_stop(ring());
     leave();
   }
 
@@ -246,7 +244,7 @@ class Recorder : public RecorderHead {
     }
     if (!store_.resize_ring() || !tree().start_track(thread)) return false;
     stand_at_root();
-    overhead().start(ring());
+    overhead().pass_stop(ring());
     ++threads_started;
     graph_capture = nullptr;
     own_work_depth = 0;
@@ -257,7 +255,7 @@ class Recorder : public RecorderHead {
     return true;
   }
 
-  OverheadMeter& overhead() noexcept { return store_.overhead; }
+  LAYERPROF_INLINE OverheadMeter& overhead() noexcept { return tree().overhead; }
 
  private:
   // The hot path reads these two, so they share a cache line with the head.
@@ -302,8 +300,12 @@ class Recorder : public RecorderHead {
     return no_index;
   }
 
-  void push_event(std::uint64_t ticks, std::uint64_t payload, EventTag tag) noexcept {
-    if (ring().write(ticks, payload, tag)) overhead().start(ring());
+  void push_event(const RawEvent& event) noexcept {
+    if (ring().write(event.ticks, event.payload, event.tag)) overhead().pass_stop(ring());
+  }
+  void push_other_event(const RawEvent& event) noexcept {
+    overhead().count_other_event();
+    push_event(event);
   }
 
   static std::uint64_t signature_of(const Call& call) noexcept {
@@ -393,14 +395,24 @@ class Recorder : public RecorderHead {
   DurationPlacer durations_;
 };
 
-// Holds the recorder against signal handlers. It converts to false, and the caller must then do
-// nothing, if it is itself in a handler that has interrupted the recorder.
+// Holds the recorder against signal handlers, and now and then times the work done under it. It
+// converts to false, and the caller must then do nothing, if it is itself in a handler that has
+// interrupted the recorder.
 class Entered {
  public:
   LAYERPROF_INLINE explicit Entered(Recorder& recorder) noexcept
-      : recorder_(recorder.try_enter() ? &recorder : nullptr) {}
+      : recorder_(recorder.try_enter() ? &recorder : nullptr) {
+    if (Clock::is_real_time && recorder_ != nullptr &&
+        LAYERPROF_UNLIKELY(recorder.overhead().is_slow_work_due())) {
+      recorder.overhead().begin_slow_work();
+      sampled_since_ticks_ = recorder.shared().clock().now();
+    }
+  }
   LAYERPROF_INLINE ~Entered() {
-    if (recorder_ != nullptr) recorder_->leave();
+    if (recorder_ == nullptr) return;
+    if (LAYERPROF_UNLIKELY(sampled_since_ticks_ != not_open))
+      recorder_->overhead().add_slow_work(recorder_->shared().clock().now() - sampled_since_ticks_);
+    recorder_->leave();
   }
 
   Entered(const Entered&) = delete;
@@ -410,6 +422,7 @@ class Entered {
 
  private:
   Recorder* const recorder_;
+  std::uint64_t sampled_since_ticks_ = not_open;
 };
 
 LAYERPROF_INTERNAL_END

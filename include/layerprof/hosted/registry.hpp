@@ -97,7 +97,7 @@ class Registry : public SharedState {
   }
 
   // These two are 0 until a snapshot has measured them.
-  Atomic<std::uint64_t>& scope_cost_milliticks() noexcept { return scope_cost_milliticks_; }
+  AtomicWords<WarmCosts>& warm_costs() noexcept { return warm_costs_; }
   Atomic<std::uint64_t>& resolution_ticks() noexcept { return resolution_ticks_; }
 
   SessionSlot& session() noexcept { return session_; }
@@ -162,7 +162,7 @@ class Registry : public SharedState {
 
   Atomic<Entry*> first_{nullptr};
   Atomic<Store*> first_store_{nullptr};
-  Atomic<std::uint64_t> scope_cost_milliticks_{0};
+  AtomicWords<WarmCosts> warm_costs_ = {};
   Atomic<std::uint64_t> resolution_ticks_{0};
   SessionSlot session_;
   DeviceSlot devices_;

@@ -50,8 +50,9 @@ class SharedState {
   }
   void start_epoch() noexcept {
     for (Atomic<std::uint64_t>& count : incidents_) count.store_relaxed(0);
-    gate_.fetch_add(
-        one_epoch);  // pairs with epoch(): who sees the epoch sees all that the reset did
+    first_use_ticks_.store_relaxed(0);
+    // Pairs with epoch(): a thread that sees the new epoch sees all that the reset did.
+    gate_.fetch_add(one_epoch);
   }
 
   Limits limits() const noexcept {
@@ -97,6 +98,9 @@ class SharedState {
     return incidents_[static_cast<std::size_t>(incident)].load_relaxed();
   }
 
+  // The time spent on creating paths since the last reset.
+  Atomic<std::uint64_t>& first_use_ticks() noexcept { return first_use_ticks_; }
+
   // Numbers tracks from 1, in the order of their first call.
   std::uint32_t next_track_number() noexcept { return tracks_seen_.fetch_add(1) + 1; }
 
@@ -125,6 +129,7 @@ class SharedState {
   Atomic<std::size_t> name_count_{0};
   Atomic<std::size_t> detail_count_{0};
   Atomic<std::uint32_t> tracks_seen_{0};
+  Atomic<std::uint64_t> first_use_ticks_{0};
   Atomic<std::uint64_t> incidents_[incident_kinds] = {};
 };
 

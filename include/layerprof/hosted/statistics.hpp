@@ -14,15 +14,16 @@ class CallStatistics {
   // given to add(). For any other they change nothing, and return false.
   LAYERPROF_INLINE bool try_add_leaf(std::uint64_t ticks) noexcept {
     if (LAYERPROF_UNLIKELY(!is_ordinary(ticks))) return false;
-    const std::uint64_t sequence = latch_.sequence();
-    const auto [from, to] = sums_for_update(sequence);
-    if constexpr (LAYERPROF_PERCENTILES) {
-      const std::uint64_t squares = from.squares_low.load_own() + ticks * ticks;
-      if (LAYERPROF_UNLIKELY(squares < ticks * ticks)) return false;
-      to.squares_low.store_release(squares);
-    }
-    to.total_ticks.store_release(from.total_ticks.load_own() + ticks);
-    latch_.publish(sequence + Latch::step);
+    const std::uint64_t calls = latch_.updates();
+    const std::size_t from = Latch::copy_after(calls);
+    const std::uint64_t squares = sums_[squares_low + from].load_own() + ticks * ticks;
+    if (LAYERPROF_PERCENTILES && LAYERPROF_UNLIKELY(squares < ticks * ticks)) return false;
+    const std::uint64_t total_ticks = sums_[total + from].load_own() + ticks;
+    Atomic<std::uint64_t>* to = &sums_[from ^ 1];
+    forget_value(to);  // or g++ 12 works out each address anew
+    to[squares_low].store_release(squares);
+    to[total].store_release(total_ticks);
+    latch_.publish(calls + 1);
     return true;
   }
 
@@ -54,12 +55,7 @@ class CallStatistics {
 
   void clear() noexcept {
     latch_.publish(0);
-    for (Sums& sums : sums_) {
-      sums.total_ticks.store_release(0);
-      sums.squares_low.store_release(0);
-      sums.squares_high.store_release(0);
-      sums.child_ticks.store_release(0);
-    }
+    for (Atomic<std::uint64_t>& sum : sums_) sum.store_release(0);
     min_ticks_.store_release(UINT64_MAX);
     max_ticks_.store_release(0);
   }
@@ -70,10 +66,9 @@ class CallStatistics {
     Times times;
     Wide squares{};
     times.calls = latch_.read([&](std::size_t copy) {
-      const Sums& sums = sums_[copy];
-      times.total_ticks = sums.total_ticks.load_acquire();
-      times.self_ticks = times.total_ticks - sums.child_ticks.load_acquire();
-      squares = {sums.squares_low.load_acquire(), sums.squares_high.load_acquire()};
+      times.total_ticks = sums_[total + copy].load_acquire();
+      times.self_ticks = times.total_ticks - sums_[children + copy].load_acquire();
+      squares = {sums_[squares_low + copy].load_acquire(), sums_[squares_high + copy].load_acquire()};
       also_read(copy);
     });
     if (times.calls == 0) return {};
@@ -90,14 +85,9 @@ class CallStatistics {
   }
 
  private:
-  struct Sums {
-    Atomic<std::uint64_t> total_ticks{0};
-    Atomic<std::uint64_t> squares_low{0};
-    // Between updates these two are equal in both copies, so that a leaf can leave them alone.
-    Atomic<std::uint64_t> squares_high{0};
-    Atomic<std::uint64_t> child_ticks{0};
-  };
-  static_assert(sizeof(Sums) == Latch::step);
+  // The latch's two copies of a sum are side by side in sums_, from these positions. Between
+  // updates the last two are equal in both copies, so that a leaf can leave them alone.
+  enum Sum : std::size_t { total = 0, squares_low = 2, squares_high = 4, children = 6 };
 
   struct Wide {
     std::uint64_t low, high;
@@ -115,41 +105,29 @@ class CallStatistics {
     return ticks >= min_ticks_.load_own() && ticks <= most_ordinary_ticks_;
   }
 
-  struct Update {
-    Sums& from;
-    Sums& to;
-  };
-
-  // In bytes, as g++ 12 would otherwise shift the index back and forth.
-  LAYERPROF_INLINE Update sums_for_update(std::uint64_t sequence) noexcept {
-    auto from_bytes = static_cast<std::size_t>(sequence & Latch::step);
-    forget_value(from_bytes);
-    char* const first = reinterpret_cast<char*>(sums_);
-    return {*static_cast<Sums*>(static_cast<void*>(first + from_bytes)),
-            *static_cast<Sums*>(static_cast<void*>(first + (from_bytes ^ Latch::step)))};
-  }
-
   LAYERPROF_INLINE void add_to_sums(std::uint64_t ticks, std::uint64_t child_ticks,
                                     Wide square) noexcept {
-    const std::uint64_t sequence = latch_.sequence();
-    const auto [from, to] = sums_for_update(sequence);
-    const std::uint64_t low = from.squares_low.load_own() + square.low;
+    const std::uint64_t calls = latch_.updates();
+    const std::size_t from = Latch::copy_after(calls);
+    const std::size_t to = from ^ 1;
+    const std::uint64_t low = sums_[squares_low + from].load_own() + square.low;
     const std::uint64_t high =
-        from.squares_high.load_own() + square.high + (low < square.low ? 1 : 0);
-    const std::uint64_t all_child_ticks = from.child_ticks.load_own() + child_ticks;
-    to.total_ticks.store_release(from.total_ticks.load_own() + ticks);
-    to.squares_low.store_release(low);
-    to.squares_high.store_release(high);
-    to.child_ticks.store_release(all_child_ticks);
-    latch_.publish(sequence + Latch::step);
-    from.squares_high.store_release(high);
-    from.child_ticks.store_release(all_child_ticks);
+        sums_[squares_high + from].load_own() + square.high + (low < square.low ? 1 : 0);
+    const std::uint64_t all_child_ticks = sums_[children + from].load_own() + child_ticks;
+    sums_[total + to].store_release(sums_[total + from].load_own() + ticks);
+    sums_[squares_low + to].store_release(low);
+    sums_[squares_high + to].store_release(high);
+    sums_[children + to].store_release(all_child_ticks);
+    latch_.publish(calls + 1);
+    sums_[squares_high + from].store_release(high);
+    sums_[children + from].store_release(all_child_ticks);
   }
 
-  Sums sums_[2];  // first, so that their address is the variant's
-  Latch latch_;   // its count of updates is the count of calls
+  // What a leaf's call touches comes first.
+  Latch latch_;  // its count of updates is the count of calls
   Atomic<std::uint64_t> min_ticks_{UINT64_MAX};
   std::uint64_t most_ordinary_ticks_ = 0;
+  Atomic<std::uint64_t> sums_[8] = {};
   Atomic<std::uint64_t> max_ticks_{0};
   Atomic<std::uint64_t> first_ticks_{0};
   Atomic<std::uint64_t> first_begin_ticks_{0};

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "layerprof/hosted/call_tree.hpp"
-#include "layerprof/hosted/overhead.hpp"
 
 LAYERPROF_INTERNAL_BEGIN
 
@@ -26,9 +25,7 @@ class Store {
     if (ring == nullptr && present == nullptr)
       ring = EventRing::create(shared().memory(), 0, start);
     if (ring != nullptr && present != nullptr) {
-      present->read(start, present->head(), [ring](const RawEvent& event) {
-        ring->push(event.ticks, event.payload, event.tag);
-      });
+      present->read(start, present->head(), [ring](const RawEvent& event) { ring->push(event); });
     }
     if (ring != nullptr) ring_.store_release(ring);  // pairs with ring()
     return ring != nullptr || present != nullptr;
@@ -36,6 +33,7 @@ class Store {
 
   // For readers. Null until the writer has started.
   const Track* first_track() const noexcept { return tree_.first_track(); }
+  OverheadSamples overhead_samples() const noexcept { return tree_.overhead.samples(); }
   const EventRing* ring() const noexcept { return ring_.load_acquire(); }
 
   // For any thread: the position in the ring at the last reset.
@@ -45,7 +43,6 @@ class Store {
   }
 
   Store* next = nullptr;  // in the registry's list
-  OverheadMeter overhead;
 
  private:
   Atomic<EventRing*> ring_{nullptr};

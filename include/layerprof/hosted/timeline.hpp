@@ -57,8 +57,8 @@ class Timeline {
         node.variants == nullptr ? node.first_variant : node.variants->select(details, arena);
     const auto [begin_ticks, end_ticks] = call.slice;
     node.add_call(variant, begin_ticks, call.ticks, call.ticks - call.self_ticks, arena);
-    push_origin(store_.own_ring(), call.origin, variant.tag.epoch);
-    store_.own_ring().push(begin_ticks, end_ticks - begin_ticks, variant.tag);
+    store_.own_ring().push(event_of(call.origin, variant.tag.epoch));
+    store_.own_ring().push({begin_ticks, end_ticks - begin_ticks, variant.tag});
   }
 
  private:

@@ -50,8 +50,8 @@ struct Variant {
     tag = new_tag;
   }
 
-  CallStatistics statistics;
   EventTag tag{};
+  CallStatistics statistics;
 };
 
 // What merged calls declared, of one call or summed over all. Parameters count once, not per call.

@@ -215,6 +215,12 @@ LAYERPROF_INLINE auto wrap_at(AnySite site, const Name& name, Layer&& layer) {
       site, kept, static_cast<Layer&&>(layer)};
 }
 
+// A function, because g++ 12 gives __builtin_LINE() another value in a condition.
+template <class Line>
+LAYERPROF_INLINE constexpr std::size_t stored_line(Line line) noexcept {
+  return static_cast<std::size_t>(LAYERPROF_STORED_LINE(line));
+}
+
 }  // namespace detail
 
 inline namespace LAYERPROF_MODE {
@@ -224,7 +230,7 @@ template <class Name, class Layer>
 LAYERPROF_INLINE auto wrap(const Name& name, Layer&& layer,
                            detail::SourceLine caller = {
                                __builtin_FILE(),
-                               LAYERPROF_WITH_BUILD(static_cast<std::size_t>(__builtin_LINE()))}) {
+                               detail::stored_line(__builtin_LINE()) | LAYERPROF_WITH_BUILD(0)}) {
   return detail::wrap_at<LAYERPROF_ENABLED>(detail::Site<0>{caller}, name,
                                             static_cast<Layer&&>(layer));
 }

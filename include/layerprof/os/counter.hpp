@@ -73,6 +73,15 @@ struct CpuCounter {
 #endif
 };
 
+// Keeps the next reading of the counter from running ahead of earlier loads.
+LAYERPROF_INLINE void wait_for_loads() noexcept {
+#if defined(__GNUC__) && defined(__x86_64__)
+  __asm__ volatile("lfence" ::: "memory");
+#elif defined(__GNUC__) && defined(__aarch64__)
+  __asm__ volatile("dsb nshld; isb" ::: "memory");
+#endif
+}
+
 // The optional members of a user's clock, with their defaults.
 template <class Source, class = void>
 inline constexpr int counter_bits = 64;

@@ -78,7 +78,8 @@ inline String overhead_headline(const InclusiveFigures& all, const ProfileData& 
   if (clock.scope_cost_milliticks == 0) return {};
   String text = concat({"profiler: ", duration_text(rounded(overhead_ns(1, clock))), " a scope"});
   if (all.total_ns == 0) return text;
-  double all_ns = overhead_ns(all.scopes, clock);
+  double all_ns =
+      overhead_ns(all.scopes, clock) + static_cast<double>(clock.to_ns(clock.first_use_ticks));
   for (const DeviceData& device : profile.devices)
     all_ns += static_cast<double>(clock.to_ns(device.host_ticks));
   const double percent = 100 * all_ns / static_cast<double>(all.total_ns);

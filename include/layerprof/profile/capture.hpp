@@ -114,6 +114,7 @@ inline void take_extremes_from_events(TrackData& track) {
 
 // Neither profile is tidied yet, so a path has the same position in both.
 inline void subtract(ProfileData& profile, const ProfileData& earlier) {
+  for_each_field(FieldSubtractor{}, profile.clock, earlier.clock);
   for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
     profile.incidents[kind] = minus(profile.incidents[kind], earlier.incidents[kind]);
   }

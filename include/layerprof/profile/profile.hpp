@@ -71,7 +71,8 @@ struct ClockData {
   bool is_rate_unknown = false;  // the clock said 0 ticks a second, so a tick is shown as 1 ns
   std::uint64_t ticks_per_second = ns_per_second;
   std::uint64_t resolution_ticks = 1;
-  std::uint64_t scope_cost_milliticks = 0;
+  std::uint64_t scope_cost_milliticks = 0;  // the mean in this run
+  std::uint64_t first_use_ticks = 0;        // spent on creating paths, besides
   // Read together as the profile was taken, to set it beside those of other processes.
   std::uint64_t taken_ticks = 0;
   std::uint64_t taken_unix_ns = 0;
@@ -142,6 +143,7 @@ LAYERPROF_FIELDS_OF(ClockData) {
   visit({"ticks_per_second"}, records.ticks_per_second...);
   visit({"resolution_ticks", Role::ticks}, records.resolution_ticks...);
   visit({"scope_cost_milliticks", Role::ticks}, records.scope_cost_milliticks...);
+  visit({"first_use_ticks", Role::tick_sum, Saved::if_set}, records.first_use_ticks...);
   visit({"taken_ticks", Role::moment}, records.taken_ticks...);
   visit({"taken_unix_ns"}, records.taken_unix_ns...);
 }

@@ -1,4 +1,8 @@
-// Measures what a scope costs on this machine, in this build.
+// Estimates what a scope has really cost in this run.
+//
+// A loop of empty scopes gives the least that one can cost. The threads' samples (hosted/overhead.hpp)
+// then show by how much their bookkeeping took longer than that loop's, for cold caches, changing
+// shapes and the like.
 #pragma once
 
 #include "layerprof/base/list.hpp"
@@ -6,18 +10,24 @@
 
 LAYERPROF_INTERNAL_BEGIN
 
+inline double mean_ticks(const SampledWork& work) noexcept {
+  return work.count == 0 ? 0 : static_cast<double>(work.ticks) / static_cast<double>(work.count);
+}
+
 // Runs the real recorder on a registry of its own, so the profile is not touched.
-inline std::uint64_t measure_scope_cost_milliticks() {
+inline WarmCosts measure_warm_costs() {
   constexpr std::uint64_t scopes_per_batch = 100;
+  const LiteralName name{1, ""};
+  const Call call{PathKind::scope, false, name.spell(), no_index, {}, 1, nullptr, nullptr, 0};
   List<char> buffer(std::size_t{32} << 10);
   Registry registry(buffer.begin(), buffer.size(), {1, 1, scopes_per_batch});
   Recorder* recorder = registry.recorder_for({});
-  if (recorder == nullptr) return 0;
+  if (recorder == nullptr) return {};
 
-  const LiteralName name{1, ""};
-  const Call call{PathKind::scope, false, name.spell(), no_index, {}, 1, nullptr, nullptr, 0};
-  std::uint64_t least_ticks = UINT64_MAX;
-  for (int batch = 0; batch < 10; ++batch) {
+  // The least of each over the batches, which leaves interrupts out.
+  WarmCosts least{1e18, 1e18};
+  for (int batch = 0; batch < 40; ++batch) {
+    const SampledWork before = recorder->overhead().samples().quick_ends;
     const std::uint64_t start_ticks = registry.clock().now();
     for (std::uint64_t i = 0; i < scopes_per_batch; ++i) {
       NodeHead* node = try_begin(*recorder, recorder->read_gate(), name, 1);
@@ -25,19 +35,52 @@ inline std::uint64_t measure_scope_cost_milliticks() {
       if (node != nullptr) end_call_on(*recorder, static_cast<Node&>(*node));
     }
     const std::uint64_t ticks = registry.clock().now() - start_ticks;
-    if (ticks < least_ticks) least_ticks = ticks;
+    least.scope_ticks = smaller(least.scope_ticks, mean_ticks({scopes_per_batch, ticks}));
+    const SampledWork after = recorder->overhead().samples().quick_ends;
+    if (after.count == before.count) continue;
+    least.sampled_end_ticks = smaller(
+        least.sampled_end_ticks, mean_ticks({after.count - before.count, after.ticks - before.ticks}));
   }
-  return saturating_multiply(least_ticks, 1000 / scopes_per_batch);
+  return least;
 }
 
-// Measured once, so that all the reports of a run agree. A user's clock may have been standing
-// still, so that one is measured each time.
+// The mean cost of a scope, over the calls of the threads whose samples are added.
+class ScopeCost {
+ public:
+  explicit ScopeCost(const WarmCosts& warm) noexcept : warm_(warm) {}
+
+  // A sample of slow work holds two readings of the clock, which are in the warm cost already.
+  void add(const OverheadSamples& thread) noexcept {
+    calls_ += thread.calls;
+    extra_ticks_ += excess_ticks(thread.quick_ends, warm_.sampled_end_ticks) +
+                    excess_ticks(thread.slow_work, warm_.scope_ticks);
+  }
+
+  double ticks() const noexcept {
+    return warm_.scope_ticks + (calls_ == 0 ? 0 : extra_ticks_ / static_cast<double>(calls_));
+  }
+
+ private:
+  static double excess_ticks(const SampledWork& work, double warm_ticks) noexcept {
+    return larger(mean_ticks(work) - warm_ticks, 0.0) * static_cast<double>(work.count);
+  }
+
+  WarmCosts warm_;
+  std::uint64_t calls_ = 0;
+  double extra_ticks_ = 0;
+};
+
+// The warm costs are measured once, so that all the reports of a run agree. A user's clock may have
+// been standing still, so with that they are measured each time.
 inline std::uint64_t scope_cost_milliticks(Registry& registry) {
-  const std::uint64_t known = registry.scope_cost_milliticks().load_relaxed();
-  if (known != 0 && Clock::is_real_time) return known;
-  const std::uint64_t measured = measure_scope_cost_milliticks();
-  registry.scope_cost_milliticks().store_relaxed(measured);
-  return measured;
+  WarmCosts warm = registry.warm_costs().load_acquire();
+  if (warm.scope_ticks <= 0 || warm.sampled_end_ticks <= 0 || !Clock::is_real_time) {
+    warm = measure_warm_costs();
+    registry.warm_costs().store_release(warm);
+  }
+  ScopeCost cost(warm);
+  registry.for_each_store([&cost](const Store& store) { cost.add(store.overhead_samples()); });
+  return rounded(1000 * cost.ticks());
 }
 
 LAYERPROF_INTERNAL_END

@@ -251,6 +251,7 @@ inline void describe_run(Registry& registry, ProfileData& profile) {
   profile.clock.ticks_per_second = rate != 0 ? rate : ns_per_second;
   profile.clock.is_rate_unknown = rate == 0;
   profile.clock.scope_cost_milliticks = scope_cost_milliticks(registry);
+  profile.clock.first_use_ticks = registry.first_use_ticks().load_relaxed();
   Atomic<std::uint64_t>& resolution_ticks = registry.resolution_ticks();
   if (resolution_ticks.load_relaxed() == 0)
     resolution_ticks.store_relaxed(clock.resolution_ticks());
