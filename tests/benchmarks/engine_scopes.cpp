@@ -113,7 +113,8 @@ void compare(std::vector<Contender> contenders) {
     drain_queues();
   }
 
-  std::printf("\n%-52s %8s %8s\n", "32 sites, times the floor (targets: 1.2 and 3.5)", "warm", "cold");
+  std::printf("\n%-52s %8s %8s\n", "32 sites, times the floor (targets: 1.2 and 3.5)", "warm",
+              "cold");
   const Contender& floor = contenders.front();
   for (const Contender& one : contenders) {
     std::printf("%-52s %8.2f %8.2f\n", one.name,
@@ -122,7 +123,8 @@ void compare(std::vector<Contender> contenders) {
   }
 }
 
-// The ring is full by now, so what grows is the paths. Each gets enough calls to fill its histogram.
+// The ring is full by now, so what grows is the paths. Each gets enough calls to fill its
+// histogram.
 void measure_path_memory() {
   constexpr int paths = 10'000;
   const auto before_kib = test::resident_kib();
@@ -148,12 +150,13 @@ int main(int argc, char** argv) {
   utl::profiler::profiler.print_at_exit(false);
 #endif
   compare({
-      {"floor: two clock reads", SITES(FLOOR)}, {"layerprof, with a Gemm", scopes},
+      {"floor: two clock reads", SITES(FLOOR)},
+      {"layerprof, with a Gemm", scopes},
 #ifdef WITH_TRACY
-          {"Tracy, static and drained: a trace only", SITES(TRACY)},
+      {"Tracy, static and drained: a trace only", SITES(TRACY)},
 #endif
 #ifdef WITH_UTL
-          {"UTL profiler: totals only", SITES(UTL)},
+      {"UTL profiler: totals only", SITES(UTL)},
 #endif
   });
   measure_path_memory();

@@ -85,7 +85,8 @@ void compare_in_child(const char* title, std::size_t layer_bytes, int rounds) {
 }  // namespace
 
 int main() {
-  std::printf("\n%-52s %8s %8s %8s  target\n", "What a scope adds, in ns", "measured", "stated", "ratio");
+  std::printf("\n%-52s %8s %8s %8s  target\n", "What a scope adds, in ns", "measured", "stated",
+              "ratio");
   compare_in_child<Scopes::steady>("warm: layers of 64 bytes", 64, 20'000);
   compare_in_child<Scopes::steady>("warm: layers of 4 KB", 4096, 20'000);
   compare_in_child<Scopes::changing_shapes>("warm, with shapes that change", 4096, 20'000);

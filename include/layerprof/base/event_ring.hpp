@@ -124,7 +124,8 @@ class EventRing {
 
   // The writer finds a slot from the head alone, which saves each event a store.
   void start_lap(std::uint64_t position) noexcept {
-    lap_origin_ = bit_cast<std::uintptr_t>(first_) - static_cast<std::uintptr_t>(position) * sizeof(Slot);
+    lap_origin_ =
+        bit_cast<std::uintptr_t>(first_) - static_cast<std::uintptr_t>(position) * sizeof(Slot);
   }
   LAYERPROF_INLINE Slot* slot_at(std::uint64_t position) const noexcept {
     return bit_cast<Slot*>(lap_origin_ + static_cast<std::uintptr_t>(position) * sizeof(Slot));
@@ -141,7 +142,7 @@ class EventRing {
 
   Atomic<std::uint64_t> head_;
   std::uintptr_t lap_origin_ = 0;  // the address that position 0 would have in this lap
-  std::size_t stop_ = 0;  // the low bits of a position
+  std::size_t stop_ = 0;           // the low bits of a position
   Slot* const first_;
   Slot* const end_;
   const std::uint64_t start_;

@@ -187,7 +187,8 @@ class CallTree {
     ++track_->path_count;
     add_to_bucket(*node);
     if (++node_count_ > bucket_count_) grow_buckets();
-    if (Clock::is_real_time) shared_.first_use_ticks().fetch_add(shared_.clock().now() - start_ticks);
+    if (Clock::is_real_time)
+      shared_.first_use_ticks().fetch_add(shared_.clock().now() - start_ticks);
     overhead.note_first_use();
     return node;
   }

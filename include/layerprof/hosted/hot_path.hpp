@@ -27,7 +27,8 @@ LAYERPROF_NOINLINE inline void do_chores(Node& node, Recorder& recorder, std::ui
                                          std::uint64_t spent_ticks) noexcept {
   node.histogram.add(ticks, recorder.tree().arena());
   if (!recorder.ring().is_at_stop()) return;
-  if (recorder.overhead().is_end_due(recorder.ring())) recorder.overhead().add_quick_end(spent_ticks);
+  if (recorder.overhead().is_end_due(recorder.ring()))
+    recorder.overhead().add_quick_end(spent_ticks);
   recorder.overhead().pass_stop(recorder.ring());
 }
 
@@ -70,7 +71,8 @@ LAYERPROF_INLINE void end_entered_call(Recorder& recorder, Node& node) noexcept 
   const std::uint64_t ticks = now_ticks - begin_ticks;
   switch (try_close<HasChildren>(recorder, node, begin_ticks, ticks)) {
     case Closed::yes: return recorder.leave();
-    case Closed::but_for_chores: return do_chores_and_leave(node, recorder, ticks, ticks_since(begin_ticks + ticks));
+    case Closed::but_for_chores:
+      return do_chores_and_leave(node, recorder, ticks, ticks_since(begin_ticks + ticks));
     case Closed::no: return close_and_leave(node, recorder, ticks);
   }
 }
@@ -108,7 +110,8 @@ LAYERPROF_INLINE NodeHead* try_next_on(Recorder& recorder, std::uint64_t stamp) 
   const Closed closed = last.child_ticks == 0 ? try_close<false>(recorder, last, begin_ticks, ticks)
                                               : try_close<true>(recorder, last, begin_ticks, ticks);
   if (LAYERPROF_UNLIKELY(closed == Closed::no)) recorder.close(now_ticks);
-  if (LAYERPROF_UNLIKELY(closed == Closed::but_for_chores)) do_chores(last, recorder, ticks, ticks_since(now_ticks));
+  if (LAYERPROF_UNLIKELY(closed == Closed::but_for_chores))
+    do_chores(last, recorder, ticks, ticks_since(now_ticks));
   recorder.open(*node, now_ticks);
   recorder.leave();
   return node;

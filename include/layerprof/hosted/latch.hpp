@@ -13,7 +13,9 @@ LAYERPROF_INTERNAL_BEGIN
 // update then sees that the count has moved on, and reads again.
 class Latch {
  public:
-  LAYERPROF_INLINE static constexpr std::size_t copy_after(std::uint64_t updates) noexcept { return updates & 1; }
+  LAYERPROF_INLINE static constexpr std::size_t copy_after(std::uint64_t updates) noexcept {
+    return updates & 1;
+  }
 
   // For the writer.
   LAYERPROF_INLINE std::uint64_t updates() const noexcept { return updates_.load_own(); }

@@ -1,5 +1,5 @@
-// Times a random sample of a thread's bookkeeping as it runs, with the caches as the host left them.
-// profile/scope_cost.hpp turns the samples into the cost that a report states.
+// Times a random sample of a thread's bookkeeping as it runs, with the caches as the host left
+// them. profile/scope_cost.hpp turns the samples into the cost that a report states.
 #pragma once
 
 #include "layerprof/base/event_ring.hpp"
@@ -66,7 +66,8 @@ class OverheadMeter {
   OverheadSamples samples() const noexcept { return published_.read(); }
 
  private:
-  // About 3 us on x86. A longer sample met an interrupt or lost the CPU, which the host would have too.
+  // About 3 us on x86. A longer sample met an interrupt or lost the CPU, which the host would have
+  // too.
   static constexpr std::uint64_t most_ticks = 8192;
 
   static void add(SampledWork& work, std::uint64_t count, std::uint64_t ticks) noexcept {

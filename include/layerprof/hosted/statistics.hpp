@@ -68,7 +68,8 @@ class CallStatistics {
     times.calls = latch_.read([&](std::size_t copy) {
       times.total_ticks = sums_[total + copy].load_acquire();
       times.self_ticks = times.total_ticks - sums_[children + copy].load_acquire();
-      squares = {sums_[squares_low + copy].load_acquire(), sums_[squares_high + copy].load_acquire()};
+      squares = {sums_[squares_low + copy].load_acquire(),
+                 sums_[squares_high + copy].load_acquire()};
       also_read(copy);
     });
     if (times.calls == 0) return {};

@@ -1,8 +1,8 @@
 // Estimates what a scope has really cost in this run.
 //
-// A loop of empty scopes gives the least that one can cost. The threads' samples (hosted/overhead.hpp)
-// then show by how much their bookkeeping took longer than that loop's, for cold caches, changing
-// shapes and the like.
+// A loop of empty scopes gives the least that one can cost. The threads' samples
+// (hosted/overhead.hpp) then show by how much their bookkeeping took longer than that loop's, for
+// cold caches, changing shapes and the like.
 #pragma once
 
 #include "layerprof/base/list.hpp"
@@ -38,8 +38,9 @@ inline WarmCosts measure_warm_costs() {
     least.scope_ticks = smaller(least.scope_ticks, mean_ticks({scopes_per_batch, ticks}));
     const SampledWork after = recorder->overhead().samples().quick_ends;
     if (after.count == before.count) continue;
-    least.sampled_end_ticks = smaller(
-        least.sampled_end_ticks, mean_ticks({after.count - before.count, after.ticks - before.ticks}));
+    least.sampled_end_ticks =
+        smaller(least.sampled_end_ticks,
+                mean_ticks({after.count - before.count, after.ticks - before.ticks}));
   }
   return least;
 }
