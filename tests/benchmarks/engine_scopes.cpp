@@ -32,7 +32,15 @@ moodycamel::ConcurrentQueue<QueueItem>& GetQueue();  // which its headers do not
 namespace {
 
 using layerprof::detail::CpuCounter;
-using layerprof::detail::wait_for_loads;
+
+// Keeps the next reading of the counter from running ahead of earlier loads.
+inline void wait_for_loads() noexcept {
+#if defined(__x86_64__)
+  __asm__ volatile("lfence" ::: "memory");
+#elif defined(__aarch64__)
+  __asm__ volatile("dsb nshld; isb" ::: "memory");
+#endif
+}
 
 constexpr std::size_t site_count = 32;
 using Sites = std::array<void (*)(), site_count>;

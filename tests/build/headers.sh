@@ -5,12 +5,16 @@
 source "$(dirname "$0")/common.sh"
 
 # A folder may include itself and those before it.
-order=(platform cost text record layers cuda collect analysis report session c)
+order=(base cost os site hosted bare api model cuda profile analysis output c)
 allowed='config.hpp'
 for folder in "${order[@]}"; do
+  # The microcontroller writes the same records as the hosted file, from the same table of fields.
+  shared=''
+  [[ $folder != bare ]] || shared='|output/record_json.hpp'
+  [[ $folder != api ]] || allowed+='|macros.hpp'
   [[ $folder != c ]] || allowed+='|short_macros.h'
   allowed+="|$folder/"
-  if grep -rE '#include "layerprof/' "$root/include/layerprof/$folder" | grep -vE "\"layerprof/($allowed)"; then
+  if grep -rE '#include "layerprof/' "$root/include/layerprof/$folder" | grep -vE "\"layerprof/($allowed$shared)"; then
     fail "$folder/ includes something that should depend on it"
   fi
 done
@@ -21,7 +25,7 @@ grep -roE '^#include [<"]layerprof/[^>"]+' layerprof | sed -E 's/:#include ./ /'
 
 find layerprof -type f | if [[ -n ${3:-} ]]; then cat; else grep -v /cuda/; fi | while read -r header; do
   target=()
-  [[ $header != *compact* ]] || target=(-DLAYERPROF_BARE_METAL=1 '-DLAYERPROF_CLOCK=layerprof::DwtClock<1>')
+  [[ $header != */bare/* ]] || target=(-DLAYERPROF_BARE_METAL=1 '-DLAYERPROF_CLOCK=layerprof::DwtClock<1>')
   language=(-xc++ -std=c++17 "${strict[@]}")
   [[ $header != *.h ]] || language=(-xc -std=c99 -Wall -Wextra -Werror)
   echo "#include <$header>" |

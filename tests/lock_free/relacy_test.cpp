@@ -53,7 +53,6 @@ TEST_CASE("a snapshot's rows are whole, and of one epoch") {
   check_holds<Resets>(8000);
   check_fails_if_relaxed<Resets>("latch.hpp", "publish", Access::store);
   check_fails_if_relaxed<Resets>("latch.hpp", "read", Access::load);
-  check_fails_if_relaxed<Resets>("statistics.hpp", "add_to_sums", Access::store);
   check_fails_if_relaxed<Resets>("statistics.hpp", "try_add_leaf", Access::store);
   check_fails_if_relaxed<Resets>("statistics.hpp", "clear", Access::store);
   check_fails_if_relaxed<Resets>("node.hpp", "renew", Access::store);
@@ -65,20 +64,25 @@ TEST_CASE("a cost that keeps changing stays in step with its calls") {
   check_fails_if_relaxed<MergedCosts>("atomic.hpp", "store_release", Access::store);
 }
 
-TEST_CASE("one heir gets the recorder of a thread that has ended") {
+TEST_CASE("a parent's sums stay in step with its calls") {
+  check_holds<ParentCalls>(8000);
+  check_fails_if_relaxed<ParentCalls>("statistics.hpp", "add_to_sums", Access::store);
+}
+
+TEST_CASE("one new thread gets the recorder of a thread that has ended") {
   std::promise<void> has_started;
   std::promise<void> can_end;
   std::thread parked([&] {
-    Heirs::alive[1] = this_thread_identity();
+    RecorderReuse::alive[1] = this_thread_identity();
     has_started.set_value();
     can_end.get_future().wait();
   });
   has_started.get_future().wait();
-  Heirs::alive[0] = this_thread_identity();
-  std::thread([] { Heirs::ended = this_thread_identity(); }).join();
-  while (!has_ended(Heirs::ended, Heirs::alive[0])) std::this_thread::yield();
+  RecorderReuse::alive[0] = this_thread_identity();
+  std::thread([] { RecorderReuse::ended = this_thread_identity(); }).join();
+  while (!has_ended(RecorderReuse::ended, RecorderReuse::alive[0])) std::this_thread::yield();
 
-  check_holds<Heirs>(2000);
+  check_holds<RecorderReuse>(2000);
   can_end.set_value();
   parked.join();
 }

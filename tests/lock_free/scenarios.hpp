@@ -167,14 +167,32 @@ class MergedCosts : public WithRegistry {
   std::uint64_t calls_ = 0;
 };
 
+// Calls with children update every sum, while two threads read them.
+class ParentCalls : public checker::Scenario {
+ public:
+  void run(unsigned thread) override {
+    for (int i = 0; i < 4; ++i) {
+      if (thread == 0) {
+        if (!statistics_.try_add_parent(7, 2)) statistics_.add(0, 7, 2, UINT32_MAX);
+        continue;
+      }
+      const Times times = statistics_.read([](std::size_t /*copy*/) {});
+      require(times.total_ticks == 7 * times.calls && times.self_ticks == 5 * times.calls);
+    }
+  }
+
+ private:
+  CallStatistics statistics_;
+};
+
 // Two new threads reach for the recorder of one that has ended, during a snapshot.
-class Heirs : public WithRegistry {
+class RecorderReuse : public WithRegistry {
  public:
   // Real threads, since the system is asked about them.
   static inline ThreadIdentity ended;
   static inline ThreadIdentity alive[2];
 
-  Heirs() { call(*abandoned_); }
+  RecorderReuse() { call(*abandoned_); }
 
   void run(unsigned thread) override {
     if (thread == 2) return require(calls_in_snapshot() >= 1);

@@ -21,9 +21,8 @@ struct CpuCounter {
 #if defined(__GNUC__) && (defined(__x86_64__) || defined(__i386__))
   static LAYERPROF_CONSTEXPR const char* name() noexcept { return "tsc"; }
   LAYERPROF_INLINE static std::uint64_t now() noexcept { return __builtin_ia32_rdtsc(); }
-  LAYERPROF_INLINE static std::uint64_t stated_ticks_per_second() noexcept {
-    return 0;
-  }  // it has to be measured
+  // 0 means that the rate has to be measured.
+  LAYERPROF_INLINE static std::uint64_t stated_ticks_per_second() noexcept { return 0; }
 
   // Whether the counter keeps one rate through frequency changes and sleep states.
   LAYERPROF_INLINE static bool is_steady() noexcept {
@@ -72,15 +71,6 @@ struct CpuCounter {
   LAYERPROF_INLINE static bool is_steady() noexcept { return false; }
 #endif
 };
-
-// Keeps the next reading of the counter from running ahead of earlier loads.
-LAYERPROF_INLINE void wait_for_loads() noexcept {
-#if defined(__GNUC__) && defined(__x86_64__)
-  __asm__ volatile("lfence" ::: "memory");
-#elif defined(__GNUC__) && defined(__aarch64__)
-  __asm__ volatile("dsb nshld; isb" ::: "memory");
-#endif
-}
 
 // The optional members of a user's clock, with their defaults.
 template <class Source, class = void>

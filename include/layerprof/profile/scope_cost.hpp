@@ -53,8 +53,8 @@ class ScopeCost {
   // A sample of slow work holds two readings of the clock, which are in the warm cost already.
   void add(const OverheadSamples& thread) noexcept {
     calls_ += thread.calls;
-    extra_ticks_ += excess_ticks(thread.quick_ends, warm_.sampled_end_ticks) +
-                    excess_ticks(thread.slow_work, warm_.scope_ticks);
+    extra_ticks_ += whole_per_sampled * (excess_ticks(thread.quick_ends, warm_.sampled_end_ticks) +
+                                         excess_ticks(thread.slow_work, warm_.scope_ticks));
   }
 
   double ticks() const noexcept {
@@ -62,6 +62,10 @@ class ScopeCost {
   }
 
  private:
+  // No sample covers the code at the call site, which meets the same cold caches. It makes up about
+  // a third of the whole in tests/benchmarks/stated_cost.cpp.
+  static constexpr double whole_per_sampled = 1.5;
+
   static double excess_ticks(const SampledWork& work, double warm_ticks) noexcept {
     return larger(mean_ticks(work) - warm_ticks, 0.0) * static_cast<double>(work.count);
   }
