@@ -114,7 +114,7 @@ inline List<Column> all_columns() {
     {"inputs", "Inputs", Unit::text, [](R row) { return shapes_cell(row, row.inputs_text); }},
     {"output", "Output", Unit::text, [](R row) {
       if (!row.output.has_value()) return Cell{};
-      return shapes_cell(row, written([&row](auto& sink) { sink.put(row.output); }));
+      return shapes_cell(row, written([&row](auto& sink) { put_shape(sink, row.output); }));
     }},
     {"calls", "Calls", Unit::integer,
      [](R row) {

@@ -1,7 +1,7 @@
 // Counts in 32 bits.
 #pragma once
 
-#include "layerprof/cost/count.hpp"
+#include "layerprof/base/count.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 namespace detail {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "layerprof/base/cold.hpp"
+#include "layerprof/base/count.hpp"
 #include "layerprof/base/sink.hpp"
 #include "layerprof/base/utf8.hpp"
 

@@ -1,6 +1,7 @@
 // Reads the small pieces of text in options and environment variables.
 #pragma once
 
+#include "layerprof/base/count.hpp"
 #include "layerprof/base/display.hpp"
 #include "layerprof/base/text.hpp"
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "layerprof/base/numbers.hpp"
-#include "layerprof/cost/shape.hpp"
 
 // Keeps a function with many callers out of line. Firmware leaves that choice to -Os.
 #if LAYERPROF_BARE_METAL
@@ -58,15 +57,6 @@ class Sink {
   LAYERPROF_INLINE void put_at_most(std::size_t size_bytes, Write write) {
     if (LAYERPROF_UNLIKELY(room() < size_bytes)) flush();
     next_ = write(next_);
-  }
-
-  // 1x12x23x23
-  LAYERPROF_SHARED_BODY void put(const Shape& shape) {
-    if (shape.rank() == 0) put(shape.has_value() ? "scalar" : "?");
-    for (int axis = 0; axis < shape.rank(); ++axis) {
-      if (axis != 0) put("x");
-      put_signed(shape[axis]);
-    }
   }
 
   LAYERPROF_SHARED_BODY void flush() {

@@ -1,7 +1,7 @@
 // Cost: the work that one call does.
 #pragma once
 
-#include "layerprof/cost/count.hpp"
+#include "layerprof/base/count.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 

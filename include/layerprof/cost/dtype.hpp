@@ -1,7 +1,7 @@
 // DType: how many bytes an op's elements take.
 #pragma once
 
-#include "layerprof/cost/count.hpp"
+#include "layerprof/base/count.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 

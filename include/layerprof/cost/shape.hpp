@@ -1,7 +1,7 @@
 // Shape: a tensor's sizes, outermost first.
 #pragma once
 
-#include "layerprof/cost/count.hpp"
+#include "layerprof/base/count.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
 
@@ -103,3 +103,16 @@ class Shape {
 };
 
 LAYERPROF_NAMESPACE_END
+LAYERPROF_INTERNAL_BEGIN
+
+// Writes "1x12x23x23" to a Sink.
+template <class AnySink>
+void put_shape(AnySink& sink, const Shape& shape) {
+  if (shape.rank() == 0) sink.put(shape.has_value() ? "scalar" : "?");
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (axis != 0) sink.put("x");
+    sink.put_signed(shape[axis]);
+  }
+}
+
+LAYERPROF_INTERNAL_END

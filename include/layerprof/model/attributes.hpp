@@ -79,7 +79,7 @@ struct Attributes<Op, std::enable_if_t<has_fields<Op>>> {
     } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
       sink.put_signed(static_cast<std::int64_t>(value));
     } else {
-      sink.put(value);
+      put_shape(sink, value);
     }
   }
 };

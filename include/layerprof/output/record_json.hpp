@@ -100,7 +100,7 @@ void write_slice_arguments(Json& json, Text op, const VariantRecord<AnyString>& 
   if (variant.input_count != 0)
     string_member("inputs", [&](auto& sink) { put_inputs(sink, variant); });
   if (variant.output.has_value())
-    string_member("output", [&](auto& sink) { sink.put(variant.output); });
+    string_member("output", [&](auto& sink) { put_shape(sink, variant.output); });
   write_members(json, variant.call_cost);
   json.count("items", variant.call_items);
   json.string_if_any("problem", text_of(variant.problem));

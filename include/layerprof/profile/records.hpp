@@ -122,7 +122,7 @@ template <class AnySink, class AnyString>
 void put_inputs(AnySink& sink, const VariantRecord<AnyString>& variant) {
   for (std::size_t i = 0; i < variant.input_count; ++i) {
     if (i != 0) sink.put(", ");
-    sink.put(variant.inputs[i]);
+    put_shape(sink, variant.inputs[i]);
   }
 }
 
