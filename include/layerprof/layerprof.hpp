@@ -9,8 +9,7 @@
 #if LAYERPROF_BARE_METAL
 #include "layerprof/bare/print.hpp"
 #else
-#include "layerprof/api/all_functions.hpp"
-#include "layerprof/api/allocators.hpp"
+#include "layerprof/api/hooks.hpp"
 #include "layerprof/api/session.hpp"
 #include "layerprof/model/summary_table.hpp"
 #if !LAYERPROF_COMPILED || defined(LAYERPROF_IMPLEMENTATION)

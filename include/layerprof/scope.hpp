@@ -7,7 +7,7 @@
 #if LAYERPROF_HAS_CXX17
 #include "layerprof/api/control.hpp"
 #include "layerprof/api/durations.hpp"
-#include "layerprof/api/spans.hpp"
+#include "layerprof/api/scopes.hpp"
 #include "layerprof/cost/ops.hpp"
 #include "layerprof/cuda_macros.hpp"
 #include "layerprof/macros.hpp"
@@ -26,7 +26,7 @@
 #include "layerprof/cuda/nvtx.hpp"
 #endif
 #if LAYERPROF_CUDA
-#include "layerprof/cuda/memory.hpp"
+#include "layerprof/cuda/stream_scope.hpp"
 #endif
 #if LAYERPROF_CUDA && LAYERPROF_CUDA_KERNEL_SCOPES && LAYERPROF_ENABLED
 #include "layerprof/cuda/kernel_scope.hpp"

@@ -1,6 +1,6 @@
 #include "compare.hpp"
 
-#include <layerprof/analysis/advice/finding.hpp>
+#include <layerprof/analysis/advice.hpp>
 
 #include <functional>
 

@@ -1,7 +1,7 @@
 // Folded stacks, as flame graph tools read them.
 #pragma once
 
-#include <layerprof/analysis/rows.hpp>
+#include <layerprof/analysis/listing.hpp>
 
 #include <algorithm>
 #include <vector>

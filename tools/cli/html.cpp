@@ -1,6 +1,6 @@
 #include "html.hpp"
 
-#include <layerprof/output/bottleneck.hpp>
+#include <layerprof/output/report.hpp>
 #include <nlohmann/json.hpp>
 
 #include "page_text.hpp"

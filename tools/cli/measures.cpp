@@ -1,6 +1,6 @@
 #include "measures.hpp"
 
-#include <layerprof/analysis/advice/finding.hpp>
+#include <layerprof/analysis/advice.hpp>
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 #include "merge.hpp"
 
-#include <layerprof/analysis/advice/finding.hpp>
-#include <layerprof/analysis/rows.hpp>
+#include <layerprof/analysis/advice.hpp>
+#include <layerprof/analysis/listing.hpp>
 
 #include <algorithm>
 #include <map>

@@ -1,8 +1,8 @@
 #include "saved_profile.hpp"
 
 #include <layerprof/base/settings.hpp>
-#include <layerprof/output/lanes.hpp>
 #include <layerprof/output/record_json.hpp>
+#include <layerprof/output/trace_writer.hpp>
 #include <layerprof/profile/tidy.hpp>
 #include <nlohmann/json.hpp>
 

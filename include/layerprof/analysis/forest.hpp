@@ -1,10 +1,265 @@
-// Groups of calls, nested: the form in which every view is worked out.
+// Groups of calls, nested, and how their figures add up: the form in which every view is worked
+// out.
 #pragma once
 
-#include "layerprof/analysis/figures.hpp"
 #include "layerprof/api/table.hpp"
+#include "layerprof/profile/profile.hpp"
 
 LAYERPROF_COLD_BEGIN
+
+struct PoolUse : PoolRecord {
+  const std::string* name = nullptr;  // in the profile
+};
+
+inline void add_pool_use(List<PoolUse>& sum, const PoolUse& more) {
+  for (PoolUse& use : sum) {
+    if (use.pool == more.pool) return for_each_field(FieldAdder{}, use, more);
+  }
+  sum.push_back(more);
+}
+
+inline void add_memory(List<PoolUse>& sum, const List<PoolUse>& more) {
+  for (const PoolUse& use : more) add_pool_use(sum, use);
+}
+
+inline void fill_memory(Row& row, const List<PoolUse>& own, const List<PoolUse>& inclusive) {
+  for (const PoolUse& use : inclusive) {
+    Row::Memory memory{*use.name, use.allocated_bytes, use.freed_bytes, 0,
+                       0,         use.allocations,     use.peak_bytes};
+    for (const PoolUse& self : own) {
+      if (self.pool != use.pool) continue;
+      memory.self_allocated_bytes = self.allocated_bytes;
+      memory.self_freed_bytes = self.freed_bytes;
+    }
+    row.memory.push_back(std::move(memory));
+  }
+}
+
+inline void add_histogram(List<BucketRecord>& sum, const List<BucketRecord>& more) {
+  List<BucketRecord> merged;
+  merged.reserve(sum.size() + more.size());
+  const BucketRecord* ours = sum.begin();
+  for (BucketRecord theirs : more) {
+    while (ours != sum.end() && ours->bucket < theirs.bucket) merged.push_back(*ours++);
+    if (ours != sum.end() && ours->bucket == theirs.bucket) theirs.calls += (ours++)->calls;
+    merged.push_back(theirs);
+  }
+  while (ours != sum.end()) merged.push_back(*ours++);
+  sum = std::move(merged);
+}
+
+inline bool have_same_shapes(const VariantData& a, const VariantData& b) noexcept {
+  bool same = a.is_merged == b.is_merged && a.input_count == b.input_count &&
+              a.output == b.output && a.kernel == b.kernel;
+  for (std::size_t i = 0; same && i < a.input_count; ++i) same = a.inputs[i] == b.inputs[i];
+  return same;
+}
+
+// The times of a set of calls, on either the host or a device.
+struct TimeFigures {
+  Times times;
+  std::uint64_t self_ns = 0;
+  List<BucketRecord> histogram;
+  bool has_histogram = true;  // that covers all the calls
+};
+
+// Figures that belong to the calls themselves, and so add up over any set of calls.
+struct OwnFigures : TimeFigures {
+  TimeFigures device;
+  Times warps;
+  Count items;
+  TeamFigures team;
+  std::uint64_t thread_sum_ticks = 0;
+  List<PoolUse> memory;
+  std::uint64_t untimed_calls = 0;
+  std::uint64_t recursive_calls = 0;  // inside another of the same flat row
+  std::uint64_t deadline_ticks = 0;
+  std::uint64_t missed_deadlines = 0;
+  bool is_open = false;
+  std::uint64_t order_ticks = UINT64_MAX;  // when it was first met
+
+  // The records that supply the row's names and shapes. They point into the profile.
+  const TrackData* track = nullptr;
+  const PathData* path = nullptr;
+  const VariantData* variant = nullptr;  // the most frequent one
+  const std::string* op = nullptr;
+  bool tracks_vary = false;
+  bool ops_vary = false;
+  bool shapes_vary = false;
+};
+
+struct Weights {
+  std::uint64_t identity;
+  std::uint64_t params;
+};
+
+struct DeviceTimeFigures {
+  std::uint64_t total_ns = 0;
+  std::uint64_t summed_ns = 0;   // of all self times: more than the total, if other streams helped
+  std::uint64_t counted_ns = 0;  // the part of summed_ns whose arithmetic is in `cost`
+  std::uint64_t warp_ns = 0;
+  std::uint64_t launches = 0;  // the outermost CUDA scopes
+  std::uint64_t timed_launches = 0;
+  Cost cost{};  // of the timed launches
+
+  bool is_measured() const noexcept { return timed_launches != 0; }
+
+  void add(const DeviceTimeFigures& more) noexcept {
+    total_ns += more.total_ns;
+    summed_ns += more.summed_ns;
+    counted_ns += more.counted_ns;
+    warp_ns += more.warp_ns;
+    launches += more.launches;
+    timed_launches += more.timed_launches;
+    cost += more.cost;
+  }
+};
+
+// Figures that include the calls inside, and so add up only over calls that do not nest.
+struct InclusiveFigures {
+  std::uint64_t total_ns = 0;
+  std::uint64_t counted_ns = 0;
+  std::uint64_t scopes = 0;  // how often the profiler's own cost was paid
+  Cost cost;
+  List<Weights> weights{};  // the parameters that have an identity, sorted by it
+  DeviceTimeFigures device{};
+  std::uint64_t concurrent_ns = 0;  // the part of the total that ran beside the parent
+  std::uint64_t beside_ns = 0;      // concurrent time of the calls inside, not in the total
+  List<PoolUse> memory{};
+};
+
+struct Figures {
+  OwnFigures own;
+  InclusiveFigures inclusive;
+};
+
+inline void add_sources(OwnFigures& sum, const OwnFigures& more) noexcept {
+  if (more.path == nullptr) return;
+  if (sum.path == nullptr) {
+    sum.track = more.track;
+    sum.path = more.path;
+  }
+  sum.tracks_vary |= more.tracks_vary || sum.track != more.track;
+  if (sum.op == nullptr) sum.op = more.op;
+  sum.ops_vary |= more.ops_vary || (more.op != nullptr && *sum.op != *more.op);
+  if (more.variant == nullptr) return;
+  if (sum.variant == nullptr) sum.variant = more.variant;
+  sum.shapes_vary |= more.shapes_vary || !have_same_shapes(*sum.variant, *more.variant);
+  const bool is_more_frequent = more.variant->times.calls > sum.variant->times.calls;
+  if (!more.variant->is_merged && (is_more_frequent || sum.variant->is_merged)) {
+    sum.variant = more.variant;
+  }
+}
+
+inline void add_time_figures(TimeFigures& sum, const TimeFigures& more) {
+  add_times(sum.times, more.times);
+  sum.self_ns += more.self_ns;
+  if (!more.histogram.empty()) add_histogram(sum.histogram, more.histogram);
+  sum.has_histogram &= more.has_histogram;
+}
+
+inline void add(OwnFigures& sum, const OwnFigures& more) {
+  add_time_figures(sum, more);
+  add_time_figures(sum.device, more.device);
+  add_times(sum.warps, more.warps);
+  sum.items += more.items;
+  for_each_field(FieldAdder{}, sum.team, more.team);
+  sum.thread_sum_ticks += more.thread_sum_ticks;
+  add_memory(sum.memory, more.memory);
+  sum.untimed_calls += more.untimed_calls;
+  sum.recursive_calls += more.recursive_calls;
+  sum.deadline_ticks = larger(sum.deadline_ticks, more.deadline_ticks);
+  sum.missed_deadlines += more.missed_deadlines;
+  sum.is_open |= more.is_open;
+  sum.order_ticks = smaller(sum.order_ticks, more.order_ticks);
+  add_sources(sum, more);
+}
+
+inline std::uint64_t identified_params(const InclusiveFigures& figures) noexcept {
+  std::uint64_t params = 0;
+  for (const Weights& weights : figures.weights) params = saturating_add(params, weights.params);
+  return params;
+}
+
+// Of two with one identity, the larger counts: one layer may add a bias to the weights they share.
+inline void add_weights(List<Weights>& sum, const List<Weights>& more) {
+  for (const Weights& weights : more) {
+    std::size_t place = sum.size();
+    while (place > 0 && sum[place - 1].identity > weights.identity) --place;
+    if (place > 0 && sum[place - 1].identity == weights.identity) {
+      sum[place - 1].params = larger(sum[place - 1].params, weights.params);
+      continue;
+    }
+    sum.push_back(weights);
+    for (std::size_t i = sum.size() - 1; i > place; --i) std::swap(sum[i], sum[i - 1]);
+  }
+}
+
+enum class Layers { same, other };
+
+// Parameters with no identity add up over other layers, and not over more calls of the same one.
+inline void add(InclusiveFigures& sum, const InclusiveFigures& more,
+                Layers layers = Layers::other) {
+  const std::uint64_t ours = sum.cost.params.value() - identified_params(sum);
+  const std::uint64_t theirs = more.cost.params.value() - identified_params(more);
+  sum.total_ns += more.total_ns;
+  sum.counted_ns += more.counted_ns;
+  sum.scopes += more.scopes;
+  sum.cost += more.cost;
+  sum.device.add(more.device);
+  sum.concurrent_ns += more.concurrent_ns;
+  sum.beside_ns += more.beside_ns;
+  add_memory(sum.memory, more.memory);
+  if (!sum.cost.params.has_value()) return;
+  add_weights(sum.weights, more.weights);
+  sum.cost.params =
+      Count(layers == Layers::same ? larger(ours, theirs) : saturating_add(ours, theirs)) +
+      identified_params(sum);
+}
+
+// Figures that hold only the parameters that the variant declares.
+inline InclusiveFigures params_of(const VariantData& variant) {
+  InclusiveFigures figures;
+  const Count params = figures.cost.params = variant.total_cost.params;
+  if (variant.weights_identity != 0 && params.has_value())
+    figures.weights.push_back({variant.weights_identity, params.value()});
+  return figures;
+}
+
+// Estimates a percentile from the histogram, by the nearest-rank method.
+inline std::uint64_t percentile_ticks(const TimeFigures& figures, std::uint64_t percent) noexcept {
+  std::uint64_t calls = 0;
+  for (const BucketRecord& bucket : figures.histogram) calls += bucket.calls;
+  const std::uint64_t rank =
+      calls - calls / 100 * (100 - percent) - calls % 100 * (100 - percent) / 100;
+  const Times& times = figures.times;
+  if (rank == calls) return times.max_ticks;
+  if (rank == 1) return times.min_ticks;
+  std::uint64_t seen = 0;
+  for (const BucketRecord& bucket : figures.histogram) {
+    seen += bucket.calls;
+    if (seen < rank) continue;
+    return smaller(larger(Buckets::middle_ticks(bucket.bucket), times.min_ticks), times.max_ticks);
+  }
+  return times.max_ticks;
+}
+
+// By Newton's method: <cmath> would take a quarter of the header's compile-time budget.
+inline double square_root(double value) noexcept {
+  if (!(value > 0)) return 0;
+  constexpr std::uint64_t half_the_bias = std::uint64_t{1023} << 51;
+  auto root = bit_cast<double>((bit_cast<std::uint64_t>(value) >> 1) + half_the_bias);
+  for (int step = 0; step < 5; ++step) root = (root + value / root) / 2;
+  return root;
+}
+
+// The population standard deviation of the calls.
+inline double stddev_ticks(const Times& times) noexcept {
+  if (times.min_ticks == times.max_ticks) return 0;
+  const auto calls = static_cast<double>(times.calls);
+  const double mean = static_cast<double>(times.total_ticks) / calls;
+  return square_root(times.squared_ticks / calls - mean * mean);
+}
 
 struct Group : Figures {
   String name;

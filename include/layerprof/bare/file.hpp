@@ -1,12 +1,10 @@
 // The ordinary profile file, written straight from the buffers with no heap.
 #pragma once
 
-#include "layerprof/bare/figures.hpp"
-#include "layerprof/bare/output.hpp"
+#include "layerprof/bare/report.hpp"
 #include "layerprof/output/record_json.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 class CompactFile {
  public:
@@ -241,5 +239,4 @@ class CompactFile {
   std::uint64_t last_id_ = 0;  // of an async span
 };
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_DETAIL_END

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/bare/cursor.hpp"
-#include "layerprof/base/schedule.hpp"
+#include "layerprof/base/statistics.hpp"
 
 LAYERPROF_DETAIL_BEGIN
 

@@ -5,11 +5,9 @@
 #include <new>
 
 #include "layerprof/bare/entries.hpp"
-#include "layerprof/bare/shared_state.hpp"
 #include "layerprof/base/event_ring.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 // Adds up the memory that a full buffer has refused, with no room to list who asked for it.
 //
@@ -288,5 +286,4 @@ inline void add_details(Sums& sums, DeclaredDetails& call, const CallDetails& mo
   sums.has_items |= more.items.has_value();
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_DETAIL_END

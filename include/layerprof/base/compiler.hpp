@@ -34,8 +34,7 @@
 #define LAYERPROF_HAS_EXCEPTIONS 0
 #endif
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 template <class To, class From>
 LAYERPROF_INLINE To bit_cast(const From& from) noexcept {
@@ -75,5 +74,4 @@ constexpr bool instruments_inlined_functions = false;
 constexpr bool instruments_inlined_functions = true;
 #endif
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_DETAIL_END

@@ -3,8 +3,7 @@
 
 #include "layerprof/base/compiler.hpp"
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 enum class Incident : std::uint8_t {
   out_of_memory,
@@ -66,5 +65,4 @@ LAYERPROF_CONSTEXPR const char* key_of(Incident incident) noexcept {
   return keys[static_cast<std::size_t>(incident)];
 }
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_DETAIL_END

@@ -1,7 +1,9 @@
-// The plain figures of calls and of counters, which recorders keep and profiles hold.
+// The plain figures of calls and of counters, which recorders keep and profiles hold, and the
+// schedule that picks the steps to record.
 #pragma once
 
 #include "layerprof/base/arithmetic.hpp"
+#include "layerprof/base/compiler.hpp"
 
 LAYERPROF_INTERNAL_BEGIN
 
@@ -69,3 +71,19 @@ constexpr CounterValues with_sample(const CounterValues& before, std::uint64_t t
 }
 
 LAYERPROF_INTERNAL_END
+
+LAYERPROF_DETAIL_BEGIN
+
+// Which steps are recorded: after the warm-up, the first of every `sample_every`.
+struct Schedule {
+  std::uint32_t warmup_steps = 0;
+  std::uint32_t sample_every = 1;
+
+  constexpr bool records_all() const noexcept { return warmup_steps == 0 && sample_every <= 1; }
+  template <class Unsigned>
+  constexpr bool records(Unsigned step) const noexcept {
+    return step >= warmup_steps && (sample_every <= 1 || (step - warmup_steps) % sample_every == 0);
+  }
+};
+
+LAYERPROF_DETAIL_END

@@ -5,8 +5,7 @@
 
 #if LAYERPROF_ENABLED
 
-LAYERPROF_NAMESPACE_BEGIN
-namespace detail {
+LAYERPROF_DETAIL_BEGIN
 
 template <class Use>
 layerprof_span with_c_request(const char* name, std::int64_t index, const layerprof_cost* cost,
@@ -46,8 +45,7 @@ struct LAYERPROF_PER_MODULE CSessions {
 };
 #endif
 
-}  // namespace detail
-LAYERPROF_NAMESPACE_END
+LAYERPROF_DETAIL_END
 
 // NOLINTBEGIN(misc-definitions-in-headers): one file includes this
 

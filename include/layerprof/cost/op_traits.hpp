@@ -1,7 +1,7 @@
 // op_traits: how an op or a layer says what a call costs.
 #pragma once
 
-#include "layerprof/base/type_name.hpp"
+#include "layerprof/base/text.hpp"
 #include "layerprof/cost/cost.hpp"
 #include "layerprof/cost/shape.hpp"
 

@@ -1,7 +1,7 @@
 // A CUDA scope on its way from the thread that began it to whichever thread collects it.
 #pragma once
 
-#include "layerprof/cuda/context.hpp"
+#include "layerprof/cuda/driver.hpp"
 #include "layerprof/hosted/timeline.hpp"
 #include "layerprof/os/slot_pool.hpp"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "layerprof/base/incident.hpp"
-#include "layerprof/base/schedule.hpp"
+#include "layerprof/base/statistics.hpp"
 #include "layerprof/hosted/name_table.hpp"
 #include "layerprof/os/clock.hpp"
 #include "layerprof/site/hot_path.hpp"

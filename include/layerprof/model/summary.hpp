@@ -1,7 +1,7 @@
 // Summary: a model's shapes, counts and memory, worked out without running it. All constexpr.
 #pragma once
 
-#include "layerprof/cost/dtype.hpp"
+#include "layerprof/cost/cost.hpp"
 #include "layerprof/cost/shape_traits.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN

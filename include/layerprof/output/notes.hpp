@@ -2,9 +2,9 @@
 #pragma once
 
 #include "layerprof/analysis/deadlines.hpp"
-#include "layerprof/analysis/device_time.hpp"
-#include "layerprof/analysis/roofline.hpp"
-#include "layerprof/analysis/rows.hpp"
+#include "layerprof/analysis/listing.hpp"
+#include "layerprof/analysis/path_figures.hpp"
+#include "layerprof/analysis/table_row.hpp"
 #include "layerprof/output/incidents.hpp"
 #include "layerprof/output/save.hpp"
 #include "layerprof/profile/profile.hpp"

@@ -1,10 +1,9 @@
-// A table with the sentences around it, laid out in any format.
+// Whole reports: a table with the sentences around it, the advice, and the bottleneck report.
 #pragma once
 
-#include "layerprof/output/csv.hpp"
-#include "layerprof/output/markdown.hpp"
+#include "layerprof/analysis/advice.hpp"
+#include "layerprof/output/formats.hpp"
 #include "layerprof/output/notes.hpp"
-#include "layerprof/output/text_table.hpp"
 
 LAYERPROF_COLD_BEGIN
 
@@ -118,6 +117,146 @@ inline String formatted_table(const ProfileData& profile, TableOptions options,
   }
   if (options.view == View::events && options.top == 0) options.top = default_top_events;
   return laid_out(report_of(profile, options, title), options);
+}
+
+inline String heading_text(const std::string& heading, const TableOptions& options) {
+  if (options.format == Format::markdown) return concat({"### ", heading, "\n\n"});
+  return concat({heading, '\n', String(heading.size(), '-'), '\n'});
+}
+
+// `lead` starts its first line in text, and the rest line up after it.
+inline void append_item(std::string& out, const std::string& lead, const std::string& text,
+                        const TableOptions& options) {
+  const std::size_t room =
+      options.width == 0 ? 0 : larger(options.width, lead.size() + 20) - lead.size();
+  String lines;
+  append_wrapped(lines, text, room, "");
+  out += lead;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    out += lines[i];
+    if (lines[i] == '\n' && i + 1 != lines.size()) out.append(lead.size(), ' ');
+  }
+}
+
+inline String advice_text(const ProfileData& profile, const TableOptions& options) {
+  const List<Finding> findings = findings_of(profile);
+  String out = heading_text("Advice", options);
+  bool has_warning = false;
+  for (const Finding& finding : findings) {
+    has_warning |= finding.warning;
+    const String number = concat({integer_text(&finding - findings.begin() + 1), ". "});
+    const String claim = concat({finding.warning ? "Warning: " : "", finding.message, " (",
+                                 duration_text(finding.at_stake_ns), " at stake)."});
+    const String indent(number.size(), ' ');
+    const bool is_markdown = options.format == Format::markdown;
+    if (is_markdown) out += concat({number, "**", markdown_text(claim), "**\n"});
+    if (!is_markdown) append_item(out, number, claim, options);
+    for_each_part(text_of(concat({finding.evidence, "\nTry: ", finding.suggestion, '.'})), '\n',
+                  [&](Text line) {
+                    if (!is_markdown) return append_item(out, indent, string_of(line), options);
+                    out += concat({indent, "- ", markdown_text(string_of(line)), '\n'});
+                  });
+  }
+  return has_warning ? out : concat({out, findings.empty() ? "" : "\n", "No warnings.\n"});
+}
+
+inline String fact_of(const ProfileData& profile, const char* key) {
+  for (const Fact& fact : profile.environment) {
+    if (fact.key == key) return printable(fact.value);
+  }
+  return {};
+}
+
+// Lists the compilers and settings that the scopes were built with.
+inline String builds_text(const ProfileData& profile) {
+  List<std::uint32_t> seen;
+  String text;
+  for (const TrackData& track : profile.tracks) {
+    for (const PathData& path : track.paths) {
+      bool is_new = path.build.compiler != Build::unknown;
+      for (const std::uint32_t bits : seen) is_new &= bits != path.build.bits();
+      if (!is_new) continue;
+      seen.push_back(path.build.bits());
+      text += concat({text.empty() ? "" : "; ", build_text(path.build)});
+    }
+  }
+  return text;
+}
+
+inline String clock_text(const ClockData& clock) {
+  const String resolution =
+      clock.resolution_ns() < 1 ? "under 1 ns" : duration_text(rounded(clock.resolution_ns()));
+  return concat({printable(clock.name), " at ", quantity_text(clock.ticks_per_second),
+                 clock.ticks_per_second < 1000 ? " Hz" : "Hz", ", with a resolution of ",
+                 resolution});
+}
+
+// The lines of the Environment section, without those whose value is unknown.
+inline List<Fact> environment_of(const ProfileData& profile) {
+  const auto fact = [&profile](const char* key, const char* before = "", const char* after = "") {
+    const String value = fact_of(profile, key);
+    return value.empty() ? value : concat({before, value, after});
+  };
+  List<Fact> facts;
+  add_fact(facts, "Program", printable(profile.program));
+  add_fact(facts, "CPU",
+           concat({fact("cpu", "", ", "), fact("architecture"), fact("cpus", ", ", " usable")}));
+  add_fact(facts, "System", concat({fact("system"), fact("release", " ")}));
+  add_fact(facts, "Built with", builds_text(profile));
+  add_fact(facts, "Clock", clock_text(profile.clock));
+  add_fact(facts, "CPU peaks", peaks_text(profile.peaks));
+  add_fact(facts, "CUDA",
+           concat({fact("cuda_runtime", "runtime "), fact("cuda_driver", ", driver ")}));
+  for (const DeviceData& device : profile.devices) {
+    const String number = integer_text(device.index);
+    const String capability = fact(concat({"gpu", number, "_capability"}).c_str(), ", capability ");
+    const String rates = rates_text(static_cast<double>(device.peak_fp32_flop_per_s),
+                                    static_cast<double>(device.peak_bytes_per_s));
+    add_fact(facts, concat({"GPU ", number}),
+             concat({printable(device.name), capability, ", ", bytes_text(device.memory_bytes),
+                     ", ", rates}));
+  }
+  return facts;
+}
+
+inline TableOptions top_by_self_time(TableOptions options, bool is_on_device = false) {
+  options.view = View::flat;
+  if (options.top == 0) options.top = 15;
+  options.sort = is_on_device ? "device_self" : "self";
+  if (replaces_defaults(options.columns)) return options;
+  options.columns =
+      concat({is_on_device
+                  ? "device_calls,device_self,device_self_percent,device_total,device_mean,source,"
+                  : "calls,outermost_calls,self,self_percent,total,mean,source,",
+              options.columns});
+  return options;
+}
+
+inline String bottleneck_report(const ProfileData& profile, const TableOptions& options,
+                                const std::string& title) {
+  constexpr std::size_t key_width = 12;
+  String out = heading_text("Environment", options);
+  for (const auto& [key, value] : environment_of(profile)) {
+    if (options.format == Format::markdown) {
+      out += concat({"- ", key, ": ", markdown_text(value), '\n'});
+    } else {
+      append_item(out, key + String(key_width - smaller(key.size(), key_width - 1), ' '), value,
+                  options);
+    }
+  }
+
+  const TableOptions on_host = top_by_self_time(options);
+  const String top = concat({"The top ", integer_text(on_host.top)});
+  out += concat({'\n', heading_text(concat({top, " by self time"}), options),
+                 formatted_table(profile, on_host, title)});
+  if (mean_busy_ns(profile) != 0) {
+    const TableOptions on_device = top_by_self_time(options, true);
+    List<TableRow> rows = rows_of(build_tree(profile, on_device), profile, on_device);
+    rows.remove_if([](const TableRow& row) { return row.device_self_ns == 0; });
+    out += concat({'\n', heading_text(concat({top, " on the GPU"}), options),
+                   laid_out({{}, {}, std::move(rows), {}}, on_device)});
+  }
+  return concat({out, '\n', advice_text(profile, options)});
 }
 
 LAYERPROF_COLD_END

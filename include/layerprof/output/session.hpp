@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "layerprof/base/completes.hpp"
-#include "layerprof/output/trace_stream.hpp"
+#include "layerprof/output/save.hpp"
 #include "layerprof/output/variables.hpp"
 #include "layerprof/profile/measure_peaks.hpp"
 

@@ -5,7 +5,6 @@
 #include "layerprof/base/string.hpp"
 #include "layerprof/os/machine.hpp"
 #include "layerprof/os/memory.hpp"
-#include "layerprof/os/vector_loops.hpp"
 
 LAYERPROF_COLD_BEGIN
 

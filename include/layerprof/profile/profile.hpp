@@ -7,7 +7,6 @@
 #include "layerprof/api/profile.hpp"
 #include "layerprof/base/display.hpp"
 #include "layerprof/base/incident.hpp"
-#include "layerprof/base/schedule.hpp"
 #include "layerprof/base/statistics.hpp"
 #include "layerprof/hosted/device_figures.hpp"
 #include "layerprof/hosted/origin.hpp"

@@ -2,7 +2,7 @@
 // of a request and hands it to the runtime. api/back_end.hpp says what each function is for.
 #pragma once
 
-#include "layerprof/base/type_name.hpp"
+#include "layerprof/base/text.hpp"
 #include "layerprof/site/hot_path.hpp"
 
 LAYERPROF_INTERNAL_BEGIN

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "layerprof/analysis/roofline.hpp"
+#include "layerprof/analysis/table_row.hpp"
 #include "layerprof/analysis/tree.hpp"
 #include "layerprof/base/settings.hpp"
 

@@ -4,7 +4,7 @@
 // `Deferred` has no other purpose.
 #pragma once
 
-#include "layerprof/cost/dtype.hpp"
+#include "layerprof/cost/cost.hpp"
 #include "layerprof/cost/op_traits.hpp"
 
 LAYERPROF_NAMESPACE_BEGIN
