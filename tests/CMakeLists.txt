@@ -70,6 +70,7 @@ layerprof_add_tests(unit_tests
   record/memory_test.cpp
   record/names_test.cpp
   record/out_of_memory_test.cpp
+  record/overhead_test.cpp
   record/scopes_test.cpp
   record/spans_test.cpp
   record/statistics_test.cpp
@@ -177,6 +178,8 @@ layerprof_add_tests(api_bare_metal_tests api/bare_metal_test.cpp)
 set_target_properties(api_bare_metal_tests PROPERTIES KEEPS_SWITCHES_OFF ON)
 add_test(NAME api/command_line COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/api/command_line.sh
          $<TARGET_FILE:layerprof_cli> $<TARGET_FILE:host_program>)
+add_test(NAME api/compiled_mode COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/api/compiled_mode.sh
+         ${CMAKE_CXX_COMPILER} ${PROJECT_SOURCE_DIR}/include $<TARGET_FILE:layerprof_cli>)
 
 target_link_libraries(layerprof_cli PRIVATE compiled_real_clock)
 layerprof_add_program(sample_program cli/sample_program.cpp)

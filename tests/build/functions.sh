@@ -53,5 +53,21 @@ for optimisation in -O0 -O2; do
   ! grep -E 'misuse|interrupted' table.txt || fail "the report blames the program at $optimisation"
 done
 
+# The program recurses 600 deep, which is past the default limit on depth.
+deep_calls() { LAYERPROF_VIEW=flat LAYERPROF_FORMAT=csv LAYERPROF_COLUMNS=calls ./session 2>&1 | grep 'recurse('; }
+cat >session.cpp <<'CPP'
+#include <layerprof/layerprof.hpp>
+PROFILE_ALL_FUNCTIONS();
+void run_functions();
+int main() {
+  PROFILE_SESSION();
+  run_functions();
+}
+CPP
+compile -c session.cpp
+compile -O2 $flag "$here/functions.cpp" session.o -pthread -o session
+[[ $(deep_calls) == *,511 ]] || fail "functions do not stop at the limit on depth"
+[[ $(LAYERPROF_MAX_DEPTH=2000 deep_calls) == *,600 ]] || fail "functions do not follow LAYERPROF_MAX_DEPTH"
+
 strip program
 ./program 2>/dev/null | grep -q '^0x[0-9a-f]*/0x[0-9a-f]* 1$' || fail "a stripped program gives no addresses"
