@@ -13,7 +13,8 @@ compile -I"$root/tests" -fsyntax-only "$root"/tests/cuda/simulator/{driver,runti
 
 for plain in 0 1; do
   compile -O2 -DLAYERPROF_ENABLED=0 -DPLAIN=$plain -c "$here/streams.cpp" -o streams.o
-  objdump --disassemble --reloc streams.o >"streams_$plain.txt"
+  # clang numbers its labels for strings before it drops the unused ones.
+  objdump --disassemble --reloc streams.o | sed -E 's/\.L\.str\.[0-9]+/.L.str/' >"streams_$plain.txt"
 done
 diff streams_0.txt streams_1.txt || fail "the CUDA macros leave code behind"
 ! grep -q "_GLOBAL_\|__cxx_global\|6detail" streams_0.txt || fail "the CUDA headers leave code behind"

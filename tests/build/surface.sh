@@ -8,7 +8,7 @@ reference=$root/docs/reference.md
 words() { grep -ohE -- '(--)?[A-Za-z_][A-Za-z0-9_-]*' "$@" | sed -E '/^--/!s/-/\n/g' | sort -u; }
 
 # declared FLAGS...: what stands directly in a namespace other than detail. Members follow a type,
-# and locals a function.
+# and locals a function. A definition of what another scope declares names that as its parent.
 declared() {
   "$compiler" -std=c++17 -I"$root/include" -fsyntax-only -Xclang -ast-dump -Xclang -ast-dump-filter=layerprof "$@" \
     -fno-color-diagnostics -xc++ "$root/include/layerprof/layerprof.hpp" -w | awk '
@@ -16,7 +16,7 @@ declared() {
     /^Dumping/ || (in_detail && indent > in_detail) { next }
     { in_detail = 0 }
     /^[ |`-]*NamespaceDecl/ { if ($NF == "detail") in_detail = indent; else indents[++depth] = indent; next }
-    depth > 0 && indent == indents[depth] + 2 && /^[ |`-]*[A-Za-z]*Decl / && !/StaticAssert|Specialization/ {
+    depth > 0 && indent == indents[depth] + 2 && /^[ |`-]*[A-Za-z]*Decl / && !/StaticAssert|Specialization| parent 0x/ {
       sub(/ \047.*| definition$/, ""); print $NF
     }'
 }

@@ -42,11 +42,12 @@ TEST_CASE("threads, paths and names are whole as soon as a snapshot meets them")
   check_holds<FirstCalls>(4000);
   check_fails_if_relaxed<FirstCalls>("registry.hpp", "add_store", Access::update);
   check_fails_if_relaxed<FirstCalls>("registry.hpp", "for_each_store", Access::load);
-  check_fails_if_relaxed<FirstCalls>("registry.hpp", "add_entry", Access::update);
   check_fails_if_relaxed<FirstCalls>("store.hpp", "resize_ring", Access::store);
   check_fails_if_relaxed<FirstCalls>("call_tree.hpp", "add_track", Access::store);
   check_fails_if_relaxed<FirstCalls>("call_tree.hpp", "create", Access::store);
   check_fails_if_relaxed<FirstCalls>("walk.hpp", "walk", Access::load);
+  check_holds<LateThread>(400);
+  check_fails_if_relaxed<LateThread>("registry.hpp", "add_entry", Access::update);
 }
 
 TEST_CASE("a snapshot's rows are whole, and of one epoch") {

@@ -121,6 +121,21 @@ class FirstCalls : public WithRegistry {
   const Name* names_[2] = {};
 };
 
+// A thread looks for a recorder just after another has added one, with nothing to order the two.
+class LateThread : public WithRegistry {
+ public:
+  void run(unsigned thread) override {
+    if (thread == 2) return;
+    for (int i = 0; thread == 1 && i < 200 && !has_recorder_.load_relaxed(); ++i) {
+    }
+    recorder_of(thread);
+    has_recorder_.store_relaxed(true);
+  }
+
+ private:
+  Atomic<bool> has_recorder_{false};
+};
+
 // One thread records, one takes snapshots and one resets.
 class Resets : public WithRegistry {
  public:

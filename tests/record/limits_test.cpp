@@ -105,7 +105,7 @@ PROFILE_TEST("a depth of 100,000 takes the memory of 512") {
   for (std::uint32_t& span : spans) span = PROFILE_BEGIN_SPAN("level");
   spend(5);
   for (; !spans.empty(); spans.pop_back()) PROFILE_END_SPAN(spans.back());
-  CHECK(recorder_bytes() - bytes_before < 4'000'000);
+  CHECK(recorder_bytes() - bytes_before < 512 * 10'000);  // with what is only reserved
   CHECK(row_now("level").total_ns == 5);
   CHECK_SAYS(table_now(), "99,488 calls went past the limit on depth");
 }

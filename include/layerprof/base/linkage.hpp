@@ -132,6 +132,10 @@
 #define LAYERPROF_PER_BUILD
 #endif
 #define LAYERPROF_CONSTEXPR LAYERPROF_PER_BUILD constexpr
+#ifdef __NVCC_DIAG_PRAGMA_SUPPORT__
+// nvcc sees the tag of a class template's member template twice, and warns that it ignores one.
+#pragma nv_diag_suppress 2648
+#endif
 
 #if defined(__GNUC__) && defined(__ELF__)
 // One copy in each executable or shared library: reached without the PLT, and never one of g++'s

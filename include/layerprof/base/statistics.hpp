@@ -79,9 +79,11 @@ struct Schedule {
   std::uint32_t warmup_steps = 0;
   std::uint32_t sample_every = 1;
 
-  constexpr bool records_all() const noexcept { return warmup_steps == 0 && sample_every <= 1; }
+  LAYERPROF_CONSTEXPR bool records_all() const noexcept {
+    return warmup_steps == 0 && sample_every <= 1;
+  }
   template <class Unsigned>
-  constexpr bool records(Unsigned step) const noexcept {
+  LAYERPROF_CONSTEXPR bool records(Unsigned step) const noexcept {
     return step >= warmup_steps && (sample_every <= 1 || (step - warmup_steps) % sample_every == 0);
   }
 };

@@ -12,6 +12,8 @@ LAYERPROF_DETAIL_BEGIN
 // What is known of a call besides its time. It has no padding, and the inputs come last, so that
 // the recorder can keep it as words and leave out the inputs that an op lacks.
 struct CallDetails {
+  LAYERPROF_INLINE CallDetails() = default;  // or files built for other CPUs would share one
+
   Cost cost;
   Count items;
   Shape output = Shape::unknown();
