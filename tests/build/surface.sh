@@ -5,7 +5,8 @@
 source "$(dirname "$0")/common.sh"
 reference=$root/docs/reference.md
 
-words() { grep -ohE -- '(--)?[A-Za-z_][A-Za-z0-9_-]*' "$@" | sed -E '/^--/!s/-/\n/g' | sort -u; }
+# A flag -DNAME uses NAME.
+words() { grep -ohE -- '(--)?[A-Za-z_][A-Za-z0-9_-]*' "$@" | sed -E 's/^D(LAYERPROF_)/\1/; /^--/!s/-/\n/g' | sort -u; }
 
 # declared FLAGS...: what stands directly in a namespace other than detail. Members follow a type,
 # and locals a function. A definition of what another scope declares names that as its parent.

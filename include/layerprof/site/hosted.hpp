@@ -65,7 +65,7 @@ LAYERPROF_INLINE std::uint64_t site_digest_of(PathKind kind, const Form& name,
 template <class Form, class Declared>
 LAYERPROF_INLINE Call call_of(PathKind kind, const Form& name, SourceLine source,
                               const Declared& declared) noexcept {
-  if constexpr (LAYERPROF_HAS_BASELINE_FEATURES && !LAYERPROF_COMPILED)
+  if constexpr (LAYERPROF_ENABLED && LAYERPROF_HAS_BASELINE_FEATURES && !LAYERPROF_COMPILED)
     static_cast<void>(&JoinOnLoad<std::enable_if_t<sizeof(Form) != 0>>::has_joined);
 
   Call call{kind,
