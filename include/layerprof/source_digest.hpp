@@ -2,4 +2,4 @@
 // Tells apart copies of layerprof that differ but have one version number.
 #pragma once
 
-#define LAYERPROF_SOURCE_DIGEST _f7a7bc18
+#define LAYERPROF_SOURCE_DIGEST _a9c0ecbf

@@ -109,12 +109,16 @@ bool says(const std::string& text, const std::string& words) {
 }
 
 bool library_can_say(const std::string& words) {
-  namespace fs = std::filesystem;
-  const fs::recursive_directory_iterator headers(fs::u8path(DATA_DIR "/../../include"));
-  return std::any_of(begin(headers), end(headers), [&words](const fs::directory_entry& entry) {
-    return entry.is_regular_file() &&
-           literals_in(read_file(entry.path().u8string())).find(words) != std::string::npos;
-  });
+  static const std::string literals = [] {
+    namespace fs = std::filesystem;
+    std::string all;
+    for (const auto& entry :
+         fs::recursive_directory_iterator(fs::u8path(DATA_DIR "/../../include"))) {
+      if (entry.is_regular_file()) all += literals_in(read_file(entry.path().u8string()));
+    }
+    return all;
+  }();
+  return literals.find(words) != std::string::npos;
 }
 
 }  // namespace test

@@ -147,7 +147,7 @@ class FunctionStack {
       shared.count(Incident::depth_limit);
       return false;
     }
-    Frame* frames = recorder_.tree().create_part<Frame>(capacity);
+    auto* frames = recorder_.tree().create_part<Frame>(capacity);
     if (frames == nullptr) return false;
     for (std::size_t i = 0; i < depth_; ++i) frames[i] = frames_[i];
     frames_ = frames;

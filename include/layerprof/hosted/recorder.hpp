@@ -12,6 +12,7 @@ inline Call call_named(PathKind kind, const Name& name) noexcept {
 
 // A Label's details lie among the names, as bytes.
 inline const CallDetails& given_details(const Call& call) noexcept {
+  // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn): only for a call that has them
   return *static_cast<const CallDetails*>(call.declaration);
 }
 
@@ -204,7 +205,7 @@ class Recorder : public RecorderHead {
   }
 
   // Counts a step that is about to begin, and says whether the schedule records it.
-  bool admits_step(const Call& call) noexcept {
+  bool admits_step(const Call& call) const noexcept {
     const Schedule schedule = shared().schedule();
     if (schedule.records_all()) return true;
     Name* counted = shared().intern(call.name);
@@ -318,7 +319,7 @@ class Recorder : public RecorderHead {
     return call.type != nullptr ? call.type->cost(call.declaration) : given_details(call).cost;
   }
 
-  NodeSpec spec_of(const Call& call, std::int64_t index) noexcept {
+  NodeSpec spec_of(const Call& call, std::int64_t index) const noexcept {
     const HashedText name = with_hash(call.name);
     if (name.hash == unnamed().hash) shared().count(Incident::null_name);
     NodeSpec spec;

@@ -137,15 +137,14 @@ class Registry : public SharedState {
 
   Entry* first_entry() const noexcept { return first_.load_acquire(); }  // pairs with add_entry
 
-  Entry* claim_abandoned(const ThreadIdentity& thread) noexcept {
+  Entry* claim_abandoned(const ThreadIdentity& asker) noexcept {
     for (Entry* entry = first_entry(); entry != nullptr; entry = entry->next) {
       std::uint64_t ids = entry->owner_ids.load_acquire();
-      const ThreadIdentity owner = entry->owner(ids);
+      const ThreadIdentity last_thread = entry->owner(ids);
       // A signal handler may just have claimed an entry for this same thread.
-      const bool is_abandoned =
-          ids == nobody || (is_owned(ids) && !thread.continues(owner) && has_ended(owner, thread));
-      if (is_abandoned && entry->owner_ids.compare_exchange(ids, starting_ids(thread)))
-        return entry;
+      const bool is_abandoned = ids == nobody || (is_owned(ids) && !asker.continues(last_thread) &&
+                                                  has_ended(last_thread, asker));
+      if (is_abandoned && entry->owner_ids.compare_exchange(ids, starting_ids(asker))) return entry;
     }
     return nullptr;
   }

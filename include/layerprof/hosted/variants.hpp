@@ -194,7 +194,7 @@ class Variants {
   }
 
   LAYERPROF_NOINLINE void add_merged(Arena& arena) noexcept {
-    Merged* rest = arena.take<Merged>();
+    auto* rest = arena.take<Merged>();
     rest->variant.tag = tag_of(merged);
     rest->totals[0].store_release({});
     merged_.store_release(rest);
