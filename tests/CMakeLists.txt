@@ -55,6 +55,7 @@ layerprof_add_tests(unit_tests
   c/interface_test.cpp
   collect/capture_fields_test.cpp
   collect/capture_test.cpp
+  collect/intervals_test.cpp
   collect/load_test.cpp
   collect/threads_test.cpp
   cost/cost_test.cpp
@@ -64,6 +65,7 @@ layerprof_add_tests(unit_tests
   modules/modules_test.cpp
   platform/platform_test.cpp
   record/adoption_test.cpp
+  record/churn_test.cpp
   record/coroutines_test.cpp
   record/deadline_test.cpp
   record/limits_test.cpp
@@ -71,6 +73,7 @@ layerprof_add_tests(unit_tests
   record/names_test.cpp
   record/out_of_memory_test.cpp
   record/overhead_test.cpp
+  record/routes_test.cpp
   record/scopes_test.cpp
   record/spans_test.cpp
   record/statistics_test.cpp
@@ -89,8 +92,10 @@ layerprof_add_tests(unit_tests
   modules/modules_test.cpp
   platform/platform_test.cpp
   record/adoption_test.cpp
+  record/churn_test.cpp
   record/coroutines_test.cpp
   record/memory_test.cpp
+  record/routes_test.cpp
   record/spans_test.cpp
   report/stream_test.cpp)
 target_sources(unit_tests PRIVATE modules/compiled_out.cpp)
@@ -165,10 +170,13 @@ endif()
 
 layerprof_add_program(life_program session/life_program.cpp)
 target_link_libraries(life_program PRIVATE compiled_real_clock)
+layerprof_add_program(signal_program session/signal_program.cpp)
+target_link_libraries(signal_program PRIVATE compiled_real_clock)
 layerprof_add_program(real_time_program session/real_time_program.cpp)
-layerprof_add_tests(process_tests record/interruptions_test.cpp session/life_test.cpp)
+layerprof_add_tests(process_tests record/interruptions_test.cpp session/life_test.cpp session/signal_test.cpp)
 
-layerprof_add_tests(api_tests api/c_test.cpp api/costs_test.cpp api/recording_test.cpp api/reports_test.cpp)
+layerprof_add_tests(api_tests api/c_test.cpp api/costs_test.cpp api/recording_test.cpp api/reports_test.cpp
+                    api/signals_test.cpp)
 add_library(api_instrumented OBJECT api/instrumented.cpp)
 layerprof_instrument_functions(api_instrumented)
 target_sources(api_tests PRIVATE api/from_c.c)

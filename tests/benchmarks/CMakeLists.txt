@@ -5,6 +5,7 @@ layerprof_add_program(scope_cost scope_cost.cpp)
 target_link_libraries(scope_cost PRIVATE scope_library)
 layerprof_add_program(engine_scopes engine_scopes.cpp)
 layerprof_add_program(stated_cost stated_cost.cpp)
+layerprof_add_program(server_soak server_soak.cpp)
 layerprof_add_program(reports reports.cpp)
 layerprof_add_program(worst_case worst_case.cpp)
 layerprof_add_program(accuracy accuracy.cpp)
@@ -62,6 +63,7 @@ add_custom_target(run_benchmarks
   COMMAND functions
   ${run_peaks}
   COMMAND reports
+  COMMAND server_soak
   COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/instructions.sh $<TARGET_FILE_DIR:scope_cost>
   COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/build_cost.sh ${CMAKE_CXX_COMPILER}
   USES_TERMINAL VERBATIM)

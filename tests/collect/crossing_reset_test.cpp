@@ -10,6 +10,7 @@ namespace {
 
 // At how many allocations from now the reset comes. 0 if none is planned.
 int allocations_until_reset = 0;
+bool resets_at_each_allocation = false;
 
 void record_layers(std::uint64_t ticks) {
   for (const char* name : {"a", "b", "c"}) test::call(name, ticks);
@@ -21,6 +22,7 @@ void record_layers(std::uint64_t ticks) {
 [[gnu::noinline]] void* operator new(std::size_t size_bytes) {
   const bool is_due = allocations_until_reset == 1;
   if (allocations_until_reset != 0) --allocations_until_reset;
+  if (resets_at_each_allocation) layerprof::reset();
   if (is_due) {
     layerprof::reset();
     record_layers(2);
@@ -65,6 +67,14 @@ PROFILE_TEST("a snapshot that a reset crosses is wholly from before it, or wholl
 PROFILE_TEST("a capture that a reset crosses is wholly from before it, or wholly from after") {
   CHECK(outcomes_of([](lp::Capture& capture) { return capture.finish(); }) ==
         "(a100b100c100)(a2b2c2)");
+}
+
+PROFILE_TEST("a snapshot that resets keep crossing says why it is empty") {
+  record_layers(100);
+  resets_at_each_allocation = true;
+  const lp::Profile profile = lp::snapshot();
+  resets_at_each_allocation = false;
+  CHECK_SAYS(lp::table(profile), "Nothing could be read. 3 calls to reset() or more came while");
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ TEST_CASE("threads, paths and names are whole as soon as a snapshot meets them")
   check_fails_if_relaxed<FirstCalls>("registry.hpp", "add_store", Access::update);
   check_fails_if_relaxed<FirstCalls>("registry.hpp", "for_each_store", Access::load);
   check_fails_if_relaxed<FirstCalls>("store.hpp", "resize_ring", Access::store);
-  check_fails_if_relaxed<FirstCalls>("call_tree.hpp", "add_track", Access::store);
+  check_fails_if_relaxed<FirstCalls>("tracks.hpp", "add", Access::store);
   check_fails_if_relaxed<FirstCalls>("call_tree.hpp", "create", Access::store);
   check_fails_if_relaxed<FirstCalls>("walk.hpp", "walk", Access::load);
   check_holds<LateThread>(400);
@@ -87,6 +87,15 @@ TEST_CASE("one new thread gets the recorder of a thread that has ended") {
   can_end.set_value();
   parked.join();
 }
+
+TEST_CASE("a guest's row is whole as soon as a snapshot meets it") { check_holds<Guests>(1000); }
+
+TEST_CASE("a missed step's sums are those of its call") {
+  check_holds<Misses>(4000);
+  check_fails_if_relaxed<Misses>("missed_steps.hpp", "finish", Access::store);
+}
+
+TEST_CASE("a count of open spans keeps the epochs apart") { check_holds<OpenCounts>(4000); }
 
 TEST_CASE("a pool's slot has one user at a time") {
   check_holds<Slots>(20'000);

@@ -11,7 +11,7 @@ struct SimulatedClock {
 
 #define LAYERPROF_CLOCK SimulatedClock
 #define LAYERPROF_PERCENTILES 0  // a histogram's 768 atomics would crowd out all the others
-#include <layerprof/os/slot_pool.hpp>
+#include <layerprof/hosted/spans.hpp>
 #include <layerprof/profile/snapshot.hpp>
 #include <layerprof/scope.hpp>
 
@@ -188,10 +188,12 @@ class ParentCalls : public checker::Scenario {
   void run(unsigned thread) override {
     for (int i = 0; i < 4; ++i) {
       if (thread == 0) {
-        if (!statistics_.try_add_parent(7, 2)) statistics_.add(0, 7, 2, UINT32_MAX);
+        if (!statistics_.try_add_parent(7, 2)) statistics_.add(0, 7, 2);
         continue;
       }
-      const Times times = statistics_.read([](std::size_t /*copy*/) {});
+      Wide squares;
+      bool is_torn = false;
+      const Times times = statistics_.read([](std::size_t /*copy*/) {}, squares, is_torn);
       require(times.total_ticks == 7 * times.calls && times.self_ticks == 5 * times.calls);
     }
   }
@@ -222,6 +224,96 @@ class RecorderReuse : public WithRegistry {
  private:
   Recorder* abandoned_ = registry.recorder_for(ended);
   Recorder* recorders_[2] = {};
+};
+
+// Two threads adopt the scope of a third, and then one of them the other's adoption.
+class Guests : public WithRegistry {
+ public:
+  void run(unsigned thread) override {
+    if (thread == 2) return require(calls_in_guests() <= 2);
+    Recorder& recorder = recorder_of(thread + 1);
+    const Node* other = guest_.load_acquire();
+    ContextData context;
+    context.path = other != nullptr ? other : &scope_;
+    Node* node = adopt_on(recorder, context);
+    guest_.store_release(node);
+    recorder.close_through(*node, SimulatedClock::now());
+  }
+  void finish() override { require(calls_in_guests() == 2); }
+
+ private:
+  std::uint64_t calls_in_guests() {
+    std::uint64_t calls = 0;
+    for (const TrackData& track : read_figures(registry, {}, WithEvents::no).profile.tracks) {
+      for (const PathData& path : track.paths) {
+        if (path.kind != PathKind::adopted) continue;
+        require(path.place.size() == 1 && path.place[0].name == "layer");
+        calls += layerprof::detail::calls_of(path);
+      }
+    }
+    return calls;
+  }
+
+  const Node& scope_ = call(recorder_of(0));
+  Atomic<const Node*> guest_{nullptr};
+};
+
+// Each miss is slower than the last, and takes over a slot while another thread reads it.
+class Misses : public checker::Scenario {
+  using Missed = MissedStepSlots<1>;
+
+ public:
+  Misses() {
+    missed_.watch(node_, arena_);
+    missed_.watched()->variants[0].store_release(&variant_);
+    for (int i = 0; i < 4; ++i) miss();
+  }
+
+  void run(unsigned thread) override {
+    if (thread == 0) miss();
+    if (thread != 1) return;
+    for (int reading = 0; reading < 4; ++reading) {
+      Sums sums;
+      const MissedCall call = missed_.read(0, sums);
+      require(call.ticks == 0 || sums.total_ticks == call.ticks);
+    }
+  }
+
+ private:
+  struct Sums {
+    void operator()(const RawEvent& /*event*/) const {}
+    void operator()(const Missed::KeptSums& kept) { total_ticks += kept.sums.total_ticks; }
+    std::uint64_t total_ticks = 0;
+  };
+
+  void miss() {
+    MissedCall call{0, 0, 0, ++ticks_, 0, 0, 0};
+    const std::size_t slot = missed_.add(call, ring_, 0);
+    missed_.keep_sums(slot, variant_, 1, {1, ticks_, ticks_});
+    missed_.finish(slot);
+  }
+
+  MemorySource source_{memory, sizeof memory};
+  Arena arena_{source_};
+  EventRing& ring_ = *EventRing::create(source_, 1, 0);
+  Node node_;
+  Missed missed_;
+  Missed::WatchedVariant variant_;
+  std::uint64_t ticks_ = 0;
+};
+
+// Spans of two epochs begin and end on one path.
+class OpenCounts : public checker::Scenario {
+ public:
+  void run(unsigned thread) override {
+    const std::uint32_t epoch = thread == 0 ? 1 : 2;
+    open_.add(epoch, 2);
+    open_.remove_one(epoch);
+  }
+  void finish() override { require(open_.count(2) == 2 && open_.count(1) == 0); }
+
+ private:
+  EpochCount open_;
 };
 
 // Three threads take turns with the two slots of a pool, as async spans do.

@@ -14,7 +14,7 @@ void run_callback(std::uint64_t reverb_ticks = 100 * us, int voices = 1) {
   call("reverb", reverb_ticks);
 }
 
-PROFILE_TEST("where several threads run a step, a miss is numbered within its thread") {
+PROFILE_TEST("where several threads run a step, a miss has the number that STEP takes") {
   const auto run_step = [](std::uint64_t ticks) {
     PROFILE_STEP("shared");
     PROFILE_SET_DEADLINE(lp::Duration::milliseconds(1));
@@ -25,7 +25,79 @@ PROFILE_TEST("where several threads run a step, a miss is numbered within its th
     lp::set_thread_name("worker");
     run_step(2 * ms);
   });
-  CHECK_SAYS(table_now(), "At worst, worker's step 0 took 2.00 ms");
+  TableOptions options;
+  for (const int later_steps : {0, 70'000}) {  // which push it out of its ring
+    on_new_thread([&] {
+      for (int i = 0; i < later_steps; ++i) run_step(us);
+    });
+    CHECK_SAYS(table_now(), "At worst, worker's step 1 took 2.00 ms");
+    for (const char* choice : {"1", "slowest"}) {
+      options.step = choice;
+      CHECK_SAYS(table_now(options), "Only step 1");
+      CHECK(rows_now(options).at(0).total_ns == 2 * ms);
+    }
+  }
+}
+
+PROFILE_TEST("among steps of several names, the slowest has the number of its miss") {
+  for (int i = 0; i < 3; ++i) {
+    { PROFILE_STEP("idle"); }
+    run_callback(i == 2 ? 2 * ms : us);
+  }
+  TableOptions options;
+  options.step = "slowest";
+  CHECK(lp::missed_steps(lp::snapshot()).at(0).number == 2);
+  CHECK_SAYS(table_now(options), "Only step 2 of callback;");
+}
+
+PROFILE_TEST("a step with more events than the ring names its culprit, and has its own table") {
+  set_trace_events(100);
+  for (int block = 0; block < 20; ++block) {
+    PROFILE_STEP("long_callback");
+    PROFILE_SET_DEADLINE(1ms);
+    if (block == 5) call("preset_load", 2 * ms);
+    for (int frame = 0; frame < 3000; ++frame) call("layer", block == 5 ? 600 : 100, Cost{7});
+  }
+  const lp::MissedStep missed = lp::missed_steps(lp::snapshot()).at(0);
+  REQUIRE(missed.layers.size() == 2);
+  CHECK(missed.layers[0].path == "long_callback/preset_load");
+  CHECK(missed.layers[1].self_ns == 1800 * us);
+  CHECK(missed.layers[1].usual_self_ns == 300 * us);
+
+  TableOptions options;
+  options.step = "slowest";
+  CHECK_SAYS(table_now(options), "Only step 5, which missed its deadline.");
+  CHECK(cells_now("calls,total,max,macs", options) ==
+        "long_callback,1,3800000,3800000,21000 layer,3000,1800000,,21000 "
+        "preset_load,1,2000000,2000000,");
+}
+
+PROFILE_TEST("a layer whose time an engine reports can be the culprit") {
+  {
+    PROFILE_STEP("enqueue");
+    PROFILE_SET_DEADLINE(1ms);
+    spend(2 * ms);
+    lp::record_duration("conv", 1900us);
+  }
+  CHECK_SAYS(table_now(), "against 1.00 ms, of which conv 1.90 ms");
+}
+
+PROFILE_TEST("the advice weighs every miss") {
+  for (int i = 0; i < 1000; ++i) run_callback(1950 * us);
+  CHECK(finding_of("missed_deadlines").at_stake_ns == 1000 * ms);
+}
+
+PROFILE_TEST("a capture names the culprit of its miss, though earlier misses were slower") {
+  for (int i = 0; i < 4; ++i) run_callback(9 * ms);
+  lp::Capture capture;
+  for (const std::uint64_t ticks : {5 * ms, 2 * ms}) {
+    run_callback();
+    run_callback(ticks);
+    const lp::MissedStep missed = lp::missed_steps(capture.finish()).at(0);
+    CHECK(missed.number == 1);
+    CHECK(missed.layers.at(0).self_ns == ticks);
+  }
+  CHECK(lp::missed_steps(lp::snapshot()).size() == 4);
 }
 
 PROFILE_TEST("of one slow step in a million, only that is saved, and its layer is named") {
@@ -107,7 +179,9 @@ PROFILE_TEST("a span that began earlier and ends inside the step does not cut it
 PROFILE_TEST("with no trace, misses are still counted") {
   set_trace_events(0);
   run_callback(2 * ms);
-  CHECK_SAYS(table_now(), "in 1 of 1 step. At worst, step 0 took 2.05 ms against 1.00 ms.");
+  CHECK_SAYS(
+      table_now(),
+      "in 1 of 1 step. At worst, step 0 took 2.05 ms against 1.00 ms, of which reverb 2.00 ms");
 }
 
 PROFILE_TEST("an inner step, or a span, has a deadline of its own") {
@@ -132,7 +206,7 @@ PROFILE_TEST("a capture has the misses of its interval, and a reset forgets them
   const lp::Profile interval = capture.finish();
   CHECK(row_at(lp::rows(interval), "callback").missed_deadlines == 1);
   CHECK(lp::missed_steps(interval).size() == 1);
-  CHECK(lp::missed_steps(interval).at(0).number == 1);
+  CHECK(lp::missed_steps(interval).at(0).number == 0);  // as the capture's STEP counts
   lp::reset();
   run_callback();
   CHECK(lp::missed_steps(lp::snapshot()).empty());

@@ -20,6 +20,12 @@ TEST_CASE("a C program reports at its exit") {
   CHECK_SAYS(report, "196,608 MACs a step");
 }
 
+TEST_CASE("the server gives queue time, time to the first token and time for each token" * large) {
+  const Outcome outcome =
+      run("LAYERPROF_FORMAT=csv LAYERPROF_COLUMNS=calls " + program(EXAMPLE_DIR "/server") + " 10");
+  CHECK_SAYS(outcome.err, "request,40 queue,40 first token,36 next token,252");
+}
+
 TEST_CASE("simpleconv3 has PyTorch's parameters and MACs" * large) {
   const Scratch scratch;
   const std::string report = report_of("simpleconv3", "LAYERPROF_OUT=" + scratch / "run.json");

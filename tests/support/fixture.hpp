@@ -92,12 +92,13 @@ bool library_can_say(const std::string& words);
 #define PROFILE_TEST(name) TEST_CASE_FIXTURE(test::Fresh, name)
 
 // Shows the text when it fails. doctest works a message out while it holds its reporter's lock, so
-// the text is worked out first: running its expression again there would hang at any check inside
+// the text is copied first: running its expression again there would hang at any check inside
 // it.
-#define CHECK_TEXT(check, text, words)                    \
-  do {                                                    \
-    const std::string& checked_text = text;               \
-    check(test::says(checked_text, words), checked_text); \
+#define CHECK_TEXT(check, text, words)                                                         \
+  do {                                                                                         \
+    /* NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it may be a temporary's */ \
+    const std::string checked_text = text;                                                     \
+    check(test::says(checked_text, words), checked_text);                                      \
   } while (false)
 
 #define CHECK_SAYS(text, words) CHECK_TEXT(CHECK_MESSAGE, text, words)

@@ -113,6 +113,7 @@ class Joiner {
     track.name = name_ + ": " + lp::name_of(track);
     track.name_index = lp::no_index;
     track.id += first_track_;
+    if (track.ended_ticks != 0) track.ended_ticks = moment(track.ended_ticks);
     if (track.kind != lp::TrackKind::thread) {
       track.launcher += first_track_;
       track.device += first_device_;
@@ -122,6 +123,10 @@ class Joiner {
     for (lp::MissedStepData& step : track.kept_steps) {
       convert_ticks(step);
       for (lp::Event& event : step.events) move_event(event, track);
+      for (lp::StepSums& sums : step.sums) {
+        sums.total_ticks = ns(sums.total_ticks);
+        sums.self_ticks = ns(sums.self_ticks);
+      }
     }
     whole_.tracks.push_back(std::move(track));
   }

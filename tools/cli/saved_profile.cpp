@@ -182,15 +182,24 @@ void read_kept_steps(const Json& json, lp::TrackData& track) {
     require(target != nullptr, "a kept step has no path");
     lp::MissedStepData& step = track.kept_steps.push_back({target->path});
     read_fields(entry, step);
-    for (const Json& event : member(entry, "events")) {
-      require(event.size() == 3 &&
-                  std::all_of(event.begin(), event.end(), std::mem_fn(&Json::is_number_unsigned)),
-              "a kept event is no three numbers");
-      target = targets.find(event.at(0), false);
-      require(target != nullptr &&
-                  (target->path == step.path || lp::is_inside(track, target->path, step.path)),
+    // An event and a sum are each a variant's id, and then their numbers.
+    const auto target_of = [&](const Json& numbers, std::size_t count) {
+      require(numbers.size() == count && std::all_of(numbers.begin(), numbers.end(),
+                                                     std::mem_fn(&Json::is_number_unsigned)),
+              "a kept event or sum is not its three or four numbers");
+      const lp::Event* found = targets.find(numbers.at(0), false);
+      require(found != nullptr &&
+                  (found->path == step.path || lp::is_inside(track, found->path, step.path)),
               "a kept event has no path");
-      step.events.push_back({event.at(1), event.at(2), target->path, target->variant});
+      return *found;
+    };
+    for (const Json& event : member(entry, "events")) {
+      const lp::Event at = target_of(event, 3);
+      step.events.push_back({event.at(1), event.at(2), at.path, at.variant});
+    }
+    for (const Json& sums : member(entry, "sums")) {
+      const lp::Event at = target_of(sums, 4);
+      step.sums.push_back({{sums.at(1), sums.at(2), sums.at(3)}, at.path, at.variant});
     }
   }
 }

@@ -99,7 +99,8 @@ Column pool_column(const char* key, const char* title, Unit unit) {
 
 // The host time of a launch says nothing of its rate, so with no device time it has none.
 inline Cell rate_cell(const TableRow& row, Count (*amount)(const Cost&)) {
-  if (row.device.launches == 0) return ratio_cell(amount(row.cost), row.total_ns, 1);
+  if (row.device.launches == 0)
+    return ratio_cell(amount(row.cost), row.total_ns - row.unfinished_ns, 1);
   return ratio_cell(amount(row.device.cost), row.device.total_ns, 1);
 }
 
@@ -138,8 +139,8 @@ inline List<Column> all_columns() {
       return row.has_self ? ratio_cell(row.cumulative_self_ns, row.whole.total_ns, 100) : Cell{};
     }},
     {"mean", "Mean", Unit::ns, time_cell<&Row::mean_ns, &TableRow::has_times>},
-    {"min", "Min", Unit::ns, time_cell<&Row::min_ns, &TableRow::has_times>},
-    {"max", "Max", Unit::ns, time_cell<&Row::max_ns, &TableRow::has_times>},
+    {"min", "Min", Unit::ns, time_cell<&Row::min_ns, &TableRow::has_extremes>},
+    {"max", "Max", Unit::ns, time_cell<&Row::max_ns, &TableRow::has_extremes>},
     {"stddev", "Std dev", Unit::ns,
      time_cell<&Row::stddev_ns, &TableRow::has_stddev>},
     {"p50", "p50", Unit::ns, time_cell<&Row::p50_ns, &TableRow::has_percentiles>},
@@ -208,7 +209,8 @@ inline List<Column> all_columns() {
      [](R row) { return cell_if(has_roof(row), row.headroom_ns); }},
     {"items", "Items", Unit::quantity, [](R row) { return Cell{row.items}; }},
     {"items_per_s", "Items/s", Unit::rate, [](R row) {
-      return ratio_cell(row.items, row.device_calls != 0 ? row.device_total_ns : row.total_ns, 1e9);
+      if (row.device_calls != 0) return ratio_cell(row.items, row.device_total_ns, 1e9);
+      return ratio_cell(row.items, row.is_open ? smaller(row.total_ns, row.finished_ns) : row.total_ns, 1e9);
     }},
 
     pool_column<&Row::Memory::allocated_bytes>("allocated", "alloc", Unit::bytes),

@@ -18,10 +18,26 @@ inline String path_name(const TrackData& track, std::uint32_t position) {
   return name;
 }
 
+// Reported durations come out of their parent's self time, and concurrent calls take none of it.
+inline List<std::uint64_t> on_stack(List<std::uint64_t> self_ticks, const TrackData& track) {
+  for (std::size_t i = 0; i < track.paths.size(); ++i) {
+    const PathData& path = track.paths[i];
+    if (path.kind == PathKind::duration && path.parent != none) {
+      self_ticks[path.parent] -= smaller(self_ticks[path.parent], self_ticks[i]);
+    } else if (is_off_stack(path.kind)) {
+      self_ticks[i] = 0;
+    }
+  }
+  return self_ticks;
+}
+
 // Returns each path's self time within the missed step.
 inline List<std::uint64_t> self_ticks_in(const MissedStepData& step, const TrackData& track) {
-  const List<Nesting> nesting = nesting_of(track, step.events);
   List<std::uint64_t> self_ticks(track.paths.size());
+  for (const StepSums& sums : step.sums) self_ticks[sums.path] += sums.self_ticks;
+  if (!step.sums.empty()) return on_stack(std::move(self_ticks), track);
+
+  const List<Nesting> nesting = nesting_of(track, step.events);
   // A call that was open before the first one kept had ended may have lost calls inside it.
   std::uint64_t whole_since_ticks = step.is_whole ? 0 : UINT64_MAX;
   for (const Event& event : step.events)
@@ -54,6 +70,13 @@ inline MissedStep explain(const MissedStepData& step, const TrackData& track,
     for (std::size_t i = 0; i < kept_ticks.size(); ++i) kept_ticks[i] += more_ticks[i];
   }
 
+  List<std::uint64_t> all_self_ticks(track.paths.size());
+  for (std::size_t i = 0; i < track.paths.size(); ++i) {
+    for (const VariantData& variant : track.paths[i].variants)
+      all_self_ticks[i] += variant.times.self_ticks;
+  }
+  all_self_ticks = on_stack(std::move(all_self_ticks), track);
+
   const auto over_ns = [](const MissedStep::Layer& layer) {
     return layer.self_ns - layer.usual_self_ns;
   };
@@ -61,9 +84,7 @@ inline MissedStep explain(const MissedStepData& step, const TrackData& track,
   std::uint64_t all_over_ns = 0;
   for (std::uint32_t i = 0; i < count_of(track.paths); ++i) {
     if (self_ticks[i] == 0) continue;
-    std::uint64_t all_ticks = 0;
-    for (const VariantData& variant : track.paths[i].variants)
-      all_ticks += variant.times.self_ticks;
+    const std::uint64_t all_ticks = all_self_ticks[i];
     const std::uint64_t usual_ticks =
         other_steps == 0 ? 0 : (all_ticks - smaller(all_ticks, kept_ticks[i])) / other_steps;
     if (self_ticks[i] <= usual_ticks) continue;
@@ -111,7 +132,6 @@ inline String misses_text(const Row& row, const List<MissedStep>& kept) {
                         counted(row.calls, "step")});
   for (const MissedStep& step : kept) {
     if (step.path != row.path) continue;
-    // Each thread numbers its own steps, so a row of several threads names the thread.
     return concat({text, ". At worst, ",
                    row.thread.empty() ? concat({printable(step.thread), "'s "}) : "",
                    account_of(step)});

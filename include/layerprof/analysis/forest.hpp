@@ -75,6 +75,7 @@ struct OwnFigures : TimeFigures {
   std::uint64_t recursive_calls = 0;  // inside another of the same flat row
   std::uint64_t deadline_ticks = 0;
   std::uint64_t missed_deadlines = 0;
+  std::uint64_t late_ticks = 0;
   bool is_open = false;
   std::uint64_t order_ticks = UINT64_MAX;  // when it was first met
 
@@ -126,6 +127,7 @@ struct InclusiveFigures {
   std::uint64_t concurrent_ns = 0;  // the part of the total that ran beside the parent
   std::uint64_t beside_ns = 0;      // concurrent time of the calls inside, not in the total
   List<PoolUse> memory{};
+  std::uint64_t unfinished_ns = 0;  // of the total, in open calls whose cost is still to come
 };
 
 struct Figures {
@@ -170,6 +172,7 @@ inline void add(OwnFigures& sum, const OwnFigures& more) {
   sum.recursive_calls += more.recursive_calls;
   sum.deadline_ticks = larger(sum.deadline_ticks, more.deadline_ticks);
   sum.missed_deadlines += more.missed_deadlines;
+  sum.late_ticks += more.late_ticks;
   sum.is_open |= more.is_open;
   sum.order_ticks = smaller(sum.order_ticks, more.order_ticks);
   add_sources(sum, more);
@@ -209,6 +212,7 @@ inline void add(InclusiveFigures& sum, const InclusiveFigures& more,
   sum.device.add(more.device);
   sum.concurrent_ns += more.concurrent_ns;
   sum.beside_ns += more.beside_ns;
+  sum.unfinished_ns += more.unfinished_ns;
   add_memory(sum.memory, more.memory);
   if (!sum.cost.params.has_value()) return;
   add_weights(sum.weights, more.weights);
@@ -269,6 +273,7 @@ struct Group : Figures {
   Row::Kind kind = Row::Kind::scope;
   bool is_apart = false;  // under a root that only other threads ran, outside any step
   bool is_async = false;
+  bool is_waiting = false;  // under a request that has no cost, while other steps do the work
   std::uint64_t steps = 0;  // the calls of the outermost step that it is in
   List<Figures> shapes;     // only if the table is split by shape
   std::uint32_t parent = none;

@@ -1,19 +1,10 @@
 // Sorts and filters a view's groups, and lists them as the rows of a table or of rows().
 #pragma once
 
-#include "layerprof/analysis/columns.hpp"
+#include "layerprof/analysis/events.hpp"
 #include "layerprof/analysis/views.hpp"
 
 LAYERPROF_COLD_BEGIN
-
-// Empty cells come last in either direction.
-inline bool sorts_before(const Cell& a, const Cell& b, bool is_ascending) noexcept {
-  if (a.is_empty() || b.is_empty()) return !a.is_empty();
-  const Cell& low = is_ascending ? a : b;
-  const Cell& high = is_ascending ? b : a;
-  if (low.count != high.count) return low.count.value() < high.count.value();
-  return low.ratio < high.ratio || low.text < high.text;
-}
 
 class Lister {
  public:
@@ -29,7 +20,6 @@ class Lister {
         sort_keys_(forest_.size()),
         is_shown_(forest_.size()) {
     rows_.reserve(forest_.size());
-    const std::uint64_t origin_ticks = options.view == View::events ? earliest_ticks(profile) : 0;
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
       const Group& group = forest_[id];
       TableRow& row = rows_.push_back(row_of(group, group, clock_));
@@ -43,10 +33,7 @@ class Lister {
         row.whole.warp_ns = parent.warp_calls != 0 ? parent.whole.warp_ns : parent.device.warp_ns;
       }
       fill_roofline(row, profile);
-      row.has_start = options.view == View::events;
-      if (row.has_start) row.start_ns = clock_.to_ns(group.own.order_ticks - origin_ticks);
     }
-    if (options.view == View::events) unnest();
   }
 
   List<TableRow> list() {
@@ -58,11 +45,7 @@ class Lister {
     list_hidden_children(top_group, true);
     if (!has_listed_apart_) list_main_rest();
     list_deeper_rows(true);
-
-    std::uint64_t cumulative_ns[2] = {};
-    for (TableRow& row : listed_) {
-      row.cumulative_self_ns = cumulative_ns[row.is_apart ? 1 : 0] += row.self_ns;
-    }
+    add_up_self_times(listed_);
     return std::move(listed_);
   }
 
@@ -81,16 +64,6 @@ class Lister {
     row.path = is_root ? row.name : concat({rows_[parent].path, '/', row.name});
   }
 
-  // Single calls are sorted and filtered as one list, whatever they lie in.
-  void unnest() {
-    forest_[top_group].children.clear();
-    for (std::uint32_t id = 1; id < forest_.size(); ++id) {
-      forest_[id].children.clear();
-      forest_[id].parent = top_group;
-      forest_[top_group].children.push_back(id);
-    }
-  }
-
   void sort(List<std::uint32_t>& ids, const SortOrder& order) {
     for (const std::uint32_t id : ids) sort_keys_[id] = order.cell(rows_[id]);
     stable_sort(ids, [&](std::uint32_t a, std::uint32_t b) {
@@ -102,28 +75,15 @@ class Lister {
     for (std::uint32_t id = 0; id < forest_.size(); ++id) {
       List<std::uint32_t>& children = forest_[id].children;
       if (children.size() < 2) continue;
-      if (options_.view != View::events) {
-        stable_sort(children, [this](std::uint32_t a, std::uint32_t b) {
-          return forest_[a].own.order_ticks < forest_[b].own.order_ticks;
-        });
-      }
+      stable_sort(children, [this](std::uint32_t a, std::uint32_t b) {
+        return forest_[a].own.order_ticks < forest_[b].own.order_ticks;
+      });
       if (order_.cell != nullptr) sort(children, order_);
     }
     List<std::uint32_t>& roots = forest_[top_group].children;
     stable_sort(roots, [this](std::uint32_t a, std::uint32_t b) {
       return !forest_[a].is_apart && forest_[b].is_apart;
     });
-  }
-
-  bool is_large_enough(const TableRow& row) const noexcept {
-    const bool goes_by_self = is_flat(options_.view);
-    const auto reaches = [this](std::uint64_t ns, std::uint64_t whole_ns) {
-      return !(static_cast<double>(ns) * 100 <
-               options_.min_percent * static_cast<double>(whole_ns));
-    };
-    return reaches(goes_by_self ? row.self_ns : row.total_ns, row.whole.total_ns) ||
-           (row.has_device_time &&
-            reaches(goes_by_self ? row.device_self_ns : row.device_total_ns, row.whole.device_ns));
   }
 
   // Decides which rows are shown. A row that matches shows its descendants, and a shown row its
@@ -135,17 +95,13 @@ class Lister {
     List<std::uint32_t> wanted;
     for (std::uint32_t id = 1; id < forest_.size(); ++id) {
       const TableRow& row = rows_[id];
-      is_match[id] = is_match[forest_[id].parent];
-      for (const std::string& glob : globs) {
-        if (matches_glob(text_of(glob), text_of(row.name))) is_match[id] = true;
-      }
+      is_match[id] = is_match[forest_[id].parent] || matches_any(globs, row.name);
       const bool is_shallow = options_.depth == 0 || row.depth < options_.depth;
-      if (is_match[id] && is_shallow && is_large_enough(row)) wanted.push_back(id);
+      if (is_match[id] && is_shallow && is_large_enough(row, options_)) wanted.push_back(id);
     }
     if (options_.top != 0 && wanted.size() > options_.top) {
-      const bool is_in_call_order = order_.cell == nullptr && options_.view == View::events;
       const SortOrder by_time = parse_sort(text_of(has_device_time_ ? "device_total" : "total"));
-      if (!is_in_call_order) sort(wanted, order_.cell != nullptr ? order_ : by_time);
+      sort(wanted, order_.cell != nullptr ? order_ : by_time);
       wanted.truncate(options_.top);
     }
     is_shown_[top_group] = true;
@@ -237,10 +193,7 @@ class Lister {
       sum.steps = row.steps;
     }
     if (hidden == 0) return;
-    sum.name = concat({'(', counted(hidden, "row"), " hidden)"});
-    sum.kind = Row::Kind::hidden;
-    sum.self_ns = sum.total_ns + sum.beside_ns;
-    sum.device_total_ns = sum.device_self_ns;
+    finish_hidden_row(sum, hidden);
     sum.is_apart = is_apart;
     place_under(sum, parent);
     listed_.push_back(std::move(sum));
@@ -283,17 +236,10 @@ class Lister {
 // Fold::automatic folds a text or Markdown table that has more rows than this.
 constexpr std::size_t rows_on_a_screen = 40;
 
-inline Whole whole_of(const Forest& forest, Roots which) {
-  const InclusiveFigures sum = sum_of_roots(forest, which);
-  return {sum.total_ns, sum.cost, sum.device.summed_ns, sum.device.warp_ns, sum.beside_ns};
-}
-
-inline Forest view_of(const Forest& tree, const ProfileData& profile, const TableOptions& options,
-                      bool fold) {
+inline Forest view_of(const Forest& tree, const TableOptions& options, bool fold) {
   switch (options.view) {
     case View::flat: return flat_by_name(tree, options, fold);
     case View::op: return flat_by_op(tree, options);
-    case View::events: return forest_of_calls(profile);
     case View::prefix: return grouped_by_prefix(fold ? folded(tree, options) : tree, options);
     default: return fold ? folded(tree, options) : tree;
   }
@@ -302,17 +248,17 @@ inline Forest view_of(const Forest& tree, const ProfileData& profile, const Tabl
 // The options must be valid, and the profile already narrowed to any step that they pick.
 inline List<TableRow> rows_of(const Forest& tree, const ProfileData& profile,
                               const TableOptions& options) {
+  if (options.view == View::events) return CallLister(profile, options).list();
+  const Whole whole =
+      whole_of(sum_of_roots(tree, is_nested(options.view) ? Roots::main : Roots::all));
+  const Whole apart = whole_of(sum_of_roots(tree, Roots::apart));
   const auto list = [&](bool fold) {
-    Forest view = view_of(tree, profile, options, fold);
-    const Roots main_roots = is_nested(options.view) ? Roots::main : Roots::all;
-    const Whole whole = whole_of(options.view == View::events ? view : tree, main_roots);
-    return Lister(std::move(view), profile, options, whole, whole_of(tree, Roots::apart)).list();
+    return Lister(view_of(tree, options, fold), profile, options, whole, apart).list();
   };
   List<TableRow> rows = list(options.fold == Fold::on);
   bool has_indices = false;
   for (const TableRow& row : rows) has_indices |= row.has_index;
-  const bool can_fold =
-      has_indices && options.fold == Fold::automatic && options.view != View::events;
+  const bool can_fold = has_indices && options.fold == Fold::automatic;
   if (can_fold && rows.size() > rows_on_a_screen) return list(true);
   return rows;
 }

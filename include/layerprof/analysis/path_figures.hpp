@@ -82,6 +82,7 @@ inline DeviceRow row_of(const DeviceData& device, const ProfileData& profile) {
 struct PathFigures {
   std::uint64_t total_ticks = 0;
   std::uint64_t counted_ticks = 0;
+  std::uint64_t unfinished_ticks = 0;
   std::uint64_t scopes = 0;
   Cost cost;  // without parameters, which do not add up over threads
 
@@ -93,6 +94,7 @@ struct PathFigures {
   void add(const PathFigures& more) noexcept {
     total_ticks += more.total_ticks;
     counted_ticks += more.counted_ticks;
+    unfinished_ticks += more.unfinished_ticks;
     scopes += more.scopes;
     cost += more.cost;
   }
@@ -145,7 +147,8 @@ inline void add_to_parent(PathFigures& parent, const PathData& path,
     parent.counted_duration_ticks += sum.counted_ticks;
     parent.cost += sum.cost;
   } else if (is_foreign_adoption(path)) {
-    parent.total_ticks += sum.total_ticks;  // the work is another row's, but the thread was here
+    // Only in files of 1.0.0. The work is another row's, but the thread was here.
+    parent.total_ticks += sum.total_ticks;
   } else if (!is_off_stack(path.kind)) {
     parent.add(sum);
   }
@@ -157,16 +160,20 @@ inline List<PathFigures> sum_paths(const TrackData& track) {
     const PathData& path = track.paths[i];
     PathFigures& sum = sums[i];  // so far, of the children
     std::uint64_t self_ticks = 0;
+    std::uint64_t finished_ticks = 0;
     bool declares_arithmetic = false;
     for (const VariantData& variant : path.variants) {
       declares_arithmetic |= variant.times.calls != 0 && variant.total_cost.flops().has_value();
       self_ticks += variant.times.self_ticks;
+      finished_ticks += variant.times.total_ticks;
       sum.scopes += variant.times.calls;
     }
     sum.total_ticks += self_ticks;
     sum.holds_durations = sum.duration_ticks <= self_ticks;
     if (sum.holds_durations) sum.counted_ticks += sum.counted_duration_ticks;
-    if (declares_arithmetic) sum.counted_ticks = sum.total_ticks;
+    if (declares_work(path))
+      sum.unfinished_ticks = sum.total_ticks - smaller(sum.total_ticks, finished_ticks);
+    if (declares_arithmetic) sum.counted_ticks = sum.total_ticks - sum.unfinished_ticks;
     sum.cost = covered_cost(path, sum.cost);
     if (path.parent != none) add_to_parent(sums[path.parent], path, sum);
   }

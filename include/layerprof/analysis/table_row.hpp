@@ -20,11 +20,15 @@ struct TableRow : Row {
   Whole whole;
   std::uint64_t cumulative_self_ns = 0;
   std::uint64_t beside_ns = 0;
+  std::uint64_t unfinished_ns = 0;
+  std::uint64_t finished_ns = 0;  // of its own calls
+  std::uint64_t late_ns = 0;
   std::uint64_t steps = 0;
   String inputs_text;
   bool has_total = true;
   bool has_self = true;
   bool has_times = false;  // of single calls
+  bool has_extremes = false;
   bool has_first = false;
   bool has_stddev = false;
   bool has_percentiles = false;
@@ -68,11 +72,15 @@ inline void fill_times(TableRow& row, const OwnFigures& own, const ClockData& cl
   row.outermost_calls = row.calls - own.recursive_calls;
   row.deadline_ns = clock.to_ns(own.deadline_ticks);
   row.missed_deadlines = own.missed_deadlines;
+  row.late_ns = clock.to_ns(own.late_ticks);
   row.has_times = times.calls != 0;
   if (!row.has_times) return;
+  row.finished_ns = clock.to_ns(times.total_ticks);
+  row.mean_ns = larger(row.finished_ns / times.calls, clock.to_ns(times.min_ticks));
+  row.has_extremes = times.max_ticks != unknown_ticks;
+  if (!row.has_extremes) return;
   row.min_ns = clock.to_ns(times.min_ticks);
   row.max_ns = clock.to_ns(times.max_ticks);
-  row.mean_ns = larger(clock.to_ns(times.total_ticks) / times.calls, row.min_ns);
   row.has_first = times.first_ticks != unknown_ticks;
   if (row.has_first) row.first_ns = clock.to_ns(times.first_ticks);
   row.has_stddev = clock.has_spread;
@@ -148,6 +156,7 @@ inline TableRow row_of(const Group& group, const Figures& figures, const ClockDa
   row.counted_ns = figures.inclusive.counted_ns;
   row.concurrent_ns = figures.inclusive.concurrent_ns;
   row.beside_ns = figures.inclusive.beside_ns;
+  row.unfinished_ns = figures.inclusive.unfinished_ns;
   row.items = figures.own.items;
   fill_memory(row, figures.own.memory, figures.inclusive.memory);
   fill_team(row, figures.own, clock);

@@ -144,6 +144,7 @@ class TreeBuilder {
     group.own.untimed_calls += path.nested_calls;
     group.own.deadline_ticks = larger(group.own.deadline_ticks, path.deadline_ticks);
     group.own.missed_deadlines += path.missed_deadlines;
+    group.own.late_ticks += path.late_ticks;
     group.own.is_open |= path.is_open;
   }
 
@@ -212,6 +213,7 @@ class TreeBuilder {
     group.inclusive = {total_ns, counted_ns, sums.scopes, cost, std::move(with_params.weights)};
     group.inclusive.concurrent_ns =
         total_ns - clock_.to_ns(sums.total_ticks - extras_[id].concurrent_ticks);
+    group.inclusive.unfinished_ns = clock_.to_ns(sums.unfinished_ticks);
     group.inclusive.beside_ns = children.beside_ns + children.concurrent_ns;
     group.inclusive.memory = std::move(children.memory);
     add_memory(group.inclusive.memory, group.own.memory);
@@ -222,13 +224,19 @@ class TreeBuilder {
 
   void finish_from_parents() {
     bool has_primary = false;
-    for (const std::uint32_t root : tree_[top_group].children)
+    bool has_own_steps = false;
+    for (const std::uint32_t root : tree_[top_group].children) {
       has_primary |= extras_[root].is_primary;
+      has_own_steps |= tree_[root].kind == Row::Kind::step && !tree_[root].is_async;
+    }
     for (std::uint32_t id = 1; id < tree_.size(); ++id) {
       Group& group = tree_[id];
       const Group& parent = tree_[group.parent];
       const bool is_root = group.parent == top_group;
       group.is_apart = is_root ? has_primary && !extras_[id].is_primary : parent.is_apart;
+      const bool only_waits =
+          has_own_steps && group.is_async && !group.inclusive.cost.flops().has_value();
+      group.is_waiting = is_root ? only_waits : parent.is_waiting;
       const bool is_outermost_step = parent.steps == 0 && group.kind == Row::Kind::step;
       group.steps = is_outermost_step ? group.own.times.calls : parent.steps;
       if (is_outermost_step) all_steps_ += group.steps;
@@ -249,14 +257,16 @@ inline Forest build_tree(const ProfileData& profile, const TableOptions& options
   return TreeBuilder(profile, options).take();
 }
 
-enum class Roots { main, apart, all };
+enum class Roots { main, apart, working, all };
 
 inline InclusiveFigures sum_of_roots(const Forest& forest, Roots which) {
   InclusiveFigures sum;
   for (const std::uint32_t root : forest[top_group].children) {
-    if (which == Roots::all || forest[root].is_apart == (which == Roots::apart)) {
-      add(sum, forest[root].inclusive);
-    }
+    const bool is_counted =
+        which == Roots::working
+            ? !forest[root].is_waiting
+            : which == Roots::all || forest[root].is_apart == (which == Roots::apart);
+    if (is_counted) add(sum, forest[root].inclusive);
   }
   return sum;
 }

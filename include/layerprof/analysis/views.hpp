@@ -33,6 +33,7 @@ inline void add(Group& sum, const Group& more) {
   add(sum.inclusive, more.inclusive);
   sum.is_apart = more.is_apart;
   sum.is_async |= more.is_async;
+  sum.is_waiting = more.is_waiting;
   sum.steps = more.steps;
   for (const Figures& shape : more.shapes) {
     Figures& same = figures_for_shape(sum.shapes, shape);

@@ -30,6 +30,8 @@ struct SessionOptions {
   // Limits for each GPU that has not been used yet.
   std::uint32_t cuda_pairs = 4096;
   std::uint32_t warp_records = 262'144;
+
+  bool on_signal = false;  // reports at SIGINT and SIGTERM, and at SIGUSR1 without ending
 };
 
 LAYERPROF_POP_COLD

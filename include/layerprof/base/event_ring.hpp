@@ -79,6 +79,13 @@ class EventRing {
     for (Slot* slot = slot_at(head_.load_own()); slot != end_; ++slot) slot->tag.store_relaxed(0);
   }
 
+  // For the writer: an event that the ring holds.
+  RawEvent own_event(std::uint64_t position) const noexcept {
+    RawEvent event;
+    copy(position, 1, &event);
+    return event;
+  }
+
   // The position of the oldest event that it holds.
   std::uint64_t oldest_position() const noexcept {
     const std::uint64_t next = head();

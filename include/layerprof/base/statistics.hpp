@@ -19,6 +19,22 @@ struct Times {
   Real squared_ticks = 0;  // summed
 };
 
+// A sum of squares needs 128 bits.
+struct Wide {
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+
+  double as_double() const noexcept {
+    return static_cast<double>(high) * 0x1p64 + static_cast<double>(low);
+  }
+};
+
+struct CallSums {
+  std::uint64_t calls = 0;
+  std::uint64_t total_ticks = 0;
+  std::uint64_t self_ticks = 0;
+};
+
 // 16 buckets to an octave, so a bucket's middle is within 3.2 % of all that it holds. Bucket
 // numbers are stored in saved profiles.
 struct Buckets {

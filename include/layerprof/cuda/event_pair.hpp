@@ -304,8 +304,8 @@ class EventPair {
     call.stream = stream;
     call.epoch = path_->epoch.load_own();
     call.origin = {path_->begin_ticks.load_own(), stream.thread, 0, 0, true};
-    for (const Node* outer = path_->parent; outer != nullptr && call.parent == nullptr;
-         outer = outer->parent) {
+    for (const Node* outer = path_->outer; outer != nullptr && call.parent == nullptr;
+         outer = outer->outer) {
       auto* open = static_cast<Launch*>(outer->open_launch.load_relaxed());
       if (open == nullptr || open->call.generation != call.generation ||
           !(open->call.stream == stream))

@@ -1,10 +1,8 @@
 // Finds and creates the nodes of one writer, within the limits.
 #pragma once
 
-#include "layerprof/hosted/node.hpp"
 #include "layerprof/hosted/overhead.hpp"
-#include "layerprof/hosted/shared_state.hpp"
-#include "layerprof/os/thread.hpp"
+#include "layerprof/hosted/tracks.hpp"
 
 LAYERPROF_INTERNAL_BEGIN
 
@@ -19,81 +17,48 @@ struct NodeSpec {
   bool declares = false;  // an op or a cost
   const Node* stands_for = nullptr;
   const Name* track_name = nullptr;
-};
-
-// The tree of one thread or stream, which it outlives.
-struct Track : TrackSpec {
-  Node root;  // heads the list of the track's nodes, parents before children
-  std::uint32_t number = 0;
-  Atomic<const Name*> name{nullptr};
-  Atomic<std::int64_t> name_index{no_index};
-  Atomic<Track*> next{nullptr};
-
-  Node* last_node = &root;
-  std::uint32_t path_count = 0;
+  Node* overflows_into = nullptr;  // whose (other) it goes to past a limit, if not its parent's
 };
 
 class CallTree {
  public:
-  // Recorders are reused after a thread exits. The first 16 threads of one get their own track;
-  // later threads share one, unless they have a name.
-  static constexpr std::uint32_t max_own_tracks = 16;
-  static constexpr std::uint32_t max_tracks = 64;
-
-  explicit CallTree(SharedState& shared) noexcept : shared_(shared), arena_(shared.memory()) {}
+  explicit CallTree(SharedState& shared) noexcept
+      : tracks(shared), shared_(shared), arena_(shared.memory()) {}
 
   // Gives a new thread its track. False if memory has run out.
-  LAYERPROF_NOINLINE bool start_track(const ThreadIdentity& thread) noexcept {
+  bool start_thread(const ThreadIdentity& thread, WriterMoment now) noexcept {
     out_of_memory_ = false;
-    if (track_count_ < max_own_tracks) {
-      track_ = add_track({TrackKind::thread, thread.thread_id, thread.is_main()});
-    } else {
-      if (shared_track_ == nullptr) shared_track_ = add_track({TrackKind::thread, 0, false, true});
-      track_ = shared_track_;
-    }
-    return track_ != nullptr;
-  }
-
-  // A thread on the shared track moves to the one for its name, if it can.
-  LAYERPROF_NOINLINE void name_track(const Name* name, std::int64_t index, bool can_move) noexcept {
-    if (track_->is_shared) {
-      if (!can_move) return;
-      Track* named = track_->next.load_own();
-      while (named != nullptr &&
-             (named->name.load_own() != name || named->name_index.load_own() != index)) {
-        named = named->next.load_own();
-      }
-      if (named == nullptr && track_count_ < max_tracks) named = add_track({});
-      if (named == nullptr) return;
-      track_ = named;
-    }
-    track_->name_index.store_relaxed(index);
-    track_->name.store_release(name);  // pairs with the snapshot's load
+    return tracks.start_thread(thread, now);
   }
 
   LAYERPROF_INLINE SharedState& shared() const noexcept { return shared_; }
-  Arena& arena() noexcept { return arena_; }
-  Track& track() const noexcept { return *track_; }
-  void select_track(Track& track) noexcept { track_ = &track; }
-  const Track* first_track() const noexcept { return first_track_.load_acquire(); }
+  LAYERPROF_INLINE Arena& arena() noexcept { return arena_; }
+  LAYERPROF_INLINE Track& track() const noexcept { return tracks.current(); }
 
   // The child of `parent` that fits, ready for this epoch. Past a limit it is the (other) child,
   // and null where not even that can be had. Counters have no (other).
   LAYERPROF_NOINLINE Node* find(Node& parent, const NodeSpec& spec) noexcept {
-    if (LAYERPROF_UNLIKELY(parent.kind == PathKind::other)) {
-      // The outer call has the time already.
-      parent.nested_calls.store_release(parent.nested_calls.load_relaxed() + 1);
-      shared_.count(overflow_);
-      return nullptr;
+    if (LAYERPROF_UNLIKELY(parent.kind == PathKind::other))
+      return overflow(parent, spec, overflow_);
+    // A node holds one open call, so a thread that comes back to a row which it is already a guest
+    // in takes a twin. The last in the chain is the oldest, which keeps the twins small.
+    const std::uint64_t row_hash = row_hash_of(parent, spec);
+    Node* node = nullptr;
+    bool is_known_row = false;
+    for (Node* known = bucket_of(row_hash, track().number); known != nullptr;
+         known = known->next_in_bucket) {
+      is_known_row |= known->row_hash == row_hash && known->track == track().number;
+      if (known->parent == &parent && known->key == spec.key &&
+          known->begin_ticks.load_own() == not_open)
+        node = known;
     }
-    Node* node = bucket_of(parent, spec.key);
-    while (node != nullptr && !(node->parent == &parent && node->key == spec.key)) {
-      node = node->next_in_bucket;
-    }
-    if (LAYERPROF_UNLIKELY(node == nullptr)) node = add_child(parent, spec);
+    if (LAYERPROF_UNLIKELY(node == nullptr)) node = add_child(parent, spec, is_known_row);
 
     const std::uint32_t epoch = shared_.epoch();
-    if (node != nullptr && node->epoch.load_own() != epoch) node->renew(epoch);
+    if (node != nullptr && node->epoch.load_own() != epoch) {
+      node->renew(epoch);
+      track().epoch = epoch;
+    }
     return node;
   }
 
@@ -119,18 +84,7 @@ class CallTree {
     return was_allocated(part != nullptr) ? part : nullptr;
   }
 
-  // Null if memory has run out.
-  Track* add_track(const TrackSpec& spec) noexcept {
-    auto* track = shared_.memory().create<Track>();
-    if (track == nullptr) return nullptr;
-    static_cast<TrackSpec&>(*track) = spec;
-    track->number = shared_.next_track_number();
-    ++track_count_;
-    // Pairs with the snapshot's loads, as does each store that lengthens a list.
-    (last_track_ == nullptr ? first_track_ : last_track_->next).store_release(track);
-    return last_track_ = track;
-  }
-
+  Tracks tracks;
   OverheadMeter overhead;
 
  private:
@@ -148,14 +102,18 @@ class CallTree {
     return !out_of_memory_;
   }
 
-  Node*& bucket_of(const Node& parent, const NodeKey& key) noexcept {
-    const std::uint64_t hash =
-        mix(key.name_hash + parent.id) + static_cast<std::uint64_t>(key.index);
-    return buckets_[hash & (bucket_count_ - 1)];
+  static std::uint64_t row_hash_of(const Node& parent, const NodeSpec& spec) noexcept {
+    if (spec.stands_for != nullptr) return spec.stands_for->row_hash;
+    return mix(parent.row_hash + spec.key.name_hash) + static_cast<std::uint64_t>(spec.key.index);
+  }
+
+  // A track's nodes for one row are all in one chain.
+  Node*& bucket_of(std::uint64_t row_hash, std::uint32_t track_number) noexcept {
+    return buckets_[mix(row_hash + track_number * digest_factor<502>) & (bucket_count_ - 1)];
   }
 
   void add_to_bucket(Node& node) noexcept {
-    Node*& bucket = bucket_of(*node.parent, node.key);
+    Node*& bucket = bucket_of(node.row_hash, node.track);
     node.next_in_bucket = bucket;
     bucket = &node;
   }
@@ -167,7 +125,7 @@ class CallTree {
     if (grown == nullptr) return;
     buckets_ = grown;
     bucket_count_ *= growth;
-    for (Track* track = first_track_.load_own(); track != nullptr; track = track->next.load_own()) {
+    for (Track* track = tracks.first(); track != nullptr; track = track->next.load_own()) {
       for (Node* node = track->root.next_in_track.load_own(); node != nullptr;
            node = node->next_in_track.load_own()) {
         if (node->kind != PathKind::other) add_to_bucket(*node);
@@ -175,16 +133,22 @@ class CallTree {
     }
   }
 
-  LAYERPROF_NOINLINE Node* add_child(Node& parent, const NodeSpec& spec) noexcept {
+  // The limit is on rows. A row has a further node for each op type and for each adoption above it,
+  // which a wider limit bounds.
+  LAYERPROF_NOINLINE Node* add_child(Node& parent, const NodeSpec& spec,
+                                     bool is_known_row) noexcept {
     const Limits limits = shared_.limits();
-    if (parent.depth >= limits.max_depth) return overflow(parent, spec, Incident::depth_limit);
-    if (track_->path_count >= limits.max_paths) return overflow(parent, spec, Incident::path_limit);
+    if (spec.stands_for == nullptr && parent.depth >= limits.max_depth)
+      return overflow(parent, spec, Incident::depth_limit);
+    if (is_known_row ? track().node_count >= 4 * std::uint64_t{limits.max_paths} + 1024
+                     : track().row_count >= limits.max_paths)
+      return overflow(parent, spec, Incident::path_limit);
     const std::uint64_t start_ticks = Clock::is_real_time ? shared_.clock().now() : 0;
     Node* node = create(parent, spec);
     if (node == nullptr)
       return overflow(parent, spec,
                       out_of_memory_ ? Incident::out_of_memory : Incident::path_limit);
-    ++track_->path_count;
+    if (!is_known_row) ++track().row_count;
     add_to_bucket(*node);
     if (++node_count_ > bucket_count_) grow_buckets();
     if (Clock::is_real_time)
@@ -193,9 +157,16 @@ class CallTree {
     return node;
   }
 
-  Node* overflow(Node& parent, const NodeSpec& spec, Incident cause) noexcept {
+  LAYERPROF_NOINLINE Node* overflow(Node& usual_parent, const NodeSpec& spec,
+                                    Incident cause) noexcept {
+    Node& parent = spec.overflows_into != nullptr ? *spec.overflows_into : usual_parent;
     shared_.count(cause);
     if (spec.kind == PathKind::counter) return nullptr;
+    if (parent.kind == PathKind::other) {
+      // The outer call has the time already.
+      parent.nested_calls.store_release(parent.nested_calls.load_relaxed() + 1);
+      return nullptr;
+    }
     overflow_ = cause;
     if (parent.other_child == nullptr) {
       NodeSpec other;
@@ -218,23 +189,30 @@ class CallTree {
       out_of_memory_ = true;
       return nullptr;
     }
-    node->parent = &parent;
-    node->predicted_child = node->predicted_sibling = &track_->root;  // which matches nothing
+    node->parent = node->outer = &parent;
+    node->predicted_child = node->predicted_sibling = &track().root;  // which matches nothing
     node->key = spec.key;
+    node->row_hash = row_hash_of(parent, spec);
+    node->track = track().number;
     node->name = name;
     node->file = shared_.intern(spec.source.file);
     node->line = static_cast<std::uint32_t>(spec.source.line);
     node->id = next_id_;
     next_id_ += spec.declares ? Variants::count : 1;
-    node->depth = parent.depth + 1;
+    node->depth = spec.stands_for != nullptr ? spec.stands_for->depth : parent.depth + 1;
     node->kind = spec.kind;
     node->stands_for = spec.stands_for;
     node->track_name = spec.track_name;
-    node->step =
-        is_step(spec.kind) ? node : (spec.stands_for != nullptr ? *spec.stands_for : parent).step;
+    node->step.store_relaxed(is_step(spec.kind)  ? node
+                             : parent.is_guest() ? &parent
+                                                 : parent.step.load_own());
+    for (const Node* above = &parent; above != nullptr; above = above->parent) {
+      if (MissedSteps* missed = above->missed.load_own()) missed->watch(*node, arena_);
+    }
 
-    track_->last_node->next_in_track.store_release(node);
-    return track_->last_node = node;
+    ++track().node_count;
+    track().last_node->next_in_track.store_release(node);
+    return track().last_node = node;
   }
 
   Node* allocate_node(const NodeSpec& spec) noexcept {
@@ -262,11 +240,6 @@ class CallTree {
   Node** buckets_ = &first_bucket_;
   std::size_t bucket_count_ = 1;
   std::size_t node_count_ = 0;
-  Atomic<Track*> first_track_{nullptr};
-  Track* last_track_ = nullptr;
-  Track* shared_track_ = nullptr;
-  Track* track_ = nullptr;  // the one being written
-  std::uint32_t track_count_ = 0;
   std::uint32_t next_id_ = 1;                 // roots are 0
   Incident overflow_ = Incident::path_limit;  // why the latest (other) call began
   std::uint32_t tried_epoch_ = 0;             // of the latest try for memory

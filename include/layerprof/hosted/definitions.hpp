@@ -45,7 +45,7 @@ LAYERPROF_DEFINITION NodeHead* next_call(NodeHead* last, const Call& call) noexc
 LAYERPROF_DEFINITION OpenRegion begin_step_call(const Call& call) noexcept {
   Recorder* recorder = listening_recorder();
   if (recorder == nullptr) return {};
-  if (recorder->admits_step(call)) return {begin_on(*recorder, call), nullptr, nullptr};
+  if (recorder->admits_step(call)) return {begin_step_on(*recorder, call), nullptr, nullptr};
   recorder->mute();
   return {nullptr, recorder, nullptr};
 }
@@ -263,7 +263,7 @@ LAYERPROF_DEFINITION void set_step_deadline(Count ns) noexcept {
   Recorder* recorder = listening_recorder();
   if (recorder == nullptr) return;
   Node* step = &recorder->current_node();
-  while (step != nullptr && step->kind != PathKind::step) step = step->parent;
+  while (step != nullptr && step->kind != PathKind::step) step = step->outer;
   const MissedSteps* missed = step == nullptr ? nullptr : step->missed.load_own();
   if (LAYERPROF_UNLIKELY(missed == nullptr || ns != missed->deadline_ns))
     change_deadline(*recorder, step, ns);

@@ -5,6 +5,9 @@
 
 LAYERPROF_INTERNAL_BEGIN
 
+// No reader tries more often than this, however busy the writer.
+constexpr int max_read_tries = 1000;
+
 // The owner keeps two copies of the figures. Update n fills copy n % 2 from the other, then
 // publishes n. A writer frozen half-way leaves the published copy whole, where a plain seqlock
 // would hang its readers, and so hang a forked child.
@@ -23,13 +26,18 @@ class Latch {
     updates_.store_release(updates);  // pairs with read()
   }
 
-  // Calls read_copy(copy) until no update has crossed it. Returns the updates that the copy holds.
+  // Calls read_copy(copy) until no update has crossed it, and gives the updates that the copy
+  // holds. If the writer crosses every try, the figures are from a few updates, and `is_torn` is
+  // set.
   template <class ReadCopy>
-  std::uint64_t read(ReadCopy read_copy) const noexcept {
-    for (;;) {
+  std::uint64_t read(ReadCopy read_copy, bool& is_torn) const noexcept {
+    for (int tries = 1;; ++tries) {
       const std::uint64_t updates = updates_.load_acquire();
       read_copy(copy_after(updates));
       if (updates_.load_acquire() == updates) return updates;
+      if (tries < max_read_tries) continue;
+      is_torn = true;
+      return updates;
     }
   }
 
@@ -53,10 +61,14 @@ class Latched {
   void clear() noexcept { latch_.publish(0); }
 
   // For any thread.
-  Figures read() const noexcept {
+  Figures read() const noexcept {  // of figures that seldom change, or are only estimates
+    bool is_torn = false;
+    return read(is_torn);
+  }
+  Figures read(bool& is_torn) const noexcept {
     Figures figures;
     const std::uint64_t updates =
-        latch_.read([&](std::size_t copy) { figures = copies_[copy].load_acquire(); });
+        latch_.read([&](std::size_t copy) { figures = copies_[copy].load_acquire(); }, is_torn);
     return updates == 0 ? Figures{} : figures;
   }
 

@@ -30,31 +30,35 @@ struct alignas(allocation_alignment) Node : NodeHead {
   // What a call's end touches comes first, in four cache lines and one byte of the histogram.
   Variant* variant = &first_variant;  // of the open call, or the last one
   Variant first_variant;
-  Node* parent = nullptr;
+  Node* outer = nullptr;  // the call around its open one: its parent's, unless it is a guest
   Histogram histogram;
 
+  Node* parent = nullptr;
   NodeKey key;
+  std::uint64_t row_hash = 0;  // of the names and indices down to its row, the same on all threads
   const Name* op_name = nullptr;
   const Name* file = nullptr;
   std::uint32_t line = 0;
-  std::uint32_t id = 0;  // of the first variant; the others follow
-  std::uint32_t depth = 0;
+  std::uint32_t id = 0;     // of the first variant; the others follow
+  std::uint32_t depth = 0;  // of its row
+  std::uint32_t track = 0;
   PathKind kind = PathKind::root;
-  const Node* step = nullptr;  // itself, or the innermost around it; perhaps another thread's
+  Atomic<const Node*> step{nullptr};  // see innermost_step()
 
   // The epoch that the figures belong to. The owner sees a new epoch before it clears them, and
   // clears with release stores, so a reader who meets a cleared figure finds the epoch changed.
   Atomic<std::uint32_t> epoch{0};
-  Atomic<std::int32_t> open_async_spans{0};
+  EpochCount open_async_spans;
   Variants* variants = nullptr;  // null if the path declares nothing
   Latched<CounterValues>* counter = nullptr;
   Atomic<std::uint64_t> nested_calls{0};  // of (other): those that began inside one of its own
   Atomic<std::uint64_t> deadline_ticks{no_deadline};
 
   // An adoption, or the end of an async span, counts in the row of a path that may be on another
-  // track. This is that path.
+  // track. This is the first such path that the node met.
   const Node* stands_for = nullptr;
-  const Name* track_name = nullptr;  // of an interval
+  Node* interrupted_sibling = nullptr;  // of an open guest: the call that had ended last
+  const Name* track_name = nullptr;     // of an interval
 
   // Each is created at its first use. The stores pair with the snapshot's loads.
   Atomic<LateDetails*> late{nullptr};
@@ -72,26 +76,36 @@ struct alignas(allocation_alignment) Node : NodeHead {
 
   void end_slowly() noexcept { child_ticks |= ends_slowly; }
 
-  // Counts any finished call. Later calls can take the hot path if they meet the deadline.
-  LAYERPROF_NOINLINE void add_call(Variant& into, std::uint64_t at_ticks, std::uint64_t ticks,
-                                   std::uint64_t inner_ticks, Arena& arena) noexcept {
-    const std::uint64_t deadline = deadline_ticks.load_own();
-    histogram.add(ticks, arena);
-    into.statistics.add(
-        at_ticks, ticks, inner_ticks,
-        deadline < Histogram::max_quick_ticks ? deadline : Histogram::max_quick_ticks);
+  // A guest adopts another scope than the one that its thread is in. It hangs from the root,
+  // however the thread came to it, so that routes through queues and pools make no new paths.
+  bool is_guest() const noexcept { return kind == PathKind::adopted && stands_for != parent; }
+
+  // Itself or the step around it, perhaps on another thread. A node under a guest points at the
+  // guest, which points at the step that it last worked for. Pairs with open_adoption().
+  const Node* innermost_step() const noexcept {
+    const Node* found = step.load_acquire();
+    return found != nullptr && found->kind == PathKind::adopted ? found->step.load_acquire()
+                                                                : found;
   }
 
-  // Calls visit(variant) for each that is in use.
+  // Counts any finished call.
+  LAYERPROF_NOINLINE void add_call(Variant& into, std::uint64_t at_ticks, std::uint64_t ticks,
+                                   std::uint64_t inner_ticks, Arena& arena) noexcept {
+    histogram.add(ticks, arena);
+    into.statistics.add(at_ticks, ticks, inner_ticks);
+  }
+
+  // Calls visit(variant, position) for each that is in use. Positions are under 2 *
+  // Variants::count.
   template <class Visit>
   void for_each_variant(Visit visit) noexcept {
-    if (variants == nullptr) visit(first_variant);
+    if (variants == nullptr) visit(first_variant, 0);
     const LateDetails* described = late.load_own();
     const Variants* const sets[] = {variants,
                                     described == nullptr ? nullptr : &described->variants};
-    for (const Variants* set : sets) {
-      for (std::uint32_t number = 0; set != nullptr && number < Variants::count; ++number) {
-        if (Variant* in_use = set->at(number)) visit(*in_use);
+    for (std::size_t set = 0; set < 2; ++set) {
+      for (std::uint32_t number = 0; sets[set] != nullptr && number < Variants::count; ++number) {
+        if (Variant* in_use = sets[set]->at(number)) visit(*in_use, set * Variants::count + number);
       }
     }
   }

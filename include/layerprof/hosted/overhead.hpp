@@ -18,6 +18,7 @@ struct OverheadSamples {
   std::uint64_t calls = 0;
   SampledWork quick_ends;  // on the hot path, from the end's clock reading on
   SampledWork slow_work;   // any other visit to the recorder
+  std::uint64_t epoch = 0;
 };
 
 // What a loop of empty scopes takes.
@@ -38,12 +39,23 @@ class OverheadMeter {
   // Call it at each of the ring's stops, after any add_quick_end().
   LAYERPROF_NOINLINE void pass_stop(EventRing& ring) noexcept {
     if (is_end_due(ring)) {
-      end_interval_ = draw_interval(ring.head());
-      due_position_ = ring.head() + end_interval_;
       pending_.calls = ring.head() - other_events_;
+      end_interval_ = draw_interval(pending_.calls);
+      due_position_ = ring.head() + end_interval_;
       published_.publish(pending_);
     }
     ring.pass_stop(static_cast<std::size_t>(due_position_ - ring.head()));
+  }
+
+  // Starts afresh after a reset.
+  LAYERPROF_INLINE bool is_of(std::uint32_t epoch) const noexcept {
+    return pending_.epoch == epoch;
+  }
+  LAYERPROF_NOINLINE void restart(std::uint32_t epoch, EventRing& ring) noexcept {
+    pending_ = {0, {}, {}, epoch};
+    other_events_ = due_position_ = ring.head();
+    visits_left_ = visit_interval_ = 1;
+    pass_stop(ring);
   }
 
   // For an event in the ring that is no call, such as a counter's sample.
@@ -88,7 +100,7 @@ class OverheadMeter {
   std::uint32_t end_interval_ = 1;
   bool is_first_use_ = false;
   std::uint64_t due_position_ = 0;
-  std::uint64_t other_events_ = 0;
+  std::uint64_t other_events_ = 0;  // with all from before the last reset
   std::uint64_t draws_ = 0;
   OverheadSamples pending_;
   Latched<OverheadSamples> published_;

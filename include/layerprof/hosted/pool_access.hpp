@@ -116,7 +116,7 @@ class PoolAccess {
     if (LAYERPROF_UNLIKELY(node.pools.load_own() == nullptr))
       node.pools.store_release(recorder_->tree().create_part<PoolFigures>(max_pools));
     if (PoolFigures* figures = node.pools.load_own())
-      add_to(figures[index()], change, used, node.step);
+      add_to(figures[index()], change, used, node.innermost_step());
 
     const Name* counter = pool_->counter_name.load_acquire();
     if (counter != nullptr && recorder_->ring().capacity() != 0)

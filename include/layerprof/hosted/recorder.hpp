@@ -1,7 +1,7 @@
 // The recorder of one thread: every way to begin and end a call, apart from the hot path.
 #pragma once
 
-#include "layerprof/hosted/store.hpp"
+#include "layerprof/hosted/deadlines.hpp"
 
 LAYERPROF_INTERNAL_BEGIN
 
@@ -88,10 +88,22 @@ class Recorder : public RecorderHead {
     open(node, now_ticks);
   }
 
+  // `node` stands for `path`, or is an (other).
+  void open_adoption(Node& node, const Node& path) noexcept {
+    if (node.is_guest()) {
+      node.step.store_release(path.innermost_step());
+      node.outer = &current_node();
+      node.predicted_sibling = predicted;  // the thread goes on as if no guest had come
+      node.interrupted_sibling = previous_;
+      node.end_slowly();
+    }
+    open_slowly(node, false, shared().clock().now());
+  }
+
   // Takes `node` off the stack, once its call has been counted.
   LAYERPROF_INLINE void step_out_of(Node& node, std::uint64_t ticks) noexcept {
-    node.parent->child_ticks += ticks;
-    current = node.parent;
+    node.outer->child_ticks += ticks;
+    current = node.outer;
     node.begin_ticks.store_relaxed(not_open);
     previous_ = &node;
     compiler_fence();  // g++ 12 would join these stores through a slower vector register
@@ -121,14 +133,16 @@ class Recorder : public RecorderHead {
     node.add_call(variant, begin_ticks, ticks, child_ticks, tree().arena());
     push_event({begin_ticks, ticks, variant.tag});
     forget_call(node);
-    step_out_of(node, ticks);
-    if (ticks > node.deadline_ticks.load_own()) keep_missed_step(node, begin_ticks, ticks);
+    // A guest's work is another row's. To the call around it, that is time spent in no child.
+    step_out_of(node, node.is_guest() ? 0 : ticks);
+    if (node.is_guest()) previous_ = node.interrupted_sibling;
+    if (node.missed.load_own() != nullptr) end_watched_step(node, begin_ticks, ticks, store_);
   }
 
   // Ends `node`, after any scopes that are still open inside it.
   LAYERPROF_NOINLINE void close_through(const Node& node, std::uint64_t now_ticks) noexcept {
     if (!is_open(node)) return shared().count(Incident::stray_end);
-    while (current != node.parent) {
+    while (current != node.outer) {
       // Clang calls no exit hook for a function while an exception passes through it.
       if (current != &node && current_node().kind != PathKind::function)
         shared().count(Incident::ended_early);
@@ -164,14 +178,18 @@ class Recorder : public RecorderHead {
   }
 
   // This thread's node for calls that count in the row of `path`, which may be another thread's.
-  Node* find_stand_in(Node& parent, const Node& path, PathKind kind) noexcept {
+  // It goes by the row alone, so it is the same whichever thread or route `path` came from.
+  Node* find_stand_in(const Node& path, PathKind kind) noexcept {
     NodeSpec spec;
-    spec.key = {path.hashed_name().hash, path.key.index,
-                mix(reinterpret_cast<std::uintptr_t>(&path)) + static_cast<std::uint64_t>(kind)};
+    const auto kinds =
+        static_cast<std::uint64_t>(path.row().kind) << 8 | static_cast<std::uint64_t>(kind);
+    spec.key = {path.hashed_name().hash, path.key.index, mix(path.row_hash) + kinds};
     spec.name = path.hashed_name().text;
     spec.kind = kind;
     spec.stands_for = &path;
-    return tree().find(parent, spec);
+    if (kind == PathKind::adopted) spec.overflows_into = &current_node();
+    const bool is_own_scope = kind == PathKind::adopted && &path == current;
+    return tree().find(is_own_scope ? current_node() : tree().track().root, spec);
   }
 
   void record_off_stack(Node* node, std::uint64_t begin_ticks, std::uint64_t ticks,
@@ -190,7 +208,8 @@ class Recorder : public RecorderHead {
   // Where the trace shows a duration that is recorded now.
   std::uint64_t place_duration(std::uint64_t ticks) noexcept {
     const Node* outermost = &current_node();
-    while (outermost->depth > 1) outermost = outermost->parent;
+    while (outermost->outer != nullptr && outermost->outer->outer != nullptr)
+      outermost = outermost->outer;
     return durations_.place(ticks, outermost->begin_ticks.load_own(),
                             current->begin_ticks.load_own(), shared().clock().now());
   }
@@ -211,7 +230,8 @@ class Recorder : public RecorderHead {
     Name* counted = shared().intern(call.name);
     if (counted == nullptr) return true;
     const bool is_scheduled = schedule.records(counted->steps_begun.fetch_add(1));
-    return is_scheduled || current_node().step != nullptr;  // the outermost step decides
+    return is_scheduled ||
+           current_node().innermost_step() != nullptr;  // the outermost step decides
   }
 
   void end_skipped_span() noexcept {
@@ -222,7 +242,7 @@ class Recorder : public RecorderHead {
   // The functions from here on enter the recorder themselves.
   void set_thread_name(const HashedText& name, std::int64_t index) noexcept {
     if (!try_enter()) return;
-    tree().name_track(shared().intern(name), index, is_at_root());
+    tree().tracks.name_thread(name, index, is_at_root(), store_.now());
     if (is_at_root()) stand_at_root();
     leave();
   }
@@ -239,11 +259,11 @@ class Recorder : public RecorderHead {
   LAYERPROF_NOINLINE bool start_thread(const ThreadIdentity& thread) noexcept {
     static_cast<void>(is_busy.load_acquire());  // pairs with the last owner's leave()
     // pthread_exit and longjmp can leave the last thread's scopes open for good.
-    for (; current != nullptr; current = current_node().parent) {
+    for (; current != nullptr; current = current_node().outer) {
       current->begin_ticks.store_relaxed(not_open);
       forget_call(current_node());
     }
-    if (!store_.resize_ring() || !tree().start_track(thread)) return false;
+    if (!store_.resize_ring() || !tree().start_thread(thread, store_.now())) return false;
     stand_at_root();
     overhead().pass_stop(ring());
     ++threads_started;
@@ -277,7 +297,7 @@ class Recorder : public RecorderHead {
   void* graph_capture = nullptr;       // for cuda/: what this thread's capture adds its layers to
 
  private:
-  bool is_at_root() const noexcept { return current_node().parent == nullptr; }
+  bool is_at_root() const noexcept { return current_node().outer == nullptr; }
   bool is_clock_quick() const noexcept {
     return has_quick_clock && !shared().clock().is_fallback();
   }
@@ -290,7 +310,7 @@ class Recorder : public RecorderHead {
 
   bool is_open(const Node& node) const noexcept {
     const Node* enclosing = &current_node();
-    while (enclosing != nullptr && enclosing != &node) enclosing = enclosing->parent;
+    while (enclosing != nullptr && enclosing != &node) enclosing = enclosing->outer;
     return enclosing != nullptr;
   }
 
@@ -375,16 +395,6 @@ class Recorder : public RecorderHead {
     return node.variants->keep(digest, details, tree().arena());
   }
 
-  // For a step whose own event is the ring's last.
-  LAYERPROF_NOINLINE void keep_missed_step(Node& step, std::uint64_t begin_ticks,
-                                           std::uint64_t ticks) noexcept {
-    std::uint64_t calls = 0;
-    step.for_each_variant(
-        [&calls](const Variant& variant) { calls += variant.statistics.calls(); });
-    const MissedCall call{calls - 1, begin_ticks, ticks, step.deadline_ticks.load_own(), 0, 0};
-    step.missed.load_own()->add(call, ring());
-  }
-
   static void forget_call(Node& node) noexcept {
     node.child_ticks = 0;
     node.numbered_children = 0;
@@ -403,8 +413,11 @@ class Entered {
  public:
   LAYERPROF_INLINE explicit Entered(Recorder& recorder) noexcept
       : recorder_(recorder.try_enter() ? &recorder : nullptr) {
-    if (Clock::is_real_time && recorder_ != nullptr &&
-        LAYERPROF_UNLIKELY(recorder.overhead().is_slow_work_due())) {
+    if (!Clock::is_real_time || recorder_ == nullptr) return;
+    const std::uint32_t epoch = recorder.shared().epoch();
+    if (LAYERPROF_UNLIKELY(!recorder.overhead().is_of(epoch)))
+      recorder.overhead().restart(epoch, recorder.ring());
+    if (LAYERPROF_UNLIKELY(recorder.overhead().is_slow_work_due())) {
       recorder.overhead().begin_slow_work();
       sampled_since_ticks_ = recorder.shared().clock().now();
     }

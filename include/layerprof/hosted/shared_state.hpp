@@ -101,12 +101,24 @@ class SharedState {
   // The time spent on creating paths since the last reset.
   Atomic<std::uint64_t>& first_use_ticks() noexcept { return first_use_ticks_; }
 
+  // Counts the intervals that Captures have begun.
+  std::uint64_t interval() const noexcept { return interval_.load_relaxed(); }
+  void begin_interval() noexcept { interval_.fetch_add(1); }
+
+  // Takes from what the process may spend on keeping the threads that have ended apart.
+  bool try_repeat_nodes(std::uint32_t count) noexcept {
+    std::uint32_t left = repeatable_nodes_.load_relaxed();
+    while (count <= left && !repeatable_nodes_.compare_exchange(left, left - count)) {
+    }
+    return count <= left;
+  }
+
   // Numbers tracks from 1, in the order of their first call.
   std::uint32_t next_track_number() noexcept { return tracks_seen_.fetch_add(1) + 1; }
 
  private:
   static constexpr std::uint64_t one_epoch = 2 * RecorderHead::recording_bit;
-  static constexpr std::size_t spare_names = 1024;  // for Labels and threads
+  static constexpr std::size_t spare_names = 1024;  // for Labels
 
   // Besides its own name, a path can bring a file's, an op's and a problem's.
   std::size_t max_names() const noexcept {
@@ -129,6 +141,8 @@ class SharedState {
   Atomic<std::size_t> name_count_{0};
   Atomic<std::size_t> detail_count_{0};
   Atomic<std::uint32_t> tracks_seen_{0};
+  Atomic<std::uint32_t> repeatable_nodes_{2048};
+  Atomic<std::uint64_t> interval_{0};
   Atomic<std::uint64_t> first_use_ticks_{0};
   Atomic<std::uint64_t> incidents_[incident_kinds] = {};
 };

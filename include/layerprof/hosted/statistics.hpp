@@ -10,8 +10,11 @@ LAYERPROF_INTERNAL_BEGIN
 // Exact sums and extremes.
 class CallStatistics {
  public:
-  // The try_ functions are for an ordinary call, which moves no extreme and is under the limit
-  // given to add(). For any other they change nothing, and return false.
+  // Its square fits a word, and it has a byte in the histogram.
+  static constexpr std::uint64_t max_quick_ticks = (1 << 24) - 2;
+
+  // The try_ functions are for an ordinary call, which moves no extreme and is at most
+  // max_quick_ticks. For any other they change nothing, and return false.
   LAYERPROF_INLINE bool try_add_leaf(std::uint64_t ticks) noexcept {
     if (LAYERPROF_UNLIKELY(!is_ordinary(ticks))) return false;
     const std::uint64_t calls = latch_.updates();
@@ -33,9 +36,8 @@ class CallStatistics {
     return true;
   }
 
-  // For any call. Later ones are ordinary up to `limit_ticks` at most, which is under 2^32.
-  void add(std::uint64_t begin_ticks, std::uint64_t ticks, std::uint64_t child_ticks,
-           std::uint64_t limit_ticks) noexcept {
+  // For any call.
+  void add(std::uint64_t begin_ticks, std::uint64_t ticks, std::uint64_t child_ticks) noexcept {
     if (calls() == 0) {
       first_ticks_.store_release(ticks);
       first_begin_ticks_.store_release(begin_ticks);
@@ -43,15 +45,17 @@ class CallStatistics {
     if (ticks < min_ticks_.load_own()) min_ticks_.store_release(ticks);
     if (ticks > max_ticks_.load_own()) max_ticks_.store_release(ticks);
     most_ordinary_ticks_ =
-        max_ticks_.load_own() < limit_ticks ? max_ticks_.load_own() : limit_ticks;
+        max_ticks_.load_own() < max_quick_ticks ? max_ticks_.load_own() : max_quick_ticks;
     add_to_sums(ticks, child_ticks, square_of(ticks));
   }
 
-  // Makes the next call that takes any time go through add(), to get a new limit.
-  void forget_limit() noexcept { most_ordinary_ticks_ = 0; }
-
   // For the writer.
   std::uint64_t calls() const noexcept { return latch_.updates(); }
+  CallSums own_sums() const noexcept {
+    const std::size_t copy = Latch::copy_after(calls());
+    const std::uint64_t total_ticks = sums_[total + copy].load_own();
+    return {calls(), total_ticks, total_ticks - sums_[children + copy].load_own()};
+  }
 
   void clear() noexcept {
     latch_.publish(0);
@@ -62,21 +66,21 @@ class CallStatistics {
 
   // also_read(copy) reads figures of the caller's that are kept in step with these.
   template <class AlsoRead>
-  Times read(AlsoRead also_read) const noexcept {
+  Times read(AlsoRead also_read, Wide& squares, bool& is_torn) const noexcept {
     Times times;
-    Wide squares{};
-    times.calls = latch_.read([&](std::size_t copy) {
+    const auto read_copy = [&](std::size_t copy) {
+      const std::uint64_t child_ticks = sums_[children + copy].load_acquire();
       times.total_ticks = sums_[total + copy].load_acquire();
-      times.self_ticks = times.total_ticks - sums_[children + copy].load_acquire();
+      times.self_ticks = times.total_ticks > child_ticks ? times.total_ticks - child_ticks : 0;
       squares = {sums_[squares_low + copy].load_acquire(),
                  sums_[squares_high + copy].load_acquire()};
       also_read(copy);
-    });
+    };
+    times.calls = latch_.read(read_copy, is_torn);
+    if (times.calls == 0 || !LAYERPROF_PERCENTILES) squares = {};
     if (times.calls == 0) return {};
 
-    if constexpr (LAYERPROF_PERCENTILES)
-      times.squared_ticks =
-          static_cast<Real>(squares.high) * 0x1p64 + static_cast<Real>(squares.low);
+    times.squared_ticks = squares.as_double();
     // These only ever widen, so read last they cover every call counted above.
     times.min_ticks = min_ticks_.load_acquire();
     times.max_ticks = max_ticks_.load_acquire();
@@ -89,10 +93,6 @@ class CallStatistics {
   // The latch's two copies of a sum are side by side in sums_, from these positions. Between
   // updates the last two are equal in both copies, so that a leaf can leave them alone.
   enum Sum : std::size_t { total = 0, squares_low = 2, squares_high = 4, children = 6 };
-
-  struct Wide {
-    std::uint64_t low, high;
-  };
 
   static Wide square_of(std::uint64_t ticks) noexcept {
     const std::uint64_t high = ticks >> 32;
@@ -145,7 +145,7 @@ class CallStatistics {
 // next reading by 7 ns, so each call's bucket waits in `latest_code_` for the next call.
 class Histogram {
  public:
-  static constexpr std::uint64_t max_quick_ticks = (1 << 24) - 2;
+  static constexpr std::uint64_t max_quick_ticks = CallStatistics::max_quick_ticks;
 
   static constexpr std::size_t reserved_bytes() noexcept {
     // No whole number of ticks falls in 49 buckets of the first four octaves.
@@ -226,12 +226,12 @@ class Histogram {
 
   // The entry is never more than 128 calls behind the low byte, and never ahead of it.
   std::uint64_t calls_in(std::size_t bucket, const Atomic<std::uint64_t>& entry) const noexcept {
-    for (;;) {
+    for (int tries = 1;; ++tries) {
       const std::uint64_t word = entry.load_acquire();
       const std::uint64_t carried = word / one_call;
       if (bucket >= quick_buckets) return carried;
       const std::uint8_t low_byte = low_bytes_[bucket].load_acquire();
-      if (entry.load_acquire() == word)
+      if (entry.load_acquire() == word || tries == max_read_tries)
         return carried + static_cast<std::uint8_t>(low_byte - carried);
     }
   }

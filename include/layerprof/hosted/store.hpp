@@ -14,6 +14,8 @@ class Store {
   LAYERPROF_INLINE SharedState& shared() const noexcept { return tree_.shared(); }
   LAYERPROF_INLINE EventRing& own_ring() const noexcept { return *ring_.load_own(); }
 
+  WriterMoment now() const noexcept { return {shared().clock().now(), own_ring().head()}; }
+
   // Brings the ring to the size now set. False if there is no ring at all.
   bool resize_ring() noexcept {
     const std::uint32_t capacity = shared().limits().trace_events;
@@ -25,14 +27,15 @@ class Store {
     if (ring == nullptr && present == nullptr)
       ring = EventRing::create(shared().memory(), 0, start);
     if (ring != nullptr && present != nullptr) {
-      present->read(start, present->head(), [ring](const RawEvent& event) { ring->push(event); });
+      for (std::uint64_t at = start; at != present->head(); ++at)
+        ring->push(present->own_event(at));
     }
     if (ring != nullptr) ring_.store_release(ring);  // pairs with ring()
     return ring != nullptr || present != nullptr;
   }
 
   // For readers. Null until the writer has started.
-  const Track* first_track() const noexcept { return tree_.first_track(); }
+  const Track* first_track() const noexcept { return tree_.tracks.first(); }
   OverheadSamples overhead_samples() const noexcept { return tree_.overhead.samples(); }
   const EventRing* ring() const noexcept { return ring_.load_acquire(); }
 

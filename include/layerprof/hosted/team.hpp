@@ -31,7 +31,9 @@ class Team {
 
   // For a thread that adopts. `shared` is null if its rounds cannot be told apart.
   void join(Team* shared, std::uint64_t round, std::uint32_t thread, const Origin& from) noexcept {
-    if (thread != thread_) counted_round_ = 0;  // short-lived threads share a path
+    if (thread != thread_) {
+      for (Share& share : shares_) share = {};  // short-lived threads share a path
+    }
     thread_ = thread;
     joined_ = shared;
     joined_round_ = round;
@@ -41,20 +43,19 @@ class Team {
   void leave(std::uint64_t ticks) noexcept {
     if (joined_ == nullptr || joined_->round_.load_acquire() != joined_round_) return;
     TeamFigures figures = figures_.load_acquire();
-    if (counted_round_ != joined_round_) {
-      counted_round_ = joined_round_;
-      round_ticks_ = 1;  // so that 0 can mean that nobody has finished
+    Share& share = share_of_joined();
+    if (share.team != joined_ || share.round != joined_round_) {
+      share = {joined_, joined_round_, 1};  // 1, so that 0 can mean that nobody has finished
       ++figures.joins;
     }
-    round_ticks_ += ticks;
+    const std::uint64_t round_ticks = share.ticks += ticks;
     figures.ticks += ticks;
     std::uint64_t slowest = joined_->slowest_ticks_.load_relaxed();
-    while (slowest < round_ticks_ &&
-           !joined_->slowest_ticks_.compare_exchange(slowest, round_ticks_)) {
+    while (slowest < round_ticks &&
+           !joined_->slowest_ticks_.compare_exchange(slowest, round_ticks)) {
     }
     if (slowest == 0) ++figures.rounds;
-    if (slowest < round_ticks_)
-      figures.critical_ticks += round_ticks_ - (slowest == 0 ? 1 : slowest);
+    if (slowest < round_ticks) figures.critical_ticks += round_ticks - (slowest == 0 ? 1 : slowest);
     figures_.store_release(figures);
   }
 
@@ -66,6 +67,22 @@ class Team {
   Origin origin;  // of the open adoption
 
  private:
+  // What this thread has worked in the latest round of one scope.
+  struct Share {
+    const Team* team = nullptr;
+    std::uint64_t round = 0;
+    std::uint64_t ticks = 0;
+  };
+  // A worker can take turns among calls of the same row on so many threads.
+  static constexpr std::uint32_t max_shares = 4;
+
+  Share& share_of_joined() noexcept {
+    for (Share& share : shares_) {
+      if (share.team == joined_) return share;
+    }
+    return shares_[next_share_++ % max_shares];
+  }
+
   Atomic<std::uint64_t> round_{0};
   Atomic<std::uint64_t> slowest_ticks_{0};
   bool is_shared_ = false;
@@ -73,8 +90,8 @@ class Team {
   std::uint32_t thread_ = 0;
   Team* joined_ = nullptr;
   std::uint64_t joined_round_ = 0;
-  std::uint64_t counted_round_ = 0;
-  std::uint64_t round_ticks_ = 0;
+  Share shares_[max_shares];
+  std::uint32_t next_share_ = 0;
   AtomicWords<TeamFigures> figures_ = {};
 };
 

@@ -24,12 +24,12 @@ class Timeline {
 
   // Null if memory has run out.
   Track* add_track(const TrackSpec& spec) noexcept {
-    return store_.resize_ring() ? store_.tree().add_track(spec) : nullptr;
+    return store_.resize_ring() ? store_.tree().tracks.add(spec) : nullptr;
   }
 
   // The functions below work on this track. They give null where a limit allows no node.
   Node& select(Track& track) noexcept {
-    store_.tree().select_track(track);
+    store_.tree().tracks.select(track);
     return track.root;
   }
 

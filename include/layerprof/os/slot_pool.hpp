@@ -24,6 +24,9 @@ class SlotPool {
     return static_cast<std::uint32_t>(in_use_.load_acquire());
   }
 
+  // Whether each slot has been taken once, and so can be looked at by any thread.
+  bool is_all_built() const noexcept { return built_.load_acquire() == capacity_; }
+
   // The slot with this index, or null if it has never been taken.
   Slot* at(std::uint32_t index) const noexcept {
     return index < created_.load_acquire() ? slots_ + index : nullptr;
@@ -73,12 +76,14 @@ class SlotPool {
     } while (!created_.compare_exchange(index, index + 1));
     auto* slot = new (slots_ + index) Slot;
     slot->index = index;
+    built_.fetch_add(1);  // pairs with is_all_built()
     return slot;
   }
 
   Slot* const slots_;
   const std::uint32_t capacity_;
   Atomic<std::uint32_t> created_{0};
+  Atomic<std::uint32_t> built_{0};
   Atomic<std::int32_t> in_use_{0};
   Atomic<std::uint64_t> free_{no_slot};
 };

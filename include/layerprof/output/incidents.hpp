@@ -52,6 +52,13 @@ constexpr const char* meaning_of(Incident incident) noexcept {
       return "allocated past the limit on live allocations, which is left out";
     case Incident::deadline_outside_step:
       return "gave a deadline outside any step of their thread (misuse)";
+    case Incident::async_evicted:
+      return "to begin an async span had no end by the time 16,384 were open, and went unrecorded; "
+             "end the spans of cancelled work too";
+    case Incident::torn_reading:
+      return "or more ended while their row was being read, whose sums can so be a few calls apart";
+    case Incident::resets_crossed:
+      return "to reset() or more came while the profile was being read, so it is empty; read again";
     case Incident::device_absent: return "got no device time, as there is no CUDA driver or device";
     case Incident::device_failed: return "got no device time, as a CUDA call failed";
     case Incident::device_reset:

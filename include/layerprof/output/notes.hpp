@@ -123,7 +123,7 @@ inline void note_costs(Sentences& notes, const Forest& tree, View view) {
                     is_per_step ? " a step" : " in all"});
   }
   if (!text.empty()) text += ". ";
-  text += coverage_text(all);
+  text += coverage_text(sum_of_roots(tree, Roots::working));
   if (!text.empty()) notes.push_back(text.substr(0, text.size() - 1));
   if (may_repeat_params && is_flat(view)) {
     notes.push_back(
@@ -317,6 +317,8 @@ inline void note_merged_calls(Sentences& notes, const ProfileData& profile) {
 constexpr const char* advice_for_empty(const ProfileData& profile) noexcept {
   if (!profile.is_enabled)
     return "Profiling is compiled out. Build without LAYERPROF_ENABLED=0 to get a profile.";
+  if (profile.incidents[static_cast<std::size_t>(Incident::resets_crossed)] != 0)
+    return "Nothing could be read.";
   if (profile.incidents[static_cast<std::size_t>(Incident::out_of_memory)] != 0)
     return "Nothing was recorded.";
   return "Nothing was recorded. Put PROFILE_SCOPE(\"name\") in a block that runs while recording "

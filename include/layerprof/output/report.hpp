@@ -21,8 +21,10 @@ inline Report report_of(const ProfileData& profile, const TableOptions& options,
                         const std::string& title) {
   const Forest tree = build_tree(profile, options);
   const InclusiveFigures all = sum_of_roots(tree, Roots::all);
+  InclusiveFigures working = sum_of_roots(tree, Roots::working);
+  working.scopes = all.scopes;
   Report report{step_headlines(tree, profile.clock),
-                overhead_headline(all, profile),
+                overhead_headline(working, profile),
                 rows_of(tree, profile, options),
                 {}};
 

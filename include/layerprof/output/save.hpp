@@ -61,7 +61,7 @@ class StreamWriter : public StreamState {
       : registry_(registry),
         path_(path),
         file_(path, WriteMode::in_place),
-        last_(read({}, DeviceWait::no)),
+        last_(read({}, WithEvents::yes, DeviceWait::no)),
         writer_(AnyOutput::to(file_), earliest_ticks(last_.profile)) {
     last_.forgotten_events = 0;  // that reset came before the stream
     writer_.write_head(last_.profile);
@@ -70,14 +70,14 @@ class StreamWriter : public StreamState {
 
   SaveResult flush() {
     return while_open([this] {
-      advance(DeviceWait::no);
+      advance(WithEvents::only, DeviceWait::no);
       write_finished_events();
     });
   }
 
   SaveResult close() {
     return while_open([this] {
-      advance(DeviceWait::yes);
+      advance(WithEvents::yes, DeviceWait::yes);
       take_loss_and_held_events();
       ProfileData& profile = last_.profile;
       tidy(profile);
@@ -123,14 +123,14 @@ class StreamWriter : public StreamState {
     return result_of(file_.error(), path_);
   }
 
-  Reading read(const TraceMarks& since, DeviceWait wait) const {
+  Reading read(const TraceMarks& since, WithEvents with_events, DeviceWait wait) const {
     if (registry_ == nullptr) return {};
-    return read_registry(*registry_, since, WithEvents::yes, wait);
+    return read_registry(*registry_, since, with_events, wait);
   }
 
-  void advance(DeviceWait wait) {
+  void advance(WithEvents with_events, DeviceWait wait) {
     const std::uint32_t epoch = last_.epoch;
-    last_ = read(last_.marks, wait);
+    last_ = read(last_.marks, with_events, wait);
     if (last_.epoch == epoch) return;
     for (TrackState& state : tracks_) {
       last_.forgotten_events += state.held.size();
@@ -213,8 +213,7 @@ class StreamWriter : public StreamState {
   TraceWriter writer_;
   List<TrackState> tracks_;  // by id
   Atomic<std::uint64_t> dropped_events_{0};
-  std::uint64_t overlapping_events_ =
-      0;  // the part of dropped_events_ lost to a clock that stepped back
+  std::uint64_t overlapping_events_ = 0;  // of those, lost to a clock that stepped back
   Atomic<std::uint64_t> lock_holder_{0};
   bool is_closed_ = false;
 };

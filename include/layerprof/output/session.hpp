@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "layerprof/base/completes.hpp"
+#include "layerprof/os/signals.hpp"
 #include "layerprof/output/save.hpp"
 #include "layerprof/output/variables.hpp"
 #include "layerprof/profile/measure_peaks.hpp"
@@ -65,13 +66,20 @@ class SessionRun {
 
   bool is_of_this_process() const noexcept { return process_id_ == process_id(); }
 
-  // Flushes the stream. finish() reports any failure.
+  bool reports_on_signal() const noexcept { return options_.on_signal; }
+
+  // Flushes the stream. write_outputs() reports any failure.
   void flush() {
     if (stream_ != nullptr) stream_->flush();
   }
 
-  void finish() {
-    const SaveResult streamed = stream_ == nullptr ? SaveResult() : stream_->close();
+  void close_stream() {
+    if (stream_ != nullptr) stream_->close();
+  }
+
+  void write_outputs(bool is_last) {
+    SaveResult streamed;
+    if (stream_ != nullptr) streamed = is_last ? stream_->close() : stream_->flush();
     if (!options_.report && options_.out.empty() && streamed) return;
 
     Profile profile = to_profile(read_registry(registry_, {}, WithEvents::yes).profile);
@@ -183,20 +191,33 @@ struct LAYERPROF_PER_MODULE ModuleSession {
     registry.session().flush = nullptr;
     run = new SessionRun(registry, options, parts);
     registry.session().flush = [] { completes([] { run->flush(); }); };
+    const char* problem = run->reports_on_signal() ? SignalWatch::start(write) : nullptr;
+    if (problem != nullptr) tell(concat({String("ignoring on_signal, as "), problem}));
   }
 
   static void end() noexcept {
+    const ErrnoGuard errno_guard;
+    if (SignalWatch::try_close_from_handler()) return;
+    write(SignalWork::last_report);
+    SignalWatch::stop();  // only now, so that a signal waits for that report
+  }
+
+  static void write(SignalWork work) noexcept {
     Registry* registry = process_registry();
     if (registry == nullptr) return;
     SessionSlot& slot = registry->session();
     if (slot.process_id.load_acquire() != process_id()) return;  // a forked child stays silent
-    const ErrnoGuard errno_guard;
     const auto hidden = own_work();
     const LockedByThread locked(slot.lock_holder);
     if (run == nullptr || !run->is_of_this_process()) return;
     if (!locked) return tell_plainly("layerprof: no report, as exit() interrupted the session\n");
-    if (!completes([] { run->finish(); }))
+    const auto write_outputs = [work] {
+      work == SignalWork::close ? run->close_stream()
+                                : run->write_outputs(work == SignalWork::last_report);
+    };
+    if (!completes(write_outputs))
       tell_plainly("layerprof: there is not enough memory for the report\n");
+    if (work != SignalWork::last_report) return;
     delete run;
     run = nullptr;
     slot.flush = nullptr;

@@ -65,11 +65,20 @@ inline void write_kept_steps(TextJson& json, const TrackData& track) {
     json.number(nullptr, event.begin_ticks);
     json.number(nullptr, event.ticks());
   };
+  const auto write_sums = [&](const StepSums& sums) {
+    const std::uint64_t id = track.paths[sums.path].variants[sums.variant].id;
+    for (const std::uint64_t number : {id, sums.calls, sums.total_ticks, sums.self_ticks})
+      json.number(nullptr, number);
+  };
   const auto write_step = [&](const MissedStepData& step) {
     json.number("path", track.paths[step.path].id);
     write_members(json, step);
     json.array("events", [&] {
       for (const Event& event : step.events) json.array(nullptr, [&] { write_event(event); });
+    });
+    if (step.sums.empty()) return;
+    json.array("sums", [&] {
+      for (const StepSums& sums : step.sums) json.array(nullptr, [&] { write_sums(sums); });
     });
   };
   json.array("kept_steps", [&] {

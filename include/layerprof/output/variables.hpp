@@ -142,6 +142,7 @@ inline List<Variable> session_variables() {
     {"LAYERPROF_STREAM",       [](Text v, O o) { return read_text(v, o.stream); }},
     {"LAYERPROF_REPORT",       [](Text v, O o) { return read_flag(v, o.report); }},
     {"LAYERPROF_RECORDING",    [](Text v, O o) { return read_flag(v, o.recording); }},
+    {"LAYERPROF_ON_SIGNAL",    [](Text v, O o) { return read_flag(v, o.on_signal); }},
     {"LAYERPROF_ONLY_MISSED_STEPS",
      [](Text v, O o) { return read_flag(v, o.only_missed_steps); }},
     {"LAYERPROF_PEAK_GFLOPS",  [](Text v, O o) { return read_billions(v, o.peaks.flop_per_s); }},

@@ -41,6 +41,11 @@ inline void subtract(List<BucketRecord>& histogram, const List<BucketRecord>& ea
   histogram.truncate(kept);
 }
 
+constexpr Wide minus(Wide later, Wide earlier) noexcept {
+  const std::uint64_t high = earlier.high + (later.low < earlier.low ? 1 : 0);
+  return later.high < high ? Wide{} : Wide{later.low - earlier.low, later.high - high};
+}
+
 // An extreme that moved during the interval is exact. The interval's histogram estimates one that
 // did not. `times` has had its sums subtracted.
 inline void estimate_extremes(Times& times, const Times& earlier,
@@ -53,8 +58,13 @@ inline void estimate_extremes(Times& times, const Times& earlier,
   times.first_ticks = unknown_ticks;
   const std::uint64_t mean_down = times.total_ticks / times.calls;
   const std::uint64_t mean_up = mean_down + (times.total_ticks % times.calls != 0 ? 1 : 0);
-  if (times.calls == 1) times.min_ticks = times.max_ticks = times.first_ticks = mean_down;
-  if (times.calls == 1 || histogram.empty()) return;
+  // Only equal calls have squares that sum to this. Below 2^53 the comparison is exact.
+  const Real even_squares = static_cast<Real>(mean_down) * static_cast<Real>(times.total_ticks);
+  const bool are_equal =
+      times.calls == 1 || (mean_down == mean_up && even_squares < 0x1p53 &&
+                           !(times.squared_ticks > even_squares) && LAYERPROF_PERCENTILES);
+  if (are_equal) times.min_ticks = times.max_ticks = times.first_ticks = mean_down;
+  if (are_equal || histogram.empty()) return;
   if (times.min_ticks == earlier.min_ticks) {
     const std::uint64_t estimate = Buckets::middle_ticks(histogram[0].bucket);
     times.min_ticks = smaller(larger(estimate, times.min_ticks), mean_down);
@@ -72,6 +82,8 @@ inline void subtract(PathData& path, const PathData& earlier) {
     for (const VariantData& before : earlier.variants) {
       if (before.id != variant.id) continue;
       for_each_field(FieldSubtractor{}, variant, before);
+      // In floating point, one long call before the interval would drown those in it.
+      variant.times.squared_ticks = minus(variant.exact_squares, before.exact_squares).as_double();
       estimate_extremes(variant.times, before.times, path.histogram);
     }
   }
@@ -112,6 +124,50 @@ inline void take_extremes_from_events(TrackData& track) {
   }
 }
 
+// A call that began before the interval has its whole time and cost in it, but not the children
+// that had ended by then. Their time gets a path of its own. A call whose cost is that of its
+// children does without, as its time has to go with that cost.
+inline void add_earlier_children(TrackData& track) {
+  struct Children {
+    std::uint64_t ticks = 0;
+    bool have_cost = false;
+  };
+  List<Children> children(track.paths.size());
+  std::uint32_t next_id = none;  // counts down, to stay clear of the recorder's
+  for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
+    const PathData& path = track.paths[i];
+    Times times;
+    for (const VariantData& variant : path.variants) add_times(times, variant.times);
+    const bool declares = declares_work(path);
+    const bool keeps_time = track.kind == TrackKind::thread && (declares || !children[i].have_cost);
+    const std::uint64_t earlier_ticks =
+        keeps_time ? minus(times.total_ticks, times.self_ticks + children[i].ticks) : 0;
+    if (path.parent != none && !is_off_stack(path.kind)) {
+      children[path.parent].ticks += times.self_ticks + children[i].ticks + earlier_ticks;
+      children[path.parent].have_cost |= declares || children[i].have_cost;
+    }
+    if (earlier_ticks == 0) continue;
+    PathData& earlier = track.paths.emplace_back();
+    earlier.parent = i;
+    earlier.parent_id = track.paths[i].id;
+    earlier.kind = PathKind::other;
+    earlier.name = "(before the capture)";
+    VariantData& variant = earlier.variants.emplace_back();
+    variant.id = earlier.id = --next_id;
+    variant.times.total_ticks = variant.times.self_ticks = earlier_ticks;
+  }
+}
+
+inline void subtract(TrackData& track, const TrackData& earlier) {
+  for (std::size_t i = 0; i < earlier.paths.size(); ++i) subtract(track.paths[i], earlier.paths[i]);
+  take_extremes_from_events(track);
+  track.kept_steps.remove_if([&](const MissedStepData& step) {
+    return step.path < earlier.paths.size() &&
+           step.earlier_calls < calls_of(earlier.paths[step.path]);
+  });
+  add_earlier_children(track);
+}
+
 // Neither profile is tidied yet, so a path has the same position in both.
 inline void subtract(ProfileData& profile, const ProfileData& earlier) {
   for_each_field(FieldSubtractor{}, profile.clock, earlier.clock);
@@ -125,15 +181,14 @@ inline void subtract(ProfileData& profile, const ProfileData& earlier) {
       device.first_launch_ticks = larger(device.first_launch_ticks, earlier.clock.taken_ticks);
     }
   }
+  const TrackData* before = earlier.tracks.begin();  // tracks keep their order too
   for (TrackData& track : profile.tracks) {
-    for (const TrackData& before : earlier.tracks) {
-      if (before.id != track.id) continue;
-      for (std::size_t i = 0; i < before.paths.size(); ++i)
-        subtract(track.paths[i], before.paths[i]);
-      take_extremes_from_events(track);
-      track.kept_steps.remove_if([&](const MissedStepData& step) {
-        return step.path < before.paths.size() && step.number < calls_of(before.paths[step.path]);
-      });
+    if (before != earlier.tracks.end() && before->id == track.id) subtract(track, *before++);
+    for (MissedStepData& step : track.kept_steps) {
+      Times earlier_steps;
+      for (const TrackData& other : earlier.tracks)
+        add_recorded_steps(earlier_steps, other, text_of(track.paths[step.path].name));
+      step.number = minus(step.number, earlier_steps.calls);
     }
   }
 }
@@ -142,7 +197,9 @@ class CaptureInterval : public CaptureState {
  public:
   // The registry is null if memory ran out.
   explicit CaptureInterval(Registry* registry) : registry_(registry) {
-    if (registry_ != nullptr) start_ = read_registry(*registry_, {}, WithEvents::no);
+    if (registry_ == nullptr) return;
+    start_ = read_registry(*registry_, {}, WithEvents::no);
+    begin_interval();
   }
 
   Profile finish() {
@@ -158,10 +215,18 @@ class CaptureInterval : public CaptureState {
     if (end.epoch == start_.epoch) subtract(end.profile, start_.profile);
     Profile profile = to_profile(std::move(end.profile));
     start_ = std::move(next_start);
+    begin_interval();
     return profile;
   }
 
  private:
+  void begin_interval() noexcept {
+    registry_->begin_interval();
+    // These two tell of one reading, and do not accumulate.
+    for (const Incident incident : {Incident::torn_reading, Incident::resets_crossed})
+      start_.profile.incidents[static_cast<std::size_t>(incident)] = 0;
+  }
+
   Registry* registry_;
   Reading start_;
 };

@@ -45,15 +45,23 @@ struct Event {
   LAYERPROF_INLINE std::uint64_t end_ticks() const noexcept { return begin_ticks + payload; }
 };
 
+// The calls of one variant within a missed step.
+struct StepSums : CallSums {
+  std::uint32_t path = 0;
+  std::uint16_t variant = 0;
+};
+
 // One of the slowest calls that missed a deadline.
 struct MissedStepData {
   std::uint32_t path = 0;
-  std::uint64_t number = 0;  // among the path's calls, from 0
+  std::uint64_t number = 0;  // see steps.hpp
   std::uint64_t begin_ticks = 0;
   std::uint64_t ticks = 0;
   std::uint64_t deadline_ticks = 0;
   bool is_whole = false;  // false if it lacks its earliest events
   List<Event> events{};   // its own and those of the calls in it, in the order that they began
+  List<StepSums> sums{};  // files of 1.0.0 have none
+  std::uint64_t earlier_calls = 0;  // of its path; not saved
 };
 
 struct TrackData : TrackRecord<String> {
@@ -221,6 +229,15 @@ inline std::uint64_t calls_of(const PathData& path) noexcept {
   std::uint64_t calls = 0;
   for (const VariantData& variant : path.variants) calls += variant.times.calls;
   return calls;
+}
+
+inline bool declares_work(const PathData& path) noexcept {
+  bool declares = false;
+  for (const VariantData& variant : path.variants) {
+    declares |= variant.times.calls != 0 &&
+                (variant.total_cost.flops().has_value() || variant.total_cost.bytes.has_value());
+  }
+  return declares;
 }
 
 LAYERPROF_INLINE bool is_call(const TrackData& track, const Event& event) noexcept {

@@ -18,6 +18,7 @@ struct TrackRecord : TrackSpec {
   std::uint32_t id = 0;  // unique in the process, from 1
   AnyString name{};      // empty if the thread has none
   std::int64_t name_index = no_index;
+  std::uint64_t ended_ticks = 0;  // when its ring passed to another track; 0 if it has not
 };
 
 template <class AnyString>
@@ -40,6 +41,7 @@ struct PathRecord {
   Build build{};
   std::uint64_t deadline_ticks = 0;  // of a step that has one
   std::uint64_t missed_deadlines = 0;
+  std::uint64_t late_ticks = 0;  // past the deadline, over all misses
 };
 
 // One level of the path to the row that a worker adopted.
@@ -76,6 +78,7 @@ struct VariantRecord {
   AnyString problem{};
   AnyString attributes{};
   std::uint64_t weights_identity = 0;  // 0 if there is none
+  Wide exact_squares{};  // known only when read from a recorder, for a Capture to subtract
 };
 
 struct BucketRecord {
@@ -83,7 +86,8 @@ struct BucketRecord {
   std::uint64_t calls = 0;
 };
 
-// The value of `first_ticks` when the first call's duration is unknown, as in a Capture.
+// The value of `first_ticks` when the first call's duration is unknown, as in a Capture, and of
+// `max_ticks` when only sums are known.
 constexpr std::uint64_t unknown_ticks = UINT64_MAX;
 
 inline void add_times(Times& sum, const Times& more) noexcept {

@@ -84,7 +84,10 @@ inline std::uint64_t scope_cost_milliticks(Registry& registry) {
     registry.warm_costs().store_release(warm);
   }
   ScopeCost cost(warm);
-  registry.for_each_store([&cost](const Store& store) { cost.add(store.overhead_samples()); });
+  registry.for_each_store([&](const Store& store) {
+    const OverheadSamples samples = store.overhead_samples();
+    if (samples.epoch == registry.epoch()) cost.add(samples);
+  });
   return rounded(1000 * cost.ticks());
 }
 

@@ -6,8 +6,8 @@
 #include "layerprof/os/machine.hpp"
 #include "layerprof/profile/profile.hpp"
 #include "layerprof/profile/scope_cost.hpp"
-#include "layerprof/profile/tidy.hpp"
-#include "layerprof/profile/walk.hpp"
+#include "layerprof/profile/steps.hpp"
+#include "layerprof/profile/track_copier.hpp"
 
 LAYERPROF_COLD_BEGIN
 
@@ -55,116 +55,6 @@ inline void add_device_facts(ProfileData& profile) {
   }
 }
 
-struct FieldCopier {
-  template <class Value>
-  LAYERPROF_INLINE void operator()(Field /*field*/, Value& copy, const Value& value) const {
-    copy = value;
-  }
-  void operator()(Field /*field*/, String& copy, Text value) const { copy += value; }
-};
-
-// Takes the records of one store from walk(), and then its events.
-class TrackCopier {
- public:
-  explicit TrackCopier(List<TrackData>& tracks) noexcept : tracks_(tracks) {}
-
-  void add(const TrackRecord<Text>& track) {
-    for_each_field(FieldCopier{}, tracks_.emplace_back(), track);
-  }
-
-  void add(const PathRecord<Text>& path) {
-    PathData& copy = tracks_.back().paths.emplace_back();
-    for_each_field(FieldCopier{}, copy, path);
-    if (path.parent_id != 0) copy.parent = positions_[path.parent_id].path;
-    remember(path.id, none);
-  }
-
-  void add(const VariantRecord<Text>& variant) {
-    List<VariantData>& variants = tracks_.back().paths.back().variants;
-    remember(variant.id, count_of(variants));
-    VariantData& copy = variants.emplace_back();
-    for_each_field(FieldCopier{}, copy, variant);
-    for (; copy.input_count < variant.input_count; ++copy.input_count)
-      copy.inputs[copy.input_count] = variant.inputs[copy.input_count];
-  }
-
-  void add(const PlaceRecord<Text>& place) {
-    for_each_field(FieldCopier{}, tracks_.back().paths.back().place.emplace_back(), place);
-  }
-  void add(const PoolRecord& pool) { tracks_.back().paths.back().pools.push_back(pool); }
-  void add(const BucketRecord& bucket) { tracks_.back().paths.back().histogram.push_back(bucket); }
-
-  void add(const MissedSteps& missed) {
-    missed_.push_back({&missed, count_of(tracks_) - 1, count_of(tracks_.back().paths) - 1});
-  }
-
-  // Copies the missed steps. Call it after the walk, which finds the paths that their events name.
-  void add_kept_steps(std::uint32_t epoch) {
-    for (const MissedAt& missed : missed_) {
-      for (std::size_t slot = 0; slot < MissedSteps::kept_calls; ++slot)
-        add_kept_step(missed, slot, epoch);
-    }
-  }
-
-  // Copies an event. Call it after the walk. False if the event's path has since been cleared.
-  LAYERPROF_HOT bool add(const RawEvent& event) {
-    const std::uint32_t id = event.tag.source_id;
-    const Origin origin =
-        std::exchange(origin_, id == origin_source_id ? origin_in(event) : Origin{});
-    if (id == origin_source_id) return true;
-    if (id >= positions_.size() || positions_[id].variant == none) return false;
-    const Position position = positions_[id];
-    TrackData& track = tracks_[position.track];
-    (is_off_stack(track.paths[position.path].kind) ? track.off_stack_events : track.events)
-        .push_back({event.ticks, event.payload, position.path,
-                    static_cast<std::uint16_t>(position.variant), false, origin});
-    return true;
-  }
-
- private:
-  struct Position {
-    std::uint32_t track = none;
-    std::uint32_t path = none;
-    std::uint32_t variant = none;
-  };
-
-  struct MissedAt {
-    const MissedSteps* steps;
-    std::uint32_t track;
-    std::uint32_t path;
-  };
-
-  void add_kept_step(const MissedAt& missed, std::size_t slot, std::uint32_t epoch) {
-    TrackData& track = tracks_[missed.track];
-    List<Event> events;
-    const MissedCall call = missed.steps->read(slot, [&](const RawEvent& event) {
-      const std::uint32_t id = event.tag.source_id;
-      const Position position =
-          event.tag.epoch == epoch && id < positions_.size() ? positions_[id] : Position{};
-      if (position.variant == none || position.track != missed.track ||
-          is_off_stack(track.paths[position.path].kind))
-        return;
-      if (position.path == missed.path || is_inside(track, position.path, missed.path))
-        events.push_back({event.ticks, event.payload, position.path,
-                          static_cast<std::uint16_t>(position.variant)});
-    });
-    if (call.ticks == 0) return;
-    events.remove_if([&call](const Event& event) { return event.begin_ticks < call.begin_ticks; });
-    track.kept_steps.push_back({missed.path, call.number, call.begin_ticks, call.ticks,
-                                call.deadline_ticks, call.is_whole != 0, std::move(events)});
-  }
-
-  void remember(std::uint32_t id, std::uint32_t variant) {
-    if (id >= positions_.size()) positions_.resize(std::size_t{id} + 1);
-    positions_[id] = {count_of(tracks_) - 1, count_of(tracks_.back().paths) - 1, variant};
-  }
-
-  List<TrackData>& tracks_;
-  List<Position> positions_;  // by id
-  List<MissedAt> missed_;
-  Origin origin_;  // of the next event
-};
-
 // How far each store's ring has been read.
 struct TraceMark {
   const Store* store;
@@ -180,22 +70,19 @@ struct Reading {
   std::uint64_t forgotten_events = 0;  // since the given marks, but from before a reset
 };
 
-enum class WithEvents : bool { no, yes };
+// With `only`, a reading leaves out the tracks that have no new events.
+enum class WithEvents { no, yes, only };
 
-inline void read_store(const Store& store, const TraceMarks& since, WithEvents with_events,
+inline void read_store(const Store& store, std::uint64_t mark, WithEvents with_events,
                        Reading& reading) {
   const EventRing* ring = store.ring();
   if (ring == nullptr) return;
-  std::uint64_t mark = 0;
-  for (const TraceMark& earlier : since) {
-    if (earlier.store == &store) mark = earlier.position;
-  }
   std::uint64_t to = ring->head();
   const std::uint64_t from = smaller(to, larger(mark, store.trace_start()));
 
   // Events first, so that the walk meets every path that they refer to.
   List<RawEvent> events;
-  if (with_events == WithEvents::yes) {
+  if (with_events != WithEvents::no) {
     events.reserve(static_cast<std::size_t>(smaller<std::uint64_t>(to - from, ring->capacity())));
     ring->read(from, to, [&events](const RawEvent& event) { events.push_back(event); });
     reading.profile.dropped_events += to - from - events.size();
@@ -204,13 +91,15 @@ inline void read_store(const Store& store, const TraceMarks& since, WithEvents w
     if (!events.empty() && events.back().tag.source_id == origin_source_id) --to;
   }
   reading.marks.push_back({&store, to});
+  if (with_events == WithEvents::only && events.empty()) return;
 
   TrackCopier copier(reading.profile.tracks);
-  walk(store, reading.epoch, copier);
-  copier.add_kept_steps(reading.epoch);
+  walk(store, reading.epoch, with_events == WithEvents::only ? from + 1 : 0, copier);
+  if (with_events != WithEvents::only) copier.add_kept_steps(reading.epoch);
   for (const RawEvent& event : events) {
     if (event.tag.epoch != reading.epoch || !copier.add(event)) ++reading.forgotten_events;
   }
+  if (copier.is_torn) ++reading.profile.incidents[static_cast<std::size_t>(Incident::torn_reading)];
 }
 
 // Copies the memory pools. Call it after the paths are copied, so that it finds every pool they
@@ -260,7 +149,7 @@ inline void describe_run(Registry& registry, ProfileData& profile) {
 
 inline void read_incidents(const Registry& registry, ProfileData& profile) {
   for (std::size_t kind = 0; kind < incident_kinds; ++kind) {
-    profile.incidents[kind] = registry.incidents(static_cast<Incident>(kind));
+    profile.incidents[kind] += registry.incidents(static_cast<Incident>(kind));
   }
   // The recorder sees that a name is cut only at its first use, so its calls are counted here.
   std::uint64_t& with_cut_name = profile.incidents[static_cast<std::size_t>(Incident::name_cut)];
@@ -275,17 +164,23 @@ inline void read_incidents(const Registry& registry, ProfileData& profile) {
 
 // Copies the figures since the last reset, without waiting for any thread that records.
 inline Reading read_figures(Registry& registry, const TraceMarks& since, WithEvents with_events) {
-  for (int attempt = 0; attempt < 3; ++attempt) {
+  constexpr int max_attempts = 3;
+  for (int attempt = 0; attempt < max_attempts; ++attempt) {
     Reading reading;
     reading.epoch = registry.epoch();
-    registry.for_each_store(
-        [&](const Store& store) { read_store(store, since, with_events, reading); });
+    // Stores keep their order, so the marks of those that were there before come in turn.
+    const TraceMark* mark = since.begin();
+    registry.for_each_store([&](const Store& store) {
+      const bool is_marked = mark != since.end() && mark->store == &store;
+      read_store(store, is_marked ? (mark++)->position : 0, with_events, reading);
+    });
     read_incidents(registry, reading.profile);
     read_devices(registry, reading.epoch, reading.profile);
     if (registry.epoch() == reading.epoch) return reading;
   }
-  // Resets keep crossing the copy, so an empty profile is the true one.
-  return {{}, registry.epoch(), since, 0};
+  Reading empty{{}, registry.epoch(), since, 0};
+  empty.profile.incidents[static_cast<std::size_t>(Incident::resets_crossed)] = max_attempts;
+  return empty;
 }
 
 inline Reading read_registry(Registry& registry, const TraceMarks& since, WithEvents with_events,
@@ -300,6 +195,7 @@ inline Reading read_registry(Registry& registry, const TraceMarks& since, WithEv
 
 inline Profile to_profile(ProfileData data) {
   tidy(data);
+  number_kept_steps(data);
   round_events_to_ns(data);
   Profile profile;
   ProfileAccess::data(profile) = std::move(data);

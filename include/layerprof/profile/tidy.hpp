@@ -1,6 +1,7 @@
 // Puts what was copied from the recorders into the form that a Profile promises.
 #pragma once
 
+#include "layerprof/hosted/missed_steps.hpp"
 #include "layerprof/profile/profile.hpp"
 
 LAYERPROF_INTERNAL_BEGIN
@@ -17,6 +18,24 @@ inline bool is_inside(const TrackData& track, std::uint32_t path, std::uint32_t 
     path = track.paths[path].parent;
   } while (path != none && path > outer);
   return path == outer;
+}
+
+// An adoption of another scope than the one that its thread was in, which is why it is at the top.
+inline bool is_guest(const PathData& path) noexcept {
+  return path.kind == PathKind::adopted && path.parent == none;
+}
+
+inline std::uint32_t top_of(const TrackData& track, std::uint32_t path) noexcept {
+  while (track.paths[path].parent != none) path = track.paths[path].parent;
+  return path;
+}
+
+// Whether a call of `path` can have been made during one of `outer`. A guest can come anywhere.
+inline bool can_run_inside(const TrackData& track, std::uint32_t path,
+                           std::uint32_t outer) noexcept {
+  if (is_inside(track, path, outer)) return true;
+  const std::uint32_t top = top_of(track, path);
+  return is_guest(track.paths[top]) && top != top_of(track, outer);
 }
 
 // Takes one track's events in the order that they ended, in any number of instalments.
@@ -54,7 +73,7 @@ class OverlapFilter {
       const Interval& inner = outermost_[earlier - 1];
       const bool is_enclosed =
           inner.begin_ticks >= call.begin_ticks && inner.end_ticks <= call.end_ticks();
-      if (!is_enclosed || !is_inside(track, inner.path, call.path)) return false;
+      if (!is_enclosed || !can_run_inside(track, inner.path, call.path)) return false;
     }
     outermost_.truncate(earlier);
     outermost_.push_back({call.begin_ticks, call.end_ticks(), call.path});
@@ -67,7 +86,7 @@ class OverlapFilter {
 // Whether `inner` is a call made during `outer`. Times alone cannot tell on a coarse clock.
 inline bool encloses(const TrackData& track, const Event& outer, const Event& inner) noexcept {
   return inner.begin_ticks >= outer.begin_ticks && inner.end_ticks() <= outer.end_ticks() &&
-         is_inside(track, inner.path, outer.path);
+         can_run_inside(track, inner.path, outer.path);
 }
 
 // From the order in which calls ended to the order in which they began. Trace viewers need a parent
@@ -116,7 +135,8 @@ LAYERPROF_INTERNAL_END
 LAYERPROF_COLD_BEGIN
 
 inline bool has_figures(const PathData& path) noexcept {
-  return calls_of(path) != 0 || path.nested_calls != 0 || path.counter.samples != 0 ||
+  const bool has_time = !path.variants.empty() && path.variants[0].times.self_ticks != 0;
+  return calls_of(path) != 0 || has_time || path.nested_calls != 0 || path.counter.samples != 0 ||
          !path.pools.empty() || (path.is_open && is_off_stack(path.kind)) ||
          path.open_since_ticks != not_open;
 }
@@ -129,6 +149,7 @@ inline void drop_unused_paths(TrackData& track) {
     for (MissedStepData& step : track.kept_steps) {
       visit(step.path);
       for (Event& event : step.events) visit(event.path);
+      for (StepSums& sums : step.sums) visit(sums.path);
     }
   };
   for_each_position([&](std::uint32_t path) { moved_to[path] = 0; });
@@ -160,15 +181,28 @@ inline void add_open_events(TrackData& track, std::uint64_t now_ticks) {
     const std::uint64_t since = path.open_since_ticks;
     if (since != not_open && since > now_ticks) now_ticks = since;
   }
+  List<Event> open;
   for (std::uint32_t i = count_of(track.paths); i-- > 0;) {
     const std::uint64_t since = track.paths[i].open_since_ticks;
-    if (since != not_open) track.events.push_back({since, now_ticks - since, i, 0, true});
+    if (since != not_open) open.push_back({since, now_ticks - since, i, 0, true});
   }
+  stable_sort(open, [](const Event& a, const Event& b) { return a.begin_ticks > b.begin_ticks; });
+  track.events.append(open);
+}
+
+inline void keep_slowest_steps(TrackData& track) {
+  if (track.kept_steps.empty()) return;
+  stable_sort(track.kept_steps,
+              [](const MissedStepData& a, const MissedStepData& b) { return a.ticks > b.ticks; });
+  List<std::uint32_t> seen(track.paths.size());
+  track.kept_steps.remove_if(
+      [&seen](const MissedStepData& step) { return ++seen[step.path] > MissedSteps::kept_calls; });
 }
 
 inline void tidy(ProfileData& profile) {
   List<TrackData> used;
   for (TrackData& track : profile.tracks) {
+    keep_slowest_steps(track);
     drop_unused_paths(track);
     add_open_events(track, profile.clock.taken_ticks);
     const std::uint64_t overlapping = OverlapFilter().remove_from(track);
@@ -176,8 +210,6 @@ inline void tidy(ProfileData& profile) {
     profile.incidents[overlap_incident] += overlapping;
     order_by_begin(track, track.events);
     for (MissedStepData& step : track.kept_steps) order_by_begin(track, step.events);
-    stable_sort(track.kept_steps,
-                [](const MissedStepData& a, const MissedStepData& b) { return a.ticks > b.ticks; });
     if (!track.paths.empty()) used.push_back(std::move(track));
   }
   stable_sort(used, [](const TrackData& a, const TrackData& b) {

@@ -8,16 +8,17 @@ LAYERPROF_INTERNAL_BEGIN
 
 // `set` is null for the only variant of a path that declares nothing.
 inline VariantRecord<Text> read_variant(const Variant& variant, std::uint32_t id,
-                                        const Variants* set) noexcept {
+                                        const Variants* set, bool& is_torn) noexcept {
   VariantRecord<Text> record;
   record.id = id;
   record.is_merged = set != nullptr && id - set->first_id() == Variants::merged;
-  record.times = variant.statistics.read([&](std::size_t copy) {
+  const auto read_merged_totals = [&](std::size_t copy) {
     if (!record.is_merged) return;
     const MergedWork totals = set->merged_totals(copy);
     record.total_cost = totals.cost;
     record.total_items = totals.items;
-  });
+  };
+  record.times = variant.statistics.read(read_merged_totals, record.exact_squares, is_torn);
   if (set == nullptr || record.is_merged) return record;
 
   const CallDetails details = set->details(id - set->first_id());
@@ -40,7 +41,7 @@ template <class Visitor>
 void walk_figures(const Node& node, Visitor& visitor) {
   Times all;
   const auto add_variant = [&](const Variant& variant, std::uint32_t id, const Variants* set) {
-    const VariantRecord<Text> record = read_variant(variant, id, set);
+    const VariantRecord<Text> record = read_variant(variant, id, set, visitor.is_torn);
     if (record.is_merged && record.times.calls == 0) return;
     visitor.add(record);
     add_times(all, record.times);
@@ -93,15 +94,16 @@ void walk_node(const Node& node, std::uint32_t epoch, Visitor& visitor) {
   path.build = Build::in(node.line);
   const std::uint64_t begin_ticks = node.begin_ticks.load_acquire();
   path.track = text_of(node.track_name);
-  path.is_open = begin_ticks != not_open || node.open_async_spans.load_relaxed() > 0;
+  path.is_open = begin_ticks != not_open || node.open_async_spans.count(epoch) != 0;
   if (is_current) {
     path.open_since_ticks = begin_ticks;
     path.nested_calls = node.nested_calls.load_acquire();
-    if (node.counter != nullptr) path.counter = node.counter->read();
+    if (node.counter != nullptr) path.counter = node.counter->read(visitor.is_torn);
     if (const Team* team = node.team.load_acquire()) path.team = team->figures();
     if (missed != nullptr && node.deadline_ticks.load_relaxed() != no_deadline) {
       path.deadline_ticks = node.deadline_ticks.load_relaxed();
       path.missed_deadlines = missed->misses();
+      path.late_ticks = missed->late_ticks();
     }
   }
   visitor.add(path);
@@ -115,15 +117,32 @@ void walk_node(const Node& node, std::uint32_t epoch, Visitor& visitor) {
   if (path.missed_deadlines != 0) visitor.add(*missed);
 }
 
-// Calls visitor.add() with each track, each of its paths (parents first), and each path's places,
-// variants, pools, histogram buckets and missed steps. The figures hold only if the epoch is still
-// `epoch` afterwards.
 template <class Visitor>
-void walk(const Store& store, std::uint32_t epoch, Visitor& visitor) {
+void walk_track(const Track& track, const TrackOwner& owner, Visitor& visitor) {
+  TrackRecord<Text> record{track.spec, track.number, text_of(track.name.load_acquire())};
+  record.system_id = owner.system_id;
+  record.is_main = owner.is_main;
+  record.is_shared = owner.is_shared;
+  record.ended_ticks = owner.left_at.ticks;
+  const Latched<ThreadName>* latched = owner.is_named ? track.thread_name.load_acquire() : nullptr;
+  if (latched == nullptr) return visitor.add(record);
+  const ThreadName name = latched->read();
+  record.name = {name.text, static_cast<std::size_t>(name.size)};
+  record.name_index = name.index;
+  visitor.add(record);
+}
+
+// Calls visitor.add() with each track, each of its paths (parents first), and each path's places,
+// variants, pools, histogram buckets and missed steps. It passes over the tracks that were left
+// before the ring came to `first_position`. The figures hold only if the epoch is still `epoch`
+// afterwards.
+template <class Visitor>
+void walk(const Store& store, std::uint32_t epoch, std::uint64_t first_position, Visitor& visitor) {
   for (const Track* track = store.first_track(); track != nullptr;
        track = track->next.load_acquire()) {
-    const Text name = text_of(track->name.load_acquire());
-    visitor.add(TrackRecord<Text>{*track, track->number, name, track->name_index.load_relaxed()});
+    const TrackOwner owner = track->owner.read();
+    if (owner.has_left && owner.left_at.position < first_position) continue;
+    walk_track(*track, owner, visitor);
     for (const Node* node = track->root.next_in_track.load_acquire(); node != nullptr;
          node = node->next_in_track.load_acquire()) {
       walk_node(*node, epoch, visitor);

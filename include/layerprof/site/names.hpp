@@ -6,7 +6,7 @@
 //   spell()         its text. The hash is 0 where it would have to be computed.
 #pragma once
 
-#include "layerprof/base/atomic.hpp"
+#include "layerprof/base/epoch_count.hpp"
 #include "layerprof/cost/op_traits.hpp"
 #include "layerprof/site/kinds.hpp"
 
@@ -20,6 +20,7 @@ struct Name {
   std::uint64_t hash = 0;
   Name* next_in_bucket = nullptr;
   Atomic<std::uint64_t> steps_begun{0};
+  mutable EpochCount watched_steps;  // those of them that are recorded and have a deadline
   std::uint32_t size = 0;
   bool is_whole = false;     // not cut at max_name_bytes
   bool is_c_string = false;  // whole, and with no zero byte inside

@@ -28,7 +28,7 @@ struct Rule {
 struct Diagnosis {
   explicit Diagnosis(const ProfileData& data) : profile(data), tree(build_tree(data, {})), rows(1) {
     rows.reserve(tree.size());
-    const InclusiveFigures all = sum_of_roots(tree, Roots::all);
+    const InclusiveFigures all = sum_of_roots(tree, Roots::working);
     whole_ns = larger(all.total_ns, all.device.total_ns);
     has_device_time = all.device.is_measured();
     for (std::uint32_t id = 1; id < tree.size(); ++id) {

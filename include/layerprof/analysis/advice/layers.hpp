@@ -6,6 +6,21 @@
 
 LAYERPROF_COLD_BEGIN
 
+// A row's self time, less what it spent waiting for a batch or for the workers that adopted it.
+inline std::uint64_t own_work_ns(const Forest& tree, std::uint32_t id) noexcept {
+  const OwnFigures& own = tree[id].own;
+  if (tree[id].is_waiting && own.path != nullptr && is_off_stack(own.path->kind)) return 0;
+  if (own.thread_sum_ticks == 0) return own.self_ns;
+  std::uint64_t workers_ns = 0;
+  for (const std::uint32_t child : tree[id].children)
+    workers_ns += tree[child].inclusive.concurrent_ns;
+  const double threads = own.team.rounds == 0 ? 1
+                                              : static_cast<double>(own.team.joins) /
+                                                    static_cast<double>(own.team.rounds);
+  return own.self_ns -
+         smaller(own.self_ns, rounded(static_cast<double>(workers_ns) / larger(threads, 1.0)));
+}
+
 inline void find_most_expensive(Diagnosis& run) {
   const auto top_of = [&run](const Forest& flat) {
     Suspects top;
@@ -32,7 +47,9 @@ inline void find_most_expensive(Diagnosis& run) {
   for (std::uint32_t id = 1; id < tree.size(); ++id) {
     paths[id] = concat({tree[id].parent == top_group ? "" : concat({paths[tree[id].parent], '/'}),
                         name_of(tree[id])});
-    by_path[by_path.add(top_group, {text_of(paths[id])}, tree[id].kind)].own = tree[id].own;
+    OwnFigures& own = by_path[by_path.add(top_group, {text_of(paths[id])}, tree[id].kind)].own;
+    own = tree[id].own;
+    own.self_ns = own_work_ns(tree, id);
   }
   run.report({"top_layers", "These rows take the most time of their own",
               "start here, or add scopes inside them to see more", 0, false},

@@ -126,12 +126,12 @@ inline void find_missed_deadlines(Diagnosis& run) {
        0},
       [&kept](const TableRow& row, const Group& /*group*/, Suspects& suspects) {
         if (row.missed_deadlines == 0) return;
-        std::uint64_t late_ns = 0;
+        std::uint64_t late_ns = 0;  // files of 1.0.0 have only that of the kept steps
         for (const MissedStep& step : kept)
           late_ns += step.path == row.path
                          ? step.duration_ns - smaller(step.duration_ns, step.deadline_ns)
                          : 0;
-        suspects.push_back({row.path, late_ns, misses_text(row, kept)});
+        suspects.push_back({row.path, larger(row.late_ns, late_ns), misses_text(row, kept)});
       });
 }
 

@@ -1,0 +1,234 @@
+// The events view: a row for each call in the trace. A trace has millions, so the calls are visited
+// one at a time, and only the rows that will be shown are kept.
+#pragma once
+
+#include "layerprof/analysis/calls.hpp"
+#include "layerprof/analysis/selection.hpp"
+
+LAYERPROF_COLD_BEGIN
+
+// The call on a thread that launched `event`. None if the trace lacks it, or a graph replayed it.
+inline std::uint32_t launch_of(const Event& event, const PathData& path, const TrackData& thread) {
+  auto low = static_cast<std::uint32_t>(count_leading(thread.events, [&event](const Event& call) {
+    return call.begin_ticks < event.origin.ticks;
+  }));
+  for (; low < count_of(thread.events) && thread.events[low].begin_ticks == event.origin.ticks;
+       ++low) {
+    const PathData& host = thread.paths[thread.events[low].path];
+    if (host.kind == PathKind::launch && host.name == path.name && host.index == path.index)
+      return low;
+  }
+  return none;
+}
+
+// What a device took for one of a thread's calls.
+struct DeviceCall {
+  const Event* event = nullptr;
+  std::uint64_t self_ticks = 0;
+};
+
+// By the position of the thread's call. Empty if it launched nothing.
+inline List<DeviceCall> device_calls_of(const TrackData& thread, const ProfileData& profile) {
+  List<DeviceCall> calls;
+  for (const TrackData& track : profile.tracks) {
+    if (track.kind != TrackKind::stream) continue;
+    calls.resize(thread.events.size());
+    const List<Nesting> nesting = nesting_of(track, track.events);
+    List<std::uint64_t> replayed_ticks(track.events.size());
+    for (std::uint32_t i = count_of(track.events); i-- > 0;) {
+      const Event& event = track.events[i];
+      const std::uint64_t self_ticks = nesting[i].self_ticks + replayed_ticks[i];
+      const bool is_ours = event.origin.track == thread.id && event.origin.has_arrow;
+      const std::uint32_t launch =
+          is_ours ? launch_of(event, track.paths[event.path], thread) : none;
+      if (launch != none) {
+        calls[launch] = {&event, self_ticks};
+      } else if (nesting[i].parent != none) {
+        replayed_ticks[nesting[i].parent] += self_ticks;
+      }
+    }
+  }
+  return calls;
+}
+
+// Visits each call that a thread made in the trace, after the calls inside it.
+class CallWalk {
+ public:
+  explicit CallWalk(const ProfileData& profile) noexcept : profile_(profile) {}
+  virtual ~CallWalk() = default;
+  CallWalk(const CallWalk&) = delete;
+  CallWalk& operator=(const CallWalk&) = delete;
+
+  // Gives the sum of the outermost calls.
+  InclusiveFigures walk() {
+    for (const TrackData& track : profile_.tracks) {
+      if (track.kind != TrackKind::thread) continue;
+      const List<DeviceCall> device_calls = device_calls_of(track, profile_);
+      for (std::size_t i = 0; i < track.events.size(); ++i) {
+        const Event& event = track.events[i];
+        if (!is_call(track, event)) continue;
+        while (!open_.empty() && !encloses(track, *open_.back().event, event)) end_call(track);
+        open_.push_back(
+            {&event, i < device_calls.size() ? device_calls[i] : DeviceCall{}, calls_++});
+      }
+      while (!open_.empty()) end_call(track);
+      for (const Event& event : track.off_stack_events) {
+        open_.push_back({&event, {}, calls_++});
+        end_call(track);
+      }
+    }
+    return outermost_;
+  }
+
+ protected:
+  struct OpenCall {
+    const Event* event;
+    DeviceCall device;
+    std::uint64_t position;  // in the order that calls began, track by track
+    InclusiveFigures children{};
+  };
+
+  // The call is the last of `stack`.
+  virtual void visit(const Figures& /*call*/, const List<OpenCall>& /*stack*/) {}
+
+ private:
+  void end_call(const TrackData& track) {
+    const OpenCall& open = open_.back();
+    const Event& event = *open.event;
+    const PathData& path = track.paths[event.path];
+    Figures call{figures_of(track, path, event.is_open ? nullptr : &path.variants[event.variant]),
+                 {}};
+    OwnFigures& own = call.own;
+    own.times = event.is_open ? Times{} : times_of(event, 0);
+    own.items = event.is_open ? Count{} : own.variant->call_items;
+    own.has_histogram = false;
+    own.is_open = event.is_open;
+    own.order_ticks = event.begin_ticks;
+    if (open.device.event != nullptr)
+      own.device.times = times_of(*open.device.event, open.device.self_ticks);
+
+    const InclusiveFigures& children = open.children;
+    const Cost declared = own.variant == nullptr ? Cost{} : own.variant->call_cost;
+    const std::uint64_t total_ns = larger(profile_.clock.to_ns(event.ticks()), children.total_ns);
+    call.inclusive = {total_ns, declared.flops().has_value() ? total_ns : children.counted_ns,
+                      children.scopes + 1, declared_or(declared, children.cost)};
+    call.inclusive.cost.params = declared.params;  // a child called twice would count twice
+    own.self_ns = total_ns - children.total_ns;
+    finish_device_time(call, {{}, declared, path.kind == PathKind::launch ? 1U : 0U},
+                       children.device, profile_.clock);
+
+    visit(call, open_);
+    open_.pop_back();
+    add(open_.empty() ? outermost_ : open_.back().children, call.inclusive);
+  }
+
+  const ProfileData& profile_;
+  List<OpenCall> open_;
+  InclusiveFigures outermost_;
+  std::uint64_t calls_ = 0;
+};
+
+class CallLister : CallWalk {
+ public:
+  CallLister(const ProfileData& profile, const TableOptions& options)
+      : CallWalk(profile),
+        profile_(profile),
+        options_(options),
+        whole_(whole_of(CallWalk(profile).walk())),
+        order_(choose_sort(options, whole_.device_ns != 0)),
+        globs_(globs_of(options.match)),
+        origin_ticks_(earliest_ticks(profile)) {}
+
+  List<TableRow> list() {
+    walk();
+    keep_top();
+    List<TableRow> rows;
+    rows.reserve(shown_.size() + 1);
+    for (ShownCall& call : shown_) rows.push_back(std::move(call.row));
+    if (hidden_rows_ != 0) {
+      hidden_.whole = whole_;
+      finish_hidden_row(hidden_, hidden_rows_);
+      hidden_.path = hidden_.name;
+      rows.push_back(std::move(hidden_));
+    }
+    add_up_self_times(rows);
+    return rows;
+  }
+
+ private:
+  struct ShownCall {
+    TableRow row;
+    Cell sort_key;
+    std::uint64_t position;
+  };
+
+  void visit(const Figures& call, const List<OpenCall>& stack) override {
+    const std::uint64_t position = stack.back().position;
+    const bool is_too_late = order_.cell == nullptr && position > last_top_position_;
+    if (is_too_late || (options_.depth != 0 && stack.size() > options_.depth))
+      return hide(call.own.self_ns, call.own.device.self_ns, call.inclusive.device.is_measured(),
+                  call.own.times.calls);
+
+    TableRow row = row_of_call(call, stack);
+    if (!(globs_.empty() || matches_any(globs_, row.name)) || !is_large_enough(row, options_))
+      return hide(row);
+    Cell sort_key = order_.cell == nullptr ? Cell{} : order_.cell(row);
+    shown_.push_back({std::move(row), std::move(sort_key), position});
+    if (options_.top != 0 && shown_.size() / 2 >= options_.top) keep_top();
+  }
+
+  TableRow row_of_call(const Figures& call, const List<OpenCall>& stack) const {
+    const PathData& path = *call.own.path;
+    Group group;
+    group.name = path.name;
+    group.first_index = group.last_index = path.index;
+    group.kind = row_kind(path.kind);
+    TableRow row = row_of(group, call, profile_.clock);
+    row.depth = count_of(stack) - 1;
+    for (const OpenCall& open : stack) {
+      const PathData& around = call.own.track->paths[open.event->path];
+      if (&open != stack.begin()) row.path += '/';
+      row.path += indexed_text(text_of(around.name), around.index);
+    }
+    row.whole = whole_;
+    fill_roofline(row, profile_);
+    row.has_start = true;
+    row.start_ns = profile_.clock.to_ns(call.own.order_ticks - origin_ticks_);
+    return row;
+  }
+
+  void keep_top() {
+    stable_sort(shown_, [this](const ShownCall& a, const ShownCall& b) {
+      if (sorts_before(a.sort_key, b.sort_key, order_.is_ascending)) return true;
+      return !sorts_before(b.sort_key, a.sort_key, order_.is_ascending) && a.position < b.position;
+    });
+    if (options_.top == 0 || shown_.size() < options_.top) return;
+    for (; shown_.size() > options_.top; shown_.pop_back()) hide(shown_.back().row);
+    last_top_position_ = shown_.back().position;
+  }
+
+  void hide(const TableRow& row) {
+    hide(row.self_ns, row.device_self_ns, row.has_device_time, row.calls);
+  }
+  void hide(std::uint64_t self_ns, std::uint64_t device_self_ns, bool has_device_time,
+            std::uint64_t calls) noexcept {
+    ++hidden_rows_;
+    hidden_.total_ns += self_ns;
+    hidden_.device_self_ns += device_self_ns;
+    hidden_.has_device_time |= has_device_time;
+    hidden_.calls += calls;
+  }
+
+  const ProfileData& profile_;
+  const TableOptions& options_;
+  const Whole whole_;
+  const SortOrder order_;
+  const List<String> globs_;
+  const std::uint64_t origin_ticks_;
+  List<ShownCall> shown_;
+  std::uint64_t last_top_position_ = UINT64_MAX;
+  TableRow hidden_;
+  std::uint64_t hidden_rows_ = 0;
+};
+
+LAYERPROF_COLD_END

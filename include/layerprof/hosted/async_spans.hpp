@@ -1,0 +1,204 @@
+// Async spans. An open one is a slot in a table that all threads share. The thread that ends it
+// records it, in the row of the path where it began.
+#pragma once
+
+#include "layerprof/hosted/process.hpp"
+#include "layerprof/os/slot_pool.hpp"
+
+LAYERPROF_INTERNAL_BEGIN
+
+// Under async_handle_bit, a handle has a count of its slot's uses, and under that the slot.
+constexpr std::uint32_t max_async_spans = 16'384;
+
+struct AsyncSpan : PoolSlot {
+  Atomic<std::uint32_t> handle{0};          // 0 while the slot is free
+  Atomic<std::uint32_t> evicted_handle{0};  // the latest that lost the slot while open
+  std::uint32_t last_handle = 0;
+  std::uint64_t begin_ticks = 0;
+  std::uint64_t range_id = 0;
+
+  // A thread that is looking for spans to evict reads these three.
+  Atomic<Node*> path{nullptr};
+  Atomic<std::uint32_t> epoch{0};
+  Atomic<std::uint64_t> serial{0};
+
+  // Several threads may count items at once, but only one at a time may set the other details.
+  Atomic<std::uint64_t> items{0};
+  Atomic<bool> has_items{false};
+  Atomic<bool> is_being_described{false};
+  CallDetails details;
+};
+
+class AsyncSpans : public SlotPool<AsyncSpan> {
+ public:
+  explicit AsyncSpans(SharedState& shared) noexcept
+      : SlotPool(shared.memory(), max_async_spans), shared_(shared) {}
+
+  // Null only if other threads took all the room that it made.
+  AsyncSpan* take_or_evict() noexcept {
+    AsyncSpan* span = take();
+    for (int tries = 0; span == nullptr && tries < 3 && is_all_built(); ++tries) {
+      evict_some();
+      span = take();
+    }
+    if (span != nullptr) span->serial.store_relaxed(serials_.fetch_add(1));
+    return span;
+  }
+
+  // Ends the span for one caller only, who then has to give its slot back. False for any other.
+  static bool try_close(AsyncSpan& span, std::uint32_t handle) noexcept {
+    if (!span.handle.compare_exchange(handle, 0)) return false;
+    span.path.load_relaxed()->open_async_spans.remove_one(span.epoch.load_relaxed());
+    // If a describe() is racing with the end, the slot is not safe to use again.
+    bool was_being_described = false;
+    return span.is_being_described.compare_exchange(was_being_described, true);
+  }
+
+ private:
+  template <class Visit>
+  void for_each_open(Visit visit) noexcept {
+    for (std::uint32_t index = 0; index < capacity(); ++index) {
+      AsyncSpan& span = *at(index);
+      const std::uint32_t handle = span.handle.load_acquire();  // pairs with begin_async_on()
+      if (handle != 0) visit(span, handle);
+    }
+  }
+
+  bool evict(AsyncSpan& span, std::uint32_t handle) noexcept {
+    span.evicted_handle.store_relaxed(handle);
+    if (!try_close(span, handle)) return false;
+    give_back(span);
+    return true;
+  }
+
+  // Frees the spans that a reset forgot, or else the oldest quarter of those whose paths have the
+  // most open. Those are the ones that leak, and a span around the whole run is not among them.
+  LAYERPROF_NOINLINE void evict_some() noexcept {
+    const std::uint32_t epoch = shared_.epoch();
+    const auto open_on_path = [epoch](const AsyncSpan& span) {
+      return span.path.load_acquire()->open_async_spans.count(epoch);
+    };
+    bool has_room = false;
+    std::uint64_t most_open = 0;
+    for_each_open([&](AsyncSpan& span, std::uint32_t handle) {
+      if (span.epoch.load_relaxed() < epoch) has_room |= evict(span, handle);
+      if (open_on_path(span) > most_open) most_open = open_on_path(span);
+    });
+    if (has_room) return;
+
+    const std::uint64_t newest = serials_.load_relaxed();
+    std::uint64_t oldest = newest;
+    const auto may_leak = [&](const AsyncSpan& span) {
+      return open_on_path(span) * 4 >= most_open;
+    };
+    for_each_open([&](const AsyncSpan& span, std::uint32_t /*handle*/) {
+      if (may_leak(span) && span.serial.load_relaxed() < oldest)
+        oldest = span.serial.load_relaxed();
+    });
+    for_each_open([&](AsyncSpan& span, std::uint32_t handle) {
+      const bool is_old = span.serial.load_relaxed() <= oldest + (newest - oldest) / 4;
+      if (is_old && may_leak(span) && evict(span, handle)) shared_.count(Incident::async_evicted);
+    });
+  }
+
+  SharedState& shared_;
+  Atomic<std::uint64_t> serials_{0};
+};
+
+// Null if memory has run out.
+inline AsyncSpans* async_spans_of(Registry& registry) noexcept {
+  AsyncSpans* present = registry.async_spans().load_acquire();  // pairs with the exchange
+  if (present != nullptr) return present;
+  auto* created = registry.memory().create<AsyncSpans>(registry);
+  return registry.async_spans().compare_exchange(present, created) ? created : present;
+}
+
+// Null if no open async span has this handle. That is misuse, unless the span was evicted.
+inline AsyncSpan* find_async(Registry& registry, std::uint32_t handle) noexcept {
+  const AsyncSpans* spans = registry.async_spans().load_acquire();
+  AsyncSpan* span = spans == nullptr ? nullptr : spans->at(handle % max_async_spans);
+  // Pairs with the last store of begin_async_on().
+  if (span != nullptr && span->handle.load_acquire() == handle) return span;
+  if (span == nullptr || span->evicted_handle.load_relaxed() != handle)
+    registry.count(Incident::stray_handle);
+  return nullptr;
+}
+
+inline std::uint32_t begin_async_on(Recorder& recorder, const Call& call,
+                                    const RangeHooks* ranges) noexcept {
+  if (call.kind == PathKind::async_step && !recorder.admits_step(call)) return 0;
+  Node* path = nullptr;
+  if (const Entered entered{recorder}) path = recorder.find_off_stack(call);
+  if (path == nullptr) return 0;
+
+  Registry& registry = registry_of(recorder);
+  AsyncSpans* spans = async_spans_of(registry);
+  const bool has_memory = spans != nullptr && spans->capacity() != 0;
+  AsyncSpan* span = has_memory ? spans->take_or_evict() : nullptr;
+  if (span == nullptr) {
+    registry.count(has_memory ? Incident::async_limit : Incident::out_of_memory);
+    return 0;
+  }
+  const std::uint32_t epoch = registry.epoch();
+  span->path.store_release(path);  // pairs with evict_some()
+  span->epoch.store_relaxed(epoch);
+  path->open_async_spans.add(epoch, 1);
+  span->details = {};
+  evaluate_with(registry, call, span->details);
+  span->items.store_relaxed(0);
+  span->has_items.store_relaxed(false);
+  span->is_being_described.store_relaxed(false);
+  if (ranges != nullptr) span->range_id = ranges->start(*path);
+  span->begin_ticks = registry.clock().now();
+  span->last_handle = async_handle_bit | (span->last_handle + max_async_spans) | span->index;
+  const std::uint32_t handle = span->last_handle;
+  span->handle.store_release(handle);
+  return handle;
+}
+
+inline void describe_async(Registry& registry, std::uint32_t handle,
+                           const CallDetails& more) noexcept {
+  AsyncSpan* span = find_async(registry, handle);
+  if (span == nullptr) return;
+  if (more.items.has_value()) {
+    span->items.fetch_add(more.items.value());
+    span->has_items.store_relaxed(true);
+  }
+  CallDetails rest = more;
+  rest.items = {};
+  if (is_empty(rest)) return;
+
+  bool was_being_described = false;
+  if (!span->is_being_described.compare_exchange(was_being_described, true))
+    return registry.count(Incident::interrupted);
+  add_details(span->details, rest);
+  span->is_being_described.store_release(false);  // pairs with either exchange
+}
+
+inline void end_async_on(Recorder& recorder, std::uint32_t handle,
+                         const RangeHooks* ranges) noexcept {
+  Registry& registry = registry_of(recorder);
+  const std::uint64_t end_ticks = registry.clock().now();
+  AsyncSpan* span = find_async(registry, handle);
+  if (span == nullptr) return;
+  AsyncSpans& spans = *registry.async_spans().load_acquire();
+  if (!AsyncSpans::try_close(*span, handle)) {
+    if (span->evicted_handle.load_relaxed() != handle) registry.count(Incident::stray_handle);
+    return;
+  }
+  if (ranges != nullptr) ranges->end(span->range_id);
+  if (span->has_items.load_relaxed()) span->details.items += span->items.load_relaxed();
+
+  if (span->epoch.load_relaxed() == registry.epoch()) {
+    if (const Entered entered{recorder}) {
+      const Node& path = *span->path.load_relaxed();
+      const PathKind kind = path.kind == PathKind::async_step ? path.kind : PathKind::async;
+      const std::uint64_t ticks = end_ticks > span->begin_ticks ? end_ticks - span->begin_ticks : 0;
+      recorder.record_off_stack(recorder.find_stand_in(path, kind), span->begin_ticks, ticks,
+                                span->details);
+    }
+  }
+  spans.give_back(*span);
+}
+
+LAYERPROF_INTERNAL_END

@@ -1,0 +1,91 @@
+// Calls that cross a Capture's boundary, and captures that follow very long calls.
+#include "support/fixture.hpp"
+
+namespace test {
+namespace {
+
+// Ten tiles of 1 ms. The first interval ends after nine.
+template <class Tile, class... Declared>
+Rows across_boundary(Tile tile, const Declared&... declared) {
+  lp::Capture capture;
+  {
+    PROFILE_SCOPE("prefill", declared...);
+    for (int i = 0; i < 10; ++i) {
+      if (i == 9) capture.finish();
+      tile();
+    }
+    spend(ms);
+  }
+  return lp::rows(capture.finish());
+}
+
+PROFILE_TEST("a call that spans a boundary has its time with its cost") {
+  const Rows rows = across_boundary([] { call("tile", ms); }, Cost{1000});
+  CHECK(paths_of(rows) == "prefill prefill/tile prefill/(before the capture)");
+  CHECK(rows[0].total_ns == 11 * ms);
+  CHECK(rows[0].self_ns == ms);
+  CHECK(rows[0].cost.macs == 1000);
+  CHECK(rows[2].total_ns == 9 * ms);
+  CHECK(sum_of_self_ns(rows) == 11 * ms);
+}
+
+PROFILE_TEST("one with no cost has its whole time") {
+  CHECK(across_boundary([] { call("tile", ms); })[0].total_ns == 11 * ms);
+}
+
+PROFILE_TEST("one whose cost is its children's has the time of those in the interval") {
+  const Rows rows = across_boundary([] { call("tile", ms, Cost{100}); });
+  CHECK(paths_of(rows) == "prefill prefill/tile");
+  CHECK(rows[0].total_ns == 2 * ms);
+  CHECK(rows[0].cost.macs == 100);
+}
+
+PROFILE_TEST("the children of a call that is still open do not lower a rate") {
+  PROFILE_SCOPE("model");
+  for (int i = 0; i < 2; ++i) {
+    PROFILE_SCOPE("prefill", lp::Details().cost({1000}).items(1));
+    call("tile", 1000);
+    if (i == 1)
+      CHECK(cells_now("total,gflop_per_s,items_per_s") ==
+            "model,2000,2.000000, prefill,2000,2.000000,1000000.000000 tile,2000,,");
+  }
+}
+
+PROFILE_TEST("after one very long call, a capture equals a fresh recording") {
+  const auto record = [](std::uint64_t spread_ticks) {
+    for (std::uint64_t i = 0; i < 1000; ++i) call("layer", 1000 + i % 2 * spread_ticks);
+  };
+  for (const std::uint64_t spread_ticks : {0U, 20U}) {
+    set_trace_events(10);
+    lp::reset();
+    record(spread_ticks);
+    const Row fresh = row_now("layer");
+    call("layer", 3'000'000 * ms);
+    lp::Capture capture;
+    record(spread_ticks);
+    const Row captured = lp::rows(capture.finish()).at(0);
+    CHECK(captured.stddev_ns == fresh.stddev_ns);
+    CHECK(captured.total_ns == fresh.total_ns);
+    CHECK(captured.p50_ns == fresh.p50_ns);
+    if (spread_ticks == 0) CHECK(captured.max_ns == 1000);
+  }
+}
+
+TEST_CASE("a reader whose every try is crossed gives up, and says so") {
+  lp::detail::Latch latch;
+  int tries = 0;
+  bool is_torn = false;
+  const auto cross_until = [&](int last) {
+    return [&, last](std::size_t /*copy*/) {
+      if (++tries <= last) latch.publish(latch.updates() + 1);
+    };
+  };
+  CHECK(latch.read(cross_until(5), is_torn) == 5);
+  CHECK_FALSE(is_torn);
+  latch.read(cross_until(1'000'000), is_torn);
+  CHECK(is_torn);
+  CHECK(tries == 6 + lp::detail::max_read_tries);
+}
+
+}  // namespace
+}  // namespace test
