@@ -1,4 +1,4 @@
-// Marks code that runs once for each report, and that is most of a session's build time and size.
+// Marks code that runs once for each report, thread or path. It is most of the build time and size.
 #pragma once
 
 #include "layerprof/base/linkage.hpp"

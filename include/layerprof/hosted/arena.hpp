@@ -1,9 +1,10 @@
 // The memory of one writer's paths.
 #pragma once
 
+#include "layerprof/base/cold.hpp"
 #include "layerprof/os/memory.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // A path must never allocate after its first call, yet most need a sixth of what they could: one
 // set of shapes, and a few of the histogram's buckets. So a new path reserves its worst case, which
@@ -90,4 +91,4 @@ class Arena {
   bool is_resident_ = false;
 };
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -49,7 +49,7 @@ inline std::uint64_t finished_calls(Node& node) noexcept {
 LAYERPROF_NOINLINE inline void end_watched_step(Node& step, std::uint64_t begin_ticks,
                                                 std::uint64_t ticks, Store& store) noexcept {
   MissedSteps& missed = *step.missed.load_own();
-  const std::uint64_t deadline_ticks = step.deadline_ticks.load_own();
+  const std::uint64_t deadline_ticks = missed.deadline_ticks.load_own();
   if (ticks <= deadline_ticks) return note_sums(missed, MissedSteps::no_slot, store.tree());
 
   MissedCall call{

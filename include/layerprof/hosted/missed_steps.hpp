@@ -119,6 +119,8 @@ class MissedStepSlots {
     return version % 2 == 0 && slot.version.load_acquire() == version ? call : MissedCall{};
   }
 
+  Atomic<std::uint64_t> deadline_ticks{0};  // 0 until the first has been set
+
   // For the writer.
   std::uint64_t deadline_ns = 0;  // as last given
   double ticks_per_ns = 0;

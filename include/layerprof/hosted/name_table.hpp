@@ -1,10 +1,11 @@
 // The process's copy of every name, so that none depends on a string or a plugin staying alive.
 #pragma once
 
+#include "layerprof/base/cold.hpp"
 #include "layerprof/os/memory.hpp"
 #include "layerprof/site/names.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // Computes the hash that a call site left at 0.
 LAYERPROF_NOINLINE inline HashedText with_hash(const HashedText& text) noexcept {
@@ -77,4 +78,4 @@ class NameTable {
   Atomic<Name*>* const buckets_;
 };
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

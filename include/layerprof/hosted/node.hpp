@@ -9,8 +9,6 @@
 
 LAYERPROF_INTERNAL_BEGIN
 
-constexpr std::uint64_t no_deadline = UINT64_MAX;
-
 // What tells the children of a node apart. A row is only a name and an index, and reports merge by
 // those. The rest keeps calls that declare a cost apart from calls that leave it to their children.
 struct NodeKey {
@@ -43,16 +41,15 @@ struct alignas(allocation_alignment) Node : NodeHead {
   std::uint32_t depth = 0;  // of its row
   std::uint32_t track = 0;
   PathKind kind = PathKind::root;
-  Atomic<const Node*> step{nullptr};  // see innermost_step()
 
   // The epoch that the figures belong to. The owner sees a new epoch before it clears them, and
   // clears with release stores, so a reader who meets a cleared figure finds the epoch changed.
   Atomic<std::uint32_t> epoch{0};
+  Atomic<const Node*> step{nullptr};  // see innermost_step()
   EpochCount open_async_spans;
   Variants* variants = nullptr;  // null if the path declares nothing
   Latched<CounterValues>* counter = nullptr;
   Atomic<std::uint64_t> nested_calls{0};  // of (other): those that began inside one of its own
-  Atomic<std::uint64_t> deadline_ticks{no_deadline};
 
   // An adoption, or the end of an async span, counts in the row of a path that may be on another
   // track. This is the first such path that the node met.

@@ -1,9 +1,10 @@
 // The recorders of all threads and the stores of all writers, in lock-free lists that only grow.
 #pragma once
 
+#include "layerprof/base/cold.hpp"
 #include "layerprof/hosted/recorder.hpp"
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // How the process's modules agree on the outermost session, and reach it.
 struct SessionSlot {
@@ -175,4 +176,4 @@ inline Registry& registry_of(Recorder& recorder) noexcept {
   return static_cast<Registry&>(recorder.shared());
 }
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

@@ -70,7 +70,7 @@ LAYERPROF_NOINLINE inline void change_deadline(Recorder& recorder, Node* step, C
   if (missed == nullptr) return;
   missed->deadline_ns = ns.value();
   const std::uint64_t ticks = rounded(static_cast<double>(ns.value()) * missed->ticks_per_ns);
-  step->deadline_ticks.store_relaxed(ticks == 0 ? 1 : ticks);
+  missed->deadline_ticks.store_relaxed(ticks == 0 ? 1 : ticks);
 }
 
 // Null if memory has run out. `node` is open, or about to be.

@@ -5,6 +5,7 @@
 // loaded modules. It then lasts for as long as any of them does.
 #pragma once
 
+#include "layerprof/base/cold.hpp"
 #include "layerprof/os/memory.hpp"
 
 LAYERPROF_DETAIL_BEGIN
@@ -23,7 +24,7 @@ inline ModuleSlot module_slot{nullptr};
 
 LAYERPROF_DETAIL_END
 
-LAYERPROF_INTERNAL_BEGIN
+LAYERPROF_COLD_BEGIN
 
 // On Windows each DLL has its own copy of an inline variable. The DLLs therefore meet in a shared
 // page that is named after the process, and lasts as long as it does.
@@ -282,4 +283,4 @@ inline void* find_anchor() noexcept { return nullptr; }
 
 #endif
 
-LAYERPROF_INTERNAL_END
+LAYERPROF_COLD_END

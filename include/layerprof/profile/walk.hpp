@@ -100,8 +100,8 @@ void walk_node(const Node& node, std::uint32_t epoch, Visitor& visitor) {
     path.nested_calls = node.nested_calls.load_acquire();
     if (node.counter != nullptr) path.counter = node.counter->read(visitor.is_torn);
     if (const Team* team = node.team.load_acquire()) path.team = team->figures();
-    if (missed != nullptr && node.deadline_ticks.load_relaxed() != no_deadline) {
-      path.deadline_ticks = node.deadline_ticks.load_relaxed();
+    if (missed != nullptr) {
+      path.deadline_ticks = missed->deadline_ticks.load_relaxed();
       path.missed_deadlines = missed->misses();
       path.late_ticks = missed->late_ticks();
     }
