@@ -38,6 +38,14 @@ PROFILE_TEST("the op view gives a scope with no op to the op around it") {
   CHECK(rows[2].self_ns == 4);
 }
 
+PROFILE_TEST("the events view finds the slowest calls wherever they are, and sums the rest") {
+  for (std::uint64_t i = 0; i < 100; ++i) call("layer", i == 90 ? 500 : 100 - i);
+  TableOptions options{View::events};
+  options.sort = "total";
+  options.top = 2;
+  CHECK(cells_now("total", options) == "layer,500 layer,100 (98 rows hidden),4940");
+}
+
 PROFILE_TEST("the events view lists single calls, in order or slowest first") {
   linear("fc", 1, 10);
   linear("fc", 2, 30);

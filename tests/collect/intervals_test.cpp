@@ -40,6 +40,21 @@ PROFILE_TEST("one whose cost is its children's has the time of those in the inte
   CHECK(rows[0].cost.macs == 100);
 }
 
+PROFILE_TEST("its items go with its whole time") {
+  lp::Capture capture;
+  {
+    PROFILE_STEP("prefill");
+    PROFILE_ITEMS(1000);
+    call("tile", 9 * ms, Cost{100});
+    capture.finish();
+    call("tile", ms, Cost{100});
+  }
+  TableOptions options;
+  options.format = lp::Format::csv;
+  options.columns = "items_per_s";
+  CHECK_SAYS(lp::table(capture.finish(), options), "prefill,100000.0");
+}
+
 PROFILE_TEST("the children of a call that is still open do not lower a rate") {
   PROFILE_SCOPE("model");
   for (int i = 0; i < 2; ++i) {

@@ -22,6 +22,15 @@ void run_model(int layers) {
   for (int layer = 0; layer < layers; ++layer) call(lp::indexed("layer", layer), 1);
 }
 
+// Begins so many spans, and ends each once `open` later ones have begun.
+void serve_in_turn(std::size_t count, std::size_t open) {
+  std::vector<std::uint32_t> handles(count);
+  for (std::size_t i = 0; i < count + open; ++i) {
+    if (i >= open) lp::end_span(handles[i - open]);
+    if (i < count) handles[i] = lp::begin_async("in turn");
+  }
+}
+
 std::size_t reserved_bytes() { return registry().memory().allocated_bytes(); }
 
 PROFILE_TEST("a ring that has passed to a new thread still gives the last step") {
@@ -33,6 +42,20 @@ PROFILE_TEST("a ring that has passed to a new thread still gives the last step")
   TableOptions options;
   options.step = "last";
   CHECK_SAYS(table_now(options), "Only step 50; the trace holds steps 42 to 50.");
+}
+
+PROFILE_TEST("threads that only pass through the shared track hide no step") {
+  set_trace_events(100);
+  for (int i = 0; i < 20; ++i) on_short_thread([] { run_model(9); });
+  for (const char* name : {"a", "b"}) {
+    on_short_thread([name] {
+      lp::set_thread_name(name);
+      run_model(name[0] == 'a' ? 30 : 9);
+    });
+  }
+  TableOptions options;
+  options.step = "slowest";
+  CHECK(rows_now(options).at(0).total_ns == 30);
 }
 
 PROFILE_TEST("a thread for each request, each with a name, levels off") {
@@ -86,7 +109,7 @@ PROFILE_TEST("a reset forgets the spans that are open, and frees their slots") {
   for (const std::uint32_t handle : handles) lp::end_span(handle);
   CHECK(cells_now("calls") == "request,1");
   CHECK_SILENT_ON(table_now(), "misuse");
-  CHECK_SILENT_ON(table_now(), "had no end");
+  CHECK_SILENT_ON(table_now(), "was dropped unended");
 }
 
 PROFILE_TEST("spans that leak give way to new ones, and take no other span along") {
@@ -100,9 +123,28 @@ PROFILE_TEST("spans that leak give way to new ones, and take no other span along
   lp::end_span(connection);
   CHECK(row_now("request").calls == 40'000);
   CHECK(row_now("connection").calls == 1);
-  CHECK_SAYS(table_now(), "had no end by the time 16,384 were open");
+  CHECK_SAYS(table_now(), "was dropped unended");
   lp::end_span(first_leaked);
   CHECK(row_now("request").calls == 40'000);
+}
+
+PROFILE_TEST("spans that leak from many threads give way before one thread's that do not") {
+  std::vector<std::thread> threads;
+  threads.reserve(16);
+  for (int i = 0; i < 16; ++i) {
+    threads.emplace_back([] {
+      for (int leak = 0; leak < 1000; ++leak) lp::begin_async("leaked by all");
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  serve_in_turn(20'000, 2000);
+  CHECK(row_now("in turn").calls == 20'000);
+}
+
+PROFILE_TEST("with more spans open than fit, and none that leaks, most are still recorded") {
+  serve_in_turn(100'000, 20'000);
+  CHECK(row_now("in turn").calls > 65'000);
+  CHECK_SILENT_ON(table_now(), "misuse");
 }
 
 PROFILE_TEST("threads that all leak spans at once lose none that they end") {

@@ -63,6 +63,7 @@ PROFILE_TEST("a step with more events than the ring names its culprit, and has i
   CHECK(missed.layers[0].path == "long_callback/preset_load");
   CHECK(missed.layers[1].self_ns == 1800 * us);
   CHECK(missed.layers[1].usual_self_ns == 300 * us);
+  CHECK_SAYS(saved_text(lp::snapshot()), ",3000,1800000,1800000,0]");
 
   TableOptions options;
   options.step = "slowest";
@@ -70,6 +71,56 @@ PROFILE_TEST("a step with more events than the ring names its culprit, and has i
   CHECK(cells_now("calls,total,max,macs", options) ==
         "long_callback,1,3800000,3800000,21000 layer,3000,1800000,,21000 "
         "preset_load,1,2000000,2000000,");
+}
+
+PROFILE_TEST("the culprit can be work that the step's thread does for a request") {
+  const std::uint32_t request = lp::begin_async("request");
+  const auto sample = [request](std::uint64_t ticks) {
+    PROFILE_ADOPT(request);
+    call("sample", ticks);
+  };
+  for (const std::uint32_t trace_events : {65'536U, 0U}) {
+    set_trace_events(trace_events);
+    lp::reset();
+    for (int i = 0; i < 10; ++i) {
+      sample(us);
+      PROFILE_STEP("batch");
+      PROFILE_SET_DEADLINE(1ms);
+      sample(i == 5 ? 30 * ms : us);
+    }
+    const lp::MissedStep missed = lp::missed_steps(lp::snapshot()).at(0);
+    REQUIRE(missed.layers.size() == 1);
+    CHECK(missed.layers[0].path == "request/sample");
+    CHECK(missed.layers[0].self_ns == 30 * ms);
+  }
+  lp::end_span(request);
+}
+
+PROFILE_TEST("a step under an adopted scope has its row's path") {
+  PROFILE_SCOPE("serve");
+  PROFILE_SCOPE("pool");
+  PROFILE_CONTEXT(context);
+  on_new_thread([&] {
+    PROFILE_ADOPT(context);
+    run_callback(2 * ms);
+  });
+  CHECK(lp::missed_steps(lp::snapshot()).at(0).path == "serve/pool/callback");
+}
+
+PROFILE_TEST("steps that had no deadline count in a miss's number") {
+  set_trace_events(0);
+  on_new_thread([] { PROFILE_STEP("callback"); });
+  run_callback(2 * ms);
+  CHECK(lp::missed_steps(lp::snapshot()).at(0).number == 1);
+}
+
+PROFILE_TEST("a miss is not called the worst of a capture that had a worse one") {
+  for (int i = 0; i < 4; ++i) run_callback(90 * ms);
+  lp::Capture outer;
+  run_callback(20 * ms);
+  const lp::Capture inner;
+  run_callback(2 * ms);
+  CHECK_SAYS(lp::table(outer.finish()), "in 2 of 2 steps. Among them, step 1 took 2.05 ms");
 }
 
 PROFILE_TEST("a layer whose time an engine reports can be the culprit") {
@@ -88,6 +139,7 @@ PROFILE_TEST("the advice weighs every miss") {
 }
 
 PROFILE_TEST("a capture names the culprit of its miss, though earlier misses were slower") {
+  set_trace_events(0);
   for (int i = 0; i < 4; ++i) run_callback(9 * ms);
   lp::Capture capture;
   for (const std::uint64_t ticks : {5 * ms, 2 * ms}) {

@@ -51,7 +51,7 @@ TEST_CASE("A path's first use is not taken for the usual cost of slow work") {
 }
 
 TEST_CASE("The stated cost is the warm one, and what the samples took beyond it") {
-  ScopeCost cost({/*scope_ticks=*/60, /*sampled_end_ticks=*/20});
+  ScopeCost cost({/*scope_ticks=*/60, /*sampled_end_ticks=*/20}, /*epoch=*/0);
   CHECK(cost.ticks() == 60);
 
   cost.add({/*calls=*/1000, /*quick_ends=*/{1000, 15'000}, /*slow_work=*/{}});
@@ -59,6 +59,9 @@ TEST_CASE("The stated cost is the warm one, and what the samples took beyond it"
 
   // 100 ticks more at each end, and 200 more in 500 visits: 200,000, weighed 1.5, in 2,000 calls.
   cost.add({/*calls=*/1000, /*quick_ends=*/{1000, 120'000}, /*slow_work=*/{500, 130'000}});
+  CHECK(cost.ticks() == 60 + 150);
+
+  cost.add({/*calls=*/1, /*quick_ends=*/{1, 8000}, /*slow_work=*/{}, /*epoch=*/7});
   CHECK(cost.ticks() == 60 + 150);
 }
 

@@ -164,8 +164,7 @@ PROFILE_TEST("an async step is sampled, adopted, and counts its tokens") {
 PROFILE_TEST("async spans that never end take bounded memory, and a reset forgets those open") {
   std::vector<std::uint32_t> handles(20'000);
   for (std::uint32_t& handle : handles) handle = lp::begin_async("leaked");
-  CHECK_SAYS(table_now(),
-             "4,097 calls to begin an async span had no end by the time 16,384 were open");
+  CHECK_SAYS(table_now(), "4,097 calls began an async span that was dropped unended");
   lp::reset();
   for (const std::uint32_t handle : handles) lp::end_span(handle);
   lp::end_span(lp::begin_async("later"));

@@ -71,6 +71,27 @@ void exit_in_the_handler() {
   serve_until(SIGINT);
 }
 
+// A library installs a handler later, which cleans up and calls the one that it replaced.
+void chain_to_it() {
+  PROFILE_SESSION();
+  static struct sigaction replaced {};
+  struct sigaction action {};
+  action.sa_flags = SA_SIGINFO;
+  action.sa_sigaction = [](int number, siginfo_t* info, void* context) {
+    replaced.sa_sigaction(number, info, context);
+  };
+  ::sigaction(SIGTERM, &action, &replaced);
+  serve_until(SIGTERM);
+}
+
+void use_sigusr1_too() {
+  std::signal(SIGUSR1, [](int /*number*/) { ++handled; });
+  PROFILE_SESSION();
+  for (int i = 0; i < 100; ++i) std::raise(SIGUSR1);
+  wait_until(is_saved);
+  std::exit(handled == 100 ? 0 : 1);
+}
+
 void report_and_go_on() {
   PROFILE_SESSION();
   run_steps(10);
@@ -123,6 +144,8 @@ int main(int /*argc*/, char** argv) {
                                                 {"terminate", [] { serve_until(SIGTERM); }},
                                                 {"shut_down_gracefully", shut_down_gracefully},
                                                 {"exit_in_the_handler", exit_in_the_handler},
+                                                {"chain_to_it", chain_to_it},
+                                                {"use_sigusr1_too", use_sigusr1_too},
                                                 {"report_and_go_on", report_and_go_on},
                                                 {"interrupt_twice", interrupt_twice},
                                                 {"return_at_once", return_at_once},

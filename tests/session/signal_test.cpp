@@ -67,6 +67,16 @@ TEST_CASE_FIXTURE(Signals, "SIGUSR1 gives a report, and ends nothing") {
   CHECK(steps_in("saved.json") == "15");
 }
 
+TEST_CASE_FIXTURE(Signals, "the program's own handler gets every SIGUSR1") {
+  CHECK(live("use_sigusr1_too").status == 0);
+}
+
+TEST_CASE_FIXTURE(Signals, "a later handler that calls the session's gets the report and the end") {
+  const Outcome outcome = live("chain_to_it");
+  CHECK(outcome.status == 128 + SIGTERM);
+  CHECK(tables_in(outcome) == 1);
+}
+
 TEST_CASE_FIXTURE(Signals, "a second Ctrl-C does not wait for the report") {
   CHECK(live("interrupt_twice").status == 128 + SIGINT);
 }

@@ -126,6 +126,7 @@ class Joiner {
       for (lp::StepSums& sums : step.sums) {
         sums.total_ticks = ns(sums.total_ticks);
         sums.self_ticks = ns(sums.self_ticks);
+        sums.guest_ticks = ns(sums.guest_ticks);
       }
     }
     whole_.tracks.push_back(std::move(track));

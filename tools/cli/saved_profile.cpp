@@ -186,10 +186,10 @@ void read_kept_steps(const Json& json, lp::TrackData& track) {
     const auto target_of = [&](const Json& numbers, std::size_t count) {
       require(numbers.size() == count && std::all_of(numbers.begin(), numbers.end(),
                                                      std::mem_fn(&Json::is_number_unsigned)),
-              "a kept event or sum is not its three or four numbers");
+              "a kept event or sum has the wrong numbers");
       const lp::Event* found = targets.find(numbers.at(0), false);
       require(found != nullptr &&
-                  (found->path == step.path || lp::is_inside(track, found->path, step.path)),
+                  (found->path == step.path || lp::can_run_inside(track, found->path, step.path)),
               "a kept event has no path");
       return *found;
     };
@@ -198,8 +198,8 @@ void read_kept_steps(const Json& json, lp::TrackData& track) {
       step.events.push_back({event.at(1), event.at(2), at.path, at.variant});
     }
     for (const Json& sums : member(entry, "sums")) {
-      const lp::Event at = target_of(sums, 4);
-      step.sums.push_back({{sums.at(1), sums.at(2), sums.at(3)}, at.path, at.variant});
+      const lp::Event at = target_of(sums, 5);
+      step.sums.push_back({{sums.at(1), sums.at(2), sums.at(3)}, at.path, at.variant, sums.at(4)});
     }
   }
 }

@@ -210,7 +210,8 @@ inline List<Column> all_columns() {
     {"items", "Items", Unit::quantity, [](R row) { return Cell{row.items}; }},
     {"items_per_s", "Items/s", Unit::rate, [](R row) {
       if (row.device_calls != 0) return ratio_cell(row.items, row.device_total_ns, 1e9);
-      return ratio_cell(row.items, row.is_open ? smaller(row.total_ns, row.finished_ns) : row.total_ns, 1e9);
+      const bool has_own_time = row.has_times && row.calls == row.outermost_calls;
+      return ratio_cell(row.items, has_own_time ? row.finished_ns : row.total_ns, 1e9);
     }},
 
     pool_column<&Row::Memory::allocated_bytes>("allocated", "alloc", Unit::bytes),

@@ -8,12 +8,18 @@
 
 LAYERPROF_COLD_BEGIN
 
+// The path of the row that it counts in.
 inline String path_name(const TrackData& track, std::uint32_t position) {
   String name;
+  const auto put_in_front = [&name](const std::string& part, std::int64_t index) {
+    name = concat({indexed_text(text_of(part), index), name.empty() ? "" : "/", name});
+  };
   for (; position != none; position = track.paths[position].parent) {
     const PathData& path = track.paths[position];
-    if (!name.empty()) name.insert(0, 1, '/');
-    name.insert(0, indexed_text(text_of(path.name), path.index));
+    for (std::size_t i = path.place.size(); i-- > 0;)
+      put_in_front(path.place[i].name, path.place[i].index);
+    if (!path.place.empty()) break;
+    if (path.kind != PathKind::adopted) put_in_front(path.name, path.index);
   }
   return name;
 }
@@ -35,6 +41,8 @@ inline List<std::uint64_t> on_stack(List<std::uint64_t> self_ticks, const TrackD
 inline List<std::uint64_t> self_ticks_in(const MissedStepData& step, const TrackData& track) {
   List<std::uint64_t> self_ticks(track.paths.size());
   for (const StepSums& sums : step.sums) self_ticks[sums.path] += sums.self_ticks;
+  for (const StepSums& sums : step.sums)
+    self_ticks[sums.path] -= smaller(self_ticks[sums.path], sums.guest_ticks);
   if (!step.sums.empty()) return on_stack(std::move(self_ticks), track);
 
   const List<Nesting> nesting = nesting_of(track, step.events);
@@ -117,8 +125,10 @@ inline String account_of(const MissedStep& step) {
               " against ", duration_text(step.deadline_ns)});
   for (std::size_t i = 0; i < step.layers.size() && i < 3; ++i) {
     const MissedStep::Layer& layer = step.layers[i];
-    const String name =
-        layer.path == step.path ? "(unattributed)" : layer.path.substr(step.path.size() + 1);
+    const bool is_under_step = layer.path.rfind(concat({step.path, '/'}), 0) == 0;
+    const String name = layer.path == step.path
+                            ? "(unattributed)"
+                            : layer.path.substr(is_under_step ? step.path.size() + 1 : 0);
     text += concat({i == 0 ? ", of which " : " and ", elided(printable(name), 40, "..."), ' ',
                     duration_text(layer.self_ns), " (usually ", duration_text(layer.usual_self_ns),
                     ')'});
@@ -132,7 +142,9 @@ inline String misses_text(const Row& row, const List<MissedStep>& kept) {
                         counted(row.calls, "step")});
   for (const MissedStep& step : kept) {
     if (step.path != row.path) continue;
-    return concat({text, ". At worst, ",
+    // A capture's worst miss may not have been kept. Its longest call can be an estimate.
+    const bool is_worst = step.duration_ns + step.duration_ns / 16 >= row.max_ns;
+    return concat({text, is_worst ? ". At worst, " : ". Among them, ",
                    row.thread.empty() ? concat({printable(step.thread), "'s "}) : "",
                    account_of(step)});
   }

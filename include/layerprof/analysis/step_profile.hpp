@@ -6,6 +6,16 @@
 
 LAYERPROF_COLD_BEGIN
 
+// Leaves out the rows above the step, which the profile of one step does not have.
+inline void start_place_at_step(PathData& path, const std::string& step_name) {
+  List<PlaceRecord<String>> place = path.place;
+  bool is_above_step = true;
+  place.remove_if([&](const PlaceRecord<String>& row) {
+    return is_above_step = is_above_step && !(is_step(row.kind) && row.name == step_name);
+  });
+  if (!place.empty()) path.place = std::move(place);
+}
+
 // Finds the calls that were made for one step: on its thread, on the workers that adopted it or a
 // scope in it, on the workers that adopted theirs, and so on.
 class StepCalls {
@@ -76,7 +86,7 @@ class StepCalls {
     recount_from_events(track);
     for (std::size_t i = 0; i < track.paths.size(); ++i) {
       if (is_top[i] || is_foreign_adoption(track.paths[i])) track.paths[i].parent = none;
-      start_place_at_step(track.paths[i]);
+      start_place_at_step(track.paths[i], step_.track->paths[step_.call().path].name);
     }
     drop_unused_paths(track);
     return track;
@@ -105,16 +115,6 @@ class StepCalls {
   bool is_during_step(const TrackData& track, const Event& event) const noexcept {
     return &track == step_.track && event.begin_ticks >= step_.call().begin_ticks &&
            event.begin_ticks <= step_.call().end_ticks();
-  }
-
-  void start_place_at_step(PathData& path) const {
-    const std::string& name = step_.track->paths[step_.call().path].name;
-    List<PlaceRecord<String>> place = path.place;
-    bool is_above_step = true;
-    place.remove_if([&](const PlaceRecord<String>& row) {
-      return is_above_step = is_above_step && !(is_step(row.kind) && row.name == name);
-    });
-    if (!place.empty()) path.place = std::move(place);
   }
 
   const ProfileData& whole_;
@@ -204,6 +204,7 @@ inline ProfileData profile_of(const ProfileData& whole, const TrackData& source,
   track.events.clear();
   recount_from_sums(track, step);
   track.paths[step.path].parent = none;
+  for (PathData& path : track.paths) start_place_at_step(path, source.paths[step.path].name);
   drop_unused_paths(track);
   return kept;
 }

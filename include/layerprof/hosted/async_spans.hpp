@@ -7,12 +7,13 @@
 
 LAYERPROF_INTERNAL_BEGIN
 
-// Under async_handle_bit, a handle has a count of its slot's uses, and under that the slot.
+// A handle's bits, from the top: async_handle_bit, a count of its slot's uses, and the slot's
+// index.
 constexpr std::uint32_t max_async_spans = 16'384;
 
 struct AsyncSpan : PoolSlot {
-  Atomic<std::uint32_t> handle{0};          // 0 while the slot is free
-  Atomic<std::uint32_t> evicted_handle{0};  // the latest that lost the slot while open
+  Atomic<std::uint32_t> handle{0};  // 0 while the slot is free
+  Atomic<bool> has_evicted{false};  // so a stale handle of this slot need not be misuse
   std::uint32_t last_handle = 0;
   std::uint64_t begin_ticks = 0;
   std::uint64_t range_id = 0;
@@ -34,15 +35,25 @@ class AsyncSpans : public SlotPool<AsyncSpan> {
   explicit AsyncSpans(SharedState& shared) noexcept
       : SlotPool(shared.memory(), max_async_spans), shared_(shared) {}
 
-  // Null only if other threads took all the room that it made.
+  // Null if all slots are taken by spans that may yet end.
   AsyncSpan* take_or_evict() noexcept {
+    const std::uint64_t serial = serials_.fetch_add(1);
     AsyncSpan* span = take();
-    for (int tries = 0; span == nullptr && tries < 3 && is_all_built(); ++tries) {
+    for (int tries = 0; span == nullptr && tries < 3 && may_evict(serial); ++tries) {
       evict_some();
       span = take();
     }
-    if (span != nullptr) span->serial.store_relaxed(serials_.fetch_add(1));
+    if (span != nullptr) span->serial.store_relaxed(serial);
     return span;
+  }
+
+  // For the end of a span that was evicted. If most come to that, the server is overloaded and does
+  // not leak, so spans get twice as long from then on.
+  void count_late_end() noexcept {
+    if (2 * (late_ends_.fetch_add(1) + 1) <= evictions_.load_relaxed()) return;
+    least_age_.store_relaxed(2 * evicted_age_.load_relaxed());
+    evictions_.store_relaxed(0);
+    late_ends_.store_relaxed(0);
   }
 
   // Ends the span for one caller only, who then has to give its slot back. False for any other.
@@ -64,45 +75,70 @@ class AsyncSpans : public SlotPool<AsyncSpan> {
     }
   }
 
+  bool may_evict(std::uint64_t serial) const noexcept {
+    return is_all_built() && (serial >= next_search_.load_relaxed() ||
+                              searched_epoch_.load_relaxed() != shared_.epoch());
+  }
+
   bool evict(AsyncSpan& span, std::uint32_t handle) noexcept {
-    span.evicted_handle.store_relaxed(handle);
+    span.has_evicted.store_relaxed(true);
     if (!try_close(span, handle)) return false;
     give_back(span);
     return true;
   }
 
-  // Frees the spans that a reset forgot, or else the oldest quarter of those whose paths have the
+  // Frees the spans that a reset forgot, or else the oldest quarter of those whose rows have the
   // most open. Those are the ones that leak, and a span around the whole run is not among them.
   LAYERPROF_NOINLINE void evict_some() noexcept {
-    const std::uint32_t epoch = shared_.epoch();
-    const auto open_on_path = [epoch](const AsyncSpan& span) {
-      return span.path.load_acquire()->open_async_spans.count(epoch);
+    constexpr std::size_t row_buckets = 256;
+    std::uint16_t open_in_row[row_buckets] = {};
+    const auto open_like = [&open_in_row](const AsyncSpan& span) -> std::uint16_t& {
+      return open_in_row[mix(span.path.load_acquire()->row_hash) % row_buckets];
     };
+    const std::uint32_t epoch = shared_.epoch();
+    if (searched_epoch_.load_relaxed() != epoch) least_age_.store_relaxed(0);
+    searched_epoch_.store_relaxed(epoch);
+    next_search_.store_relaxed(0);
     bool has_room = false;
-    std::uint64_t most_open = 0;
+    int most_open = 0;
     for_each_open([&](AsyncSpan& span, std::uint32_t handle) {
       if (span.epoch.load_relaxed() < epoch) has_room |= evict(span, handle);
-      if (open_on_path(span) > most_open) most_open = open_on_path(span);
+      if (++open_like(span) > most_open) most_open = open_like(span);
     });
     if (has_room) return;
 
     const std::uint64_t newest = serials_.load_relaxed();
     std::uint64_t oldest = newest;
-    const auto may_leak = [&](const AsyncSpan& span) {
-      return open_on_path(span) * 4 >= most_open;
-    };
+    const auto may_leak = [&](const AsyncSpan& span) { return open_like(span) * 4 >= most_open; };
     for_each_open([&](const AsyncSpan& span, std::uint32_t /*handle*/) {
       if (may_leak(span) && span.serial.load_relaxed() < oldest)
         oldest = span.serial.load_relaxed();
     });
+    const std::uint64_t age = newest - oldest;
+    if (age < least_age_.load_relaxed())
+      return next_search_.store_relaxed(oldest + least_age_.load_relaxed());
+
+    evicted_age_.store_relaxed(age);
+    evictions_.store_relaxed(evictions_.load_relaxed() / 2);  // so that the latest count most
+    late_ends_.store_relaxed(late_ends_.load_relaxed() / 2);
     for_each_open([&](AsyncSpan& span, std::uint32_t handle) {
-      const bool is_old = span.serial.load_relaxed() <= oldest + (newest - oldest) / 4;
-      if (is_old && may_leak(span) && evict(span, handle)) shared_.count(Incident::async_evicted);
+      if (span.serial.load_relaxed() > oldest + age / 4 || !may_leak(span) || !evict(span, handle))
+        return;
+      shared_.count(Incident::async_evicted);
+      evictions_.fetch_add(1);
     });
   }
 
   SharedState& shared_;
   Atomic<std::uint64_t> serials_{0};
+
+  // Ages are in spans begun since. These only steer evictions, so races among them do no harm.
+  Atomic<std::uint64_t> least_age_{0};
+  Atomic<std::uint64_t> evicted_age_{0};  // of the oldest, the last time
+  Atomic<std::uint64_t> evictions_{0};
+  Atomic<std::uint64_t> late_ends_{0};
+  Atomic<std::uint64_t> next_search_{0};  // a serial
+  Atomic<std::uint32_t> searched_epoch_{0};
 };
 
 // Null if memory has run out.
@@ -113,14 +149,23 @@ inline AsyncSpans* async_spans_of(Registry& registry) noexcept {
   return registry.async_spans().compare_exchange(present, created) ? created : present;
 }
 
+inline AsyncSpan* slot_of(Registry& registry, std::uint32_t handle) noexcept {
+  const AsyncSpans* spans = registry.async_spans().load_acquire();
+  return spans == nullptr ? nullptr : spans->at(handle % max_async_spans);
+}
+
+// For a handle that is not open.
+inline bool may_be_evicted(Registry& registry, std::uint32_t handle) noexcept {
+  const AsyncSpan* span = slot_of(registry, handle);
+  return span != nullptr && span->has_evicted.load_relaxed();
+}
+
 // Null if no open async span has this handle. That is misuse, unless the span was evicted.
 inline AsyncSpan* find_async(Registry& registry, std::uint32_t handle) noexcept {
-  const AsyncSpans* spans = registry.async_spans().load_acquire();
-  AsyncSpan* span = spans == nullptr ? nullptr : spans->at(handle % max_async_spans);
+  AsyncSpan* span = slot_of(registry, handle);
   // Pairs with the last store of begin_async_on().
   if (span != nullptr && span->handle.load_acquire() == handle) return span;
-  if (span == nullptr || span->evicted_handle.load_relaxed() != handle)
-    registry.count(Incident::stray_handle);
+  if (!may_be_evicted(registry, handle)) registry.count(Incident::stray_handle);
   return nullptr;
 }
 
@@ -179,13 +224,11 @@ inline void end_async_on(Recorder& recorder, std::uint32_t handle,
                          const RangeHooks* ranges) noexcept {
   Registry& registry = registry_of(recorder);
   const std::uint64_t end_ticks = registry.clock().now();
-  AsyncSpan* span = find_async(registry, handle);
-  if (span == nullptr) return;
-  AsyncSpans& spans = *registry.async_spans().load_acquire();
-  if (!AsyncSpans::try_close(*span, handle)) {
-    if (span->evicted_handle.load_relaxed() != handle) registry.count(Incident::stray_handle);
-    return;
-  }
+  AsyncSpan* span = slot_of(registry, handle);
+  AsyncSpans* spans = registry.async_spans().load_acquire();
+  if (span == nullptr || !AsyncSpans::try_close(*span, handle))
+    return may_be_evicted(registry, handle) ? spans->count_late_end()
+                                            : registry.count(Incident::stray_handle);
   if (ranges != nullptr) ranges->end(span->range_id);
   if (span->has_items.load_relaxed()) span->details.items += span->items.load_relaxed();
 
@@ -198,7 +241,7 @@ inline void end_async_on(Recorder& recorder, std::uint32_t handle,
                                 span->details);
     }
   }
-  spans.give_back(*span);
+  spans->give_back(*span);
 }
 
 LAYERPROF_INTERNAL_END

@@ -17,7 +17,7 @@ struct NodeSpec {
   bool declares = false;  // an op or a cost
   const Node* stands_for = nullptr;
   const Name* track_name = nullptr;
-  Node* overflows_into = nullptr;  // whose (other) it goes to past a limit, if not its parent's
+  Node* overflows_into = nullptr;  // past a limit, the call goes under this in place of its parent
 };
 
 class CallTree {
@@ -40,8 +40,8 @@ class CallTree {
   LAYERPROF_NOINLINE Node* find(Node& parent, const NodeSpec& spec) noexcept {
     if (LAYERPROF_UNLIKELY(parent.kind == PathKind::other))
       return overflow(parent, spec, overflow_);
-    // A node holds one open call, so a thread that comes back to a row which it is already a guest
-    // in takes a twin. The last in the chain is the oldest, which keeps the twins small.
+    // A node holds one open call, so a guest that comes back to a row which it is already in gets a
+    // second node. The last match in the chain is the oldest, so the later ones are seldom used.
     const std::uint64_t row_hash = row_hash_of(parent, spec);
     Node* node = nullptr;
     bool is_known_row = false;
@@ -86,6 +86,7 @@ class CallTree {
 
   Tracks tracks;
   OverheadMeter overhead;
+  bool has_watched_steps = false;
 
  private:
   // After a failure nothing is tried until the next reset, as each try is a system call.
@@ -208,6 +209,11 @@ class CallTree {
                                                  : parent.step.load_own());
     for (const Node* above = &parent; above != nullptr; above = above->parent) {
       if (MissedSteps* missed = above->missed.load_own()) missed->watch(*node, arena_);
+    }
+
+    for (MissedSteps* missed = track().guest_watchers; missed != nullptr;
+         missed = missed->next_guest_watcher) {
+      if (node->top().is_guest() && &node->top() != missed->top) missed->watch(*node, arena_, true);
     }
 
     ++track().node_count;

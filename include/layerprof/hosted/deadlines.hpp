@@ -8,18 +8,16 @@
 
 LAYERPROF_INTERNAL_BEGIN
 
-// Numbers the open call among those of its name on all threads. `new_calls` includes that call.
-inline void begin_watched_step(Node& step, std::uint64_t new_calls) noexcept {
-  const std::uint64_t count = step.name->watched_steps.add(step.epoch.load_own(), new_calls);
-  step.missed.load_own()->open_number = count - 1;
-  step.end_slowly();
-}
+enum class Noted { all, guests };
 
 // Notes the sums of the watched paths, and keeps what they have gained if given a slot.
-LAYERPROF_NOINLINE inline void note_sums(MissedSteps& missed, std::size_t slot,
-                                         CallTree& tree) noexcept {
+LAYERPROF_NOINLINE inline void note_sums(MissedSteps& missed, CallTree& tree, Noted noted,
+                                         std::size_t slot = MissedSteps::no_slot) noexcept {
   const std::uint32_t epoch = tree.shared().epoch();
   for (MissedSteps::WatchedPath* path = missed.watched(); path != nullptr; path = path->next) {
+    if (noted == Noted::guests && !path->is_guests) continue;
+    std::uint64_t guest_ticks = path->node->guest_ticks - path->last_guest_ticks;
+    path->last_guest_ticks += guest_ticks;
     path->node->for_each_variant([&](const Variant& variant, std::size_t position) {
       if (variant.tag.epoch != epoch) return;
       Atomic<MissedSteps::WatchedVariant*>& pointer = path->variants[position];
@@ -30,10 +28,36 @@ LAYERPROF_NOINLINE inline void note_sums(MissedSteps& missed, std::size_t slot,
       const CallSums now = watched.at_last_end = variant.statistics.own_sums();
       watched.epoch = epoch;
       if (slot == MissedSteps::no_slot || now.calls == before.calls) return;
-      missed.keep_sums(slot, watched, variant.tag.source_id,
-                       {now.calls - before.calls, now.total_ticks - before.total_ticks,
-                        now.self_ticks - before.self_ticks});
+      const CallSums gained{now.calls - before.calls, now.total_ticks - before.total_ticks,
+                            now.self_ticks - before.self_ticks};
+      missed.keep_sums(slot, watched, variant.tag.source_id, gained, guest_ticks);
+      guest_ticks = 0;
     });
+  }
+}
+
+// Guests also run between the step's calls, so their sums are noted at its begin too.
+inline void begin_watched_step(Node& step, std::uint64_t number, CallTree& tree) noexcept {
+  MissedSteps& missed = *step.missed.load_own();
+  missed.open_number = number;
+  step.end_slowly();
+  if (missed.top != nullptr) note_sums(missed, tree, Noted::guests);
+}
+
+// For a guest that begins inside `outer`. Each watched step around it watches all guests from then.
+LAYERPROF_NOINLINE inline void watch_guests(const Node* outer, CallTree& tree) noexcept {
+  for (; outer != nullptr; outer = outer->outer) {
+    MissedSteps* missed = outer->missed.load_own();
+    if (missed == nullptr || missed->top != nullptr) continue;
+    missed->top = &outer->top();
+    missed->next_guest_watcher = tree.track().guest_watchers;
+    tree.track().guest_watchers = missed;
+    for (Node* node = tree.track().root.next_in_track.load_own(); node != nullptr;
+         node = node->next_in_track.load_own()) {
+      if (node->top().is_guest() && &node->top() != missed->top)
+        missed->watch(*node, tree.arena(), true);
+    }
+    note_sums(*missed, tree, Noted::guests);
   }
 }
 
@@ -50,12 +74,12 @@ LAYERPROF_NOINLINE inline void end_watched_step(Node& step, std::uint64_t begin_
                                                 std::uint64_t ticks, Store& store) noexcept {
   MissedSteps& missed = *step.missed.load_own();
   const std::uint64_t deadline_ticks = missed.deadline_ticks.load_own();
-  if (ticks <= deadline_ticks) return note_sums(missed, MissedSteps::no_slot, store.tree());
+  if (ticks <= deadline_ticks) return note_sums(missed, store.tree(), Noted::all);
 
   MissedCall call{
       missed.open_number, finished_calls(step) - 1, begin_ticks, ticks, deadline_ticks, 0, 0};
   const std::size_t slot = missed.add(call, store.own_ring(), store.shared().interval());
-  note_sums(missed, slot, store.tree());
+  note_sums(missed, store.tree(), Noted::all, slot);
   if (slot != MissedSteps::no_slot) missed.finish(slot);
 }
 
@@ -71,9 +95,10 @@ inline MissedSteps* watch_step(Node& step, CallTree& tree) noexcept {
     if (above != nullptr) missed->watch(*node, tree.arena());
   }
   step.missed.store_release(missed);  // pairs with the snapshot's load
-  const std::uint64_t earlier_calls = finished_calls(step);
-  if (earlier_calls != 0) note_sums(*missed, MissedSteps::no_slot, tree);
-  begin_watched_step(step, earlier_calls + 1);
+  tree.has_watched_steps = true;
+  if (finished_calls(step) != 0) note_sums(*missed, tree, Noted::all);
+  const std::uint64_t begun = step.name->recorded_steps.count(step.epoch.load_own());
+  begin_watched_step(step, begun == 0 ? 0 : begun - 1, tree);
   return missed;
 }
 

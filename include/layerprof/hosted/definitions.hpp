@@ -130,7 +130,9 @@ LAYERPROF_DEFINITION ContextData context_of_span(std::uint32_t handle) noexcept 
   if ((handle & async_handle_bit) == 0) {
     if (Node* node = find_span(*recorder, handle)) context = context_of(*recorder, *node);
   } else if (const AsyncSpan* span = find_async(registry_of(*recorder), handle)) {
-    context.path = span->path.load_relaxed();
+    context.path = span->path.load_acquire();
+  } else if (may_be_evicted(registry_of(*recorder), handle)) {
+    return skipped_context();  // as for a span that found no slot
   }
   return context;
 }

@@ -34,6 +34,7 @@ class MissedStepSlots {
     std::uint64_t version;  // of the slot, once it was whole
     std::uint64_t variant_id;
     CallSums sums;
+    std::uint64_t guest_ticks;  // of its self time
   };
 
   struct WatchedVariant {
@@ -42,19 +43,22 @@ class MissedStepSlots {
     AtomicWords<KeptSums> kept[slot_count] = {};
   };
 
-  // The step's path, or one under it.
+  // The step's path, one under it, or one of a guest.
   struct WatchedPath {
     Node* node = nullptr;
     WatchedPath* next = nullptr;
+    bool is_guests = false;
+    std::uint64_t last_guest_ticks = 0;
     Atomic<WatchedVariant*> variants[2 * Variants::count] = {};
   };
 
-  void watch(Node& node, Arena& arena) noexcept {
+  void watch(Node& node, Arena& arena, bool is_guests = false) noexcept {
     constexpr std::size_t most_bytes =
         Arena::bytes_for<WatchedPath>() + Arena::bytes_for<WatchedVariant>(2 * Variants::count);
     if (!arena.reserve(most_bytes)) return;  // its time then counts as left out
     auto* path = arena.take<WatchedPath>();
     path->node = &node;
+    path->is_guests = is_guests;
     path->next = watched_.load_own();
     watched_.store_release(path);  // pairs with watched()
   }
@@ -80,8 +84,9 @@ class MissedStepSlots {
   }
 
   void keep_sums(std::size_t position, WatchedVariant& variant, std::uint32_t id,
-                 const CallSums& sums) noexcept {
-    variant.kept[position].store_release({slots_[position].version.load_own() + 1, id, sums});
+                 const CallSums& sums, std::uint64_t guest_ticks = 0) noexcept {
+    variant.kept[position].store_release(
+        {slots_[position].version.load_own() + 1, id, sums, guest_ticks});
   }
 
   void finish(std::size_t position) noexcept {
@@ -125,6 +130,8 @@ class MissedStepSlots {
   std::uint64_t deadline_ns = 0;  // as last given
   double ticks_per_ns = 0;
   std::uint64_t open_number = 0;  // of the step's open call
+  const Node* top = nullptr;      // of the step's path; null until a guest has come
+  MissedStepSlots* next_guest_watcher = nullptr;
 
  private:
   struct Slot {

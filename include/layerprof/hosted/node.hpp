@@ -57,6 +57,8 @@ struct alignas(allocation_alignment) Node : NodeHead {
   Node* interrupted_sibling = nullptr;  // of an open guest: the call that had ended last
   const Name* track_name = nullptr;     // of an interval
 
+  std::uint64_t guest_ticks = 0;  // of the guests directly inside its calls, ever
+
   // Each is created at its first use. The stores pair with the snapshot's loads.
   Atomic<LateDetails*> late{nullptr};
   Atomic<Team*> team{nullptr};
@@ -76,6 +78,12 @@ struct alignas(allocation_alignment) Node : NodeHead {
   // A guest adopts another scope than the one that its thread is in. It hangs from the root,
   // however the thread came to it, so that routes through queues and pools make no new paths.
   bool is_guest() const noexcept { return kind == PathKind::adopted && stands_for != parent; }
+
+  const Node& top() const noexcept {
+    const Node* node = this;
+    while (node->parent->parent != nullptr) node = node->parent;
+    return *node;
+  }
 
   // Itself or the step around it, perhaps on another thread. A node under a guest points at the
   // guest, which points at the step that it last worked for. Pairs with open_adoption().

@@ -96,6 +96,7 @@ class Recorder : public RecorderHead {
       node.predicted_sibling = predicted;  // the thread goes on as if no guest had come
       node.interrupted_sibling = previous_;
       node.end_slowly();
+      if (tree().has_watched_steps) watch_guests(node.outer, tree());
     }
     open_slowly(node, false, shared().clock().now());
   }
@@ -135,7 +136,10 @@ class Recorder : public RecorderHead {
     forget_call(node);
     // A guest's work is another row's. To the call around it, that is time spent in no child.
     step_out_of(node, node.is_guest() ? 0 : ticks);
-    if (node.is_guest()) previous_ = node.interrupted_sibling;
+    if (node.is_guest()) {
+      node.outer->guest_ticks += ticks;
+      previous_ = node.interrupted_sibling;
+    }
     if (node.missed.load_own() != nullptr) end_watched_step(node, begin_ticks, ticks, store_);
   }
 

@@ -9,8 +9,10 @@ LAYERPROF_INTERNAL_BEGIN
 
 inline Node* begin_step_on(Recorder& recorder, const Call& call) noexcept {
   Node* step = begin_on(recorder, call);
-  if (step != nullptr && step->missed.load_own() != nullptr) {
-    if (const Entered entered{recorder}) begin_watched_step(*step, 1);
+  if (step == nullptr || step->kind != PathKind::step) return step;
+  const std::uint64_t number = step->name->recorded_steps.add(step->epoch.load_own(), 1) - 1;
+  if (step->missed.load_own() != nullptr) {
+    if (const Entered entered{recorder}) begin_watched_step(*step, number, recorder.tree());
   }
   return step;
 }

@@ -27,7 +27,7 @@ struct TrackOwner {
   bool is_shared = false;
   bool is_named = false;
   bool has_left = false;
-  WriterMoment left_at{};
+  WriterMoment left_at{};  // after its last event
 };
 
 // The call tree of one thread or stream, which it outlives.
@@ -63,8 +63,11 @@ struct Track {
   Node* last_node = &root;
   std::uint32_t node_count = 0;
   std::uint32_t row_count = 0;
-  std::uint32_t epoch = 0;  // the latest that it has figures of
+  std::uint32_t epoch = 0;                // the latest that it has figures of
+  MissedSteps* guest_watchers = nullptr;  // of the steps that a guest has come to
   std::uint64_t name_key = 0;
+  std::uint64_t entered_position = 0;  // of the ring, when the writer last came to it
+  WriterMoment last_written{};
 };
 
 // A recorder passes from a thread that has ended to a new one. A track for each would show them
@@ -126,20 +129,29 @@ class Tracks {
   }
 
  private:
-  // A new track will probably come to have the nodes of the one that it follows.
+  // A new track will probably come to have the nodes of the largest. The price has a cap, so that
+  // the thread that follows a large one has a track of its own at least once.
   Track* try_add(std::uint32_t most) noexcept {
-    const bool is_cheap = current_ == nullptr ||
-                          (count_ < most && shared_.try_repeat_nodes(current_->node_count + 1));
-    return is_cheap ? add({}) : nullptr;
+    constexpr std::uint32_t most_price = 1024;
+    if (count_ >= most) return nullptr;
+    std::uint32_t price = 0;
+    for (const Track* track = first(); track != nullptr; track = track->next.load_own()) {
+      if (track->node_count >= price)
+        price = track->node_count < most_price ? track->node_count + 1 : most_price + 1;
+    }
+    return shared_.try_repeat_nodes(price) ? add({}) : nullptr;
   }
 
   void move_to(Track& track, const TrackOwner& owner, WriterMoment now) noexcept {
+    if (current_ != nullptr && current_->entered_position != now.position)
+      current_->last_written = now;
     if (current_ != nullptr && current_ != &track) {
       TrackOwner last = current_->owner.current();
       last.has_left = true;
-      last.left_at = now;
+      last.left_at = current_->last_written;
       current_->owner.publish(last);
     }
+    track.entered_position = now.position;
     track.owner.publish(owner);
     current_ = &track;
   }

@@ -88,8 +88,9 @@ class LAYERPROF_PER_MODULE SignalWatch {
     ::pthread_join(thread_, nullptr);
   }
 
-  // In the program's own handler it is not safe to allocate. If that is where this is called, it
-  // leaves the closing to the thread, and gives up on one that waits for the interrupted code.
+  // False unless the program's own handler is the caller, where it is not safe to allocate. The
+  // thread then closes the session. It may need a lock that the interrupted code holds, so the wait
+  // for it is limited.
   static bool try_close_from_handler() noexcept {
     if (has_closed_.load_relaxed()) return true;  // exit() can end a session twice
     const int number = passing_number_.load_relaxed();
@@ -120,7 +121,7 @@ class LAYERPROF_PER_MODULE SignalWatch {
 
   // A shell has its background jobs ignore SIGINT, and that stays so.
   static void install(const WatchedSignal& signal) noexcept {
-    if (signal.previous.sa_handler == SIG_IGN && signal.number != SIGUSR1) return;
+    if (signal.previous.sa_handler == SIG_IGN) return;
     struct sigaction action = signal.previous;
     const int kept_flags = signal.previous.sa_flags & (SA_RESTART | SA_ONSTACK | SA_NODEFER);
     action.sa_flags = SA_SIGINFO | (signal.has_handler() ? kept_flags : SA_RESTART);
@@ -140,18 +141,24 @@ class LAYERPROF_PER_MODULE SignalWatch {
   static void handle(int number, siginfo_t* info, void* context) {
     const ErrnoGuard errno_guard;
     WatchedSignal& signal = signals_[number == SIGINT ? 0 : number == SIGTERM ? 1 : 2];
-    // A handler that replaced this one may call it, and then decides for itself what follows.
-    const bool is_chained = !is_installed(number);
+    // The program's own use of SIGUSR1 may depend on the thread and the count, so it is not held
+    // back. Nor is a signal from a handler that replaced this one, which would get it twice.
     const bool is_watched = process_id_.load_acquire() == process_id();  // not so in a forked child
+    const bool is_held =
+        is_watched && number != SIGUSR1 && (is_installed(number) || !signal.has_handler());
     bool was_passed_on = true;
-    if (is_chained || !is_watched || signal.is_passed_on.compare_exchange(was_passed_on, false)) {
-      if (signal.has_handler()) return call_previous(signal, info, context);
-      if (!is_chained && signal.previous.sa_handler == SIG_DFL) take_default_action(number);
-      return;
+    if (is_held && !signal.is_passed_on.compare_exchange(was_passed_on, false)) {
+      const bool is_ending =
+          signals_[0].is_pending.load_relaxed() || signals_[1].is_pending.load_relaxed();
+      if (number == SIGINT && is_ending) take_default_action(number);
+      return wake_for(signal);
     }
-    const bool is_ending =
-        signals_[0].is_pending.load_relaxed() || signals_[1].is_pending.load_relaxed();
-    if (number == SIGINT && is_ending) take_default_action(number);
+    if (is_watched && number == SIGUSR1) wake_for(signal);
+    if (signal.has_handler()) return call_previous(signal, info, context);
+    if (!is_watched) take_default_action(number);
+  }
+
+  static void wake_for(WatchedSignal& signal) noexcept {
     signal.is_pending.store_release(true);  // pairs with watch()
     wakeup_.post();
   }
@@ -182,13 +189,15 @@ class LAYERPROF_PER_MODULE SignalWatch {
   }
 
   static void answer(WatchedSignal& signal) noexcept {
-    const bool ends_process = signal.number != SIGUSR1 && !signal.has_handler();
-    if (signal.number == SIGUSR1) signal.is_pending.store_relaxed(false);  // the next gets its own
-    work_(ends_process ? SignalWork::last_report : SignalWork::report);
-    if (ends_process) take_default_action(signal.number);
-    signal.is_passed_on.store_release(signal.has_handler());
-    if (signal.number != SIGUSR1) signal.is_pending.store_release(false);
-    if (signal.has_handler()) ::kill(::getpid(), signal.number);
+    if (signal.number == SIGUSR1) {
+      signal.is_pending.store_relaxed(false);  // one that comes during the report gets its own
+      return work_(SignalWork::report);
+    }
+    work_(signal.has_handler() ? SignalWork::report : SignalWork::last_report);
+    if (!signal.has_handler()) take_default_action(signal.number);
+    signal.is_passed_on.store_release(true);
+    signal.is_pending.store_release(false);
+    ::kill(::getpid(), signal.number);
   }
 
   static void* watch(void* /*nothing*/) noexcept {

@@ -53,8 +53,8 @@ constexpr const char* meaning_of(Incident incident) noexcept {
     case Incident::deadline_outside_step:
       return "gave a deadline outside any step of their thread (misuse)";
     case Incident::async_evicted:
-      return "to begin an async span had no end by the time 16,384 were open, and went unrecorded; "
-             "end the spans of cancelled work too";
+      return "began an async span that was dropped unended, to make room among the 16,384 that can "
+             "be open; is an end missing?";
     case Incident::torn_reading:
       return "or more ended while their row was being read, whose sums can so be a few calls apart";
     case Incident::resets_crossed:

@@ -67,7 +67,8 @@ inline void write_kept_steps(TextJson& json, const TrackData& track) {
   };
   const auto write_sums = [&](const StepSums& sums) {
     const std::uint64_t id = track.paths[sums.path].variants[sums.variant].id;
-    for (const std::uint64_t number : {id, sums.calls, sums.total_ticks, sums.self_ticks})
+    for (const std::uint64_t number :
+         {id, sums.calls, sums.total_ticks, sums.self_ticks, sums.guest_ticks})
       json.number(nullptr, number);
   };
   const auto write_step = [&](const MissedStepData& step) {

@@ -125,8 +125,8 @@ inline void take_extremes_from_events(TrackData& track) {
 }
 
 // A call that began before the interval has its whole time and cost in it, but not the children
-// that had ended by then. Their time gets a path of its own. A call whose cost is that of its
-// children does without, as its time has to go with that cost.
+// that had ended by then. Their time gets a path of its own. A call whose cost comes from its
+// children gets no such path: their cost is not in the interval, so their time must not be.
 inline void add_earlier_children(TrackData& track) {
   struct Children {
     std::uint64_t ticks = 0;

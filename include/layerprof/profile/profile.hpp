@@ -49,6 +49,7 @@ struct Event {
 struct StepSums : CallSums {
   std::uint32_t path = 0;
   std::uint16_t variant = 0;
+  std::uint64_t guest_ticks = 0;  // of its self time
 };
 
 // One of the slowest calls that missed a deadline.

@@ -48,10 +48,11 @@ inline WarmCosts measure_warm_costs() {
 // The mean cost of a scope, over the calls of the threads whose samples are added.
 class ScopeCost {
  public:
-  explicit ScopeCost(const WarmCosts& warm) noexcept : warm_(warm) {}
+  ScopeCost(const WarmCosts& warm, std::uint32_t epoch) noexcept : warm_(warm), epoch_(epoch) {}
 
   // A sample of slow work holds two readings of the clock, which are in the warm cost already.
   void add(const OverheadSamples& thread) noexcept {
+    if (thread.epoch != epoch_) return;
     calls_ += thread.calls;
     extra_ticks_ += whole_per_sampled * (excess_ticks(thread.quick_ends, warm_.sampled_end_ticks) +
                                          excess_ticks(thread.slow_work, warm_.scope_ticks));
@@ -71,6 +72,7 @@ class ScopeCost {
   }
 
   WarmCosts warm_;
+  std::uint32_t epoch_;
   std::uint64_t calls_ = 0;
   double extra_ticks_ = 0;
 };
@@ -83,11 +85,8 @@ inline std::uint64_t scope_cost_milliticks(Registry& registry) {
     warm = measure_warm_costs();
     registry.warm_costs().store_release(warm);
   }
-  ScopeCost cost(warm);
-  registry.for_each_store([&](const Store& store) {
-    const OverheadSamples samples = store.overhead_samples();
-    if (samples.epoch == registry.epoch()) cost.add(samples);
-  });
+  ScopeCost cost(warm, registry.epoch());
+  registry.for_each_store([&cost](const Store& store) { cost.add(store.overhead_samples()); });
   return rounded(1000 * cost.ticks());
 }
 

@@ -58,6 +58,11 @@ inline std::uint64_t whole_since_ticks(const TrackData& track) noexcept {
     first_end_ticks =
         smaller(first_end_ticks, is_call(track, event) ? event.end_ticks() : event.begin_ticks);
   }
+  for (const Event& event : track.off_stack_events) {
+    const PathKind kind = track.paths[event.path].kind;  // the others can be of any time
+    if (kind == PathKind::async || kind == PathKind::async_step)
+      first_end_ticks = smaller(first_end_ticks, event.end_ticks());
+  }
   return held < recorded ? first_end_ticks : 0;
 }
 
@@ -90,7 +95,7 @@ inline HeldSteps held_steps(const ProfileData& profile, Text name) {
   return held;
 }
 
-// The recorder numbers a missed step among those that had a deadline, open ones included. Where the
+// The recorder's number for a missed step counts the steps that are still open too. Where the
 // trace holds the step, that has the last word.
 inline void number_kept_steps(ProfileData& profile) {
   const std::string* name = nullptr;

@@ -100,14 +100,16 @@ class TrackCopier {
     void operator()(const MissedSteps::KeptSums& kept) {
       const Position at = position_in_step(kept.variant_id);
       if (at.variant != none)
-        step.sums.push_back({kept.sums, at.path, static_cast<std::uint16_t>(at.variant)});
+        step.sums.push_back(
+            {kept.sums, at.path, static_cast<std::uint16_t>(at.variant), kept.guest_ticks});
     }
 
     Position position_in_step(std::uint64_t id) const noexcept {
       const Position at =
           id < positions.size() ? positions[static_cast<std::size_t>(id)] : Position{};
-      const bool is_in_step = at.variant != none && at.track == missed.track &&
-                              (at.path == missed.path || is_inside(track, at.path, missed.path));
+      const bool is_in_step =
+          at.variant != none && at.track == missed.track &&
+          (at.path == missed.path || can_run_inside(track, at.path, missed.path));
       return is_in_step ? at : Position{};
     }
 

@@ -20,7 +20,7 @@ struct Name {
   std::uint64_t hash = 0;
   Name* next_in_bucket = nullptr;
   Atomic<std::uint64_t> steps_begun{0};
-  mutable EpochCount watched_steps;  // those of them that are recorded and have a deadline
+  mutable EpochCount recorded_steps;
   std::uint32_t size = 0;
   bool is_whole = false;     // not cut at max_name_bytes
   bool is_c_string = false;  // whole, and with no zero byte inside
