@@ -34,7 +34,7 @@ constexpr const char* meaning_of(Incident incident) noexcept {
     case Incident::stray_handle:
       return "used the handle of a span that was not open, or was another thread's (misuse)";
     case Incident::async_limit:
-      return "found 16,384 async spans open, and went unrecorded; is an end missing?";
+      return "found 16,384 async spans open, and went unrecorded; look for a missing end";
     case Incident::described_nothing:
       return "gave details or items outside any scope, or none that are valid (misuse)";
     case Incident::bad_duration:
@@ -54,7 +54,7 @@ constexpr const char* meaning_of(Incident incident) noexcept {
       return "gave a deadline outside any step of their thread (misuse)";
     case Incident::async_evicted:
       return "began an async span that was dropped unended, to make room among the 16,384 that can "
-             "be open; is an end missing?";
+             "be open; look for a missing end";
     case Incident::torn_reading:
       return "or more ended while their row was being read, whose sums can so be a few calls apart";
     case Incident::resets_crossed:
