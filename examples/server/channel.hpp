@@ -32,7 +32,7 @@ class Channel {
   }
 
   void close() {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     is_closed_ = true;
     has_items_.notify_all();
   }

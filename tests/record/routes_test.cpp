@@ -33,7 +33,7 @@ class Crew {
     bool is_done = false;
     std::uint64_t ticks = ManualClock::ticks;
     {
-      const std::lock_guard lock(mutex_);
+      const std::scoped_lock lock(mutex_);
       mail_[thread] = [&] {
         ManualClock::ticks = ticks;
         task();
@@ -48,7 +48,7 @@ class Crew {
 
  private:
   void set(bool& flag) {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     flag = true;
     changed_.notify_all();
   }

@@ -15,10 +15,9 @@ inline bool sorts_before(const Cell& a, const Cell& b, bool is_ascending) noexce
 }
 
 inline bool matches_any(const List<String>& globs, const std::string& name) {
-  for (const std::string& glob : globs) {
-    if (matches_glob(text_of(glob), text_of(name))) return true;
-  }
-  return false;
+  bool matches = false;
+  for (const std::string& glob : globs) matches |= matches_glob(text_of(glob), text_of(name));
+  return matches;
 }
 
 inline bool is_large_enough(const TableRow& row, const TableOptions& options) noexcept {

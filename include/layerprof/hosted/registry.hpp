@@ -19,7 +19,7 @@ struct SessionSlot {
 };
 
 class Registry;
-struct AsyncSpans;
+class AsyncSpans;
 struct DeviceFigures;
 
 // How modules that know nothing of CUDA reach those that do.

@@ -165,7 +165,8 @@ class LAYERPROF_PER_MODULE SignalWatch {
 
   static void call_previous(const WatchedSignal& signal, siginfo_t* info, void* context) {
     const struct sigaction& previous = signal.previous;
-    if ((static_cast<unsigned>(previous.sa_flags) & static_cast<unsigned>(SA_RESETHAND)) != 0)
+    constexpr unsigned resets = SA_RESETHAND;  // which is signed in some C libraries
+    if ((static_cast<unsigned>(previous.sa_flags) & resets) != 0)
       std::signal(signal.number, SIG_DFL);
     passing_number_.store_relaxed(signal.number);
     if ((previous.sa_flags & SA_SIGINFO) != 0) {
