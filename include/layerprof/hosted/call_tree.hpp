@@ -26,9 +26,9 @@ class CallTree {
       : tracks(shared), shared_(shared), arena_(shared.memory()) {}
 
   // Gives a new thread its track. False if memory has run out.
-  bool start_thread(const ThreadIdentity& thread, WriterMoment now) noexcept {
+  bool start_thread(const ThreadIdentity& thread, std::uint64_t ring_position) noexcept {
     out_of_memory_ = false;
-    return tracks.start_thread(thread, now);
+    return tracks.start_thread(thread, ring_position);
   }
 
   LAYERPROF_INLINE SharedState& shared() const noexcept { return shared_; }

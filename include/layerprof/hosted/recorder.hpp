@@ -246,7 +246,7 @@ class Recorder : public RecorderHead {
   // The functions from here on enter the recorder themselves.
   void set_thread_name(const HashedText& name, std::int64_t index) noexcept {
     if (!try_enter()) return;
-    tree().tracks.name_thread(name, index, is_at_root(), store_.now());
+    tree().tracks.name_thread(name, index, is_at_root(), ring().head());
     if (is_at_root()) stand_at_root();
     leave();
   }
@@ -267,7 +267,7 @@ class Recorder : public RecorderHead {
       current->begin_ticks.store_relaxed(not_open);
       forget_call(current_node());
     }
-    if (!store_.resize_ring() || !tree().start_thread(thread, store_.now())) return false;
+    if (!store_.resize_ring() || !tree().start_thread(thread, ring().head())) return false;
     stand_at_root();
     overhead().pass_stop(ring());
     ++threads_started;

@@ -14,8 +14,6 @@ class Store {
   LAYERPROF_INLINE SharedState& shared() const noexcept { return tree_.shared(); }
   LAYERPROF_INLINE EventRing& own_ring() const noexcept { return *ring_.load_own(); }
 
-  WriterMoment now() const noexcept { return {shared().clock().now(), own_ring().head()}; }
-
   // Brings the ring to the size now set. False if there is no ring at all.
   bool resize_ring() noexcept {
     const std::uint32_t capacity = shared().limits().trace_events;

@@ -96,26 +96,28 @@ class Tracks {
     return last_ = track;
   }
 
-  // Gives a new thread its track. False if memory has run out.
-  LAYERPROF_NOINLINE bool start_thread(const ThreadIdentity& thread, WriterMoment now) noexcept {
+  // Gives a new thread its track. `position` is the ring's head, here and below. False if memory
+  // has run out.
+  LAYERPROF_NOINLINE bool start_thread(const ThreadIdentity& thread,
+                                       std::uint64_t position) noexcept {
     Track* own = try_add(max_unnamed);
     if (own == nullptr && current_ != nullptr && current_->epoch != shared_.epoch()) own = current_;
     if (own != nullptr) {
       if (own == shared_track_) shared_track_ = nullptr;
       own->name_key = 0;
-      move_to(*own, {thread.thread_id, thread.is_main()}, now);
+      move_to(*own, {thread.thread_id, thread.is_main()}, position);
     } else if (current_ != nullptr) {
       if (shared_track_ == nullptr) shared_track_ = try_add(max_count);
       if (shared_track_ == nullptr) shared_track_ = current_;
       shared_track_->name_key = 0;
-      move_to(*shared_track_, {0, false, /*is_shared=*/true}, now);
+      move_to(*shared_track_, {0, false, /*is_shared=*/true}, position);
     }
     return current_ != nullptr;
   }
 
   // A thread on the shared track moves to the one for its name, if it can.
   LAYERPROF_NOINLINE void name_thread(const HashedText& name, std::int64_t index, bool can_move,
-                                      WriterMoment now) noexcept {
+                                      std::uint64_t position) noexcept {
     if (current_ == shared_track_) {
       if (!can_move) return;
       const std::uint64_t key = Track::key_of(name, index);
@@ -123,7 +125,7 @@ class Tracks {
       while (named != nullptr && named->name_key != key) named = named->next.load_own();
       if (named == nullptr) named = try_add(max_count);
       if (named == nullptr) return;
-      move_to(*named, {}, now);
+      move_to(*named, {}, position);
     }
     current_->set_name(name, index, shared_.memory());
   }
@@ -142,16 +144,16 @@ class Tracks {
     return shared_.try_repeat_nodes(price) ? add({}) : nullptr;
   }
 
-  void move_to(Track& track, const TrackOwner& owner, WriterMoment now) noexcept {
-    if (current_ != nullptr && current_->entered_position != now.position)
-      current_->last_written = now;
+  void move_to(Track& track, const TrackOwner& owner, std::uint64_t position) noexcept {
+    if (current_ != nullptr && current_->entered_position != position)
+      current_->last_written = {shared_.clock().now(), position};
     if (current_ != nullptr && current_ != &track) {
       TrackOwner last = current_->owner.current();
       last.has_left = true;
       last.left_at = current_->last_written;
       current_->owner.publish(last);
     }
-    track.entered_position = now.position;
+    track.entered_position = position;
     track.owner.publish(owner);
     current_ = &track;
   }
