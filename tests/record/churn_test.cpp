@@ -62,11 +62,16 @@ PROFILE_TEST("a thread for each request, each with a name, levels off") {
   const auto serve = [](int first, int count) {
     for (int request = first; request < first + count; ++request) {
       on_short_thread([request] {
+        lp::set_thread_name("listener");  // as inherited from the thread that started it
         lp::set_thread_name("request " + std::to_string(request));
         run_model(1100);
       });
     }
   };
+  on_short_thread([] {
+    lp::set_thread_name("listener");
+    call("accept", 1);
+  });
   serve(0, 4);
   const std::size_t bytes_before = reserved_bytes();
   serve(4, 30);

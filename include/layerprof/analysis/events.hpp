@@ -51,13 +51,22 @@ inline List<DeviceCall> device_calls_of(const TrackData& thread, const ProfileDa
   return calls;
 }
 
+struct OpenCall {
+  const Event* event;
+  DeviceCall device;
+  std::uint64_t position;  // in the order that calls began, track by track
+  InclusiveFigures children{};
+};
+
 // Visits each call that a thread made in the trace, after the calls inside it.
 class CallWalk {
  public:
-  explicit CallWalk(const ProfileData& profile) noexcept : profile_(profile) {}
-  virtual ~CallWalk() = default;
-  CallWalk(const CallWalk&) = delete;
-  CallWalk& operator=(const CallWalk&) = delete;
+  // The call is the last of `stack`. Not a virtual function, which would need RTTI to link.
+  using Visit = void (*)(void* context, const Figures& call, const List<OpenCall>& stack);
+
+  explicit CallWalk(const ProfileData& profile, Visit visit = nullptr,
+                    void* context = nullptr) noexcept
+      : profile_(profile), visit_(visit), context_(context) {}
 
   // Gives the sum of the outermost calls.
   InclusiveFigures walk() {
@@ -79,17 +88,6 @@ class CallWalk {
     }
     return outermost_;
   }
-
- protected:
-  struct OpenCall {
-    const Event* event;
-    DeviceCall device;
-    std::uint64_t position;  // in the order that calls began, track by track
-    InclusiveFigures children{};
-  };
-
-  // The call is the last of `stack`.
-  virtual void visit(const Figures& /*call*/, const List<OpenCall>& /*stack*/) {}
 
  private:
   void end_call(const TrackData& track) {
@@ -117,22 +115,23 @@ class CallWalk {
     finish_device_time(call, {{}, declared, path.kind == PathKind::launch ? 1U : 0U},
                        children.device, profile_.clock);
 
-    visit(call, open_);
+    if (visit_ != nullptr) visit_(context_, call, open_);
     open_.pop_back();
     add(open_.empty() ? outermost_ : open_.back().children, call.inclusive);
   }
 
   const ProfileData& profile_;
+  const Visit visit_;
+  void* const context_;
   List<OpenCall> open_;
   InclusiveFigures outermost_;
   std::uint64_t calls_ = 0;
 };
 
-class CallLister : CallWalk {
+class CallLister {
  public:
   CallLister(const ProfileData& profile, const TableOptions& options)
-      : CallWalk(profile),
-        profile_(profile),
+      : profile_(profile),
         options_(options),
         whole_(whole_of(CallWalk(profile).walk())),
         order_(choose_sort(options, whole_.device_ns != 0)),
@@ -140,7 +139,10 @@ class CallLister : CallWalk {
         origin_ticks_(earliest_ticks(profile)) {}
 
   List<TableRow> list() {
-    walk();
+    const auto visit_call = [](void* self, const Figures& call, const List<OpenCall>& stack) {
+      static_cast<CallLister*>(self)->visit(call, stack);
+    };
+    CallWalk(profile_, visit_call, this).walk();
     keep_top();
     List<TableRow> rows;
     rows.reserve(shown_.size() + 1);
@@ -162,7 +164,7 @@ class CallLister : CallWalk {
     std::uint64_t position;
   };
 
-  void visit(const Figures& call, const List<OpenCall>& stack) override {
+  void visit(const Figures& call, const List<OpenCall>& stack) {
     const std::uint64_t position = stack.back().position;
     const bool is_too_late = order_.cell == nullptr && position > last_top_position_;
     if (is_too_late || (options_.depth != 0 && stack.size() > options_.depth))

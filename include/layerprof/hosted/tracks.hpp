@@ -100,6 +100,7 @@ class Tracks {
   // has run out.
   LAYERPROF_NOINLINE bool start_thread(const ThreadIdentity& thread,
                                        std::uint64_t position) noexcept {
+    is_borrowed_ = false;
     Track* own = try_add(max_unnamed);
     if (own == nullptr && current_ != nullptr && current_->epoch != shared_.epoch()) own = current_;
     if (own != nullptr) {
@@ -115,16 +116,18 @@ class Tracks {
     return current_ != nullptr;
   }
 
-  // A thread on the shared track moves to the one for its name, if it can.
+  // A thread on a track that others have had too moves to the one for its name, if it can.
   LAYERPROF_NOINLINE void name_thread(const HashedText& name, std::int64_t index, bool can_move,
                                       std::uint64_t position) noexcept {
-    if (current_ == shared_track_) {
+    if (current_ == shared_track_ || is_borrowed_) {
       if (!can_move) return;
       const std::uint64_t key = Track::key_of(name, index);
-      Track* named = first();
-      while (named != nullptr && named->name_key != key) named = named->next.load_own();
-      if (named == nullptr) named = try_add(max_count);
-      if (named == nullptr) return;
+      Track* earlier = first();
+      while (earlier != nullptr && earlier->name_key != key) earlier = earlier->next.load_own();
+      Track* named = earlier != nullptr ? earlier : try_add(max_count);
+      is_borrowed_ = earlier != nullptr;
+      if (named == nullptr)
+        return move_to(*shared_track_, {0, false, /*is_shared=*/true}, position);
       move_to(*named, {}, position);
     }
     current_->set_name(name, index, shared_.memory());
@@ -164,6 +167,7 @@ class Tracks {
   Track* shared_track_ = nullptr;
   Track* current_ = nullptr;
   std::uint32_t count_ = 0;
+  bool is_borrowed_ = false;  // the current track was an earlier thread's of the same name
 };
 
 LAYERPROF_COLD_END
