@@ -24,8 +24,10 @@ inline WarmCosts measure_warm_costs() {
   Recorder* recorder = registry.recorder_for({});
   if (recorder == nullptr) return {};
 
-  // The least of each over the batches, which leaves interrupts out.
-  WarmCosts least{1e18, 1e18};
+  // The quickest batch leaves interrupts out. A batch has only a few samples, each of about one
+  // step of the clock, so for those it takes the median.
+  double least_scope_ticks = 1e18;
+  List<double> end_ticks;
   for (int batch = 0; batch < 40; ++batch) {
     const SampledWork before = recorder->overhead().samples().quick_ends;
     const std::uint64_t start_ticks = registry.clock().now();
@@ -35,14 +37,13 @@ inline WarmCosts measure_warm_costs() {
       if (node != nullptr) end_call_on(*recorder, static_cast<Node&>(*node));
     }
     const std::uint64_t ticks = registry.clock().now() - start_ticks;
-    least.scope_ticks = smaller(least.scope_ticks, mean_ticks({scopes_per_batch, ticks}));
+    least_scope_ticks = smaller(least_scope_ticks, mean_ticks({scopes_per_batch, ticks}));
     const SampledWork after = recorder->overhead().samples().quick_ends;
     if (after.count == before.count) continue;
-    least.sampled_end_ticks =
-        smaller(least.sampled_end_ticks,
-                mean_ticks({after.count - before.count, after.ticks - before.ticks}));
+    end_ticks.push_back(mean_ticks({after.count - before.count, after.ticks - before.ticks}));
   }
-  return least;
+  stable_sort(end_ticks, [](double a, double b) { return a < b; });
+  return {least_scope_ticks, end_ticks.empty() ? 0 : end_ticks[end_ticks.size() / 2]};
 }
 
 // The mean cost of a scope, over the calls of the threads whose samples are added.
