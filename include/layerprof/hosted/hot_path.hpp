@@ -68,7 +68,8 @@ template <bool HasChildren>
 LAYERPROF_INLINE void end_entered_call(Recorder& recorder, Node& node) noexcept {
   const std::uint64_t now_ticks = read_quick_clock();
   const std::uint64_t begin_ticks = node.begin_ticks.load_own();
-  const std::uint64_t ticks = now_ticks - begin_ticks;
+  std::uint64_t ticks = now_ticks - begin_ticks;
+  forget_value(ticks);  // or g++ 12 keeps now_ticks for the chores, and has to save a register
   switch (try_close<HasChildren>(recorder, node, begin_ticks, ticks)) {
     case Closed::yes: return recorder.leave();
     case Closed::but_for_chores:

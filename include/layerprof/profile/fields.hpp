@@ -115,7 +115,7 @@ LAYERPROF_FIELDS_OF(TrackRecord<AnyString>) {
   visit({"system_id", Role::label, of_thread}, records.system_id...);
   visit({"main", Role::label, of_thread}, records.is_main...);
   visit({"shared", Role::label, of_thread}, records.is_shared...);
-  visit({"ended_ticks", Role::moment, Saved::if_set}, records.ended_ticks...);
+  if constexpr (!LAYERPROF_BARE_METAL) visit({"ended_ticks", Role::moment, Saved::if_set}, records.ended_ticks...);
 }
 
 template <class AnyString, class Visit, class... Records>
@@ -133,7 +133,7 @@ LAYERPROF_FIELDS_OF(PathRecord<AnyString>) {
   visit({"build", Role::label, saved_if(first.build.compiler != Build::unknown)}, records.build...);
   visit({"deadline_ticks", Role::ticks, with_deadline}, records.deadline_ticks...);
   visit({"missed_deadlines", Role::sum, with_deadline}, records.missed_deadlines...);
-  visit({"late_ticks", Role::tick_sum, Saved::if_set}, records.late_ticks...);
+  if constexpr (!LAYERPROF_BARE_METAL) visit({"late_ticks", Role::tick_sum, Saved::if_set}, records.late_ticks...);
   visit({"open", Role::sample}, records.is_open...);
   visit({"open_since_ticks", Role::moment, saved_if(first.open_since_ticks != not_open)}, records.open_since_ticks...);
   visit({"nested_calls", Role::sum, Saved::if_set}, records.nested_calls...);
