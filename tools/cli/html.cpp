@@ -32,19 +32,20 @@ Json evidence_json(const layerprof::Finding& finding, const PageTables& tables) 
   return json;
 }
 
-Json profile_json(const lp::ProfileData& profile, const std::string& title) {
-  const PageTables tables(profile);
+Json profile_json(const lp::ProfileData& profile, const PageTables& tables,
+                  const std::string& title) {
   layerprof::TableOptions of_events;
   of_events.view = layerprof::View::events;  // whose warnings include what the trace dropped
   Json page{{"title", lp::printable(title)},
             {"headlines", texts_json(tables.headlines())},
             {"warnings", texts_json(lp::warnings_of(profile, of_events))},
-            {"tables", tables.json()},
+            {"views", Json::array()},
             {"pools", pools_json(profile, tables)},
             {"misses", misses_json(profile, tables)},
             {"isOwn", profile.producer.empty() && !lp::is_of_engine(profile)},
             {"environment", Json::array()},
             {"findings", Json::array()}};
+  for (const Json& table : tables.json()) page["views"].push_back(table["title"]);
   for (const lp::Fact& fact : lp::environment_of(profile))
     page["environment"].push_back({{"key", fact.key}, {"value", fact.value}});
   for (const layerprof::Finding& finding : lp::findings_of(profile)) {
@@ -74,11 +75,15 @@ Json change_json(const Change& change) {
           {"counts", counts}};
 }
 
-std::string filled(std::string page, const Json& json) {
-  // With no < in it, no name can end the script or begin a comment.
+// With no < in it, no name can end the script or begin a comment.
+std::string line_of(const Json& json) {
   std::string data;
   for (const char c : json.dump(-1, ' ', false, Json::error_handler_t::replace))
     c == '<' ? data += "\\u003c" : data += c;
+  return data + '\n';
+}
+
+std::string filled(std::string page, const std::string& data) {
   const std::string mark = "{{data}}";
   return page.replace(page.find(mark), mark.size(), data);
 }
@@ -86,15 +91,19 @@ std::string filled(std::string page, const Json& json) {
 }  // namespace
 
 std::string html_page(const Profile& profile, const std::string& title) {
-  return filled(profile_page_text, profile_json(data_of(profile), title));
+  const PageTables tables(data_of(profile));
+  std::string data = line_of(profile_json(data_of(profile), tables, title));
+  // A line each, so that the page parses a table only when it is shown.
+  for (const Json& table : tables.json()) data += line_of(table);
+  return filled(profile_page_text, data);
 }
 
 std::string html_page(const Comparison& comparison) {
   Json changes = Json::array();
   for (const Change& change : comparison.changes) changes.push_back(change_json(change));
-  return filled(
-      comparison_page_text,
-      {{"conclusion", comparison.conclusion}, {"runs", comparison.runs}, {"changes", changes}});
+  const Json page{
+      {"conclusion", comparison.conclusion}, {"runs", comparison.runs}, {"changes", changes}};
+  return filled(comparison_page_text, line_of(page));
 }
 
 }  // namespace cli

@@ -254,7 +254,7 @@ for (const [browserName, launch] of Object.entries(browsers)) {
       assert.match(await text(page, "#roofline"), /5,000 rows in \d+ dots/);
       await page.focus("#table");
       await press(page, "End");
-      assert.ok((await names(page)).length <= 44);
+      assert.ok((await names(page)).length <= 28);
       assert.equal(await text(page, "[aria-selected=true] .own"), "row4999x");
     });
 

@@ -12,11 +12,15 @@ import { fillText } from "./text.js";
 const redraw = (id, draw) => byId(id).replaceChildren(...draw(byId(id).clientWidth));
 
 class Explorer {
-  /** @param {Profile} profile */
-  constructor(profile) {
+  /**
+   * @param {Profile} profile
+   * @param {string[]} tableTexts The JSON of each view's table.
+   */
+  constructor(profile, tableTexts) {
     this.profile = profile;
+    this.tableTexts = tableTexts;
     /** @type {Listing[]} Each is made when its view is first shown. */
-    this.listings = [new Listing(profile.tables[0])];
+    this.listings = [new Listing(JSON.parse(tableTexts[0]))];
     /** @type {RowNode | null} */
     this.zoomed = null;
     this.searchBox = /** @type {HTMLInputElement} */ (byId("search"));
@@ -25,7 +29,7 @@ class Explorer {
       zoom: (node) => this.zoom(node),
     });
 
-    const views = profile.tables.map(({ title }, table) => button(title, () => this.show(table)));
+    const views = profile.views.map((title, table) => button(title, () => this.show(table)));
     byId("views").append(...views);
     byId("zoom-in").addEventListener("click", () => this.zoom(this.table.selected));
     byId("zoom-out").addEventListener("click", () => this.zoom(this.zoomed?.parent ?? null));
@@ -55,7 +59,8 @@ class Explorer {
 
   /** @param {number} position */
   show(position) {
-    const listing = (this.listings[position] ??= new Listing(this.profile.tables[position]));
+    this.listings[position] ??= new Listing(JSON.parse(this.tableTexts[position]));
+    const listing = this.listings[position];
     for (const [other, view] of [...byId("views").children].entries()) {
       view.ariaPressed = String(other === position);
     }
@@ -137,8 +142,9 @@ class Explorer {
   }
 }
 
+const [profileLine, ...tableLines] = (byId("data").textContent ?? "").split("\n");
 /** @type {Profile} */
-const profileData = JSON.parse(byId("data").textContent ?? "");
+const profileData = JSON.parse(profileLine);
 followTheme();
 fillText(profileData, (link) => explorer.follow(link));
-const explorer = new Explorer(profileData);
+const explorer = new Explorer(profileData, tableLines);

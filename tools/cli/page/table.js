@@ -2,7 +2,9 @@
 import { button, byId, counted, duration, html, rangeOf } from "./format.js";
 
 const rowHeightPx = 26;
-const rowsInDocument = 44;
+const spareRows = 6; // on each side of those in view
+const rowsInView = 16; // as in page.css
+const rowsInDocument = rowsInView + 2 * spareRows;
 
 /** @type {(column: Column) => string} */
 function classOf({ key, values }) {
@@ -19,9 +21,14 @@ function widthPxOf({ key, title, texts, values }, rows, font) {
     document.createElement("canvas").getContext("2d")
   );
   ruler.font = font;
-  const [, longest] = rangeOf(texts.map((text) => text.length));
-  const candidates = texts.filter((text) => text.length >= longest - 1).slice(0, 200);
-  const [, textPx] = rangeOf(candidates.map((text) => ruler.measureText(text).width));
+  const longest = texts.reduce((most, text) => Math.max(most, text.length), 0);
+  /** @type {Set<string>} */
+  const candidates = new Set();
+  for (const text of texts) {
+    if (text.length >= longest - 1) candidates.add(text);
+    if (candidates.size === 200) break;
+  }
+  const [, textPx] = rangeOf([...candidates].map((text) => ruler.measureText(text).width));
   ruler.font = `bold ${font}`;
   const contentPx = Math.max(textPx, ruler.measureText(`${title}▾`).width) + 13;
   if (key !== "name") return values === undefined ? Math.min(contentPx, 180) : contentPx;
@@ -135,7 +142,7 @@ export class TableView {
 
   draw() {
     const firstInView = Math.floor(this.view.scrollTop / rowHeightPx);
-    const first = this.isPrinting ? 0 : Math.max(firstInView - 10, 0);
+    const first = this.isPrinting ? 0 : Math.max(firstInView - spareRows, 0);
     const lines = this.lines.slice(first, this.isPrinting ? Infinity : first + rowsInDocument);
     /** @type {(rows: number) => HTMLElement} */
     const spacer = (rows) => html("tr", { style: `height: ${rows * rowHeightPx}px` });
@@ -182,7 +189,10 @@ export class TableView {
       const content = column.key === "name" ? this.nameCellOf(node) : text;
       const cell = html("td", { role: "gridcell", class: classOf(column) }, content);
       if (column.values === undefined) cell.title = text;
-      if (column === share) cell.style.setProperty("--share", `${column.values?.[node.id] ?? 0}%`);
+      if (column === share) {
+        cell.classList.add("share");
+        cell.style.setProperty("--share", `${column.values?.[node.id] ?? 0}%`);
+      }
       return cell;
     });
     const row = html("tr", { id: `row-${node.id}`, role: "row" }, ...cells);

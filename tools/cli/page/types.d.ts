@@ -7,14 +7,15 @@ interface Profile {
   warnings: string[];
   environment: { key: string; value: string }[];
   findings: Finding[];
-  tables: Table[];
+  /** The tables' titles. Each table follows on a line of its own. */
+  views: string[];
   pools: Pool[];
   misses: { count: number; listed: Miss[] };
   /** Whether the user's own scopes recorded it. */
   isOwn: boolean;
 }
 
-/** Positions in `tables`, and in that table's `rows`. */
+/** Positions in `views`, and in that table's `rows`. */
 interface Link {
   table: number;
   row: number;
