@@ -1,7 +1,7 @@
 // How every view sorts its rows, filters them, and accounts for those that it hides.
 #pragma once
 
-#include "layerprof/analysis/columns.hpp"
+#include "layerprof/analysis/column_choice.hpp"
 
 LAYERPROF_COLD_BEGIN
 

@@ -1,7 +1,7 @@
 // Lays rows out as a table for a terminal, as GitHub-flavoured Markdown, or as CSV.
 #pragma once
 
-#include "layerprof/analysis/columns.hpp"
+#include "layerprof/analysis/column_choice.hpp"
 #include "layerprof/analysis/kernel_names.hpp"
 
 LAYERPROF_COLD_BEGIN

@@ -14,7 +14,8 @@ function patternOf(search) {
     const escaped = glob.replace(/[.+^$(){}[\]\\]/g, "\\$&");
     if (!/[*?]/.test(glob)) return escaped;
     // A path can be given from any level on.
-    return `${glob.includes("/") ? "(^|/)" : "^"}${escaped.replace(/\*+/g, ".*").replaceAll("?", ".")}$`;
+    const start = glob.includes("/") ? "(^|/)" : "^";
+    return `${start}${escaped.replace(/\*+/g, ".*").replaceAll("?", ".")}$`;
   });
   return new RegExp(alternatives.join("|"), "i");
 }
