@@ -76,6 +76,7 @@ layerprof_add_tests(unit_tests
   model/summary_test.cpp
   modules/modules_test.cpp
   os/cpu_time_test.cpp
+  os/machine_share_test.cpp
   os/platform_test.cpp
   hosted/adoption_test.cpp
   hosted/churn_test.cpp

@@ -17,7 +17,7 @@ target_link_libraries(stand_ins INTERFACE stand_in_driver)
 target_link_options(stand_ins INTERFACE LINKER:--disable-new-dtags)
 add_dependencies(stand_ins stand_in_cupti)
 
-layerprof_add_tests(cupti_tests failures_test.cpp graphs_test.cpp kernels_test.cpp THREADED kernels_test.cpp)
+layerprof_add_tests(cupti_tests failures_test.cpp graphs_test.cpp kernels_test.cpp missing_test.cpp THREADED kernels_test.cpp)
 target_link_libraries(cupti_tests PRIVATE stand_ins)
 
 if(LAYERPROF_SANITIZE)

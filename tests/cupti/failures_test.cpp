@@ -12,8 +12,9 @@
 namespace test {
 namespace {
 
-void check_falls_back(FreshCupti& test, const Terms& cause) {
-  test.layer("layer", 5 * us);
+void check_falls_back(FreshCupti& test, const Terms& cause, bool has_gpu = true) {
+  test.layer("layer", 5 * us, Cost{1000});
+  CHECK(says(cells_now("gflop_per_s"), "layer,2.000000") == !has_gpu);  // by the host's time
   CHECK_FALSE(registry().devices().times_kernels.load_relaxed());
   CHECK(row_now("layer").calls == 1);
   CHECK_FALSE(row_now("layer").has_device_time);
@@ -47,7 +48,7 @@ CUPTI_TEST("the library is found under CUDA_HOME, by the newest release that the
 CUPTI_TEST("CUPTI is not called unless the driver starts") {
   stand_in::state().errors["cuInit"] = 100;
   begin_session();
-  check_falls_back(*this, {"cuInit", "100"});
+  check_falls_back(*this, {"cuInit", "100"}, false);
 }
 
 CUPTI_TEST("after another subscriber, nothing more is called") {
@@ -65,7 +66,31 @@ TEST_CASE("whichever call fails at the start, it falls back") {
     stand_in::state().errors[function] = 999;
     test.begin_session();
     check_falls_back(test, {function, "999"});
+    CHECK(stand_in::state().callbacks.empty());
   }
+}
+
+CUPTI_TEST("with no permission it says so, and no view has a rate, after a reset too") {
+  stand_in::state().errors["cuptiActivityEnable"] = 35;
+  begin_session();
+  check_falls_back(*this, {"permission", "root", "no GPU time"});
+  lp::reset();
+  lp::Capture capture;
+  {
+    PROFILE_STEP("step");
+    layer("fc", 5 * us, Cost{1000, 0, 4000});
+  }
+  check_has_no_rates(capture.finish());
+}
+
+CUPTI_TEST("after a fatal error nothing of CUPTI's is called, and no rate is given") {
+  begin_session();
+  layer("before", 5 * us);
+  CHECK(row_now("before").device_total_ns == 5 * us);
+  stand_in::end_with_fatal_error();
+  const std::uint64_t calls = stand_in::state().calls;
+  check_falls_back(*this, {"fatal error"});
+  CHECK(stand_in::state().calls == calls);
 }
 
 CUPTI_TEST("a newer version is used while its records make sense") {
@@ -79,16 +104,16 @@ CUPTI_TEST("a newer version is used while its records make sense") {
     moved.name = reinterpret_cast<const char*>(8);  // NOLINT(performance-no-int-to-ptr)
     stand_in::add_record(moved);
   }
-  stand_in::complete_buffer();
+  stand_in::complete_buffers();
   check_falls_back(*this, {"140000"});
   CHECK(stand_in::state().kinds.empty());
-  CHECK(incidents_in() == "kernel_untimed=10 kernel_after_stop=1");
+  CHECK(incidents_in() == "kernel_unrecorded=10");
 }
 
 CUPTI_TEST("a known version goes on after a buffer that has no times") {
   begin_session();
   for (int i = 0; i < 10; ++i) stand_in::add_record({gpu.launch_only(), 0, 0});
-  stand_in::complete_buffer();
+  stand_in::complete_buffers();
   layer("later", 5 * us);
   CHECK(row_now("later").device_total_ns == 5 * us);
 }
@@ -104,49 +129,6 @@ CUPTI_TEST("13.0.0 is never turned off, as that deadlocks") {
   stand_in::state().errors["cuptiActivityEnable"] = 999;
   begin_session();
   check_falls_back(*this, {"cuptiActivityEnable"});  // the stand-in fails a test that does
-}
-
-CUPTI_TEST("impossible times and dropped records are counted, and take the rates away") {
-  begin_session();
-  for (int i = 0; i < 5; ++i) layer("fc", 2 * us, Cost{1000});
-  CHECK_SAYS(cells_now("gflop_per_s"), "fc,1.000000");
-  {
-    PROFILE_SCOPE("fc", Cost{1000});
-    const std::uint64_t now_ns = gpu.now_ns();
-    stand_in::add_record({gpu.launch_only(), 0, 0});
-    stand_in::add_record({gpu.launch_only(), now_ns + 9, now_ns + 8});
-    stand_in::add_record({gpu.launch_only(), 12'345, now_ns});
-    stand_in::add_record({gpu.launch_only(), now_ns, now_ns + 3'600'000 * ms});
-    stand_in::state().dropped_records = 3;
-  }
-  CHECK_SAYS(cells_now("device_total,gflop_per_s"), "fc,10000, kernel");
-  CHECK(incidents_in() == "kernel_untimed=4 kernel_dropped=3");
-}
-
-CUPTI_TEST("a snapshot waits for work that is running, and a flush of the trace does not") {
-  lp::SessionOptions options;
-  options.stream = folder / "stream.json";
-  begin_session(options);
-  layer("fc", 2 * us);
-  stand_in::state().unfinished_flushes = 5;
-  PROFILE_FLUSH_TRACE();
-  CHECK(stand_in::state().unfinished_flushes == 5);
-  CHECK(row_now("fc").device_total_ns == 2 * us);
-  session.reset();
-  CHECK(parse_trace(read_file(folder / "stream.json")).arrows.size() == 1);
-}
-
-CUPTI_TEST("work that never ends costs one wait, and the report says so") {
-  begin_session();
-  layer("stuck", 2 * us, Cost{1000});
-  stand_in::state().unfinished_flushes = 1'000'000'000;
-  CHECK(incidents_in() == "kernel_late=1");
-  const int left = stand_in::state().unfinished_flushes;
-  lp::reset();
-  layer("held back", 2 * us, Cost{1000});
-  CHECK(incidents_in() == "kernel_late=1");
-  CHECK(stand_in::state().unfinished_flushes == left - 1);
-  CHECK(cells_now("gflop_per_s") == "held back,");
 }
 
 CUPTI_TEST("a forked child calls nothing") {

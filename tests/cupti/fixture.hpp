@@ -44,6 +44,19 @@ struct FreshCupti : Fresh {
   std::optional<lp::detail::Session> session;
 };
 
+// In any view of a profile that has a step.
+inline void check_has_no_rates(const lp::Profile& profile) {
+  std::vector<TableOptions> views = {{View::tree}, {View::flat},   {View::flat, true},
+                                     {View::op},   {View::events}, {View::tree}};
+  views.back().step = "last";
+  for (TableOptions& options : views) {
+    options.format = lp::Format::csv;
+    options.columns = "gflop_per_s,gb_per_s";
+    const std::string table = lp::table(profile, options);
+    CHECK_MESSAGE(table.find('.') == std::string::npos, table);
+  }
+}
+
 }  // namespace test
 
 #define CUPTI_TEST(name) TEST_CASE_FIXTURE(test::FreshCupti, name)

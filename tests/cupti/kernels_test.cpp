@@ -1,6 +1,7 @@
 #include "cupti/fixture.hpp"
 
 #include <layerprof/base/id_map.hpp>
+#include <layerprof/profile/peaks.hpp>
 
 #include <random>
 
@@ -52,8 +53,8 @@ CUPTI_TEST("the trace has each kernel on its stream, with an arrow, and overlaps
     const std::uint64_t first_ns = gpu.now_ns();
     const std::uint32_t producer = gpu.launch_only();
     const std::uint32_t consumer = gpu.launch_only();
-    stand_in::add_record({consumer, first_ns + 9 * us, first_ns + 20 * us, "consumer"});
     stand_in::add_record({producer, first_ns + 5 * us, first_ns + 15 * us, "producer"});
+    stand_in::add_record({consumer, first_ns + 9 * us, first_ns + 20 * us, "consumer"});
     spend(30 * us);
   }
   const Trace trace = trace_now();
@@ -63,7 +64,58 @@ CUPTI_TEST("the trace has each kernel on its stream, with an arrow, and overlaps
   REQUIRE(trace.arrows.size() == 2);
   CHECK(trace.arrows[1].from_ns == 1000);
   CHECK(trace.arrows[1].to_ns == 9000);
-  CHECK_NOTE("gpu_busy", "15.0 us", "20.0 us", "75.0 %", "21.0 us");
+  CHECK_NOTE("gpu_busy", "15.0 us", "20.0 us", "75.0 %");
+}
+
+CUPTI_TEST("a dependent launch is charged from the end of the kernel before it, in every view") {
+  begin_session();
+  const auto run = [this](const char* name, std::uint64_t start_ns, std::uint64_t end_ns,
+                          std::uint32_t stream) {
+    PROFILE_SCOPE(name);
+    stand_in::add_record({gpu.launch_only(), start_ns, end_ns, name, 0, stream});
+  };
+  for (int step = 0; step < 2; ++step) {
+    PROFILE_STEP("step");
+    const std::uint64_t at_ns = gpu.now_ns() + 10 * us;
+    run("gemm", at_ns, at_ns + 100 * us, 7);
+    run("norm", at_ns + 10 * us, at_ns + 110 * us, 7);
+    run("beside", at_ns + 20 * us, at_ns + 120 * us, 8);
+    spend(200 * us);
+    gpu.now_ns();
+  }
+  CHECK(row_now("step/gemm").device_total_ns == 200 * us);
+  CHECK(row_now("step/norm").device_total_ns == 20 * us);
+  CHECK(row_now("step/beside").device_total_ns == 200 * us);
+  TableOptions one_step;
+  one_step.step = "last";
+  CHECK(row_at(rows_now(one_step), "step/norm").device_total_ns == 10 * us);
+  CHECK_SAYS(cells_now("device_total", {View::events}), "gemm,100000 norm,10000 beside,100000");
+  const Trace trace = trace_now();
+  int true_slices = 0;
+  for (const auto& slice : trace.slices)
+    true_slices += slice.name == "norm" && slice.duration_ns == 100'000 ? 1 : 0;
+  CHECK(true_slices == 2);
+}
+
+TEST_CASE("a GPU that shares the CPU's memory gets its true rate, or none") {
+  // By the numbers of CUDA's attributes: core and memory clocks, bus, multiprocessors, capability.
+  const auto peaks_of = [](const std::map<int, int>& attributes) {
+    FreshCupti test;
+    stand_in::state().attributes = attributes;
+    test.begin_session();
+    test.layer("fc", 2 * us, Cost{1000});
+    return lp::detail::gpu_peaks_of(lp::detail::ProfileAccess::data(lp::snapshot()));
+  };
+  const lp::Peaks orin =
+      peaks_of({{13, 1'020'000}, {36, 612'000}, {37, 128}, {16, 8}, {75, 8}, {76, 7}});
+  CHECK(orin.bytes_per_s == 0);
+  CHECK(peak_of(orin, lp::detail::Element::bf16) == doctest::Approx(16.7e12).epsilon(0.01));
+  const lp::Peaks spark =
+      peaks_of({{13, 2'418'000}, {36, 8'533'000}, {37, 256}, {16, 48}, {75, 12}, {76, 1}});
+  CHECK(spark.bytes_per_s == 273e9);
+  CHECK(peak_of(spark, lp::detail::Element::nvfp4) == doctest::Approx(500e12).epsilon(0.06));
+  CHECK(peaks_of({{18, 1}, {36, 1'000'000}, {37, 256}, {75, 12}, {76, 9}}).bytes_per_s == 0);
+  CHECK(peaks_of({{36, 1'000'000}, {37, 256}, {75, 8}, {76, 6}}).bytes_per_s == 64e9);
 }
 
 CUPTI_TEST("each GPU has its own tracks and its own busy time") {
@@ -167,6 +219,7 @@ CUPTI_TEST("a launch is still known after millions of other calls") {
     gpu.last_correlation += 65'535;
     layer("busy", 1 * us);
   }
+  gpu.synchronize();
   stand_in::add_record({quiet, gpu.now_ns(), gpu.now_ns() + 5 * us});
   stand_in::add_record({quiet + 1, gpu.now_ns(), gpu.now_ns() + 3 * us});
   CHECK(row_now("quiet").device_total_ns == 5 * us);
@@ -204,7 +257,7 @@ CUPTI_TEST("a stream for each request takes bounded memory") {
       stand_in::add_record(
           {gpu.launch_only(), gpu.now_ns(), gpu.now_ns() + 500, "kernel", 0, stream});
     }
-    stand_in::complete_buffer();
+    stand_in::complete_buffers();
   };
   serve(0, 100);
   const std::size_t bytes = registry().memory().allocated_bytes();

@@ -72,6 +72,11 @@ static_assert(offsetof(cuStreamEndCapture_params, phGraph) == sizeof(void*));
 
 VALUE(Result::success, CUPTI_SUCCESS);
 VALUE(Result::other_subscriber, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
+VALUE(Result::no_permission, CUPTI_ERROR_INSUFFICIENT_PRIVILEGES);
+#if CUPTI_API_VERSION >= 130000
+VALUE(Domain::state, CUPTI_CB_DOMAIN_STATE);
+VALUE(fatal_error_id, CUPTI_CBID_STATE_FATAL_ERROR);
+#endif
 VALUE(Domain::driver, CUPTI_CB_DOMAIN_DRIVER_API);
 VALUE(Domain::resource, CUPTI_CB_DOMAIN_RESOURCE);
 VALUE(Site::enter, CUPTI_API_ENTER);
@@ -87,6 +92,7 @@ VALUE(NodeEvent::cloned, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
 
 VALUE(GpuAttribute::clock_khz, CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
 VALUE(GpuAttribute::multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+VALUE(GpuAttribute::is_integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED);
 VALUE(GpuAttribute::memory_clock_khz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
 VALUE(GpuAttribute::memory_bus_bits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
 VALUE(GpuAttribute::capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);

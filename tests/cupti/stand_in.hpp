@@ -1,12 +1,13 @@
 // Stands in for the driver and for CUPTI, as libcuda.so.1 and libcupti.so.13, which layerprof finds
 // and loads as it does the real ones. It tests layerprof's logic, and says nothing of CUPTI's.
 //
-// It writes records at the offsets of CUPTI's headers, and shares no declaration with layerprof. It
-// is for one thread at a time.
+// It keeps the rules in CUPTI's headers, writes records at their offsets, and shares no declaration
+// with layerprof. It is for one thread at a time.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -41,14 +42,28 @@ struct Record {
   std::array<std::uint8_t, 3> copy_kinds = {};  // its direction, and each side's memory
 };
 
+// The end of a kernel that runs for as long as the process.
+constexpr std::uint64_t never = UINT64_MAX;
+
+struct Buffer {
+  std::uint8_t* bytes = nullptr;
+  std::size_t size_bytes = 0;
+  std::size_t records_left = 0;
+  std::size_t valid_bytes = 0;
+  std::uint64_t last_end_ns = 0;
+};
+
 struct State {
   // What a test sets.
   int driver_version = 13'000;
   std::uint32_t version = 130'001;
   std::map<std::string, std::uint32_t, std::less<>> errors;  // by function
+  std::map<int, int> attributes;                             // of each GPU
   std::uint64_t now_ns = 0;
   std::size_t dropped_records = 0;
-  int unfinished_flushes = 0;  // so many find work still running
+  std::uint64_t finished_ns = never - 1;  // work that ends later is still running
+  std::function<void()> before_flush;     // as the program's other threads, and the GPU, go on
+  std::uint32_t call_result = 0;          // of the driver
 
   // What layerprof has done.
   bool has_driver_started = false;
@@ -64,9 +79,7 @@ struct State {
                    std::size_t valid) = nullptr;
 
   bool is_in_buffer_callback = false;
-  std::uint8_t* buffer = nullptr;
-  std::size_t size_bytes = 0;
-  std::size_t valid_bytes = 0;
+  std::vector<Buffer> buffers;  // that it holds
 };
 
 State& state();
@@ -79,7 +92,10 @@ void call_back(std::uint32_t id, Site site, std::uint32_t correlation,
                const void* const* parameters = nullptr);
 void call_back_for_node(std::uint32_t event, std::uint64_t node, std::uint64_t original = 0);
 void add_record(const Record& record);
-void complete_buffer();
+// Gives back each buffer whose work has all finished. If forced it gives the others too, in which
+// unfinished work has no end.
+void complete_buffers(bool is_forced = false);
+void end_with_fatal_error();
 
 // By the kind that a record begins with.
 std::size_t size_of_record(const std::uint8_t* record);

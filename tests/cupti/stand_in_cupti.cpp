@@ -39,6 +39,12 @@ std::uint32_t cuptiSubscribe(void** subscriber, decltype(State::callback) callba
   return 0;
 }
 
+std::uint32_t cuptiUnsubscribe(void* /*subscriber*/) {
+  state().callback = nullptr;
+  state().callbacks.clear();
+  return called("cuptiUnsubscribe");
+}
+
 std::uint32_t cuptiEnableCallback(std::uint32_t on, void* subscriber, std::uint32_t domain,
                                   std::uint32_t id) {
   if (const std::uint32_t error = called("cuptiEnableCallback")) return error;
@@ -70,11 +76,8 @@ std::uint32_t cuptiActivityDisable(std::uint32_t kind) {
 
 std::uint32_t cuptiActivityFlushAll(std::uint32_t is_forced) {
   require_no_buffer_callback();
-  if (is_forced == 0 && state().unfinished_flushes > 0) {
-    --state().unfinished_flushes;
-  } else {
-    stand_in::complete_buffer();
-  }
+  if (state().before_flush) state().before_flush();
+  stand_in::complete_buffers(is_forced != 0);
   return called("cuptiActivityFlushAll");
 }
 

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -51,11 +52,10 @@ std::uint32_t called(const char* function) {
 void call_back(std::uint32_t id, Site site, std::uint32_t correlation,
                const void* const* parameters) {
   if (state().callbacks.count({1, id}) == 0) return;
-  const std::uint32_t success = 0;
   alignas(8) std::uint8_t data[72] = {};
   put(data, 0, site);
   put(data, 16, parameters);
-  put(data, 24, &success);
+  put(data, 24, &state().call_result);
   put(data, 64, correlation);
   state().callback(state().user, 1, id, data);
 }
@@ -77,13 +77,22 @@ void add_record(const Record& record) {
   State& now = state();
   if (now.kinds.count(record.kind) == 0) return;
   const Offsets offsets = offsets_of(record.kind);
-  if (now.valid_bytes + offsets.size > now.size_bytes) {
-    complete_buffer();
-    std::size_t most_records = 0;
-    now.request(&now.buffer, &now.size_bytes, &most_records);
-    if (now.buffer == nullptr) return static_cast<void>(++now.dropped_records);
+  const auto has_room = [&offsets](const Buffer& buffer) {
+    return buffer.records_left != 0 && buffer.valid_bytes + offsets.size <= buffer.size_bytes;
+  };
+  if (now.buffers.empty() || !has_room(now.buffers.back())) {
+    complete_buffers();
+    Buffer lent;
+    now.request(&lent.bytes, &lent.size_bytes, &lent.records_left);
+    if (lent.records_left == 0) lent.records_left = SIZE_MAX;
+    if (lent.bytes == nullptr || !has_room(lent)) return static_cast<void>(++now.dropped_records);
+    now.buffers.push_back(lent);
   }
-  std::uint8_t* bytes = now.buffer + std::exchange(now.valid_bytes, now.valid_bytes + offsets.size);
+  Buffer& buffer = now.buffers.back();
+  std::uint8_t* bytes = buffer.bytes + buffer.valid_bytes;
+  buffer.valid_bytes += offsets.size;
+  --buffer.records_left;
+  buffer.last_end_ns = std::max(buffer.last_end_ns, record.end_ns);
   std::memset(bytes, 0xEE, offsets.size);
   put(bytes, 0, record.kind);
   put(bytes, 16, record.start_ns);
@@ -101,13 +110,31 @@ void add_record(const Record& record) {
   }
 }
 
-void complete_buffer() {
+void complete_buffers(bool is_forced) {
   State& now = state();
-  if (now.buffer == nullptr) return;
-  now.is_in_buffer_callback = true;
-  now.complete(nullptr, 0, std::exchange(now.buffer, nullptr), std::exchange(now.size_bytes, 0),
-               std::exchange(now.valid_bytes, 0));
-  now.is_in_buffer_callback = false;
+  for (const Buffer& buffer : std::exchange(now.buffers, {})) {
+    if (!is_forced && buffer.last_end_ns > now.finished_ns) {
+      now.buffers.push_back(buffer);
+      continue;
+    }
+    for (std::size_t at = 0; at < buffer.valid_bytes; at += size_of_record(buffer.bytes + at)) {
+      std::uint64_t end_ns = 0;
+      std::memcpy(&end_ns, buffer.bytes + at + 24, sizeof end_ns);
+      if (end_ns > now.finished_ns) put(buffer.bytes + at, 24, std::uint64_t{0});
+    }
+    now.is_in_buffer_callback = true;
+    now.complete(nullptr, 0, buffer.bytes, buffer.size_bytes, buffer.valid_bytes);
+    now.is_in_buffer_callback = false;
+  }
+}
+
+void end_with_fatal_error() {
+  State& now = state();
+  const std::uint8_t data[16] = {};
+  if (now.callbacks.count({6, 1}) != 0) now.callback(now.user, 6, 1, data);
+  now.callbacks.clear();
+  now.kinds.clear();
+  now.buffers.clear();
 }
 
 }  // namespace stand_in
@@ -137,8 +164,8 @@ std::uint32_t cuDeviceGetCount(int* count) {
   return called("cuDeviceGetCount");
 }
 
-std::uint32_t cuDeviceGetAttribute(int* value, int /*attribute*/, int /*device*/) {
-  *value = 0;
+std::uint32_t cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
+  *value = state().attributes[attribute];
   return called("cuDeviceGetAttribute");
 }
 

@@ -11,11 +11,14 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <iomanip>
 #include <optional>
+#include <sstream>
 #include <vector>
 
 #include "decoder.hpp"
 #include "kernels.hpp"
+#include "verdict.hpp"
 
 namespace {
 
@@ -54,7 +57,7 @@ class BareCupti {
 
  private:
   static void lend(std::uint8_t** buffer, std::size_t* size_bytes, std::size_t* most_records) {
-    *size_bytes = cupti::Buffers::size_bytes;
+    *size_bytes = cupti::Buffers::most_records * cupti::Buffers::record_bytes;
     *buffer = new std::uint8_t[*size_bytes];
     *most_records = 0;
   }
@@ -169,12 +172,6 @@ double median(std::vector<Figures> runs, double Figures::*figure) {
   return runs[runs.size() / 2].*figure;
 }
 
-void show(const char* title, double ratio, double target = 0) {
-  std::printf("  %-44s %6.3f times", title, ratio);
-  if (target > 0) std::printf("  %.2f %s", target, ratio <= target ? "met" : "MISSED");
-  std::printf("\n");
-}
-
 void compare_ways(bool is_graph) {
   std::array<std::vector<Figures>, way_count> runs;
   for (int round = 0; round < rounds; ++round) {
@@ -182,7 +179,14 @@ void compare_ways(bool is_graph) {
       runs[way].push_back(measure_in_child(way, is_graph));
   }
   const auto token_us = [&runs](Way way) { return median(runs[way], &Figures::token_us); };
-  std::printf("%s: %.0f us a token\n", is_graph ? "As a graph" : "Eager", token_us(plain));
+  const auto show = [&](const char* title, double ratio, double target = 0) {
+    std::ostringstream text;
+    text << std::setprecision(4) << "a token of " << token_us(plain) << " us, "
+         << (is_graph ? "as a graph: " : "eager: ") << title << ", " << ratio << " times";
+    if (target <= 0) return gpu::give_verdict("", text.str());
+    text << "; the target is " << target;
+    gpu::give_verdict(ratio <= target ? "met" : "MISSED", text.str());
+  };
   show("events", token_us(events) / token_us(plain));
   show("bare CUPTI", token_us(bare_cupti) / token_us(plain));
   show("kernels", token_us(kernels) / token_us(plain), is_graph ? 1.25 : 1.2);
@@ -190,7 +194,6 @@ void compare_ways(bool is_graph) {
   const double reading =
       median(runs[kernels], &Figures::kernels_us) / median(runs[bare_cupti], &Figures::kernels_us);
   show("kernels' times, against bare CUPTI's", std::max(reading, 1 / reading), 1.02);
-  std::fflush(stdout);
 }
 
 }  // namespace

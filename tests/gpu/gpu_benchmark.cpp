@@ -4,10 +4,12 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <cstdio>
+#include <iomanip>
+#include <sstream>
 #include <vector>
 
 #include "kernels.hpp"
+#include "verdict.hpp"
 
 namespace {
 
@@ -43,13 +45,16 @@ void compare(const char* title, Target target, Ours ours, Theirs theirs) {
   }
   const double a = median(ours_ns) / 1000;
   const double b = median(theirs_ns) / 1000;
-  std::printf("%-46s %10.2f us against %10.2f us  %6.3f times", title, a, b, a / b);
+  std::ostringstream text;
+  text << std::setprecision(4) << "events: " << title << ", " << a / b << " times (" << a
+       << " us against " << b << ')';
   const bool is_reading = target.most_difference_us > 0;
   const double ratio = is_reading ? std::max(a / b, b / a) : a / b;
   const bool is_met =
       ratio <= target.most_ratio || (is_reading && std::abs(a - b) <= target.most_difference_us);
-  if (target.most_ratio > 0) std::printf("  %.2f %s", target.most_ratio, is_met ? "met" : "MISSED");
-  std::printf("\n");
+  if (target.most_ratio <= 0) return gpu::give_verdict("", text.str());
+  text << "; the target is " << target.most_ratio;
+  gpu::give_verdict(is_met ? "met" : "MISSED", text.str());
 }
 
 // Behind other work, so that neither reading has the launch in it.
@@ -86,7 +91,7 @@ void compare_host_costs(cudaStream_t stream) {
     for (const gpu::HandPair& pair : pairs) pair.elapsed_ns();
   };
   compare(
-      "Host cost, against a pair that is read", {1.15},
+      "host cost, against a pair that is read", {1.15},
       [&] { return wall_ns(with_scopes) / count; }, [&] { return wall_ns(by_hand) / count; });
 }
 
@@ -111,7 +116,7 @@ void compare_steps(cudaStream_t stream) {
     return finished_ns(stream, [stream] { step(stream); });
   };
   compare(
-      "A step of 50 kernels of 100 us", {1.03}, [&] { return step_ns(true); },
+      "a step of 50 kernels of 100 us", {1.03}, [&] { return step_ns(true); },
       [&] { return step_ns(false); });
   layerprof::set_recording(true);
 }
@@ -135,7 +140,7 @@ void compare_replays(cudaStream_t stream) {
     step(stream);
   });
   compare(
-      "The same as a graph, with each layer timed", {},
+      "the same as a graph, with each layer timed", {},
       [&] {
         return finished_ns(stream,
                            [&] { PROFILE_CUDA_GRAPH_LAUNCH(stream, "graph", timed, layers); });
@@ -146,16 +151,13 @@ void compare_replays(cudaStream_t stream) {
 }  // namespace
 
 int main() {
-  if (!gpu::has_device()) {
-    std::puts("skipped: there is no CUDA device");
-    return gpu::skipped;
-  }
+  if (!gpu::has_device()) return gpu::skip();
   cudaStream_t stream = gpu::new_stream();
-  compare_readings(stream, "Device time of a kernel of 10 us", 10 * us);
-  compare_readings(stream, "Device time of a kernel of 1 ms", 1000 * us);
+  compare_readings(stream, "device time of a kernel of 10 us", 10 * us);
+  compare_readings(stream, "device time of a kernel of 1 ms", 1000 * us);
   compare_host_costs(stream);
   compare_steps(stream);
   compare_replays(stream);
-  std::printf("On %s\n", layerprof::device_rows(layerprof::snapshot()).at(0).name.c_str());
+  gpu::give_verdict("", "The GPU is " + layerprof::device_rows(layerprof::snapshot()).at(0).name);
   return cudaGetLastError() == cudaSuccess ? 0 : 1;
 }

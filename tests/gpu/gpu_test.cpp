@@ -1,24 +1,18 @@
 // Checks on real hardware what the simulator has to assume. Its bounds on times are wide: they
 // catch a wrong unit or a mixed-up event. Each MESSAGE is a fact that layerprof does not depend on.
-#define DOCTEST_CONFIG_IMPLEMENT
 #include <cublas_v2.h>
 #include <dlfcn.h>
-#include <doctest/doctest.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <layerprof/layerprof.hpp>
 
 #include <chrono>
 #include <cstdlib>
 #include <thread>
 
-#include "kernels.hpp"
+#include "fixture.hpp"
 
+namespace gpu {
 namespace {
-
-namespace lp = layerprof;
-constexpr std::uint64_t us = 1000;
-constexpr std::uint64_t ms = 1000 * us;
 
 struct Fresh {
   Fresh() {
@@ -32,26 +26,11 @@ struct Fresh {
 
   static void kernel(cudaStream_t on, const char* name, std::uint64_t duration_ns) {
     PROFILE_CUDA_SCOPE(on, name);
-    gpu::spin(on, duration_ns);
+    spin(on, duration_ns);
   }
 
-  cudaStream_t stream = gpu::new_stream();
+  cudaStream_t stream = new_stream();
 };
-
-lp::Row row(const std::string& path) {
-  for (const lp::Row& found : lp::rows(lp::snapshot())) {
-    if (found.path == path) return found;
-  }
-  FAIL("no row ", path, " in\n", lp::table(lp::snapshot()));
-  return {};
-}
-
-doctest::Approx about(std::uint64_t ns) {
-  return doctest::Approx(static_cast<double>(ns)).epsilon(0.25);
-}
-bool report_says(const char* words) {
-  return lp::table(lp::snapshot()).find(words) != std::string::npos;
-}
 
 cudaGraphExec_t end_capture(cudaStream_t stream) {
   cudaGraph_t graph = nullptr;
@@ -93,7 +72,7 @@ int probe(const std::string& which) {
   if (which == "sticky-error") {
     {
       PROFILE_CUDA_SCOPE(nullptr, "scope");
-      gpu::crash();
+      crash();
     }
     const cudaError_t error = cudaDeviceSynchronize();
     return report_says("a CUDA call failed") && error != cudaSuccess && cudaGetLastError() == error
@@ -113,9 +92,7 @@ bool probe_passes(const std::string& variables, const std::string& which) {
   return std::system((variables + " " THIS_PROGRAM " --probe " + which).c_str()) == 0;
 }
 
-}  // namespace
-
-#define GPU_TEST(name) TEST_CASE_FIXTURE(Fresh, name)
+#define GPU_TEST(name) TEST_CASE_FIXTURE(Fresh, name* doctest::test_suite("events"))
 
 GPU_TEST("a cuBLAS GEMM is right, and its rate is below the peak") {
   constexpr int size = 2048;
@@ -157,7 +134,7 @@ GPU_TEST("a cuBLAS GEMM is right, and its rate is below the peak") {
 }
 
 GPU_TEST("streams share a clock, which runs backwards too, and a child can outlast its parent") {
-  cudaStream_t side = gpu::new_stream();
+  cudaStream_t side = new_stream();
   cudaEvent_t early = nullptr;
   cudaEvent_t late = nullptr;
   cudaEventCreate(&early);
@@ -165,7 +142,7 @@ GPU_TEST("streams share a clock, which runs backwards too, and a child can outla
   cudaEventRecord(early, stream);
   {
     PROFILE_CUDA_SCOPE(stream, "parent");
-    gpu::spin(stream, 20 * ms);
+    spin(stream, 20 * ms);
     kernel(side, "child", 40 * ms);
   }
   cudaEventRecord(late, side);
@@ -178,10 +155,25 @@ GPU_TEST("streams share a clock, which runs backwards too, and a child can outla
   CHECK(lp::device_rows(lp::snapshot()).at(0).summed_ns == about(60 * ms));
 }
 
+GPU_TEST("a wait on a stream between two layers is charged to neither") {
+  cudaStream_t side = new_stream();
+  cudaEvent_t ready = nullptr;
+  cudaEventCreateWithFlags(&ready, cudaEventDisableTiming);
+  for (int i = 0; i < 500; ++i) {
+    spin(side, 500 * us);
+    cudaEventRecord(ready, side);
+    kernel(stream, "before", 20 * us);
+    cudaStreamWaitEvent(stream, ready);
+    kernel(stream, "after", 20 * us);
+    cudaStreamSynchronize(stream);
+  }
+  CHECK(row("after").device_p99_ns < 100 * us);
+}
+
 GPU_TEST("anchors keep slices in place, over seconds and after idleness") {
   for (const int pause_ms : {0, 300, 300, 300, 300, 1500, 300, 5000, 300}) {
     std::this_thread::sleep_for(std::chrono::milliseconds(pause_ms));
-    gpu::spin(stream, 2 * ms);
+    spin(stream, 2 * ms);
     kernel(stream, "behind 2 ms of work", 100 * us);
   }
   const lp::Profile profile = lp::snapshot();
@@ -195,7 +187,7 @@ GPU_TEST("anchors keep slices in place, over seconds and after idleness") {
 }
 
 GPU_TEST("collecting on another thread does not spoil a capture") {
-  cudaStream_t other = gpu::new_stream();
+  cudaStream_t other = new_stream();
   CHECK(capture_survives(stream, [&] {
     kernel(stream, "captured", us);
     std::thread([other] {
@@ -210,7 +202,7 @@ GPU_TEST("collecting on another thread does not spoil a capture") {
   cudaEventRecord(unrelated, other);
   unsigned long long id = 0;
   MESSAGE("a capture survives a plain query: ",
-          capture_survives(gpu::new_stream(), [&] { cudaEventQuery(unrelated); }));
+          capture_survives(new_stream(), [&] { cudaEventQuery(unrelated); }));
   MESSAGE("it survives cudaStreamGetId: ",
           capture_survives(other, [&] { cudaStreamGetId(other, &id); }));
 #if CUDART_VERSION >= 12080
@@ -263,14 +255,14 @@ GPU_TEST("a driver without devices, a sticky error, and a forked child") {
 }
 
 GPU_TEST("warps record in both files of a late plugin, on each device") {
-  MESSAGE("the warps' timer steps by ", gpu::timer_step_ns(), " ns");
-  MESSAGE("warps that changed their multiprocessor: ", gpu::count_migrations());
+  MESSAGE("the warps' timer steps by ", timer_step_ns(), " ns");
+  MESSAGE("warps that changed their multiprocessor: ", count_migrations());
   int devices = 0;
   cudaGetDeviceCount(&devices);
   for (int device = devices - 1; device >= 0; --device) {
     cudaSetDevice(device);
     lp::reset();
-    launch_from_plugin("launch_phases", gpu::new_stream(), 50, 100 * us);
+    launch_from_plugin("launch_phases", new_stream(), 50, 100 * us);
     launch_from_plugin("launch_divergent", cudaStreamPerThread, 50, 100 * us);
     const lp::Row mma = row("kernel/tile/mma");
     CHECK(mma.warp_calls == 100);
@@ -304,9 +296,10 @@ GPU_TEST("a device reset costs only what was not yet collected") {
   CHECK(row("kernel/tile").warp_calls == 10);
 }
 
+}  // namespace
+}  // namespace gpu
+
 int main(int argc, char** argv) {
-  if (argc == 3 && std::string(argv[1]) == "--probe") return probe(argv[2]);
-  if (gpu::has_device()) return doctest::Context(argc, argv).run();
-  std::puts("skipped: there is no CUDA device");
-  return gpu::skipped;
+  if (argc == 3 && std::string(argv[1]) == "--probe") return gpu::probe(argv[2]);
+  return gpu::has_device() ? gpu::run_tests(argc, argv) : gpu::skip();
 }

@@ -6,7 +6,18 @@ namespace {
 
 __device__ std::uint64_t least_step_ns;
 
-__global__ void spin_kernel(std::uint64_t duration_ns) { spin_for(duration_ns); }
+__global__ void spin_kernel(std::uint64_t duration_ns) {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+  spin_for(duration_ns);
+}
+
+__global__ void poll(const volatile int* flag) {
+  while (*flag == 0) {
+  }
+}
 
 __global__ void find_timer_step() {
   least_step_ns = UINT64_MAX;
@@ -47,6 +58,21 @@ void crash() { write_through<<<1, 1>>>(nullptr); }
 
 void spin(cudaStream_t stream, std::uint64_t duration_ns) {
   spin_kernel<<<1, 32, 0, stream>>>(duration_ns);
+}
+
+bool spin_dependently(cudaStream_t stream, std::uint64_t duration_ns) {
+  cudaFuncAttributes built{};
+  cudaFuncGetAttributes(&built, spin_kernel);
+  if (built.ptxVersion < 90) return false;
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t launch{1, 32, 0, stream, &early, 1};
+  return cudaLaunchKernelEx(&launch, spin_kernel, duration_ns) == cudaSuccess;
+}
+
+void stay_resident(cudaStream_t stream, const volatile int* flag) {
+  poll<<<1, 1, 0, stream>>>(flag);
 }
 
 std::uint64_t timer_step_ns() {

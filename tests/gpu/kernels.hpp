@@ -4,10 +4,17 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
+#include <cstdio>
 
 namespace gpu {
 
 void spin(cudaStream_t stream, std::uint64_t duration_ns);
+
+// It may start while the kernel before it runs, and then waits for that. False before Hopper.
+bool spin_dependently(cudaStream_t stream, std::uint64_t duration_ns);
+
+// Runs until the flag, in pinned memory, is set.
+void stay_resident(cudaStream_t stream, const volatile int* flag);
 
 // The least that %globaltimer moves by.
 std::uint64_t timer_step_ns();
@@ -60,5 +67,10 @@ class HandPair {
 };
 
 constexpr int skipped = 77;
+
+inline int skip() {
+  std::puts("skipped: there is no CUDA device");
+  return skipped;
+}
 
 }  // namespace gpu

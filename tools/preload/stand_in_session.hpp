@@ -52,8 +52,9 @@ class StandInSession {
       return;
     lp::Registry& registry = *lp::process_registry();
     // With no CUPTI, steps are timed whole, and the report says that.
-    if (!lp::cupti::Tracer::begin_session(registry).empty())
-      registry.devices().kernels_remark.store_release(nullptr);
+    if (lp::cupti::Tracer::begin_session(registry).empty()) return;
+    registry.devices().kernels_remark.store_release(nullptr);
+    registry.devices().lacks_kernels.store_relaxed(false);
   }
 
   // CUPTI can be started in full only once cuInit, which is the caller, has returned.

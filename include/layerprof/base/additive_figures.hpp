@@ -8,6 +8,8 @@
 #define LAYERPROF_EACH_FIGURE(FIGURE)                                                            \
   FIGURE(late_ticks)       /* of a step: past its deadline, over all misses */                   \
   FIGURE(gap_ticks)        /* of a kernel: the device's idle time just before */                 \
+  FIGURE(launches)         /* of GPU work, while kernels were timed */                           \
+  FIGURE(timed_launches)   /* those of them whose work has its time */                           \
   FIGURE(watched_ticks)    /* of the calls whose thread's CPU time was measured */               \
   FIGURE(running_ns)       /* that CPU time */                                                   \
   FIGURE(preempted_ticks)  /* of their other time: what they waited for a CPU */                 \

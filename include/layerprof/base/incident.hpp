@@ -49,11 +49,12 @@ enum class Incident : std::uint8_t {
   kernel_untimed,
   kernel_dropped,
   kernel_unplaced,
-  kernel_after_stop,
+  kernel_after_stop,  // this and the next are only in profiles of 1.1.0
   kernel_late,
+  kernel_unrecorded,
 };
 
-constexpr std::size_t incident_kinds = static_cast<std::size_t>(Incident::kernel_late) + 1;
+constexpr std::size_t incident_kinds = static_cast<std::size_t>(Incident::kernel_unrecorded) + 1;
 
 // The incident's name in saved profiles, which therefore never changes.
 LAYERPROF_CONSTEXPR const char* key_of(Incident incident) noexcept {
@@ -68,7 +69,7 @@ LAYERPROF_CONSTEXPR const char* key_of(Incident incident) noexcept {
       "device_forked", "device_foreign_context", "device_pool_full", "device_stream_limit",
       "device_captured", "device_changed", "device_unfinished", "warp_buffer_full",
       "warp_outside_scope", "kernel_untimed", "kernel_dropped", "kernel_unplaced", "kernel_after_stop",
-      "kernel_late"};
+      "kernel_late", "kernel_unrecorded"};
   // clang-format on
   static_assert(sizeof keys / sizeof *keys == incident_kinds,
                 "Each incident needs a key, in order.");

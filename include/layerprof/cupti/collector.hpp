@@ -7,6 +7,7 @@
 #include "layerprof/cupti/record.hpp"
 #include "layerprof/hosted/device/gpu_facts.hpp"
 #include "layerprof/hosted/device/gpu_tracks.hpp"
+#include "layerprof/hosted/device/stream_ends.hpp"
 #include "layerprof/os/machine.hpp"
 
 LAYERPROF_COLD_BEGIN
@@ -37,13 +38,18 @@ class Collector {
     const std::size_t size = records.size();
     std::size_t sound = 0;
     for (const Record& record : records) {
-      if (record.device < gpu_count_ && record.makes_sense(now.ns)) records[sound++] = record;
+      if (record.device < gpu_count_ && record.makes_sense(now.ns)) {
+        records[sound++] = record;
+      } else if (record.graph_node != 0) {
+        registry_.count(Incident::kernel_untimed);  // any other leaves its launch with no record
+      }
     }
     // In a layout that may have changed, the others are then not to be trusted either.
+    sound_records_ += sound;
+    unsound_records_ += was_forced ? 0 : size - sound;
     const bool makes_no_sense =
-        version >= version_13_3 && !was_forced && size >= 8 && 2 * sound < size;
+        version >= version_13_3 && unsound_records_ >= 8 && unsound_records_ > sound_records_;
     records.truncate(makes_no_sense ? 0 : sound);
-    registry_.count(Incident::kernel_untimed, size - records.size());
     if (makes_no_sense) return Verdict::makes_no_sense;
 
     const auto starts_before = [](const void* first, std::size_t a, std::size_t b) {
@@ -63,21 +69,31 @@ class Collector {
   }
 
  private:
-  using Gpu = GpuTracks<32'768>;  // each thread's records come in buffers of about 5,000
+  // A buffer has up to 5,000 records, and each thread has buffers of its own.
+  struct Gpu : GpuTracks<32'768> {
+    using GpuTracks::GpuTracks;
+    StreamEnds stream_ends;
+  };
 
   void take(const Record& record, const LaunchNote& now, std::uint32_t version) {
     LaunchNote launch = now;
-    const bool is_known = launches_.take(record.correlation, launch);
+    const Launches::Found found = launches_.take(record.correlation, launch);
+    const bool is_known = found != Launches::Found::nothing;
+    const bool is_first = found == Launches::Found::first_record && launch.path != nullptr;
+    if (is_first) registry_.devices().recorded_launches.add(launch.epoch, 1);
     if (is_known && record.start_ns + Record::most_skew_ns < launch.ns)
       return registry_.count(Incident::kernel_untimed);
 
     Gpu& gpu = *gpus_[record.device];
     DeviceWork work = work_of(record, launch);
+    work.self_ticks = work.ticks -=
+        smaller(work.ticks, gpu.stream_ends.add(record.stream, work.busy));
     const bool is_recorded = is_known ? launch.path != nullptr : registry_.is_recording();
     if (is_recorded && launch.epoch == registry_.epoch()) {
       // Before 13.0, an updated graph's records can have the grid that it had at first.
       const bool has_grid = version >= version_13_0 || launch.capture == 0;
-      add(work, record, has_grid, launch, gpu);
+      Node* launcher = add(work, record, has_grid, launch, gpu);
+      if (launcher != nullptr && is_first) launcher->add(Figure::timed_launches, 1);
     }
     gpu.meter.pass_over(work);
   }
@@ -106,26 +122,34 @@ class Collector {
     return work;
   }
 
-  LAYERPROF_INLINE void add(DeviceWork& work, const Record& record, bool has_grid,
-                            const LaunchNote& launch, Gpu& gpu) {
+  // Returns the node that stands for the scope of the launch. Null if there is no such scope, or
+  // the work is left out.
+  LAYERPROF_INLINE Node* add(DeviceWork& work, const Record& record, bool has_grid,
+                             const LaunchNote& launch, Gpu& gpu) {
     TrackLane* lane = gpu.lane_for(work);
-    if (lane == nullptr) return registry_.count(Incident::out_of_memory);
+    if (lane == nullptr) {
+      registry_.count(Incident::out_of_memory);
+      return nullptr;
+    }
     lane->add(work, lane->end_ticks);
 
     Timeline& timeline = gpu.timeline;
     const ReplayedNode replayed = graphs_.replayed_node(record.graph_node, launch.capture);
-    Node* node = launcher_of(launch, replayed.innermost != nullptr, *lane->track, timeline);
-    node = add_layers(node, replayed, work, timeline);
+    Node* launcher = launcher_of(launch, replayed.innermost != nullptr, *lane->track, timeline);
+    Node* node = add_layers(launcher, replayed, work, timeline);
     const Name* name = node == nullptr ? nullptr : name_of(record);
     const PathKind kind = record.graph_node != 0 ? PathKind::graph_kernel : PathKind::kernel;
     node = name == nullptr ? nullptr : timeline.kernel(*node, *name, kind);
-    if (node == nullptr || node->kind == PathKind::other)
-      return registry_.count(Incident::kernel_unplaced);
-    if (node->epoch.load_own() != launch.epoch) return;
+    if (node == nullptr || node->kind == PathKind::other) {
+      registry_.count(Incident::kernel_unplaced);
+      return nullptr;
+    }
+    if (node->epoch.load_own() != launch.epoch) return nullptr;
 
     timeline.record(*node, record.details(has_grid), work);
     gpu.meter.enter_epoch(launch.epoch);
     node->add(Figure::gap_ticks, gpu.meter.add(work, registry_.clock().ticks_per_second()));
+    return launch.path != nullptr && launch.path->kind != PathKind::root ? launcher : nullptr;
   }
 
   LAYERPROF_INLINE static Node* launcher_of(const LaunchNote& launch, bool has_layers, Track& track,
@@ -166,6 +190,8 @@ class Collector {
   Graphs& graphs_;
   Atomic<bool> is_locked_{false};
   std::uint32_t gpu_count_ = 0;
+  std::uint64_t sound_records_ = 0;
+  std::uint64_t unsound_records_ = 0;
   IdMap<const Name*> names_;
   LeakWatch leak_watch_;
   Gpu* gpus_[max_devices] = {};

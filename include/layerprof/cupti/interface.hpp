@@ -15,8 +15,8 @@ constexpr std::uint32_t version_12_9 = 27;
 constexpr std::uint32_t version_13_0 = 130'000;
 constexpr std::uint32_t version_13_3 = 130'300;  // the first whose layouts were not checked
 
-enum class Result : std::uint32_t { success = 0, other_subscriber = 39 };
-enum class Domain : std::uint32_t { driver = 1, resource = 3 };
+enum class Result : std::uint32_t { success = 0, no_permission = 35, other_subscriber = 39 };
+enum class Domain : std::uint32_t { driver = 1, resource = 3, state = 6 };
 enum class Site : std::uint32_t { enter = 0, exit = 1 };
 enum class Flush : std::uint32_t { finished = 0, forced = 1 };
 enum class Kind : std::uint32_t { copy = 1, set = 2, kernel = 10, peer_copy = 22 };
@@ -87,6 +87,9 @@ struct ResourceData {
 
 enum class NodeEvent : std::uint32_t { created = 13, destroyed = 14, cloned = 20 };
 
+// In the domain of states. CUPTI then ends itself.
+constexpr std::uint32_t fatal_error_id = 1;
+
 enum class DriverCall {
   other,
   launch,  // of a kernel, a copy or a set
@@ -138,6 +141,7 @@ struct Functions {
   Result (*get_version)(std::uint32_t* version) = find("cuptiGetVersion");
   Result (*get_timestamp)(std::uint64_t* ns) = find("cuptiGetTimestamp");
   Result (*subscribe)(void** subscriber, Callback callback, void* user) = find("cuptiSubscribe");
+  Result (*unsubscribe)(void* subscriber) = find("cuptiUnsubscribe");
   Result (*enable_callback)(std::uint32_t on, void* subscriber, Domain domain,
                             std::uint32_t id) = find("cuptiEnableCallback");
   Result (*register_buffers)(RequestBuffer request,

@@ -35,36 +35,37 @@ class Launches {
   LAYERPROF_INLINE void add(std::uint32_t id, const LaunchNote& launch, bool is_graph) noexcept {
     Slot& slot = slots_[id % slot_count];
     const std::uint64_t earlier = slot.state.load_acquire();
-    if ((earlier & (awaits_one | awaits_many)) != 0)
-      set_aside(id_in(earlier), slot.launch.load_acquire());
+    if ((earlier & (awaits_one | awaits_many)) != 0) set_aside(earlier, slot.launch.load_acquire());
     slot.state.store_relaxed(0);
     slot.launch.store_release(launch);
     slot.state.store_release(id | (is_graph ? awaits_many : awaits_one));  // pairs with take()
   }
 
-  // No record will come, or no more.
+  // No record will come.
   LAYERPROF_INLINE void settle(std::uint32_t id) noexcept {
     std::uint64_t awaiting = id | awaits_one;
     slots_[id % slot_count].state.compare_exchange(awaiting, id);
   }
 
-  // For a record that has arrived. False, with `launch` left alone, if its launch is not known.
-  LAYERPROF_INLINE bool take(std::uint32_t id, LaunchNote& launch) noexcept {
-    if (id == 0) return false;
-    const Slot& slot = slots_[id % slot_count];
-    if (id_in(slot.state.load_acquire()) == id) {
+  enum class Found { nothing, first_record, later_record };
+
+  // For a record that has arrived. Leaves `launch` alone if it finds nothing.
+  LAYERPROF_INLINE Found take(std::uint32_t id, LaunchNote& launch) noexcept {
+    if (id == 0) return Found::nothing;
+    Slot& slot = slots_[id % slot_count];
+    for (std::uint64_t state = slot.state.load_acquire(); id_in(state) == id;) {
       const LaunchNote read = slot.launch.load_acquire();
-      settle(id);
-      if (id_in(slot.state.load_acquire()) == id) {  // or it was overwritten meanwhile
-        launch = read;
-        return true;
-      }
+      // This fails if the slot was overwritten meanwhile.
+      if (!slot.state.compare_exchange(state, (state & ~awaits_one) | has_record)) continue;
+      launch = read;
+      return (state & has_record) == 0 ? Found::first_record : Found::later_record;
     }
     const Locked locked(is_locked_);
-    const LaunchNote* found = set_aside_[newer_].find(id);
+    SetAside* found = set_aside_[newer_].find(id);
     if (found == nullptr) found = set_aside_[newer_ ^ 1].find(id);
-    if (found != nullptr) launch = *found;
-    return found != nullptr;
+    if (found == nullptr) return Found::nothing;
+    launch = found->launch;
+    return std::exchange(found->has_record, true) ? Found::later_record : Found::first_record;
   }
 
  private:
@@ -72,25 +73,31 @@ class Launches {
   static constexpr std::size_t most_in_a_map = 16'384;
   static constexpr std::uint64_t awaits_one = std::uint64_t{1} << 32;
   static constexpr std::uint64_t awaits_many = std::uint64_t{1} << 33;
+  static constexpr std::uint64_t has_record = std::uint64_t{1} << 34;
 
   struct Slot {
     Atomic<std::uint64_t> state;  // the id, and what it awaits
     AtomicWords<LaunchNote> launch;
   };
 
+  struct SetAside {
+    LaunchNote launch;
+    bool has_record;
+  };
+
   LAYERPROF_INLINE static std::uint32_t id_in(std::uint64_t state) noexcept {
     return static_cast<std::uint32_t>(state);
   }
 
-  LAYERPROF_NOINLINE void set_aside(std::uint32_t id, const LaunchNote& launch) noexcept {
+  LAYERPROF_NOINLINE void set_aside(std::uint64_t state, const LaunchNote& launch) noexcept {
     const Locked locked(is_locked_);
     if (set_aside_[newer_].size() == most_in_a_map) set_aside_[newer_ ^= 1].clear();
-    completes([&] { set_aside_[newer_][id] = launch; });
+    completes([&] { set_aside_[newer_][id_in(state)] = {launch, (state & has_record) != 0}; });
   }
 
   Slot* const slots_;
   Atomic<bool> is_locked_{false};
-  IdMap<LaunchNote> set_aside_[2];
+  IdMap<SetAside> set_aside_[2];
   std::size_t newer_ = 0;  // which of those
 };
 

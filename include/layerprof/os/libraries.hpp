@@ -6,6 +6,7 @@
 
 #if LAYERPROF_LINUX && defined(__ELF__)
 #include <dlfcn.h>
+#include <sys/auxv.h>
 #endif
 
 LAYERPROF_INTERNAL_BEGIN
@@ -42,6 +43,12 @@ inline const char* module_path_at(const void* address) noexcept {
                                                                               : "";
 }
 
+// The path by which the program, or its script, was started, with any links left in it.
+inline const char* started_path() noexcept {
+  const char* path = bit_cast<const char*>(::getauxval(AT_EXECFN));
+  return path == nullptr ? "" : path;
+}
+
 #else
 
 inline bool can_load_libraries() noexcept { return false; }
@@ -49,6 +56,7 @@ inline void* load_library(const char* /*path*/) noexcept { return nullptr; }
 inline void* loaded_library(const char* /*name*/) noexcept { return nullptr; }
 inline void* symbol_in(void* /*library*/, const char* /*name*/) noexcept { return nullptr; }
 inline const char* module_path_at(const void* /*address*/) noexcept { return ""; }
+inline const char* started_path() noexcept { return ""; }
 
 #endif
 

@@ -100,24 +100,28 @@ inline std::uint32_t usable_cpus() noexcept {
 #endif
 }
 
-// The size of the largest cache, or 0 if it is not known.
-inline std::uint64_t last_cache_bytes() {
-  std::uint64_t most_kib = 0;
-  char path[] = "/sys/devices/system/cpu/cpu0/cache/index0/size";
-  for (char& level = path[sizeof path - sizeof "0/size"]; level <= '3'; ++level)
-    most_kib = larger(most_kib, number_in(path));
-  return most_kib << 10;
-}
-
-// Pins the calling thread to the usable CPU at `position`. Without that, new threads can share one
-// CPU for longer than a measurement lasts.
-inline void stay_on_cpu([[maybe_unused]] std::size_t position) noexcept {
+// The numbers of those CPUs.
+inline List<std::uint32_t> usable_cpu_numbers() {
+  List<std::uint32_t> numbers;
 #if defined(CPU_COUNT)
   cpu_set_t cpus;
-  if (::sched_getaffinity(0, sizeof cpus, &cpus) != 0) return;
-  for (std::size_t cpu = 0, seen = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &cpus) && seen++ != position) CPU_CLR(cpu, &cpus);
+  const bool is_known = ::sched_getaffinity(0, sizeof cpus, &cpus) == 0;
+  for (std::uint32_t cpu = 0; is_known && cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &cpus)) numbers.push_back(cpu);
   }
+  if (is_known) return numbers;
+#endif
+  for (std::uint32_t cpu = 0; cpu < usable_cpus(); ++cpu) numbers.push_back(cpu);
+  return numbers;
+}
+
+// Pins the calling thread. Without that, new threads can share one CPU for longer than a
+// measurement lasts.
+inline void stay_on_cpu([[maybe_unused]] std::uint32_t number) noexcept {
+#if defined(CPU_COUNT)
+  cpu_set_t cpus;
+  CPU_ZERO(&cpus);
+  CPU_SET(number, &cpus);
   ::sched_setaffinity(0, sizeof cpus, &cpus);
 #endif
 }

@@ -148,6 +148,7 @@ LAYERPROF_FIELDS_OF(TrackRecord<AnyString>) {
   visit({"index"}, records.name_index...);
   visit({"device", Role::label, of_device}, records.device...);
   visit({"launcher", Role::label, of_device}, records.launcher...);
+  if constexpr (!LAYERPROF_BARE_METAL) visit({"stream", Role::label, Saved::if_set}, records.stream...);
   visit({"system_id", Role::label, of_thread}, records.system_id...);
   visit({"main", Role::label, of_thread}, records.is_main...);
   visit({"shared", Role::label, of_thread}, records.is_shared...);

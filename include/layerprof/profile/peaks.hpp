@@ -84,15 +84,16 @@ inline Peaks specified_peaks(const DeviceData& device) {
       { 75, {128,   4,    0, 1024,    0,     0,  2048,     0}},
       { 80, {128, 128, 1024, 2048, 2048,     0,  4096,     0}},
       { 86, {256,   4,  512, 1024, 1024,     0,  2048,     0}},
-      { 87, {256,   0,    0, 2048,    0,     0,  4096,     0}},
+      { 87, {256,   0, 1024, 2048, 2048,     0,  4096,     0}},
       { 89, {256,   4,  512, 1024, 1024,  2048,  2048,     0}},
       { 90, {256, 256, 2048, 4096, 4096,  8192,  8192,     0}},
       {100, {256, 128, 4096, 8192, 8192, 16384, 16384, 32768}},
-      {120, {256,   4,  512, 1024, 1024,  2048,  2048,  4096}}};
+      {120, {256,   4,  512, 1024, 1024,  2048,  2048,  4096}},
+      {121, {256,   4,  512, 1024, 1024,  2048,  2048,  4096}}};
   // clang-format on
   Peaks peaks{static_cast<double>(device.peak_fp32_flop_per_s),
               static_cast<double>(device.peak_bytes_per_s)};
-  if (peaks) peaks.origin = "from its specifications";
+  if (has_any(peaks)) peaks.origin = "from its specifications";
   // These have the capability of their larger relatives, but no tensor cores, or cut-down ones.
   if (mentions(device.name, "*GTX*|*H20|*H20-*")) return peaks;
   for (const Architecture& architecture : architectures) {

@@ -58,10 +58,12 @@ void read_store(const Store& store, std::uint64_t mark, WithEvents with_events,
 }
 
 template <class AnyString>
-void read_incidents(Registry& registry, RunRecord<AnyString>& run) noexcept {
+void read_incidents(Registry& registry, std::uint32_t epoch, RunRecord<AnyString>& run) noexcept {
   for (std::size_t kind = 0; kind < incident_kinds; ++kind)
     run.incidents[kind] += registry.incidents(static_cast<Incident>(kind));
   const DeviceSlot& slot = registry.devices();
+  const std::uint64_t recorded = slot.recorded_launches.count(epoch);
+  run.count_of(Incident::kernel_unrecorded) = minus(slot.kernel_launches.count(epoch), recorded);
   if (slot.collect.load_acquire() != nullptr) return;
   const std::uint64_t collected = slot.collected_launches.load_acquire();
   run.count_of(Incident::device_unfinished) = slot.launches.load_acquire() - collected;
@@ -87,7 +89,7 @@ Reading<Target> read_figures(Registry& registry, const TraceMarks& since, WithEv
       store.wall().add_to(reading.profile.wall, reading.epoch);
     });
     reading.profile.wall.start_ticks = registry.start_ticks();
-    read_incidents(registry, reading.profile);
+    read_incidents(registry, reading.epoch, reading.profile);
     if (registry.epoch() == reading.epoch) return reading;
     reading.~Reading();  // an assignment would be kilobytes of code
     new (&reading) Reading<Target>();

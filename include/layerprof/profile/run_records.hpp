@@ -83,6 +83,7 @@ struct RunRecord {
   std::uint64_t incidents[incident_kinds] = {};
   std::uint64_t dropped_events = 0;
   AnyString device_problem{};  // the latest error
+  bool lacks_kernels = false;  // of rows that cannot be told, which so have only launch times
   AnyString producer{};  // the tool whose trace this was read from; empty if layerprof recorded it
 };
 
@@ -162,6 +163,7 @@ LAYERPROF_FIELDS_OF(RunRecord<AnyString>) {
   visit({"interim"}, records.ending.is_interim...);
   visit({"dropped_events", Role::sum}, records.dropped_events...);
   visit({"device_problem", Role::label, Saved::if_set}, records.device_problem...);
+  if constexpr (!LAYERPROF_BARE_METAL) visit({"lacks_kernels"}, records.lacks_kernels...);
   visit({"producer", Role::label, Saved::if_set}, records.producer...);
   visit({"engine", Role::parts, saved_if(text_of(first.engine.name).size != 0)}, records.engine...);
   visit({"wall", Role::parts, saved_if(first.wall.last_ticks != 0)}, records.wall...);

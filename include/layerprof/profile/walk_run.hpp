@@ -17,6 +17,7 @@ inline RunRecord<Text> run_record_of(Registry& registry) {
   run.process_id = process_id();
   run.schedule = registry.schedule();
   run.device_problem = text(registry.devices().problem);
+  run.lacks_kernels = registry.devices().lacks_kernels.load_relaxed();
   const EngineSlot& engine = registry.engine();
   run.engine = {text(engine.name),
                 text(engine.version),

@@ -167,6 +167,9 @@ struct TrackSpec {
   bool is_shared = false;  // by threads that ran one after another
   std::uint32_t device = 0;
   std::uint32_t launcher = 0;  // the track of the thread that its first call came from
+#if !LAYERPROF_BARE_METAL
+  std::uint32_t stream = 0;  // of all its kernels, if CUPTI timed them
+#endif
 };
 
 LAYERPROF_DETAIL_END

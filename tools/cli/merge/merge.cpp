@@ -47,6 +47,7 @@ class Joiner {
     for (std::size_t kind = 0; kind < lp::incident_kinds; ++kind)
       whole_.incidents[kind] += part_.incidents[kind];
     whole_.dropped_events += part_.dropped_events;
+    whole_.lacks_kernels |= part_.lacks_kernels;
     if (!part_.device_problem.empty()) whole_.device_problem = part_.device_problem;
     if (!part_.producer.empty()) whole_.producer = part_.producer;
     if (part_.ending.cause.empty()) {

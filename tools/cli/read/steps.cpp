@@ -92,12 +92,19 @@ void leave_out_first_steps(lp::ProfileData& profile, const StepOptions& options)
         "LAYERPROF_WARMUP_STEPS");
   const lp::StepCalls warm_up(profile, first_steps(profile, options));
   lp::List<lp::TrackData> tracks;
-  for (std::size_t i = 0; i < profile.tracks.size(); ++i) {
-    lp::TrackData& track = tracks.push_back(without_steps(profile, i, warm_up));
+  for (std::size_t i = 0; i < profile.tracks.size(); ++i)
+    tracks.push_back(without_steps(profile, i, warm_up));
+  const lp::ChargedEvents charged(tracks);
+  for (std::size_t i = 0; i < tracks.size(); ++i) {
+    lp::TrackData& track = tracks[i];
+    lp::List<lp::Event> true_events;
+    if (track.stream != 0) true_events = std::exchange(track.events, charged.of(track));
     lp::recount_from_events(track);
+    if (track.stream != 0) track.events = std::move(true_events);
     share_out_sums(profile.tracks[i], track, profile.wall);
     lp::drop_unused_paths(track);
   }
+  profile.lacks_kernels = lp::lacks_any_kernel(profile);
   profile.tracks = std::move(tracks);
   for (lp::DeviceData& device : profile.devices) lp::recount_activity(device, profile);
   profile.clock.first_use_ticks = 0;

@@ -57,6 +57,10 @@ bool take_unsplit_label(PathOrPlace& row) {
 }
 
 inline void upgrade(lp::ProfileData& profile) {
+  // 1.1.0 did not know which rows its missing kernels were of.
+  for (const lp::Incident loss : {lp::Incident::kernel_late, lp::Incident::kernel_after_stop})
+    profile.lacks_kernels |= profile.count_of(loss) != 0;
+  for (lp::DeviceData& device : profile.devices) lp::correct_shared_memory(device);
   move_engine_facts(profile);
   for (lp::TrackData& track : profile.tracks) {
     for (lp::PathData& path : track.paths) {

@@ -26,6 +26,8 @@ inline std::string why_empty(const lp::ProfileData& profile, bool ran_graphs) {
            " of warm-up";
   if (!profile.ending.cause.empty())
     return " was ended by " + profile.ending.cause + " before it had recorded anything";
+  if (!profile.remarks.empty())
+    return " recorded nothing. " + profile.remarks[0].substr(0, profile.remarks[0].find(". "));
   if (lp::is_of_engine(profile) && profile.wall.warm_up_ticks != 0)
     return " ended after its warm-up, with no step of its own";
   if (ran_graphs)

@@ -115,6 +115,7 @@ inline Cell rate_cell(const TableRow& row, Count (*amount)(const Cost&)) {
 // Its own items, or else those of its step: a layer's time for each token.
 inline Cell per_item_cell(const TableRow& row) {
   const bool is_on_device = row.has_device_time && row.kind != Row::Kind::step;
+  if (row.device.lacks_rate && row.kind != Row::Kind::step) return {};
   const std::uint64_t ns =
       is_on_device ? row.device_total_ns : larger(row.total_ns, row.device_total_ns);
   return mean_cell(ns, (row.items.has_value() ? row.items : row.step_items).value());
@@ -233,7 +234,7 @@ inline List<Column> all_columns() {
     {"device_self", "GPU self", Unit::ns, device_self_cell},
     {"device_self_percent", "GPU self %", Unit::percent, device_share_cell<device_self_cell>},
     {"device_mean", "GPU mean", Unit::ns,
-     [](R row) { return cell_if(row.device_calls + row.device_mean_ns != 0, row.device_mean_ns); }},
+     [](R row) { return cell_if((row.device_calls != 0 && !row.device.lacks_rate) || row.device_mean_ns != 0, row.device_mean_ns); }},
     {"device_p99", "GPU p99", Unit::ns, time_cell<&Row::device_p99_ns, &TableRow::has_device_p99>},
     {"warp_total", "Warp total", Unit::ns,
      [](R row) { return cell_if(row.warp_calls != 0, row.warp_total_ns); }},

@@ -155,6 +155,7 @@ inline Count off_cpu_ns(const OwnFigures& own, std::uint64_t total_ns, const Clo
 inline void fill_device_times(TableRow& row, const Figures& figures, const ClockData& clock) {
   const TimeFigures& own = figures.own.device;
   row.device = figures.inclusive.device;
+  if (row.device.lacks_rate) row.device.drop_cost();
   row.has_device_time = row.device.is_measured();
   row.device_calls = own.times.calls + figures.own.replays;
   row.device_total_ns = row.device.total_ns;
@@ -168,7 +169,8 @@ inline void fill_device_times(TableRow& row, const Figures& figures, const Clock
   row.has_total = row.has_self =
       !runs_elsewhere || row.calls != 0 || row.total_ns != 0 || row.is_open;
   const std::uint64_t launching_calls = row.outermost_calls + figures.own.replays;
-  if (row.has_device_time && row.device.kernel_ns != 0 && launching_calls != 0)
+  if (row.has_device_time && row.device.kernel_ns != 0 && launching_calls != 0 &&
+      !row.device.lacks_rate)
     row.device_mean_ns = row.device_total_ns / launching_calls;
   if (own.times.calls == 0) return;
   row.device_mean_ns = clock.to_ns(own.times.total_ticks) / own.times.calls;

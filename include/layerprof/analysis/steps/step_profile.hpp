@@ -1,7 +1,7 @@
 // The profile of a single step, rebuilt from the trace or from what was kept of a missed one.
 #pragma once
 
-#include "layerprof/analysis/steps/calls.hpp"
+#include "layerprof/analysis/steps/charged_events.hpp"
 #include "layerprof/hosted/device/busy_time.hpp"
 #include "layerprof/profile/steps.hpp"
 
@@ -127,8 +127,8 @@ class StepCalls {
 };
 
 // What the step launched on a device's track, whose paths begin as the thread's do.
-inline TrackData launched_by(const HeldStep& step, const StepCalls& calls,
-                             const TrackData& source) {
+inline TrackData launched_by(const HeldStep& step, const StepCalls& calls, const TrackData& source,
+                             const List<Event>& events) {
   const TrackData& thread = *step.track;
   const Event& call = step.call();
   const auto repeats_step = [&](std::uint32_t path, const TrackData& track) {
@@ -149,7 +149,7 @@ inline TrackData launched_by(const HeldStep& step, const StepCalls& calls,
     if (repeats_step(i, source)) track.paths[i].parent = none;
     is_in_step[i] = repeats_step(i, source) || (parent != none && is_in_step[parent]);
   }
-  for (const Event& event : source.events) {
+  for (const Event& event : events) {
     if (is_in_step[event.path] && calls.is_in_step(event.origin)) track.events.push_back(event);
   }
   recount_from_events(track);
@@ -171,6 +171,7 @@ inline ProfileData setting_of(const ProfileData& whole) {
   setting.devices = whole.devices;
   setting.producer = whole.producer;
   setting.remarks = whole.remarks;
+  setting.lacks_kernels = lacks_any_kernel(whole);
   setting.is_in_command = whole.is_in_command;
   return setting;
 }
@@ -209,11 +210,13 @@ inline void recount_activity(DeviceData& device, ProfileData& part) {
 
 inline ProfileData profile_of(const ProfileData& whole, const HeldStep& step) {
   const StepCalls calls(whole, {step});
+  const ChargedEvents charged(whole.tracks);
   ProfileData part = setting_of(whole);
   for (std::size_t i = 0; i < whole.tracks.size(); ++i) {
     const TrackData& track = whole.tracks[i];
-    part.tracks.push_back(track.kind == TrackKind::thread ? calls.part_of(i)
-                                                          : launched_by(step, calls, track));
+    part.tracks.push_back(track.kind == TrackKind::thread
+                              ? calls.part_of(i)
+                              : launched_by(step, calls, track, charged.of(track)));
   }
   for (DeviceData& device : part.devices) recount_activity(device, part);
   return part;

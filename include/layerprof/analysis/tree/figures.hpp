@@ -124,6 +124,7 @@ struct DeviceSums {
 struct DeviceTimeFigures : DeviceSums {
   Cost cost{};              // of the timed launches
   bool lacks_part = false;  // some of its kernels match no input shape
+  bool lacks_rate = false;  // some of its kernels are missing
 
   bool is_measured() const noexcept { return timed_launches != 0 && !lacks_part; }
 
@@ -131,6 +132,14 @@ struct DeviceTimeFigures : DeviceSums {
     add_each<DeviceSums>(*this, more);
     cost += more.cost;
     lacks_part |= more.lacks_part;
+    lacks_rate |= more.lacks_rate;
+  }
+
+  // Leaves no rate, on the device or on the host.
+  void drop_cost() noexcept {
+    launches = larger(launches, timed_launches + 1);
+    cost = {};
+    counted_ns = 0;
   }
 
   void add_kernels(std::uint64_t kernels, std::uint64_t ns) noexcept {

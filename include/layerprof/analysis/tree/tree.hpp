@@ -2,6 +2,7 @@
 #pragma once
 
 #include "layerprof/analysis/tree/engine.hpp"
+#include "layerprof/analysis/tree/missing_kernels.hpp"
 #include "layerprof/analysis/tree/parts.hpp"
 #include "layerprof/analysis/tree/split_steps.hpp"
 #include "layerprof/api/table.hpp"
@@ -23,20 +24,6 @@ constexpr std::uint64_t split_of(std::uint64_t thread, Row::Kind kind, bool is_a
   return thread * 4 + (kind == Row::Kind::kernel ? 2 : 0) + (is_apart ? 1 : 0);
 }
 
-// Whether one kernel in a hundred is missing, or an unknown number.
-inline bool lacks_kernels(const ProfileData& profile) noexcept {
-  for (const Incident loss : {Incident::kernel_late, Incident::kernel_after_stop}) {
-    if (profile.incidents[static_cast<std::size_t>(loss)] != 0) return true;
-  }
-  std::uint64_t missing = 0;
-  for (const Incident loss :
-       {Incident::kernel_untimed, Incident::kernel_dropped, Incident::kernel_unplaced})
-    missing += profile.incidents[static_cast<std::size_t>(loss)];
-  std::uint64_t timed = 0;
-  for (const DeviceData& device : profile.devices) timed += device.kernels;
-  return missing > timed / 100;
-}
-
 // How the calls of one name are told apart by their ops.
 enum class OpSplit : std::uint8_t { groups, parts };
 
@@ -56,7 +43,7 @@ class TreeBuilder {
     extras_.resize(tree_.size());
     for (std::uint32_t id = tree_.size(); id-- > 1;) finish_from_children(tree_[id], extras_[id]);
     finish_from_parents();
-    withhold_rates(lacks_kernels(profile));
+    withhold_rates(tree_, profile);
   }
 
   Forest take() noexcept { return std::move(tree_); }
@@ -335,23 +322,6 @@ class TreeBuilder {
     group.own.self_ns = total_ns - (children.total_ns - children.concurrent_ns);
     figures.device.add(children.device);
     finish_device_time(group, extra, clock_);
-  }
-
-  // A row with a launch that was not timed has no rate. That is so for the scopes of a capture,
-  // which do no work, and for any row while kernels are missing from unknown rows.
-  void withhold_rates(bool lacks_kernels) {
-    List<bool> is_captured(tree_.size());
-    for (std::uint32_t id = 1; id < tree_.size(); ++id) {
-      Group& group = tree_[id];
-      is_captured[id] = is_captured[group.parent] || group.name == capture_row_name;
-      DeviceTimeFigures& device = group.inclusive.device;
-      const bool has_pairs = device.kernel_ns == 0 && device.timed_launches != 0;
-      const bool has_part = lacks_kernels && !has_pairs && group.kind != Row::Kind::kernel;
-      if (!is_captured[id] && !has_part) continue;
-      device.launches = larger(device.launches, device.timed_launches + 1);
-      device.cost = {};
-      device.counted_ns = 0;
-    }
   }
 
   void finish_from_parents() {

@@ -4,6 +4,7 @@
 
 #include "layerprof/analysis/rows/roofline.hpp"
 #include "layerprof/analysis/steps/calls.hpp"
+#include "layerprof/analysis/steps/charged_events.hpp"
 #include "layerprof/analysis/views/selection.hpp"
 
 LAYERPROF_COLD_BEGIN
@@ -43,10 +44,11 @@ struct DeviceCall {
   std::uint64_t kernel_ticks = 0;
 };
 
-inline void add_kernels(List<DeviceCall>& calls, const TrackData& thread, const TrackData& track) {
+inline void add_kernels(List<DeviceCall>& calls, const TrackData& thread, const TrackData& track,
+                        const List<Event>& events) {
   calls.resize(thread.events.size());
   const List<Nesting> nesting = nesting_of(thread, thread.events);
-  for (const Event& event : track.events) {
+  for (const Event& event : events) {
     if (event.origin.track != thread.id || !is_kernel(track.paths[event.path].kind)) continue;
     const std::uint32_t launcher = launcher_of(event, track, thread, nesting);
     if (launcher == none) continue;
@@ -56,11 +58,12 @@ inline void add_kernels(List<DeviceCall>& calls, const TrackData& thread, const 
 }
 
 // By the position of the thread's call. Empty if it launched nothing.
-inline List<DeviceCall> device_calls_of(const TrackData& thread, const ProfileData& profile) {
+inline List<DeviceCall> device_calls_of(const TrackData& thread, const ProfileData& profile,
+                                        const ChargedEvents& charged) {
   List<DeviceCall> calls;
   for (const TrackData& track : profile.tracks) {
     if (track.kind == TrackKind::kernels && (track.launcher == thread.id || track.launcher == 0))
-      add_kernels(calls, thread, track);
+      add_kernels(calls, thread, track, charged.of(track));
     if (track.kind != TrackKind::stream) continue;
     calls.resize(thread.events.size());
     const List<Nesting> nesting = nesting_of(track, track.events);
@@ -120,7 +123,7 @@ class CallLister {
     std::uint64_t calls = 0;
     for (const TrackData& track : profile_.tracks) {
       if (track.kind != TrackKind::thread) continue;
-      const List<DeviceCall> device_calls = device_calls_of(track, profile_);
+      const List<DeviceCall> device_calls = device_calls_of(track, profile_, charged_);
       for (std::size_t i = 0; i < track.events.size(); ++i) {
         const Event& event = track.events[i];
         if (!is_call(track, event)) continue;
@@ -177,6 +180,7 @@ class CallLister {
     finish_device_time(call, {{}, declared, path.kind == PathKind::launch ? 1U : 0U},
                        profile_.clock);
     own.device.self_ns += kernel_ns;
+    if (lacks_kernels_) withhold_rate(inclusive.device, Row::Kind::scope);
 
     if (has_whole_) visit(call);
     open_.pop_back();
@@ -231,6 +235,8 @@ class CallLister {
   const ProfileData& profile_;
   const TableOptions& options_;
   const Roofs roofs_{profile_};
+  const ChargedEvents charged_{profile_.tracks};
+  const bool lacks_kernels_ = lacks_any_kernel(profile_);
   const SortOrder order_ = choose_sort(options_, false);
   const List<String> globs_ = globs_of(options_.match);
   const std::uint64_t origin_ticks_ = earliest_ticks(profile_);

@@ -15,14 +15,18 @@ enum class DeviceWait {
   briefly,  // the same for a few seconds at most, so that a stuck kernel cannot hold up an exit
 };
 
+inline void flush_kernels(DeviceSlot& slot, bool is_last) noexcept {
+  const auto flush = slot.flush_kernels.load_acquire();  // pairs with Tracer::start
+  if (flush != nullptr) flush(slot.tracer.load_relaxed(), is_last);
+}
+
 inline void flush_devices(Registry& registry, DeviceWait wait) noexcept {
   DeviceSlot& slot = registry.devices();
   // A forked child may use none of its parent's handles, and perhaps has a lock that stays taken.
   if (slot.process_id.load_acquire() != process_id() || wait == DeviceWait::never) return;
   const ErrnoGuard errno_guard;
   const auto hidden = own_work();
-  const auto flush_kernels = slot.flush_kernels.load_acquire();  // pairs with Tracer::start
-  if (flush_kernels != nullptr && wait != DeviceWait::no) flush_kernels(slot.tracer.load_relaxed());
+  if (wait != DeviceWait::no) flush_kernels(slot, false);
 
   const std::uint64_t awaited = wait == DeviceWait::no ? 0 : slot.launches.load_acquire();
   const std::uint64_t deadline_ns = monotonic_ns() + 3 * ns_per_second;

@@ -10,6 +10,7 @@ LAYERPROF_COLD_BEGIN
 enum class GpuAttribute {
   clock_khz = 13,
   multiprocessors = 16,
+  is_integrated = 18,
   memory_clock_khz = 36,
   memory_bus_bits = 37,
   capability_major = 75,
@@ -54,7 +55,9 @@ void describe_gpu(const AnyDriver& driver, int device, Registry& registry,
   const std::uint64_t bus_bytes = attribute(GpuAttribute::memory_bus_bits) / 8;
   const std::uint64_t lanes = properties.multiprocessors *
                               fp32_lanes(properties.capability_major, properties.capability_minor);
-  properties.peak_bytes_per_s = 2 * memory_hz * bus_bytes;  // on both edges of the clock
+  if (attribute(GpuAttribute::is_integrated) == 0)
+    properties.peak_bytes_per_s = 2 * memory_hz * bus_bytes;  // on both edges of the clock
+  correct_shared_memory(properties);
   properties.peak_fp32_flop_per_s = 2 * core_hz * lanes;
 }
 

@@ -61,6 +61,7 @@ class GpuTracks {
     TrackSpec spec{work.is_kernel ? TrackKind::kernels : TrackKind::stream};
     spec.device = figures.properties.index;
     spec.launcher = is_shared && work.is_kernel ? 0 : stream.thread;
+    if (work.is_kernel && !is_shared) spec.stream = static_cast<std::uint32_t>(stream.stream_id);
     return timeline.add_track(spec, {name, static_cast<std::size_t>(end - name)});
   }
 

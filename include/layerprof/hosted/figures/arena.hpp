@@ -12,7 +12,7 @@ LAYERPROF_COLD_BEGIN
 // the order of their first use, and only their pages become resident.
 class Arena {
  public:
-  static constexpr std::size_t max_piece_bytes = 1088;
+  static constexpr std::size_t max_piece_bytes = 1152;
 
   LAYERPROF_INLINE explicit Arena(MemorySource& memory) noexcept : memory_(memory) {}
 

@@ -19,6 +19,17 @@ struct DeviceProperties {
   std::uint64_t peak_fp32_flop_per_s = 0;
 };
 
+// A GPU that shares the CPU's memory reports some other clock as that memory's. A DGX Spark's rate
+// is known. A Jetson's depends on its module and its power mode, so it gets none.
+inline void correct_shared_memory(DeviceProperties& device) noexcept {
+  const std::uint32_t capability = 10 * device.capability_major + device.capability_minor;
+  constexpr std::uint32_t jetsons[] = {53, 62, 72, 87, 101, 110};
+  for (const std::uint32_t jetson : jetsons) {
+    if (capability == jetson) device.peak_bytes_per_s = 0;
+  }
+  if (capability == 121) device.peak_bytes_per_s = 273'000'000'000;
+}
+
 struct DeviceActivity {
   std::uint64_t epoch = 0;
   std::uint64_t scopes = 0;      // timed by pairs of events

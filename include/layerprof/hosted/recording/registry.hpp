@@ -51,10 +51,14 @@ struct DeviceSlot {
 
   // For cuda_timing = kernels. The module that these point into is never unloaded.
   Atomic<void*> tracer{nullptr};
-  Atomic<void (*)(void* tracer)> flush_kernels{nullptr};  // waits for those launched so far
-  Atomic<bool> times_kernels{false};                      // so that scopes record no events
-  Atomic<bool> is_in_driver_start{false};                 // the session begins from inside cuInit
-  Atomic<const Name*> kernels_remark{nullptr};            // why it fell back, for every report
+  // Waits for those launched so far. The last flush also takes what unfinished work holds back.
+  Atomic<void (*)(void* tracer, bool is_last)> flush_kernels{nullptr};
+  Atomic<bool> times_kernels{false};            // so that scopes record no events
+  Atomic<bool> is_in_driver_start{false};       // the session begins from inside cuInit
+  Atomic<const Name*> kernels_remark{nullptr};  // why it fell back, for every report
+  Atomic<bool> lacks_kernels{false};            // it fell back while a GPU could be at work
+  EpochCount kernel_launches;
+  EpochCount recorded_launches;  // of those, the ones for which CUPTI has given a record
 
   // For each device, as it is first used.
   Atomic<std::uint32_t> max_launches{default_max_launches};

@@ -79,8 +79,8 @@ class DraftText {
     bytes_.truncate(size() - (is_begun ? 2 : 1));
     write(text_of(","));
     if (is_begun) return;
-    for (const Text text : {text_of("\""), text_of(key), text_of("\":"), Text{&bracket, 1}})
-      write(text);
+    const Text pieces[] = {text_of("\""), text_of(key), text_of("\":"), {&bracket, 1}};
+    for (const Text piece : pieces) write(piece);
     list_key_ = key;
   }
 

@@ -93,6 +93,9 @@ constexpr const char* meaning_of(Incident incident) noexcept {
     case Incident::kernel_late:
       return "for a report gave up waiting for the GPU after 3 s, so the latest kernels can be "
              "missing";
+    case Incident::kernel_unrecorded:
+      return "launched GPU work that has no record, as it had not finished or another profiler "
+             "took CUPTI's buffers; a row that lacks some has too little GPU time, and no rates";
   }
   return "";
 }

@@ -47,7 +47,10 @@ inline void note_roofline(Notes& notes, const List<TableRow>& rows, const Profil
   const bool has_flags = profile.is_in_command;
   const Peaks gpu = gpu_peaks_of(profile);
   if (gpu) add_note(notes, "gpu_peaks", "GPU peaks: {} ({}).", {rates_text(gpu), gpu.origin});
-  if (!gpu && !profile.devices.empty())
+  if (!gpu && gpu.flop_per_s > 0)
+    add_note(notes, "no_gpu_peaks", "GPU peaks: none, as its memory's rate is not known; see {}.",
+             {option_text(has_flags, "GPU_PEAK_GBPS", "N")});
+  if (!(gpu.flop_per_s > 0) && !profile.devices.empty())
     add_note(notes, "no_gpu_peaks", "GPU peaks: none; see {} and {}.",
              {option_text(has_flags, "GPU_PEAK_GFLOPS", "N"),
               option_text(has_flags, "GPU_PEAK_GBPS", "N")});

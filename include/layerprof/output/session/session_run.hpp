@@ -171,6 +171,7 @@ class SessionRun {
   }
 
   void save_and_report(const Occasion& occasion, bool is_last) {
+    if (is_last) flush_kernels(registry_.devices(), true);
     SaveResult streamed;
     if (stream_ != nullptr) streamed = is_last ? stream_->close() : stream_->flush();
     if (!options_.report && !has_file() && streamed) return;
