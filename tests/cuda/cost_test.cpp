@@ -6,17 +6,13 @@
 namespace test {
 namespace {
 
-// Runs so many layers, with so long between one's end and the next one's begin. Returns the
-// driver's calls for each, once its events have all been created.
-std::map<std::string, double> calls_for_a_layer(cudaStream_t stream, std::uint64_t between_ns) {
+// The driver's calls for each of many layers, once their events have all been created.
+std::map<std::string, double> calls_for_a_layer(cudaStream_t stream) {
   constexpr int layers = 1000;
   std::map<std::string, std::uint64_t> before;
   for (int round = 0; round < 2; ++round) {
     before = sim::log().calls_of;
-    for (int i = 0; i < layers; ++i) {
-      launch(stream, "layer", 500);
-      spend(between_ns);
-    }
+    for (int i = 0; i < layers; ++i) launch(stream, "layer", 500);
     lp::cuda_flush();
   }
   std::map<std::string, double> calls;
@@ -30,30 +26,18 @@ std::map<std::string, double> calls_for_a_layer(cudaStream_t stream, std::uint64
 
 doctest::Approx near(double calls) { return doctest::Approx(calls).epsilon(0.05); }
 
-CUDA_TEST("consecutive layers share an event, and each is read once") {
-  auto calls = calls_for_a_layer(sim::create_stream(), 0);
-  CHECK(calls["cuEventRecordWithFlags"] == near(1));
-  CHECK(calls["cuEventElapsedTime"] == near(1));
-  CHECK(calls["all"] < 5.5);
+CUDA_TEST("a layer takes two events, and ten calls of the driver") {
+  auto calls = calls_for_a_layer(sim::create_stream());
+  CHECK(calls["cuEventRecordWithFlags"] == near(2));
+  CHECK(calls["all"] == near(10));
   CHECK(row_now("layer").device_calls == 2000);
 }
 
-CUDA_TEST("a layer shares no event after a pause in which other work could have been launched") {
+CUDA_TEST("what joins a stream between two layers is in neither, however quick the host is") {
   cudaStream_t stream = sim::create_stream();
-  auto calls = calls_for_a_layer(stream, 2 * us);
-  CHECK(calls["cuEventRecordWithFlags"] == near(2));
-  CHECK(calls["all"] == near(10));
-
   launch(stream, "first", 10 * us);
-  sim::run_kernel(stream, 70 * us);
-  spend(2 * us);
+  sim::run_kernel(stream, 400 * us);
   launch(stream, "second", 20 * us);
-  CHECK(row_now("second").device_total_ns == 20 * us);
-}
-
-CUDA_TEST("layers on different streams share no event") {
-  launch(sim::create_stream(), "first", 10 * us);
-  launch(sim::create_stream(), "second", 20 * us);
   CHECK(row_now("first").device_total_ns == 10 * us);
   CHECK(row_now("second").device_total_ns == 20 * us);
 }

@@ -113,7 +113,8 @@ void play(const Json& entry, Actor& actor) {
     const stand_in::Record record = record_in(entry);
     actor.run([&] { stand_in::add_record(record); });
   } else if (what == "buffer_completed") {
-    actor.run(stand_in::complete_buffer);  // the one before, as a buffer's records follow this
+    // The one before, as a buffer's records follow this.
+    actor.run([] { stand_in::complete_buffers(); });
   }
 }
 

@@ -13,5 +13,5 @@ LAYERPROF_OUT=run.json "$replay" journal | LC_ALL=C sort | diff - "$data/cupti_j
 
 # The saved profile has the same, each of the 253 records, and 3 replays of a graph's layer.
 "$layerprof" report run.json --format csv --columns path,calls,device_total >rows.csv
-grep -Fx 'down,replay/block[0]/down,3,39583' rows.csv
+grep -Fx 'down,replay/block[0]/down,3,39519' rows.csv
 [[ $(grep -c '"cat":"kernel"' run.json) == 253 ]]

@@ -124,7 +124,7 @@ class PairCollector {
     CUresult status = launch.call.last_event == launch.end
                           ? CUDA_SUCCESS
                           : driver_.query_event(launch.call.last_event);
-    if (status == CUDA_SUCCESS) status = driver_.elapsed_ms(&ms, launch.first_event(), launch.end);
+    if (status == CUDA_SUCCESS) status = driver_.elapsed_ms(&ms, launch.begin, launch.end);
     if (status == CUDA_ERROR_NOT_READY) return false;
     if (!driver_.succeeds(status)) launch.call.loss = Incident::device_failed;
     return true;
@@ -136,24 +136,13 @@ class PairCollector {
     const std::uint64_t ticks = clock.ticks_of(static_cast<double>(ms));
     Interval slice;
     if (call.loss == no_incident && is_wanted)
-      slice = streams_.record(launch, ticks, place_end(launch, ticks));
+      slice = streams_.record(launch, ticks,
+                              smaller(clock.ticks_at(launch.end), registry().clock().now()));
     if (call.loss == no_incident && call.counts_warp_slots) {
       warp_track_->add_launch(call, warp_memory.range_of(launch), slice);
     }
     if (call.loss != no_incident || !is_wanted) StreamTracks::skip(launch);
     if (call.loss != no_incident && is_wanted) registry().count(call.loss);
-  }
-
-  // A launch that began where another ended needs no call to place it, until rounding could add up.
-  std::uint64_t place_end(Launch& launch, std::uint64_t ticks) const noexcept {
-    constexpr std::uint32_t most_links = 64;
-    const Launch* lender = launch.call.lender;
-    if (lender != nullptr && lender->placed.end_ticks != 0 && lender->placed.links < most_links) {
-      launch.placed = {lender->placed.end_ticks + ticks, lender->placed.links + 1};
-    } else {
-      launch.placed = {clock.ticks_at(launch.end), 0};
-    }
-    return smaller(launch.placed.end_ticks, registry().clock().now());
   }
 
   const Driver& driver_;
@@ -208,9 +197,6 @@ class Device {
   // What the event nodes of graphs record while nobody is timing them. It is never read.
   CUevent idle_event() const noexcept { return idle_event_.load_relaxed(); }
 
-  // A launch takes the host several times as long as this. 0 on a clock too coarse to tell.
-  std::uint64_t sharing_ticks() const noexcept { return sharing_ticks_; }
-
   // A launch with events of this context. Null, and counted, if none is free.
   Launch* take_launch(Generation generation) noexcept {
     Launch* launch = pool_.take();
@@ -223,7 +209,6 @@ class Device {
       return nullptr;
     }
     launch->call = {};
-    launch->placed = {};
     launch->call.device = index_;
     launch->call.generation = generation;
     if (launch->events_generation != generation) {
@@ -288,8 +273,6 @@ class Device {
 
   const Driver& driver_;
   const CUdevice index_;
-  const std::uint64_t sharing_ticks_ =
-      driver_.registry.clock().ticks_per_second_so_far() / 2'000'000;  // 500 ns
   Atomic<Generation> generation_{no_generation};
   Atomic<CUevent> idle_event_{nullptr};
   Atomic<std::uint32_t> bound_version_{0};

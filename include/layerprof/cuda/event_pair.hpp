@@ -1,5 +1,6 @@
 // The device's half of a CUDA scope: an event on the stream at each end, or in a captured graph an
-// event node.
+// event node. Neighbours share no event, as a wait for another stream can be put between them in
+// less time than can be told from none.
 #pragma once
 
 #include "layerprof/cuda/graph_layers.hpp"
@@ -19,19 +20,10 @@ struct RecentStreams {
     std::uint64_t id = 0;
     Gpus::Found place;
   };
-  // The scope that ended last, whose end event the next can begin with.
-  struct Tail {
-    Launch* launch = nullptr;
-    std::uint64_t use = 0;
-    std::uint64_t ticks = 0;
-    CUstream stream = nullptr;
-    Known known;
-  };
   static constexpr std::size_t capacity = 8;
 
   const Gpus* owner = nullptr;
   Known known[capacity];
-  Tail tail;
 };
 LAYERPROF_PER_MODULE inline thread_local RecentStreams recent_streams;
 
@@ -50,8 +42,7 @@ class EventPair {
     path_ = &path;
     replay_ = replay;
     recorder_ = &recorder;
-    if (recent_streams.owner != gpus_) recent_streams = {gpus_, {}, {}};
-    if (try_begin_at_tail(details)) return;
+    if (recent_streams.owner != gpus_) recent_streams = {gpus_, {}};
 
     Incident loss = gpus_->check_stream(stream);
     if (loss == Incident::device_captured && recorder.graph_capture != nullptr) {
@@ -89,11 +80,7 @@ class EventPair {
       if (layer.call.loss == no_incident) layer.call.loss = call.loss;
       device_->hand_in(layer);
     }
-    // Any thread can recycle it once it is handed in.
-    const std::uint64_t use = launch_->use.load_relaxed();
-    const bool can_lend = call.loss == no_incident && !call.counts_warp_slots;
     device_->hand_in(*launch_);
-    recent_streams.tail = {can_lend ? launch_ : nullptr, use, now(), stream_, known_};
   }
 
   bool has_used_cuda() const noexcept { return gpus_ != nullptr; }
@@ -144,33 +131,6 @@ class EventPair {
     if (replayed_ != nullptr && context.loss() == no_incident)
       replay_.layers->disarm(*device_, replay_.graph);
     call.host_ticks += now() - start_ticks;
-  }
-
-  // Begins with the event that ended the scope before, if that ended on this stream so shortly
-  // before that the thread cannot have launched anything in between.
-  bool try_begin_at_tail(const CallDetails& details) noexcept {
-    const RecentStreams::Tail tail = std::exchange(recent_streams.tail, {});
-    if (tail.launch == nullptr || tail.stream != stream_ || replay_.layers != nullptr) return false;
-    const std::uint64_t begin_ticks = path_->begin_ticks.load_own();
-    const Gpus::Found& place = tail.known.place;
-    if (begin_ticks - tail.ticks >= place.device->sharing_ticks() || gpus_->has_kernel_files())
-      return false;
-    if (is_default_stream() && generation_of(driver(), nullptr) != place.generation) return false;
-
-    known_ = tail.known;
-    device_ = place.device;
-    launch_ = device_->take_launch(place.generation);
-    if (launch_ == nullptr) return true;
-    LaunchCall& call = launch_->call;
-    describe(call, details);
-    path_->open_launch.store_relaxed(launch_);
-    if (tail.launch->try_borrow(tail.use)) {
-      call.lender = tail.launch;
-    } else if (call.loss == no_incident) {
-      call.loss = record(launch_->begin);
-    }
-    call.host_ticks = now() - begin_ticks;
-    return true;
   }
 
   // Sets known_. Returns true if the stream's context is known to be the current one.

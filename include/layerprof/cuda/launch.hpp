@@ -28,7 +28,6 @@ struct LaunchCall {
 
   Launch* parent = nullptr;  // the scope around it with the same key
   std::uint64_t parent_use = 0;
-  Launch* lender = nullptr;      // the scope before it, whose end event is its begin
   CUevent last_event = nullptr;  // once this is reached, its events can be read
   bool counts_warp_slots = false;
   std::uint64_t number = 0;  // in the order of handing in, over all devices
@@ -42,25 +41,9 @@ struct PlacedChildren {
   std::uint64_t ticks = 0;
 };
 
-// Where its end event lies on the host's clock.
-struct PlacedEnd {
-  std::uint64_t end_ticks = 0;  // 0 if that is not known
-  std::uint32_t links = 0;      // how many launches back the clock was last asked
-};
-
 struct Launch : PoolSlot {
-  CUevent first_event() const noexcept { return call.lender != nullptr ? call.lender->end : begin; }
-
-  // Keeps its end event for the next scope. False if it has been read since this use of it.
-  bool try_borrow(std::uint64_t known_use) noexcept {
-    return loan.compare_exchange(known_use, borrowed);  // pairs with recycle()
-  }
-
-  static constexpr std::uint64_t borrowed = UINT64_MAX;
-
   LaunchCall call;
   PlacedChildren children;
-  PlacedEnd placed;
   Launch* next = nullptr;
 
   // Kept from use to use.
@@ -68,8 +51,7 @@ struct Launch : PoolSlot {
   CUevent end = nullptr;
   CUevent after_end = nullptr;
   Generation events_generation = no_generation;
-  Atomic<std::uint64_t> use{0};   // tells a child whose scope ended late that its parent is gone
-  Atomic<std::uint64_t> loan{0};  // the same number, or `borrowed`
+  Atomic<std::uint64_t> use{0};  // tells a child whose scope ended late that its parent is gone
 };
 
 // A fixed number of launches, and the list of those handed in. Lock-free.
@@ -77,16 +59,10 @@ class LaunchPool : public SlotPool<Launch> {
  public:
   using SlotPool::SlotPool;
 
-  // One whose event was borrowed goes back with its borrower, which is always read after it.
   void recycle(Launch& launch) noexcept {
-    if (Launch* lender = launch.call.lender) {
-      lender->loan.store_relaxed(lender->use.load_relaxed());
-      give_back(*lender);
-    }
     launch.children = {};
-    std::uint64_t use = launch.use.load_relaxed();
-    launch.use.store_relaxed(use + 1);
-    if (launch.loan.compare_exchange(use, use + 1)) give_back(launch);
+    launch.use.store_relaxed(launch.use.load_relaxed() + 1);
+    give_back(launch);
   }
 
   void hand_in(Launch& launch) noexcept {

@@ -42,8 +42,10 @@ class LAYERPROF_PER_MODULE Tracer {
   // thread calls this, and waits there until the driver has started.
   static void finish_start() {
     if (instance == nullptr || instance->is_stopped_.load_acquire()) return;
-    if (instance->library_.driver.init(0) == 0)
-      instance->collector_.describe_gpus(instance->library_.driver);
+    if (instance->library_.driver.init(0) != 0) return;
+    instance->describe_gpus();
+    const auto hidden = own_work();
+    instance->read_filled_buffers();
   }
 
   static void end_session(Registry& registry) noexcept {
@@ -91,7 +93,7 @@ class LAYERPROF_PER_MODULE Tracer {
     const bool is_in_driver = registry_.devices().is_in_driver_start.load_relaxed();
     const String problem = library_.load(is_in_driver);
     if (!problem.empty()) return stop(problem.c_str());
-    if (!is_in_driver) collector_.describe_gpus(library_.driver);
+    if (!is_in_driver) describe_gpus();
     loaded_library(module_path_at(&instance));  // keeps these callbacks from being unloaded
 
     void* subscriber = nullptr;
@@ -109,6 +111,11 @@ class LAYERPROF_PER_MODULE Tracer {
     // Registered after the driver's own handler, so it runs before the driver shuts down.
     static_cast<void>(std::atexit(at_exit));
     registry_.devices().flush_kernels.store_release(flush);
+  }
+
+  void describe_gpus() {
+    collector_.describe_gpus(library_.driver);
+    knows_gpus_.store_release(true);  // pairs with read_filled_buffers()
   }
 
   LAYERPROF_INLINE bool begin_tracing(void* subscriber) {
@@ -306,6 +313,7 @@ class LAYERPROF_PER_MODULE Tracer {
   }
 
   void read_filled_buffers() noexcept {
+    if (!knows_gpus_.load_acquire()) return;
     for (Buffers::Filled filled; buffers_.take_filled(filled);) {
       answer(nullptr, [&] { take(filled.bytes, filled.valid_bytes); });
       buffers_.take_back(filled.bytes);
@@ -404,6 +412,7 @@ class LAYERPROF_PER_MODULE Tracer {
   Atomic<std::uint32_t> latest_capture_{0};
   Atomic<std::uint64_t> first_awaited_loan_{1};
   Atomic<std::uint64_t> first_unforced_loan_{1};
+  Atomic<bool> knows_gpus_{false};
   Atomic<bool> is_tracing_{false};
   Atomic<bool> is_stopped_{false};
   Atomic<bool> is_forced_{false};

@@ -62,6 +62,7 @@ CUresult error_name(CUresult error, const char** name) {
 CUresult device_attribute(int* value, CUdevice_attribute attribute, CUdevice /*device*/) {
   static const std::map<CUdevice_attribute, int> values{
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 132},
+      {CU_DEVICE_ATTRIBUTE_INTEGRATED, 0},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
       {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 1'980'000},
