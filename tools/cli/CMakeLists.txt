@@ -6,13 +6,21 @@ layerprof_require_zlib()
 layerprof_require_headers(layerprof_flatbuffers flatbuffers/verifier.h
   CONDA flatbuffers=25.12.19 GIT https://github.com/google/flatbuffers.git TAG v25.12.19)
 
+include(GNUInstallDirs)
+set(preload_folder ${CMAKE_INSTALL_LIBDIR}/layerprof)
+# Later builds link ICU, which the system may lack.
+layerprof_require_library(sqlite HEADER sqlite3.h LIBRARY sqlite3 CONDA libsqlite=3.46.1
+  INSTALL_AS ${preload_folder}/libsqlite3.so.0
+  WITHOUT "the command will not read the exports of Nsight Systems. Debian has it in libsqlite3-dev.")
+
 include(page/embed.cmake)
 
 set(reader_sources
-  assemble.cpp chrome.cpp device_work.cpp onnx_runtime.cpp pytorch.cpp pytorch_costs.cpp skeleton.cpp
-  splitter.cpp tensorflow.cpp tensorrt.cpp threads.cpp trace.cpp xla.cpp)
+  assemble.cpp chrome.cpp device_work.cpp gpus.cpp onnx_runtime.cpp pytorch.cpp pytorch_costs.cpp skeleton.cpp
+  splitter.cpp tensorflow.cpp tensorrt.cpp threads.cpp trace.cpp xla.cpp
+  nsight/cuda.cpp nsight/database.cpp nsight/export.cpp nsight/nsight.cpp nsight/nvtx.cpp)
 list(TRANSFORM reader_sources PREPEND traces/)
-list(APPEND reader_sources read/input.cpp read/load.cpp read/saved_profile.cpp read/steps.cpp)
+list(APPEND reader_sources read/input.cpp read/load.cpp read/other_formats.cpp read/saved_profile.cpp read/steps.cpp)
 set(report_sources
   compare/compare.cpp compare/compare_text.cpp compare/measures.cpp compare/timing.cpp
   functions/function_report.cpp functions/mix.cpp
@@ -21,18 +29,16 @@ set(model_sources model/counts.cpp model/join.cpp model/join_by_name.cpp model/s
 layerprof_add_program(layerprof_cli ${reader_sources} ${report_sources} ${model_sources} model/load_model.cpp model/onnx.cpp
                       report/engine_report.cpp report/report.cpp main.cpp)
 target_include_directories(layerprof_cli PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(layerprof_cli PRIVATE CLI11::CLI11 layerprof_flatbuffers nlohmann_json::nlohmann_json ZLIB::ZLIB)
+target_link_libraries(layerprof_cli PRIVATE CLI11::CLI11 layerprof_flatbuffers layerprof_sqlite nlohmann_json::nlohmann_json ZLIB::ZLIB)
 # Most of each file's time in the compiler goes on the same templates.
 set_target_properties(layerprof_cli PROPERTIES
   OUTPUT_NAME layerprof RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-include(GNUInstallDirs)
 if(LAYERPROF_BUILD_CLI AND LAYERPROF_INSTALL)
   install(TARGETS layerprof_cli COMPONENT command)
 endif()
 
 # `layerprof run` needs Linux's loader.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
-  set(preload_folder ${CMAKE_INSTALL_LIBDIR}/layerprof)
   file(RELATIVE_PATH preload_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/layerprof)
 
   # layerprof_add_preloaded(<target> <files in tools/preload>...)
@@ -68,7 +74,10 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_sources(layerprof_cli PRIVATE functions/collector.cpp functions/symbols.cpp helpers.cpp run/folder.cpp run/launch.cpp
                  run/run.cpp top/interval.cpp top/terminal.cpp top/top.cpp)
   target_compile_definitions(layerprof_cli PRIVATE LAYERPROF_PRELOAD_FOLDER="${preload_from_command}")
-  layerprof_require_libelf(${preload_folder})
+  # Later builds link zstd, which the system may lack.
+  layerprof_require_library(libelf HEADER gelf.h LIBRARY elf CONDA elfutils=0.187
+    INSTALL_AS ${preload_folder}/libelf.so.1
+    WITHOUT "`layerprof run --functions` will name no functions. Debian has it in libelf-dev.")
   target_link_libraries(layerprof_cli PRIVATE layerprof_libelf ${CMAKE_DL_LIBS})
   set_target_properties(layerprof_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${preload_from_command}")
 
@@ -85,7 +94,7 @@ if(LAYERPROF_BUILD_FUZZER)
 
   layerprof_add_program(fuzz_reader ${reader_sources} ${report_sources} ${PROJECT_SOURCE_DIR}/tests/cli/fuzz_reader.cpp)
   target_include_directories(fuzz_reader PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
-  target_link_libraries(fuzz_reader PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB -fsanitize=fuzzer)
+  target_link_libraries(fuzz_reader PRIVATE layerprof_sqlite nlohmann_json::nlohmann_json ZLIB::ZLIB -fsanitize=fuzzer)
   target_compile_options(fuzz_reader PRIVATE -fsanitize=fuzzer)
   set_target_properties(fuzz_reader PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endif()

@@ -214,7 +214,12 @@ Profile merged(const std::vector<Process>& processes) {
   const lp::ProfileData& first = data_of(processes.at(0).profile);
   whole.program = first.program;
   whole.peaks = first.peaks;
-  whole.gpu_peaks = first.gpu_peaks;
+  const auto has_same_gpus = [&first](const Process& process) {
+    return data_of(process.profile).gpu_peaks.origin == first.gpu_peaks.origin;
+  };
+  // Peaks that a reader took from a GPU's name would be wrong for the others.
+  if (first.producer.empty() || std::all_of(processes.begin(), processes.end(), has_same_gpus))
+    whole.gpu_peaks = first.gpu_peaks;
   whole.schedule = first.schedule;
   whole.is_in_command = first.is_in_command;
   whole.clock.name = "the wall clock";

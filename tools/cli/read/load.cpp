@@ -4,8 +4,10 @@
 
 #include <layerprof/profile/steps.hpp>
 
+#include "read/other_formats.hpp"
 #include "read/saved_profile.hpp"
 #include "read/upgrade.hpp"
+#include "traces/nsight/nsight.hpp"
 #include "traces/splitter.hpp"
 
 namespace cli {
@@ -42,7 +44,14 @@ Contents read_once(const Source& source, std::size_t max_own_events) {
   visitor.on_member = [&gatherer](const std::string& key, const std::string& json) {
     if (key != "layerprof" || json[0] == '{') gatherer.add_member(key, json);
   };
-  const Found found = split_trace(decoded(source), visitor);
+  const Source text = decoded(source);
+  bool is_at_start = true;
+  const auto checked_text = [&] {
+    const std::string_view piece = text();
+    if (std::exchange(is_at_start, false)) refuse_other_format(piece);
+    return piece;
+  };
+  const Found found = split_trace(checked_text, visitor);
   if (found == Found::nothing) throw Failure("it is empty");
   if (found == Found::no_trace)
     throw Failure("it holds neither a layerprof profile nor a Chrome trace");
@@ -91,6 +100,26 @@ Loaded from_events(Trace& trace, bool is_cut, const ReadOptions& options) {
   return loaded;
 }
 
+Loaded for_reports(Loaded loaded) {
+  lp::ProfileData& profile = data_of(loaded.profile);
+  profile.is_in_command = true;
+  for (const std::string& warning : loaded.warnings)
+    profile.remarks.push_back("The file: " + warning + '.');
+  return loaded;
+}
+
+Loaded read_file(const std::string& path, const ReadOptions& options) {
+  if (is_sqlite_file(path)) return for_reports(read_nsight_export(path, options));
+  auto file = std::make_unique<InputFile>(path);
+  refuse_other_extension(path);
+  bool is_unread = true;
+  const auto open = [&]() -> Source {
+    if (!std::exchange(is_unread, false)) file = std::make_unique<InputFile>(path);
+    return [&file] { return file->next(); };
+  };
+  return read_profile(open, file->can_be_read_again(), options);
+}
+
 }  // namespace
 
 // layerprof's own events seldom matter, as the statistics come last. If those turn out to be
@@ -111,24 +140,13 @@ Loaded read_profile(const std::function<Source()>& open, bool can_open_again,
   if (trace.unreadable != 0 && !(skips && contents.has_statistics()))
     loaded.warnings.push_back("left out " + lp::counted(trace.unreadable, "event") +
                               " with bad JSON, a bad time, or only one of its ends");
-  lp::ProfileData& profile = data_of(loaded.profile);
-  profile.is_in_command = true;
-  for (const std::string& warning : loaded.warnings)
-    profile.remarks.push_back("The file: " + warning + '.');
-  return loaded;
+  return for_reports(std::move(loaded));
 }
 
 Profile load(const std::string& path, const ReadOptions& options) {
   file_being_read = (path == "-" ? "standard input" : lp::printable(path)) + ": ";
   try {
-    auto file = std::make_unique<InputFile>(path);
-    bool is_unread = true;
-    const auto open = [&]() -> Source {
-      if (!std::exchange(is_unread, false)) file = std::make_unique<InputFile>(path);
-      return [&file] { return file->next(); };
-    };
-    Loaded loaded = read_profile(open, file->can_be_read_again(), options);
-    file.reset();
+    Loaded loaded = read_file(path, options);
     for (const auto* lines : {&loaded.notices, &loaded.warnings}) {
       if (options.is_quiet) break;
       for (const std::string& line : *lines)

@@ -214,15 +214,29 @@ Meaning work_named(const std::string& name, std::uint64_t device, std::string st
   return meaning;
 }
 
+void split_off_index(Meaning& meaning) {
+  const std::string& name = meaning.name;
+  const std::size_t bracket = name.rfind('[');
+  if (bracket == std::string::npos || name.back() != ']') return;
+  const layerprof::Count index = lp::whole_number({&name[bracket + 1], name.size() - bracket - 2});
+  if (!index.has_value() || index.value() > INT64_MAX) return;
+  meaning.name.resize(bracket);
+  meaning.index = static_cast<std::int64_t>(index.value());
+}
+
 Loaded assemble(Trace& trace, const std::function<Meaning(const EventKind&)>& meaning_of,
                 const ReadOptions& options) {
+  std::vector<Meaning> meanings;
+  meanings.reserve(trace.kinds.size());
+  for (const EventKind& kind : trace.kinds) meanings.push_back(meaning_of(kind));
+  return assemble(trace, std::move(meanings), options);
+}
+
+Loaded assemble(Trace& trace, std::vector<Meaning> meanings, const ReadOptions& options) {
+  for (std::size_t i = 0; i < meanings.size(); ++i)
+    meanings[i].role = checked_role(trace.kinds[i], meanings[i].role);
   Loaded loaded;
-  Assembly assembly{trace, options, data_of(loaded.profile)};
-  assembly.meanings.reserve(trace.kinds.size());
-  for (const EventKind& kind : trace.kinds) {
-    Meaning& meaning = assembly.meanings.emplace_back(meaning_of(kind));
-    meaning.role = checked_role(kind, meaning.role);
-  }
+  Assembly assembly{trace, options, data_of(loaded.profile), std::move(meanings)};
   if (!options.steps.name.empty()) choose_steps(assembly.meanings, options.steps.name);
   warn_of_unknown_events(assembly, loaded.warnings);
 

@@ -49,7 +49,13 @@ struct Meaning {
 // For device work, with its name demangled.
 Meaning work_named(const std::string& name, std::uint64_t device, std::string stream);
 
-// Calls meaning_of() once for each kind of event, in order. It takes the trace's events.
+// layerprof spells an index into a name, as in "block[3]".
+void split_off_index(Meaning& meaning);
+
+// There is a meaning for each kind of event. It takes the trace's events.
+Loaded assemble(Trace& trace, std::vector<Meaning> meanings, const ReadOptions& options);
+
+// Calls meaning_of() once for each kind, in order.
 Loaded assemble(Trace& trace, const std::function<Meaning(const EventKind&)>& meaning_of,
                 const ReadOptions& options);
 

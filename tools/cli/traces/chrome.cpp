@@ -19,17 +19,6 @@ lp::VariantData details_in(const Json& arguments) {
   return details;
 }
 
-// layerprof spells an index into the name, as in "block[3]".
-void split_off_index(Meaning& meaning) {
-  const std::string& name = meaning.name;
-  const std::size_t bracket = name.rfind('[');
-  if (bracket == std::string::npos || name.back() != ']') return;
-  const layerprof::Count index = lp::whole_number({&name[bracket + 1], name.size() - bracket - 2});
-  if (!index.has_value() || index.value() > INT64_MAX) return;
-  meaning.name.resize(bracket);
-  meaning.index = static_cast<std::int64_t>(index.value());
-}
-
 Meaning meaning_of(const EventKind& kind, const Trace& trace) {
   const bool is_own = kind.variant_id != lp::none;
   Meaning meaning{kind.is_async() ? Role::async : Role::scope, kind.name};

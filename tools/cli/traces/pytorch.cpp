@@ -1,6 +1,7 @@
 // The traces of torch.profiler: Kineto's, old and new, for CUDA and ROCm, and those from before it.
 
 #include "traces/assemble.hpp"
+#include "traces/gpus.hpp"
 #include "traces/pytorch_costs.hpp"
 
 namespace cli::pytorch {
@@ -105,8 +106,7 @@ Meaning meaning_of(const EventKind& kind, const Trace& trace) {
   return meaning;
 }
 
-// Autograd runs a backward pass on a thread of its own, while the caller waits. A thread that ran
-// nothing but Python, beside one that ran operators, is a watchdog or the like.
+// A thread that ran nothing but Python, beside one that ran operators, is a watchdog or the like.
 void classify_lanes(Trace& trace, const std::vector<Category>& categories) {
   std::vector<bool> has_frames(trace.lanes.size());
   std::vector<bool> has_more(trace.lanes.size());
@@ -116,8 +116,7 @@ void classify_lanes(Trace& trace, const std::vector<Category>& categories) {
     (categories[i] == Category::frame ? has_frames : has_more)[kind.lane] = true;
     TraceLane& lane = trace.lanes[kind.lane];
     lane.is_stream = lane.process == "CUDA functions";
-    lane.is_worker |= categories[i] == Category::op &&
-                      lp::mentions(kind.name, "autograd::engine::*|*Backward|*Backward?");
+    lane.is_worker |= categories[i] == Category::op && is_backward_operator(kind.name);
   }
   const bool has_any_more = std::count(has_more.begin(), has_more.end(), true) != 0;
   for (std::size_t i = 0; i < trace.lanes.size(); ++i)
@@ -199,11 +198,10 @@ void describe_machine(const Trace& trace, lp::ProfileData& profile) {
     const Json& properties = item_of(devices, device.index < devices.size() ? device.index : 0);
     device.name = text_in(member_of(properties, "name"));
     device.memory_bytes = count_in(member_of(properties, "totalGlobalMem")).value();
-    const std::string prefix = "gpu" + std::to_string(device.index) + '_';
-    lp::add_fact(profile.environment, prefix + "name", device.name);
-    lp::add_fact(profile.environment, prefix + "memory_bytes",
-                 text_in(member_of(properties, "totalGlobalMem")));
+    device.multiprocessors =
+        static_cast<std::uint32_t>(count_in(member_of(properties, "numSms")).value());
   }
+  describe_gpus(profile);
 }
 
 bool recognizes(const Trace& trace) {

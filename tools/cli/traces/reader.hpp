@@ -28,6 +28,10 @@ struct Reader {
   Loaded (*read)(Trace& trace, const ReadOptions& options);  // throws Failure
 };
 
+constexpr const char* how_to_trace_rocm =
+    "record with torch.profiler, or with `rocprofv3 --output-format pftrace` and then Perfetto's "
+    "`traceconv json`";
+
 Reader pytorch_reader();
 Reader onnx_runtime_reader();
 Reader tensorflow_reader();

@@ -108,12 +108,21 @@ class LaneBuilder {
       employers_->push_back({call.begin_ticks, call.end_ticks(), opened.site, outer.employer});
     }
     if (const std::uint64_t link = assembly_.link_of(event)) {
-      const bool gives_to_caller = role == Role::launch && !open_.empty();
-      assembly_.launches.push_back({link, call.begin_ticks,
-                                    gives_to_caller ? outer.site : opened.site, position_,
-                                    role == Role::graph_launch});
+      const Open& owner = owner_of_work(opened);
+      assembly_.launches.push_back(
+          {link, call.begin_ticks, owner.site, position_, owner.role == Role::graph_launch});
     }
     open(opened);
+  }
+
+  // One call of a device's API can make another, as CUDA's runtime calls its driver. Their work
+  // goes to the nearest call that is neither, if there is one.
+  const Open& owner_of_work(const Open& call) const {
+    if (call.role != Role::launch) return call;
+    const auto caller = std::find_if(open_.rbegin(), open_.rend(),
+                                     [](const Open& one) { return one.role != Role::launch; });
+    if (caller != open_.rend()) return *caller;
+    return open_.empty() ? call : open_.front();
   }
 
   void open(Open opened) {
