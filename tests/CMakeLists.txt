@@ -232,11 +232,12 @@ target_link_libraries(sample_program PRIVATE compiled_real_clock)
 layerprof_add_program(page_program cli/page_program.cpp)
 target_link_libraries(page_program PRIVATE compiled_manual_clock)
 layerprof_add_tests(cli_tests cli/additive_figures_test.cpp cli/compare_test.cpp cli/kernels_test.cpp cli/merge_test.cpp
-                    cli/other_tools_test.cpp cli/pytorch_test.cpp cli/report_test.cpp cli/run_test.cpp
+                    cli/nsight_test.cpp cli/other_tools_test.cpp cli/trace_counts_test.cpp
+                    cli/pytorch_test.cpp cli/report_test.cpp cli/run_test.cpp
                     cli/endings_test.cpp cli/options_test.cpp cli/run_endings_test.cpp cli/top_test.cpp
                     cli/causes_test.cpp cli/model_test.cpp cli/sampled/report_test.cpp cli/sampled/run_test.cpp)
 target_include_directories(cli_tests PRIVATE ${PROJECT_SOURCE_DIR}/tools/cli)
-target_link_libraries(cli_tests PRIVATE layerprof_flatbuffers)
+target_link_libraries(cli_tests PRIVATE layerprof_flatbuffers layerprof_sqlite)
 layerprof_add_program(sampled_program cli/sampled/program.cpp)
 target_link_libraries(sampled_program PRIVATE compiled_real_clock)
 foreach(kind whole stripped)

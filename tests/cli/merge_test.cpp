@@ -97,5 +97,19 @@ COMMAND_TEST("two ranks under a real mpirun") {
   CHECK(parse_trace(read_file(folder / "all.json")).slices.size() == 60);
 }
 
+COMMAND_TEST("different models share no row, slope or straggler") {
+  const std::string decoder = sample("recorded/pipeline_decoder.json");
+  const std::string both = sample("recorded/pipeline_encoder.json") + decoder;
+  const std::string cells =
+      output_of("layerprof merge --view flat --format csv --columns calls" + both);
+  CHECK_SAYS(cells, "/proj/MatMul (pipeline_encoder),1");
+  CHECK_SAYS(cells, "/proj/MatMul (pipeline_decoder),8");
+  const std::string text = output_of("cp" + decoder + "again && layerprof merge" + both + "again");
+  CHECK_HAS(text, "model_run (pipeline_decoder): 16 steps");
+  CHECK_HAS(text, "2 different models");
+  CHECK_LACKS(text, "straggler");
+  CHECK_LACKS(text, "grows");
+}
+
 }  // namespace
 }  // namespace test

@@ -152,5 +152,84 @@ COMMAND_TEST("past a limit, or out of memory, there is one line and status 2") {
   CHECK_HAS(too_wide.err, "layerprof: wide:", "memory");
 }
 
+COMMAND_TEST("ONNX Runtime: a run has its copies, and start-up has its own") {
+  const std::string cells = cells_of(sample("ort_cuda_copies.json"), "path,device_total");
+  CHECK_SAYS(cells, "model_run,model_run,1000000");
+  CHECK_SAYS(cells, "session_initialization/MemcpyHostToDevice,1000000");
+  CHECK_SAYS(cells_of(sample("ort_cuda_copies.json"), "device_percent"), "model_run,100");
+}
+
+COMMAND_TEST("ONNX Runtime: a run that the profile has only part of is left out") {
+  write_file(folder / "trace", R"([
+    {"ph":"X","cat":"Node","name":"fc_kernel_time","ts":1,"dur":5,"args":{"op_name":"Gemm"}},
+    {"ph":"X","cat":"Session","name":"model_run","ts":0,"dur":10},
+    {"ph":"X","cat":"Node","name":"fc_kernel_time","ts":21,"dur":5,"args":{"op_name":"Gemm"}},
+    {"ph":"X","cat":"Kernel","name":"sgemm","tid":-1,"ts":24,"dur":7}])");
+  CHECK(cells_of("trace --view flat", "calls,device_total") == "model_run,1,\nfc,1,\n");
+  CHECK_HAS(sh("layerprof report trace").err, "trace:", "a run");
+}
+
+COMMAND_TEST("XLA: an op's name is unique only in its module") {
+  CHECK_SAYS(cells_of(sample("jax_two_modules.json"), "total"),
+             "fusion (jit_encoder),4000000 fusion (jit_head),200000");
+  write_file(folder / "tpu", R"x([
+    {"ph":"M","name":"process_name","pid":3,"args":{"name":"/device:TPU:0"}},
+    {"ph":"M","name":"thread_name","pid":3,"tid":2,"args":{"name":"XLA Modules"}},
+    {"ph":"M","name":"thread_name","pid":3,"tid":3,"args":{"name":"XLA Ops"}},
+    {"ph":"X","name":"jit_a(71)","pid":3,"tid":2,"ts":0,"dur":30},
+    {"ph":"X","name":"fusion","pid":3,"tid":3,"ts":0,"dur":30},
+    {"ph":"X","name":"jit_b(72)","pid":3,"tid":2,"ts":40,"dur":10},
+    {"ph":"X","name":"fusion","pid":3,"tid":3,"ts":41,"dur":9}])x");
+  CHECK(cells_of("tpu --view kernels", "device_total") ==
+        "fusion (jit_a),30000\nfusion (jit_b),9000\n");
+}
+
+COMMAND_TEST("XLA: the block that runs the profiler is left out, and other blocks stay") {
+  write_file(folder / "trace", R"([
+    {"ph":"M","name":"process_name","pid":1,"args":{"name":"/host:CPU"}},
+    {"ph":"X","name":"$contextlib.py:141 __exit__","pid":1,"ts":0,"dur":5},
+    {"ph":"X","name":"$contextlib.py:141 __exit__","pid":1,"ts":10,"dur":90},
+    {"ph":"X","name":"$profiler.py:307 trace","pid":1,"ts":15,"dur":80}])");
+  CHECK(cells_of("trace", "total") == "contextlib.py:141 __exit__,5000\n");
+}
+
+COMMAND_TEST("any other trace: async spans of one id nest, and recursion counts once") {
+  CHECK_SAYS(cells_of(sample("nested_async.json") + "--view flat", "self,total"),
+             "Source,800000,800000");
+  write_file(folder / "trace", R"([
+    {"ph":"b","cat":"net","name":"request","id":1,"tid":1,"ts":0},
+    {"ph":"b","cat":"net","name":"request","id":2,"tid":1,"ts":5},
+    {"ph":"b","cat":"net","name":"parse","id":1,"tid":2,"ts":10},
+    {"ph":"e","cat":"net","name":"parse","id":1,"tid":2,"ts":20},
+    {"ph":"e","cat":"net","name":"request","id":2,"tid":1,"ts":25},
+    {"ph":"e","cat":"net","name":"request","id":1,"tid":1,"ts":50}])");
+  output_of("layerprof merge trace -o saved");
+  for (const char* file : {"trace", "saved"})
+    CHECK(cells_of(file, "depth,total") == "request,0,70000\nparse,1,10000\n");
+}
+
+COMMAND_TEST("a format that is not read is named, with a way to get one that is") {
+  using namespace std::string_literals;
+  struct Case {
+    const char* name;
+    std::string start;
+    const char* advice;
+  };
+  for (const Case& one :
+       {Case{"report", "NVIDIA Tegra Profiler Report 1.\n\x0B", "nsys export --type sqlite"},
+        Case{"run.qdstrm", "\1\2", "QdstrmImporter"},
+        Case{"planes", "\x0A\xA1\xF0\x08\x12\x0E/host:metadata", "trace.json.gz"},
+        Case{"packets", "\x0A\x02\x50\x01\x0A\x03\x40\x05\0"s, "traceconv json"},
+        Case{"results", R"({"rocprofiler-sdk-tool":[{"metadata":{}}]})", "rocprofv3"},
+        Case{"times", "[\n  { \"startEnqMs\" : 200.1, \"endEnqMs\" : 200.2 }]",
+             "--exportProfile"}}) {
+    write_file(folder / one.name, one.start);
+    const Outcome outcome = sh("layerprof report " + std::string(one.name));
+    CHECK(outcome.status == 2);
+    CHECK(lines_of(outcome.err).size() == 1);
+    CHECK_SAYS(outcome.err, one.advice);
+  }
+}
+
 }  // namespace
 }  // namespace test

@@ -161,5 +161,30 @@ COMMAND_TEST("launches with no kernels' times are a warning") {
   CHECK_HAS(sh("layerprof report trace").err, "trace:", "GPU", "missing");
 }
 
+COMMAND_TEST("a launch whose kernel is missing is counted") {
+  write_file(folder / "trace", R"([
+    {"ph":"X","cat":"cuda_runtime","name":"cudaLaunchKernel","ts":2,"dur":1,"args":{"correlation":1}},
+    {"ph":"X","cat":"cuda_runtime","name":"cudaLaunchKernel","ts":4,"dur":1,"args":{"correlation":2}},
+    {"ph":"X","cat":"kernel","name":"add","pid":0,"ts":5,"dur":1,"args":{"correlation":1}}])");
+  CHECK_HAS(output_of("layerprof report trace"), "Launches with no work", "1");
+}
+
+COMMAND_TEST("the work of a device that is not understood is named, and is not the host's") {
+  CHECK_HAS(output_of("layerprof report" + sample("mtia.json")), "device", "mtia_ccp_events");
+  CHECK_LACKS(cells_of(sample("mtia.json"), "total"), "pe_exe");
+}
+
+COMMAND_TEST("kernels whose names differ only in the middle can be told apart, at any width") {
+  for (const char* flags : {"", "--view kernels"}) {
+    const std::string report = output_of("layerprof report" + sample("kernel_names.json") + flags);
+    CHECK_SAYS(report, "tilesize64x128x64");
+    CHECK_SAYS(report, "tilesize128x128x64");
+  }
+  const std::string narrow = output_of(
+      "layerprof report --view kernels --columns calls --width 20" + sample("kernel_names.json"));
+  const std::vector<std::string> lines = lines_of(narrow);
+  CHECK(lines.at(lines.size() - 1) != lines.at(lines.size() - 2));
+}
+
 }  // namespace
 }  // namespace test

@@ -16,15 +16,16 @@ layerprof_require_library(sqlite HEADER sqlite3.h LIBRARY sqlite3 CONDA libsqlit
 include(page/embed.cmake)
 
 set(reader_sources
-  assemble.cpp chrome.cpp device_work.cpp gpus.cpp onnx_runtime.cpp pytorch.cpp pytorch_costs.cpp skeleton.cpp
-  splitter.cpp tensorflow.cpp tensorrt.cpp threads.cpp trace.cpp xla.cpp
+  assemble.cpp chrome.cpp device_work.cpp gpus.cpp onnx_runtime.cpp onnx_runtime_costs.cpp pytorch.cpp
+  pytorch_costs.cpp skeleton.cpp splitter.cpp tensorflow.cpp tensorrt.cpp threads.cpp trace.cpp xla.cpp
   nsight/cuda.cpp nsight/database.cpp nsight/export.cpp nsight/nsight.cpp nsight/nvtx.cpp)
 list(TRANSFORM reader_sources PREPEND traces/)
 list(APPEND reader_sources read/input.cpp read/load.cpp read/other_formats.cpp read/saved_profile.cpp read/steps.cpp)
 set(report_sources
   compare/compare.cpp compare/compare_text.cpp compare/measures.cpp compare/timing.cpp
   functions/function_report.cpp functions/mix.cpp
-  html/html.cpp html/html_tables.cpp html/html_timeline.cpp merge/merge.cpp merge/straggler.cpp report/advice.cpp)
+  html/html.cpp html/html_tables.cpp html/html_timeline.cpp merge/merge.cpp merge/models.cpp merge/straggler.cpp
+  report/advice.cpp)
 set(model_sources model/counts.cpp model/join.cpp model/join_by_name.cpp model/summary.cpp model/tflite.cpp)
 layerprof_add_program(layerprof_cli ${reader_sources} ${report_sources} ${model_sources} model/load_model.cpp model/onnx.cpp
                       report/engine_report.cpp report/report.cpp main.cpp)

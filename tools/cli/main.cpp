@@ -9,6 +9,7 @@
 
 #include "compare/compare.hpp"
 #include "html/html.hpp"
+#include "merge/models.hpp"
 #include "merge/straggler.hpp"
 #include "model/join.hpp"
 #include "model/summary.hpp"
@@ -295,6 +296,7 @@ int run_merge(Arguments& arguments) {
       processes.push_back(process_of(load(*path, arguments.reading), *path));
     }
   }
+  keep_models_apart(processes);
   Profile profile = merged(processes);
   apply_peaks(profile, arguments);
 

@@ -79,7 +79,8 @@ struct RunRecord {
   ClockRecord<AnyString> clock;
   WallRecord wall;
   Schedule schedule;
-  std::uint32_t resets = 0;  // so that two saves of one run can be subtracted
+  bool counts_padding = false;  // its MACs may include channels that a runtime added
+  std::uint32_t resets = 0;     // so that two saves of one run can be subtracted
   std::uint64_t incidents[incident_kinds] = {};
   std::uint64_t dropped_events = 0;
   AnyString device_problem{};  // the latest error
@@ -157,6 +158,7 @@ LAYERPROF_FIELDS_OF(RunRecord<AnyString>) {
   visit({"process_id"}, records.process_id...);
   visit({"warmup_steps"}, records.schedule.warmup_steps...);
   visit({"sample_every"}, records.schedule.sample_every...);
+  if constexpr (!LAYERPROF_BARE_METAL) visit({"counts_padding"}, records.counts_padding...);
   visit({"resets", Role::label, Saved::if_set}, records.resets...);
   visit({"ended_by", Role::label, Saved::if_set}, records.ending.cause...);
   visit({"ended_in", Role::label, Saved::if_set}, records.ending.scope...);

@@ -56,6 +56,7 @@ class Joiner {
       whole_.remarks.push_back(name_ + ": " + lp::ending_text(part_.ending));
     }
     whole_.resets += part_.resets;
+    whole_.counts_padding |= part_.counts_padding;
     for (const std::string& remark : part_.remarks) whole_.remarks.push_back(name_ + ": " + remark);
 
     lp::ClockData& clock = whole_.clock;

@@ -10,6 +10,7 @@ namespace cli {
 struct Process {
   std::string name;  // "rank 1", or else its file's
   Profile profile;
+  std::size_t model = 0;  // processes that ran the same one have the same number
 };
 
 Process process_of(Profile profile, const std::string& path);

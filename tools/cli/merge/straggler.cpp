@@ -14,6 +14,7 @@ namespace {
 
 // On the host or on the devices. For each outermost step; or in all, if there is none.
 struct Pace {
+  std::string process;
   std::uint64_t steps = 0;
   std::uint64_t total_ns = 0;
   std::uint64_t waiting_ns = 0;
@@ -65,7 +66,7 @@ struct Outlier {
 };
 
 // Empty if none does.
-std::string on_longest_work(const std::vector<Process>& processes, const std::vector<Pace>& paces) {
+std::string on_longest_work(const std::vector<Pace>& paces) {
   const Outlier outlier(
       paces, [](const Pace& a, const Pace& b) { return a.working_ns() < b.working_ns(); });
   const Pace& slowest = paces[outlier.last];
@@ -81,7 +82,7 @@ std::string on_longest_work(const std::vector<Process>& processes, const std::ve
         ns - lp::smaller(ns, usual == typical.self_ns.end() ? 0 : usual->second);
     if (more_ns > worst_ns) std::tie(worst_path, worst_ns) = std::tie(path, more_ns);
   }
-  return "The straggler is " + lp::printable(processes[outlier.last].name) + ": it works " +
+  return "The straggler is " + paces[outlier.last].process + ": it works " +
          lp::duration_text(excess_ns) + " longer than the others" +
          (slowest.steps == 0 ? "" : " in each step") + ", " +
          lp::duration_text(std::min(worst_ns, excess_ns)) + " of that in " +
@@ -89,16 +90,22 @@ std::string on_longest_work(const std::vector<Process>& processes, const std::ve
 }
 
 // Where the devices have equal work, the others wait for the one whose host launches it late.
-std::string on_shortest_wait(const std::vector<Process>& processes,
-                             const std::vector<Pace>& paces) {
+std::string on_shortest_wait(const std::vector<Pace>& paces) {
   const Outlier outlier(paces,
                         [](const Pace& a, const Pace& b) { return a.waiting_ns > b.waiting_ns; });
   const Pace& typical = paces[outlier.typical];
   const std::uint64_t less_ns = typical.waiting_ns - paces[outlier.last].waiting_ns;
   if (less_ns == 0 || less_ns < typical.total_ns / 20) return {};
-  return "The straggler is " + lp::printable(processes[outlier.last].name) + ": its GPU waits " +
+  return "The straggler is " + paces[outlier.last].process + ": its GPU waits " +
          lp::duration_text(less_ns) + " less than the others'" +
          (typical.steps == 0 ? "" : " in each step") + " with no more work, so its host is late.";
+}
+
+// For processes of one model.
+std::string on_straggler(const std::vector<Pace>& paces, bool by_device) {
+  std::string sentence = on_longest_work(paces);
+  if (sentence.empty() && by_device) sentence = on_shortest_wait(paces);
+  return sentence;
 }
 
 }  // namespace
@@ -114,20 +121,29 @@ std::string straggler_report(const std::vector<Process>& processes, const std::s
     on_device.push_back(pace_of(run, waits, true));
     by_device |= run.by_device || on_device.back().waiting_ns != 0;
   }
-  const std::vector<Pace>& paces = by_device ? on_device : on_host;
+  std::vector<Pace>& paces = by_device ? on_device : on_host;
+  std::map<std::size_t, std::vector<Pace>> by_model;
 
   std::vector<Cells> rows{
       {"Process", "Steps", by_device ? "GPU time" : "Time", "Working", "Waiting"}};
   for (std::size_t i = 0; i < paces.size(); ++i) {
-    const Pace& pace = paces[i];
-    rows.push_back({lp::printable(processes[i].name),
-                    pace.steps == 0 ? "" : std::to_string(pace.steps),
+    Pace& pace = paces[i];
+    pace.process = lp::printable(processes[i].name);
+    by_model[processes[i].model].push_back(pace);
+    rows.push_back({pace.process, pace.steps == 0 ? "" : std::to_string(pace.steps),
                     lp::duration_text(pace.total_ns), lp::duration_text(pace.working_ns()),
                     pace.waiting_ns == 0 ? "" : lp::duration_text(pace.waiting_ns)});
   }
-  std::string sentence = on_longest_work(processes, paces);
-  if (sentence.empty() && by_device) sentence = on_shortest_wait(processes, paces);
-  if (sentence.empty()) sentence = "No process works 5 % longer than the others.";
+  std::string sentence;
+  for (const auto& [model, alike] : by_model) {
+    const std::string found = alike.size() > 1 ? on_straggler(alike, by_device) : "";
+    sentence += (sentence.empty() || found.empty() ? "" : " ") + found;
+  }
+  if (sentence.empty() && by_model.size() < paces.size())
+    sentence = "No process works 5 % longer than the others.";
+  if (by_model.size() > 1)
+    sentence += lp::sentence("{}They ran {count} different models, which are not compared.",
+                             {sentence.empty() ? "" : " ", by_model.size()});
   return columns_text(rows, "lrrrr", is_markdown) + '\n' +
          (is_markdown ? lp::markdown_text(sentence) : sentence) + '\n';
 }

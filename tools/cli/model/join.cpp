@@ -48,7 +48,11 @@ void describe(lp::VariantData& variant, const Node& node, const ModelCounts& cou
   variant.total_cost = lp::declared_or(counts.cost * variant.times.calls, variant.total_cost);
   variant.total_cost.params = counts.cost.params;
   if (!variant.is_merged) variant.call_cost = lp::declared_or(counts.cost, variant.call_cost);
-  if (!variant.total_cost.macs.has_value()) variant.problem = counts.problem;
+  if (variant.total_cost.macs.has_value()) {
+    variant.problem.clear();
+  } else {
+    variant.problem = counts.problem;
+  }
   variant.arithmetic = counts.arithmetic;
   variant.output = shape_at(node.outputs, 0, model);
   variant.input_count = 0;

@@ -276,6 +276,7 @@ void join_by_name(lp::ProfileData& profile, const CountedModel& counted) {
   if (profile.producer != "ONNX Runtime")
     throw Failure("an ONNX file goes with a profile that ONNX Runtime wrote");
   NameJoiner(profile, counted).join();
+  profile.counts_padding = false;
 }
 
 }  // namespace cli

@@ -214,6 +214,23 @@ Meaning work_named(const std::string& name, std::uint64_t device, std::string st
   return meaning;
 }
 
+Meaning launch_named(const std::string& name) {
+  return {lp::mentions(name, "GraphLaunch") ? Role::graph_launch : Role::launch, name};
+}
+
+bool launches_kernels(const Meaning& call) {
+  return call.role == Role::graph_launch ||
+         (call.role == Role::launch && lp::mentions(call.name, "*Launch*Kernel*"));
+}
+
+void remark_on_missing_work(lp::ProfileData& profile, std::uint64_t launches) {
+  if (launches != 0)
+    profile.remarks.push_back(
+        "Launches with no work in the trace: " + lp::integer_text(launches) +
+        ". Unless they were captured into a graph, the GPU times around them are too low, and any "
+        "rates too high.");
+}
+
 void split_off_index(Meaning& meaning) {
   const std::string& name = meaning.name;
   const std::size_t bracket = name.rfind('[');

@@ -49,6 +49,13 @@ struct Meaning {
 // For device work, with its name demangled.
 Meaning work_named(const std::string& name, std::uint64_t device, std::string stream);
 
+// For a call of CUDA's or HIP's API.
+Meaning launch_named(const std::string& name);
+bool launches_kernels(const Meaning& call);
+
+// Says that so many launches of kernels or graphs have no work in the trace, unless that is none.
+void remark_on_missing_work(lp::ProfileData& profile, std::uint64_t launches);
+
 // layerprof spells an index into a name, as in "block[3]".
 void split_off_index(Meaning& meaning);
 

@@ -38,7 +38,10 @@ Meaning meaning_of(const EventKind& kind, const Trace& trace) {
 }
 
 Loaded read(Trace& trace, const ReadOptions& options) {
-  for (TraceEvent& event : trace.events) event.link = 0;  // whatever they are, they launch nothing
+  // Whatever its calls are, they launch nothing.
+  for (TraceEvent& event : trace.events) {
+    if (trace.is_own || !trace.kinds[event.kind].is_async()) event.link = 0;
+  }
   return assemble(
       trace, [&trace](const EventKind& kind) { return meaning_of(kind, trace); }, options);
 }

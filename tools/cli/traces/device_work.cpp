@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "patterns.hpp"
 #include "traces/assembly.hpp"
 
 namespace cli::device_work {
@@ -17,6 +18,7 @@ class StreamBuilder : public lp::DeviceLane {
     track.kind = lp::TrackKind::kernels;
     track.device = work.device;
     track.launcher = launcher;
+    track.is_aside = launcher != 0 && assembly.tracks[launcher - 1].track.is_aside;
     track.name = "GPU " + std::to_string(work.device) + " stream " + work.stream;
     if (line > 1) track.name_index = line;
   }
@@ -39,6 +41,7 @@ class StreamBuilder : public lp::DeviceLane {
     if (!is_new) return known->second;
 
     const Meaning& meaning = assembly_.meanings[kind];
+    if (is_any_of(meaning.name, "*tf32*|*tensorop_s1688*")) use_tensor_cores(site);
     const Meaning::Owner& owner = meaning.owner;
     std::uint32_t path = repeat(site);
     const bool is_owned_already =
@@ -57,6 +60,16 @@ class StreamBuilder : public lp::DeviceLane {
     path = builder_.path_for(path, {meaning.name, lp::no_index,
                                     is_graph ? lp::PathKind::graph_kernel : lp::PathKind::kernel});
     return known->second = builder_.place_for(path, meaning.details);
+  }
+
+  // Libraries run products of float32 as tf32 where they may, and only the kernel's name tells.
+  void use_tensor_cores(std::uint32_t site) {
+    for (; site != lp::none; site = assembly_.sites[site].parent) {
+      const Site& call = assembly_.sites[site];
+      lp::PathData& path = assembly_.tracks[call.track].track.paths[call.place.path];
+      lp::Element& arithmetic = path.variants[call.place.variant].arithmetic;
+      if (arithmetic == lp::Element::f32) arithmetic = lp::Element::tf32;
+    }
   }
 
   // The path that repeats a site's. Its one variant has the site's shapes, and no calls.

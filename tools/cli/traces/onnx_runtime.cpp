@@ -1,49 +1,12 @@
 // The file that ONNX Runtime writes with enable_profiling.
 #include <layerprof/base/sentence.hpp>
 
+#include "patterns.hpp"
 #include "traces/assemble.hpp"
+#include "traces/onnx_runtime_costs.hpp"
 
 namespace cli::onnx_runtime {
 namespace {
-
-using layerprof::Count;
-using layerprof::Shape;
-
-// From [{"float": [1, 64]}, {"float": [64, 32]}].
-std::vector<Shape> shapes_in(const Json& tensors) {
-  std::vector<Shape> shapes;
-  for (std::size_t i = 0; item_of(tensors, i).is_object() && !tensors[i].empty(); ++i)
-    shapes.push_back(shape_in(tensors[i].front()));
-  return shapes;
-}
-
-// The list of inputs lacks weights that were packed, so they are found by their shape: a
-// convolution's have the input's rank, and begin with the channels of the side that is counted.
-Count convolution_macs(const std::vector<Shape>& inputs, const Shape& counted_side) {
-  for (std::size_t i = 1; i < inputs.size(); ++i) {
-    const Shape& weights = inputs[i];
-    const bool has_channels = weights[0] == counted_side[1] || weights[0] == counted_side[-1];
-    if (weights.rank() == inputs[0].rank() && has_channels)
-      return counted_side.elements() * weights.without(0).elements();
-  }
-  return {};
-}
-
-// A product's sizes come from its first input and its output alone.
-Count macs_of(const std::string& op, const std::vector<Shape>& inputs, const Shape& output) {
-  if (inputs.empty() || !inputs[0].has_value()) return {};
-  const Shape& left = inputs[0];
-  if (lp::mentions(op, "Gemm*|*Gemm|FusedMatMul*") && op != "GemmFastGelu") {
-    // These can transpose the input's last two sizes, or move its batch.
-    const bool has_moved_batch =
-        left.rank() > 2 && left.rank() == output.rank() && left[0] != 1 && left[0] != output[0];
-    if (has_moved_batch) return left.elements() * output[-1];
-    return output.elements() * (left[-2] == output[-2] ? left[-1] : left[-2]);
-  }
-  if (lp::mentions(op, "MatMul|GemmFastGelu")) return output.elements() * left[-1];
-  if (lp::mentions(op, "*ConvTranspose*")) return convolution_macs(inputs, left);
-  return lp::mentions(op, "*Conv|ConvInteger*") ? convolution_macs(inputs, output) : Count();
-}
 
 std::uint64_t link_to(const std::string& node) {
   return lp::hash_of(lp::text_of(node)) | std::uint64_t{1} << 63;
@@ -58,21 +21,16 @@ Meaning node_in(const EventKind& kind) {
   details.op = text_in(member_of(arguments, "op_name"));
   const std::string provider = text_in(member_of(arguments, "provider"));
   details.kernel = provider.substr(0, provider.rfind("ExecutionProvider"));
-  const std::vector<Shape> inputs = shapes_in(member_of(arguments, "input_type_shape"));
-  const std::vector<Shape> outputs = shapes_in(member_of(arguments, "output_type_shape"));
-  for (const Shape& input : inputs) add_input(details, input);
-  if (!outputs.empty()) details.output = outputs[0];
-  details.call_cost.macs = macs_of(details.op, inputs, details.output);
+  describe_node(arguments, details);
   return meaning;
 }
 
 Meaning kernel_in(const EventKind& kind) {
   const Json arguments = kind.arguments();
   Meaning meaning = work_named(kind.name, 0, text_in(member_of(arguments, "stream")));
-  if (arguments.contains("parent_name")) meaning.link = link_to(text_in(arguments["parent_name"]));
   for (const std::string what : {"grid_", "block_"}) {
     const auto size = [&](char axis) { return member_of(arguments, (what + axis).c_str()); };
-    const Shape shape = shape_in({size('x'), size('y'), size('z')});
+    const layerprof::Shape shape = shape_in({size('x'), size('y'), size('z')});
     if (shape.elements().value() != 0) add_input(meaning.details, shape);
   }
   return meaning;
@@ -83,17 +41,79 @@ Meaning meaning_of(const EventKind& kind) {
   if (kind.category == "Kernel") return kernel_in(kind);
   Meaning meaning{kind.name == "model_run" ? Role::step : Role::scope, kind.name};
   meaning.takes_workers = true;
+  meaning.link = link_to(kind.name);
   return meaning;
 }
 
-// In versions that do not name a kernel's node, the kernel follows that node in the file.
-void link_by_order(Trace& trace) {
+bool is_start_up(const EventKind& kind) {
+  return kind.category == "Session" &&
+         lp::mentions(kind.name, "model_loading*|session_initialization*");
+}
+
+// Work names the call that launched it, or in older versions follows its node in the file. The
+// copies of a run's inputs and outputs do neither, and belong to the run that they are in.
+void link_work(Trace& trace) {
+  std::vector<std::uint64_t> parents;  // by kind
+  std::vector<bool> is_outermost;
+  for (const EventKind& kind : trace.kinds) {
+    const std::string parent =
+        kind.category == "Kernel" ? text_in(member_of(kind.arguments(), "parent_name")) : "";
+    parents.push_back(parent.empty() ? 0 : link_to(parent));
+    is_outermost.push_back(kind.name == "model_run" || is_start_up(kind));
+  }
+  const bool names_parents =
+      std::any_of(parents.begin(), parents.end(), [](std::uint64_t link) { return link != 0; });
+  std::map<std::int64_t, const TraceEvent*, std::greater<>> outermost;  // by when they began
+  for (const TraceEvent& event : trace.events) {
+    if (is_outermost[event.kind]) outermost[event.begin_ns] = &event;
+  }
+
   const EventKind* node = nullptr;
   for (TraceEvent& event : trace.events) {
     const EventKind& kind = trace.kinds[event.kind];
     if (kind.category != "Kernel") node = kind.category == "Node" ? &kind : nullptr;
-    event.link = kind.category == "Kernel" && node != nullptr ? link_to(node->name) : 0;
+    event.link = parents[event.kind];
+    if (kind.category != "Kernel" || event.link != 0) continue;
+    const auto around = outermost.lower_bound(event.begin_ns);
+    if (node != nullptr && !names_parents) {
+      event.link = link_to(node->name);
+    } else if (around != outermost.end() && event.begin_ns <= around->second->end_ns()) {
+      event.link = link_to(trace.kinds[around->second->kind].name);
+    }
   }
+}
+
+// A run is written after its nodes, so a profile that stops early has nodes with no run. Returns
+// whether it left any out, with their kernels.
+bool drop_unfinished_runs(Trace& trace) {
+  std::map<std::uint32_t, std::int64_t> ends_ns;  // of each thread's last run
+  std::int64_t last_ns = INT64_MIN;
+  for (const TraceEvent& event : trace.events) {
+    const EventKind& kind = trace.kinds[event.kind];
+    if (kind.name != "model_run") continue;
+    std::int64_t& end_ns = ends_ns.try_emplace(kind.lane, INT64_MIN).first->second;
+    end_ns = std::max(end_ns, event.end_ns());
+    last_ns = std::max(last_ns, end_ns);
+  }
+  const auto is_late = [&](const TraceEvent& event) {
+    const auto own = ends_ns.find(trace.kinds[event.kind].lane);
+    return event.begin_ns > (own == ends_ns.end() ? last_ns : own->second);
+  };
+  const auto is_late_node = [&](const TraceEvent& event) {
+    return trace.kinds[event.kind].category == "Node" && is_late(event);
+  };
+  std::deque<TraceEvent>& events = trace.events;
+  if (ends_ns.empty() || std::none_of(events.begin(), events.end(), is_late_node)) return false;
+  events.erase(std::remove_if(events.begin(), events.end(), is_late), events.end());
+  return true;
+}
+
+// For the CPU's vectors it pads a convolution's channels to whole blocks, and shows only those.
+bool has_padded_channels(const Trace& trace) {
+  return std::any_of(trace.kinds.begin(), trace.kinds.end(), [](const EventKind& kind) {
+    return is_any_of(kind.name, "*_nchwc*_kernel_time") &&
+           member_of(kind.arguments(), "op_name") == "Conv";
+  });
 }
 
 bool recognizes(const Trace& trace) {
@@ -130,11 +150,10 @@ Loaded read(Trace& trace, const ReadOptions& options) {
   trace.lanes.push_back({"", "", "start-up", true});
   for (EventKind& kind : trace.kinds) {
     if (kind.category == "Node") trace.lanes[kind.lane].is_worker = true;
-    if (kind.category == "Session" &&
-        lp::mentions(kind.name, "model_loading*|session_initialization*"))
-      kind.lane = start_up;
+    if (is_start_up(kind)) kind.lane = start_up;
   }
-  link_by_order(trace);
+  const bool has_unfinished_run = drop_unfinished_runs(trace);
+  link_work(trace);
   constexpr std::uint64_t most_events = 1'000'000;
   std::uint64_t events = 0;
   for (const EventKind& kind : trace.kinds) events += kind.category == "Kernel" ? 0 : kind.count;
@@ -145,6 +164,8 @@ Loaded read(Trace& trace, const ReadOptions& options) {
     loaded.warnings.emplace_back(
         "ONNX Runtime stopped recording at its limit of a million events, so later runs are "
         "missing");
+  if (has_unfinished_run) loaded.warnings.emplace_back("left out a run that it has only part of");
+  data_of(loaded.profile).counts_padding = has_padded_channels(trace);
   if (!remark.empty()) data_of(loaded.profile).remarks.push_back(remark);
   return loaded;
 }

@@ -1,4 +1,7 @@
 // The traces of torch.profiler: Kineto's, old and new, for CUDA and ROCm, and those from before it.
+#include <layerprof/base/sentence.hpp>
+
+#include <set>
 
 #include "traces/assemble.hpp"
 #include "traces/gpus.hpp"
@@ -7,7 +10,7 @@
 namespace cli::pytorch {
 namespace {
 
-enum class Category { other, op, annotation, frame, api, kernel, copy, redundant };
+enum class Category { other, op, annotation, frame, api, kernel, copy, redundant, foreign };
 
 Category category_of(const EventKind& kind, const Trace& trace) {
   // Kineto renamed its categories in 2022.
@@ -19,6 +22,7 @@ Category category_of(const EventKind& kind, const Trace& trace) {
       {"cuda_runtime", Category::api},
       {"cuda_driver", Category::api},
       {"xpu_runtime", Category::api},
+      {"xpu_driver", Category::api},
       {"Runtime", Category::api},
       {"kernel", Category::kernel},
       {"Kernel", Category::kernel},
@@ -40,6 +44,38 @@ Category category_of(const EventKind& kind, const Trace& trace) {
   const bool is_mark =
       kind.phase == 'i' && lp::mentions(kind.name, "Iteration Start*|Record Window End");
   return is_arrow || is_mark ? Category::redundant : Category::other;
+}
+
+// Kineto draws each device as a process, and other accelerators have categories of their own there.
+// Such work is neither the host's, nor known to be kernels: some of it only waits.
+std::vector<Category> categories_of(const Trace& trace) {
+  std::vector<Category> categories;
+  std::set<std::string> hosts;
+  for (const EventKind& kind : trace.kinds) {
+    const Category category = categories.emplace_back(category_of(kind, trace));
+    if (category >= Category::op && category <= Category::api)
+      hosts.insert(trace.lanes[kind.lane].process);
+  }
+  for (std::size_t i = 0; i < categories.size(); ++i) {
+    const EventKind& kind = trace.kinds[i];
+    const bool is_off_host = !hosts.empty() && hosts.count(trace.lanes[kind.lane].process) == 0;
+    if (categories[i] == Category::other && kind.phase == 'X' && is_off_host)
+      categories[i] = Category::foreign;
+  }
+  return categories;
+}
+
+void warn_of_foreign_work(const Trace& trace, const std::vector<Category>& categories,
+                          std::vector<std::string>& warnings) {
+  std::map<std::string, std::uint64_t> counts;
+  for (std::size_t i = 0; i < categories.size(); ++i) {
+    if (categories[i] == Category::foreign) counts[trace.kinds[i].category] += trace.kinds[i].count;
+  }
+  std::string list;
+  for (const auto& [category, count] : counts)
+    list += lp::sentence("{}{# event} of {name}", {list.empty() ? "" : ", ", count,
+                                                   category.empty() ? "no category" : category});
+  if (!list.empty()) warnings.push_back("left out a device's work, as not understood: " + list);
 }
 
 // "nn.Module: Linear_22" has an index, so that a model's blocks fold. Addresses differ from run to
@@ -82,17 +118,15 @@ std::string pool_of(const EventKind& kind) {
   return is_host ? "host" : "GPU " + text_in(member_of(arguments, "Device Id"));
 }
 
-Meaning meaning_of(const EventKind& kind, const Trace& trace) {
+Meaning meaning_of(const EventKind& kind, Category category, const Trace& trace) {
   if (is_allocation(kind)) return {Role::allocation, pool_of(kind)};
-  const Category category = category_of(kind, trace);
   Meaning meaning{kind.is_async() ? Role::async : Role::scope, kind.name};
   switch (category) {
+    case Category::foreign:
     case Category::redundant: return {Role::redundant};
     case Category::kernel:
     case Category::copy: return work_in(kind, trace.lanes[kind.lane]);
-    case Category::api:
-      return {lp::mentions(kind.name, "GraphLaunch") ? Role::graph_launch : Role::launch,
-              kind.name};
+    case Category::api: return launch_named(kind.name);
     case Category::frame: meaning = frame_named(kind.name); break;
     case Category::op:
       meaning.role = Role::op;
@@ -165,6 +199,22 @@ void link_by_external_ids(Trace& trace, const std::vector<Category>& categories)
   }
 }
 
+// Kineto drops work when its buffers are full, and has none for launches that a graph captures.
+std::uint64_t launches_without_work(const Trace& trace, const std::vector<Meaning>& meanings) {
+  std::vector<std::uint64_t> links;
+  for (const TraceEvent& event : trace.events) {
+    if (meanings[event.kind].role == Role::work) links.push_back(event.link);
+  }
+  std::sort(links.begin(), links.end());
+  std::vector<bool> is_launch(meanings.size());
+  std::transform(meanings.begin(), meanings.end(), is_launch.begin(), launches_kernels);
+  const auto lacks_work = [&](const TraceEvent& event) {
+    return is_launch[event.kind] && !std::binary_search(links.begin(), links.end(), event.link);
+  };
+  return static_cast<std::uint64_t>(
+      std::count_if(trace.events.begin(), trace.events.end(), lacks_work));
+}
+
 // Before version 1.10, a memory event lacks its pool's total. Returns whether it added them up.
 bool add_up_allocations(Trace& trace) {
   std::vector<TraceEvent*> allocations;
@@ -221,23 +271,24 @@ bool recognizes(const Trace& trace) {
 }
 
 Loaded read(Trace& trace, const ReadOptions& options) {
-  std::vector<Category> categories;
-  bool has_launches = false;
-  for (const EventKind& kind : trace.kinds) {
-    categories.push_back(category_of(kind, trace));
-    has_launches |= categories.back() == Category::api && lp::mentions(kind.name, "Launch");
-  }
+  const std::vector<Category> categories = categories_of(trace);
+  std::vector<Meaning> meanings;
+  meanings.reserve(categories.size());
+  for (std::size_t i = 0; i < categories.size(); ++i)
+    meanings.push_back(meaning_of(trace.kinds[i], categories[i], trace));
+  const std::uint64_t lost_launches = launches_without_work(trace, meanings);
   classify_lanes(trace, categories);
   link_by_external_ids(trace, categories);
   const bool lacks_totals = add_up_allocations(trace);
 
-  Loaded loaded = assemble(
-      trace, [&trace](const EventKind& kind) { return meaning_of(kind, trace); }, options);
+  Loaded loaded = assemble(trace, std::move(meanings), options);
+  warn_of_foreign_work(trace, categories, loaded.warnings);
   lp::ProfileData& profile = data_of(loaded.profile);
   describe_machine(trace, profile);
   if (lacks_totals)
     profile.remarks.push_back("Memory counts only what was allocated during the trace.");
-  if (has_launches && profile.devices.empty())
+  if (!profile.devices.empty()) remark_on_missing_work(profile, lost_launches);
+  if (lost_launches != 0 && profile.devices.empty())
     loaded.warnings.emplace_back(
         "it launches kernels but has none of their times, so the GPU's work is missing");
   return loaded;
@@ -252,6 +303,7 @@ cli::Reader cli::pytorch_reader() {
            {"Input dims"},
            {"Input type"},
            {"Concrete Inputs"},
+           {"kernel_kwargs"},
            {"device"},
            {"stream"},
            {"grid"},

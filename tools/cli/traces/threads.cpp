@@ -58,7 +58,7 @@ class LaneBuilder {
     const lp::Event call{assembly_.ticks_at(event.begin_ns),
                          static_cast<std::uint64_t>(event.duration_ns)};
     switch (meaning.role) {
-      case Role::async: return add_async(call, event.kind);
+      case Role::async: return add_async(call, event);
       case Role::sample: return add_sample(call, meaning.name, call.payload);
       case Role::allocation: return add_allocation(event, meaning);
       default: return add_call(call, event);
@@ -79,6 +79,11 @@ class LaneBuilder {
     std::uint32_t employer = lp::none;  // itself, or the nearest around it
     std::uint64_t child_ticks = 0;
     std::size_t event = SIZE_MAX;  // its position in the timeline
+  };
+
+  struct OpenSpan {
+    std::uint64_t end_ticks;
+    std::uint32_t site;
   };
 
   bool is_in_adoption_only() const { return open_.size() == 1 && is_adopting_; }
@@ -263,12 +268,25 @@ class LaneBuilder {
                                                /*is_kernel=*/false));
   }
 
-  void add_async(lp::Event call, std::uint32_t kind) {
-    const Place place = assembly_.sites[site_for(lp::none, kind, Role::async)].place;
-    call.path = place.path;
-    call.variant = place.variant;
+  // Spans with one id nest. One inside another of its name is recursion, and counts once.
+  void add_async(lp::Event call, const TraceEvent& event) {
+    const Meaning& meaning = assembly_.meanings[event.kind];
+    std::vector<OpenSpan>& around = open_spans_[event.link];
+    while (!around.empty() && (event.link == 0 || around.back().end_ticks < call.end_ticks() ||
+                               around.back().end_ticks == call.begin_ticks))
+      around.pop_back();
+    for (const OpenSpan& outer : around) {
+      lp::PathData& path = builder_.track.paths[assembly_.sites[outer.site].place.path];
+      if (path.name == meaning.name) return static_cast<void>(++path.nested_calls);
+    }
+    const std::uint32_t site =
+        site_for(around.empty() ? lp::none : around.back().site, event.kind, Role::async);
+    around.push_back({call.end_ticks(), site});
+    refuse_deep_calls(around.size());
+    call.path = assembly_.sites[site].place.path;
+    call.variant = assembly_.sites[site].place.variant;
     builder_.add_event(call);
-    builder_.count(call, call.ticks(), assembly_.meanings[kind].details);
+    builder_.count(call, call.ticks(), meaning.details);
   }
 
   void add_sample(const lp::Event& at, const std::string& name, std::uint64_t value_bits) {
@@ -318,6 +336,7 @@ class LaneBuilder {
   std::deque<Employer>* employers_ = nullptr;  // null unless workers can work for this lane
   std::vector<Open> open_;
   bool is_adopting_ = false;  // whether the outermost of those is an adoption
+  std::unordered_map<std::uint64_t, std::vector<OpenSpan>> open_spans_;  // by link
   std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint16_t>, std::uint32_t> sites_;
   std::unordered_map<std::uint64_t, std::uint32_t> sites_by_kind_;
 };

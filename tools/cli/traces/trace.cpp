@@ -92,6 +92,7 @@ void TraceGatherer::add(std::string_view json) {
 
   TraceEvent event{*begin_ns, *duration_ns, 0, 0, number};
   read_links(event);
+  if (kind.is_async() && kind.variant_id == lp::none) event.link = pairing_of(kind);
   if (has_value)
     event.duration_ns = lp::bit_cast<std::int64_t>(real_in(skeleton_[Use::value]).value_or(0));
   if (has_value || kind.phase == 'X') {
@@ -130,6 +131,11 @@ std::uint32_t TraceGatherer::add_kind(std::string_view skeleton) {
   kind.lane = lane_of(event);
   const layerprof::Count variant_id = count_in(member_of(event, "v"));
   if (variant_id.has_value()) kind.variant_id = static_cast<std::uint32_t>(variant_id.value());
+  // A span can begin inside one that another thread began.
+  if (kind.is_async() && !variant_id.has_value())
+    kind.lane =
+        async_lanes_.try_emplace({trace_.lanes[kind.lane].process, kind.category}, kind.lane)
+            .first->second;
   kind.is_open = member_of(member_of(event, "args"), "open") == true;
   kind.is_kept = member_of(event, "kept") == true;
   trace_.is_own |= variant_id.has_value();

@@ -36,7 +36,8 @@ struct TraceEvent {
   std::int64_t begin_ns = 0;
   std::int64_t duration_ns = 0;  // for a sample or an instant, the bits of its value as a double
   // Device work has the link of the call that launched it; 0 is none. An event of layerprof's own
-  // has the time of its origin here, and that origin's track as its second link.
+  // has the time of its origin here, and that origin's track as its second link. Another tool's
+  // async spans can nest if they have one link.
   std::uint64_t link = 0;
   std::uint32_t second_link = 0;
   std::uint32_t kind = 0;
@@ -111,6 +112,8 @@ class TraceGatherer {
   Skeleton skeleton_;  // of the event that is being added
   std::size_t max_own_events_;
   std::map<std::pair<std::string, std::string>, std::uint32_t> lane_numbers_;
+  // By process and category.
+  std::map<std::pair<std::string, std::string>, std::uint32_t> async_lanes_;
   std::vector<End> ends_;
 };
 

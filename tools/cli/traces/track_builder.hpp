@@ -47,7 +47,8 @@ class TrackBuilder {
     lp::PathData& path = track.paths[position];
     const auto is_same = [&details](const lp::VariantData& known) {
       return known.call_cost == details.call_cost && lp::have_same_shapes(known, details) &&
-             known.op == details.op && known.call_items == details.call_items;
+             known.op == details.op && known.arithmetic == details.arithmetic &&
+             known.call_items == details.call_items;
     };
     const auto* found = std::find_if(path.variants.begin(), path.variants.end(), is_same);
     if (found != path.variants.end())

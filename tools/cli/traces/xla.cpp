@@ -3,6 +3,7 @@
 // TPU has no streams, and its line of ops is the work.
 #include <set>
 
+#include "patterns.hpp"
 #include "traces/assemble.hpp"
 
 namespace cli::xla {
@@ -16,10 +17,17 @@ std::string without_number(const std::string& name) {
   return has_number ? name.substr(0, last) : name;
 }
 
+// An instruction's name is unique only in its module.
+std::string in_module(const std::string& name, const std::string& module) {
+  return module.empty() ? name : name + " (" + module + ')';
+}
+
 // XLA names an instruction. TensorFlow names a node and its type, as "dense/MatMul:MatMul#id=3#".
 Meaning::Owner operator_in(const Json& arguments) {
   const std::string instruction = text_in(member_of(arguments, "hlo_op"));
-  if (!instruction.empty()) return {instruction, instruction.substr(0, instruction.find('.'))};
+  if (!instruction.empty())
+    return {in_module(instruction, text_in(member_of(arguments, "hlo_module"))),
+            instruction.substr(0, instruction.find('.'))};
   for (const char* key : {"annotation", "tf_op", "long_name"}) {
     std::string label = text_in(member_of(arguments, key));
     label.resize(std::min(label.find('#'), label.size()));
@@ -48,6 +56,11 @@ Meaning work_in(const EventKind& kind, const std::string& device, const std::str
   Meaning meaning = work_named(kind.name, std::strtoull(&device[number], nullptr, 10),
                                line.substr(stream, line.find('(') - stream));
   meaning.owner = operator_in(arguments);
+  // A kernel that XLA generates has its instruction's name, with _ for a dot.
+  std::string generated = text_in(member_of(arguments, "hlo_op"));
+  std::replace(generated.begin(), generated.end(), '.', '_');
+  if (kind.name == generated)
+    meaning.name = in_module(kind.name, text_in(member_of(arguments, "hlo_module")));
   const std::string category = text_in(member_of(arguments, "hlo_category"));
   if (!category.empty()) meaning.owner = {category, category};
 
@@ -104,23 +117,54 @@ void drop_enclosing_ops(Trace& trace, const std::vector<bool>& is_line_of_ops) {
                      trace.events.end());
 }
 
-// The profiler's own start and stop are in its trace, with the frames in them and the thin ones
-// around them.
+// On a line of ops, only the device's line of modules tells which module an op is in.
+void name_ops_by_module(Trace& trace, const std::vector<bool>& is_line_of_ops) {
+  // By device, and then by when they began, latest first.
+  std::map<std::string, std::map<std::int64_t, const TraceEvent*, std::greater<>>> modules;
+  for (const TraceEvent& event : trace.events) {
+    const TraceLane& lane = trace.lanes[trace.kinds[event.kind].lane];
+    if (lane.name == "XLA Modules") modules[lane.process][event.begin_ns] = &event;
+  }
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> kinds;  // by op and module
+  for (TraceEvent& event : trace.events) {
+    const std::uint32_t lane = trace.kinds[event.kind].lane;
+    if (!is_line_of_ops[lane]) continue;
+    const auto& runs = modules[trace.lanes[lane].process];
+    const auto run = runs.lower_bound(event.begin_ns);
+    if (run == runs.end() || run->second->end_ns() < event.begin_ns) continue;
+    const auto [known, is_new] = kinds.try_emplace({event.kind, run->second->kind},
+                                                   static_cast<std::uint32_t>(trace.kinds.size()));
+    if (is_new) {
+      const std::string module = trace.kinds[run->second->kind].name;  // "jit_step(1234)"
+      EventKind op = trace.kinds[event.kind];
+      op.name = in_module(op.name, module.substr(0, module.rfind('(')));
+      op.count = 0;
+      trace.kinds.push_back(std::move(op));
+    }
+    event.kind = known->second;
+  }
+}
+
+// The profiler's own start and stop are in its trace, with the frames in them, the thin ones around
+// them, and those of a `with` block.
 void drop_profilers_frames(Trace& trace) {
   std::vector<bool> is_profilers;
-  is_profilers.reserve(trace.kinds.size());
-  for (const EventKind& kind : trace.kinds)
-    is_profilers.push_back(
-        lp::mentions(kind.name, "$profiler.py:* start_trace|$profiler.py:* stop_trace"));
+  std::vector<bool> is_with;
+  for (const EventKind& kind : trace.kinds) {
+    is_profilers.push_back(is_any_of(
+        kind.name, "$profiler.py:* start_trace|$profiler.py:* stop_trace|$profiler.py:* trace"));
+    is_with.push_back(is_any_of(kind.name, "$contextlib.py:* __enter__|$contextlib.py:* __exit__"));
+  }
   std::vector<TraceEvent> own;
   std::copy_if(trace.events.begin(), trace.events.end(), std::back_inserter(own),
                [&](const TraceEvent& event) { return is_profilers[event.kind]; });
-  const auto is_part_of = [&trace](const TraceEvent& event, const TraceEvent& call) {
+  const auto is_part_of = [&](const TraceEvent& event, const TraceEvent& call) {
     if (trace.kinds[event.kind].lane != trace.kinds[call.kind].lane || !trace.has_duration(event))
       return false;
     const std::int64_t shared_ns =
         std::min(event.end_ns(), call.end_ns()) - std::max(event.begin_ns, call.begin_ns);
-    return shared_ns >= event.duration_ns - event.duration_ns / 1000;
+    return shared_ns >= event.duration_ns - event.duration_ns / 1000 ||
+           (is_with[event.kind] && shared_ns > 0);
   };
   const auto is_dropped = [&](const TraceEvent& event) {
     return std::any_of(own.begin(), own.end(),
@@ -145,6 +189,7 @@ Loaded read(Trace& trace, const ReadOptions& options) {
   for (const TraceLane& lane : trace.lanes)
     is_line_of_ops.push_back(lane.name == "XLA Ops" && have_streams.count(lane.process) == 0);
   drop_enclosing_ops(trace, is_line_of_ops);
+  name_ops_by_module(trace, is_line_of_ops);
   drop_profilers_frames(trace);
   std::vector<bool> has_link(trace.kinds.size());
   for (const TraceEvent& event : trace.events) has_link[event.kind] = event.link != 0;
@@ -155,6 +200,8 @@ Loaded read(Trace& trace, const ReadOptions& options) {
     if (is_device(process))
       return is_stream(lane) || is_line_of_ops[kind.lane] ? work_in(kind, process, lane.name)
                                                           : Meaning{Role::redundant};
+    if (lp::mentions(process, "/device:") && !lp::mentions(process, ":CPU:"))
+      return {Role::unknown};
     Meaning meaning =
         host_call_in(kind, has_link[static_cast<std::size_t>(&kind - trace.kinds.data())]);
     lane.is_worker |= meaning.role == Role::op || meaning.role == Role::launch ||
@@ -185,6 +232,7 @@ bool recognizes(const Trace& trace) {
 cli::Reader cli::xla_reader() {
   return {"XLA",
           {{"hlo_op"},
+           {"hlo_module"},
            {"hlo_category"},
            {"annotation"},
            {"tf_op"},

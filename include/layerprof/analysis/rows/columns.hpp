@@ -106,9 +106,10 @@ inline Cell rate_cell(const TableRow& row, Count (*amount)(const Cost&)) {
   if (row.device.launches == 0)
     return ratio_cell(amount(row.cost), row.total_ns - row.unfinished_ns, 1);
   // Few of the operators in a trace have counts, and those few say nothing of the rest.
-  const bool lacks_counts = row.kind != Row::Kind::kernel && row.device.kernel_ns != 0 &&
-                            row.device.cost.flops().has_value() &&
-                            2 * row.device.counted_ns < row.device.summed_ns;
+  const bool lacks_counts =
+      row.kind != Row::Kind::kernel && row.device.kernel_ns != 0 &&
+      (row.device.cost.flops().has_value() || row.kind == Row::Kind::hidden) &&
+      2 * row.device.counted_ns < row.device.summed_ns;
   return lacks_counts ? Cell{} : ratio_cell(amount(row.device.cost), row.device.total_ns, 1);
 }
 

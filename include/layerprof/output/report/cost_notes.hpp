@@ -142,11 +142,15 @@ inline void note_costs(Notes& notes, const Forest& tree, const ProfileData& prof
     append_active_params(text, tree);
   }
   const std::uint64_t macs = cost.macs.value();
+  // With padding in it, a count is no lower bound.
+  const bool is_padded = profile.counts_padding && macs != 0;
   if (cost.macs.has_value() && step != nullptr && macs % step->steps == 0) {
-    append_count(text, step->inclusive.lacks_arithmetic, "{# MAC} a step", macs / step->steps);
+    append_count(text, step->inclusive.lacks_arithmetic && !is_padded, "{# MAC} a step",
+                 macs / step->steps);
   } else if (cost.macs.has_value()) {
-    append_count(text, working.lacks_arithmetic, "{# MAC} in all", macs);
+    append_count(text, working.lacks_arithmetic && !is_padded, "{# MAC} in all", macs);
   }
+  if (is_padded) text += " as run, with any channels that were padded; --model counts without them";
   if (!text.empty()) text += '.';
   append_coverage(text, working);
   if (!text.empty()) add_note(notes, "counts", "{}", {text});

@@ -165,6 +165,24 @@ inline const char* heading_above(const List<TableRow>& rows, std::size_t i) noex
                    : "Other threads, outside any step:";
 }
 
+// The start of `name`, and then as much as fits from the word in which it differs from `other`.
+inline String from_difference(const std::string& name, const std::string& other, std::size_t width,
+                              const char* ellipsis) {
+  constexpr const char* separators = " _./<,:";
+  std::size_t same = 0;
+  while (same < name.size() && name[same] == other.c_str()[same]) ++same;
+  const std::size_t word = name.find_last_of(separators, minus(same, 1));
+  const std::size_t head = name.find_last_of(separators, width / 3);
+  if (word == std::string::npos || head >= word) return name;
+  const std::size_t room = minus(width, head + 2 * width_of(ellipsis));
+  const std::size_t end = name.size() - word <= room
+                              ? std::string::npos
+                              : larger(name.find_last_of(separators, word + 1 + room),
+                                       name.find_first_of(separators, same + 1));
+  return concat({name.substr(0, head), ellipsis, name.substr(word + 1, end - word - 1),
+                 end == std::string::npos ? "" : ellipsis});
+}
+
 class TextTable {
  public:
   // The table is in colour if options.color is set: the caller has checked the terminal.
@@ -180,6 +198,9 @@ class TextTable {
       const std::size_t spare =
           options.width == 0 ? widest_bar : options.width - smaller(options.width, width());
       column.width = smaller(widest_bar, column.width + spare);
+    }
+    for (GridColumn& column : grid_) {
+      if (column.is("name")) cut_names(column);
     }
   }
 
@@ -274,6 +295,32 @@ class TextTable {
       narrow_text(name_width, narrowest_text);
     }
     narrow_text(narrowest_name / 2, narrowest_text / 2);
+  }
+
+  // Names that would read alike once cut are shown from where they differ, and failing that are
+  // numbered.
+  void cut_names(GridColumn& column) const {
+    const List<String> whole = column.cells;
+    const char* ellipsis = glyphs_for(options_.ascii).ellipsis;
+    const auto room = [&](std::size_t i) { return column.width - decoration_width(column, i); };
+    for (const bool is_last_resort : {false, true}) {
+      Forest seen;  // the cut names, each with the whole ones under it
+      List<std::uint32_t> ids;
+      for (std::size_t i = 0; i < whole.size(); ++i) {
+        const String cut = elided(column.cells[i], room(i), ellipsis);
+        const std::uint32_t alike = seen.find_or_add(top_group, {text_of(cut)}, Row::Kind::scope);
+        ids.push_back(seen.find_or_add(alike, {text_of(whole[i])}, Row::Kind::scope));
+      }
+      for (std::size_t i = 0; i < whole.size(); ++i) {
+        const List<std::uint32_t>& alike = seen[seen[ids[i]].parent].children;
+        if (alike.size() == 1) continue;
+        const std::string& other = seen[alike[alike[0] == ids[i] ? 1 : 0]].name;
+        const auto earlier = count_leading(alike, [&](std::uint32_t id) { return id < ids[i]; });
+        column.cells[i] = is_last_resort
+                              ? concat({column.cells[i], " (", integer_text(earlier + 1), ')'})
+                              : from_difference(whole[i], other, room(i), ellipsis);
+      }
+    }
   }
 
   String text_at(const GridColumn& column, std::size_t i) const {

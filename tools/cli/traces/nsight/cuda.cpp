@@ -120,7 +120,7 @@ Meaning call_named(std::string name) {
   const std::size_t version = name.rfind("_v");
   if (version != std::string::npos && lp::whole_number(lp::text_of(name.substr(version + 2))) > 0)
     name.resize(version);
-  return {lp::mentions(name, "GraphLaunch") ? Role::graph_launch : Role::launch, name};
+  return launch_named(name);
 }
 
 // The driver's calls are in the runtime's table too.
@@ -147,12 +147,8 @@ void read_calls(Export& file, const std::vector<std::uint64_t>& links) {
       {"start", "end", "correlationId", "globalTid", "nameId", "returnValue"}, add);
   file.end_table();
 
-  std::uint64_t launches = 0;
   for (const auto& [kind, calls] : without_work)
-    launches += lp::mentions(file.meanings[kind].name, "*Launch*Kernel*|*GraphLaunch*") ? calls : 0;
-  if (launches != 0)
-    file.remarks.push_back("Launches with no work in the export: " + lp::integer_text(launches) +
-                           ". Unless they were captured into a graph, GPU times lack them.");
+    file.launches_without_work += launches_kernels(file.meanings[kind]) ? calls : 0;
 }
 
 }  // namespace

@@ -47,6 +47,7 @@ class Export {
   std::vector<Meaning> meanings;                // by kind
   std::map<std::int64_t, std::uint32_t> lanes;  // by globalTid
   std::vector<std::string> remarks;
+  std::uint64_t launches_without_work = 0;
 
  private:
   std::uint32_t add_kind(Meaning meaning, std::uint32_t lane);
