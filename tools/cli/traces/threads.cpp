@@ -113,7 +113,7 @@ class LaneBuilder {
       employers_->push_back({call.begin_ticks, call.end_ticks(), opened.site, outer.employer});
     }
     if (const std::uint64_t link = assembly_.link_of(event)) {
-      const Open& owner = owner_of_work(opened);
+      const Open owner = owner_of_work(opened);
       assembly_.launches.push_back(
           {link, call.begin_ticks, owner.site, position_, owner.role == Role::graph_launch});
     }
@@ -122,7 +122,7 @@ class LaneBuilder {
 
   // One call of a device's API can make another, as CUDA's runtime calls its driver. Their work
   // goes to the nearest call that is neither, if there is one.
-  const Open& owner_of_work(const Open& call) const {
+  Open owner_of_work(const Open& call) const {
     if (call.role != Role::launch) return call;
     const auto caller = std::find_if(open_.rbegin(), open_.rend(),
                                      [](const Open& one) { return one.role != Role::launch; });
