@@ -5,7 +5,7 @@
 #include "layerprof/base/source_digest.hpp"
 
 #define LAYERPROF_VERSION_MAJOR 1
-#define LAYERPROF_VERSION_MINOR 1
+#define LAYERPROF_VERSION_MINOR 2
 #define LAYERPROF_VERSION_PATCH 0
 
 #define LAYERPROF_SPELL(...) #__VA_ARGS__

@@ -141,7 +141,6 @@ PROFILE_TEST("a table folds by itself only when it would not fit a screen") {
   CHECK_SAYS(table_now(), "block[2]");
   blocks(32);
   CHECK_SAYS(table_now(), "block[0..31]");
-  CHECK_NOTE("folded", "LAYERPROF_FOLD=off");
   CHECK_SAYS(table_now({View::tree, false, false, lp::Fold::off}), "block[17]");
   CHECK(rows_now().size() == 65);
   TableOptions one_block;

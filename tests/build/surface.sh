@@ -31,7 +31,7 @@ cuda=()
   sed -n 's/^#ifndef \(LAYERPROF_[A-Z_]*\)$/\1/p' "$root/include/layerprof/config.hpp"
   grep -oE '\("LAYERPROF_[A-Z_]+[A-Z]' "$root/include/layerprof/output/session/variables.hpp" | cut -c3-
   grep -oE '\blayerprof_[a-z0-9_]+' "$root/include/layerprof/c/functions.h" | grep -v _detail_
-  grep -oE '[",]--[a-z-]+[",]' "$root/tools/cli/main.cpp" | tr -d '",'
+  grep -oE '[",]--[a-z-]+[",]' "$root/tools/cli/flags.cpp" | tr -d '",'
 } | sort -u >public.txt
 for name in snapshot Conv2d q4_0 add_buffer PROFILE_SCOPE LAYERPROF_OUT layerprof_gemm --to; do
   grep -qx -- "$name" public.txt || fail "the search for public names does not find $name"

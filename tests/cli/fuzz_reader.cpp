@@ -26,7 +26,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
     options.step = size % 7 == 0 ? "slowest" : "";
     options.advice = true;
     table(profile, options);
-    if (size % 4 == 1) cli::html_page(profile, "");
+    if (size % 4 == 1) cli::html_page(profile, nullptr, "");
     if (size % 4 == 2) cli::compare({cli::run_of(profile)}, {cli::run_of(profile)}, {});
     if (size % 4 == 3) {
       const std::vector<cli::Process> processes{{"a", profile}, {"b", profile}};

@@ -49,18 +49,17 @@ std::string small_tflite() {
 
 TEST_CASE_FIXTURE(Models, "the layout of a summary, for an int8 network") {
   write("m.tflite", small_tflite());
-  CHECK(
-      output_of("layerprof summary m.tflite") ==
-      R"(Layer                 Op                 Type  Inputs    Output    Params    MACs  MACs %  Bytes
+  CHECK(output_of("layerprof summary m.tflite") ==
+        R"(333 parameters, 3,920 MACs.
+Weights: 372 bytes.
+Peak activations: 384 bytes.
+
+Layer                 Op                 Type  Inputs    Output    Params    MACs  MACs %  Bytes
 CONV_2D[0]            CONV_2D            i8    1x8x8x2   1x4x4x8      152  2.30 k    58.8    432
 DEPTHWISE_CONV_2D[1]  DEPTHWISE_CONV_2D  i8    1x4x4x8   1x4x4x16      96  1.54 k    39.2    480
 AVERAGE_POOL_2D[2]    AVERAGE_POOL_2D    i8    1x4x4x16  1x1x1x16       0       0     0.0    272
 RESHAPE[3]            RESHAPE            i8    1x1x1x16  1x16           0       0     0.0      0
 FULLY_CONNECTED[4]    FULLY_CONNECTED    i8    1x16      1x5           85      80     2.0    121
-
-333 parameters, 3,920 MACs.
-Weights: 372 bytes.
-Peak activations: 384 bytes.
 )");
   CHECK(summary_of("m.tflite --top 1", "macs") == "CONV_2D[0],2304\n");
   CHECK(summary_of("m.tflite --match pool", "flops") == "AVERAGE_POOL_2D[2],256\n");

@@ -67,6 +67,22 @@ void concurrent() {
   PROFILE_RECORD_INTERVAL("queue", "upload", begin, lp::Instant::now());
 }
 
+// Only the first layer allocates. Its profile has no peaks, as a session's by default.
+void prefill_and_decode() {
+  const auto run_step = [](const char* name, int tokens) {
+    PROFILE_STEP(name);
+    PROFILE_SEQUENCE(layers);
+    PROFILE_NEXT(layers, "embed", lp::op::Gemm{tokens, 64, 64});
+    PROFILE_RECORD_ALLOCATED_BYTES("host", 1'000'000);
+    spend_us(1000);
+    PROFILE_NEXT(layers, "a_layer_with_a_long_name", lp::op::Gemm{tokens, 512, 512});
+    PROFILE_SCOPE("and_a_kernel_with_a_longer_name_still");
+    spend_us(1000 + 250 * static_cast<std::uint64_t>(tokens));
+  };
+  run_step("prefill", 32);
+  for (int token = 0; token < 4; ++token) run_step("decode", token == 2 ? 8 : 4);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -76,7 +92,8 @@ int main(int argc, char** argv) {
                                                 {"20000_rows", [] { many_rows(20'000); }},
                                                 {"one_allocation", [] { allocate(500); }},
                                                 {"early_peak", early_peak},
-                                                {"concurrent", concurrent}};
+                                                {"concurrent", concurrent},
+                                                {"two_kinds", prefill_and_decode}};
   if (argc != 3 || cases.count(argv[1]) == 0) return 2;
   lp::SessionOptions options;
   options.report = false;
@@ -85,6 +102,7 @@ int main(int argc, char** argv) {
   if (cases.at(argv[1]) == early_peak) options.trace_events = 512;
   options.peaks = {50e9, 10e9};
   options.peaks.flop_per_s_by_type = {{lp::dtype::i8, 200e9}};
+  if (cases.at(argv[1]) == prefill_and_decode) options.peaks = {};
   PROFILE_SESSION(options);
   cases.at(argv[1])();
 }

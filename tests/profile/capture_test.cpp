@@ -28,7 +28,7 @@ PROFILE_TEST("a capture has only its interval, and resets nothing") {
   CHECK(rows[0].stddev_ns == 10);
   CHECK(rows[0].cost.macs == 2);
   CHECK(parse_trace(saved_text(profile)).outline() == "layer layer");
-  CHECK_NOTE_IN(notes_of(profile), "counter", "2", "2", "2", "1");
+  CHECK_NOTE_IN(notes_of(profile), "counter", "2");
   CHECK(row_now("layer").calls == 4);
 }
 

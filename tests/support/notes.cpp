@@ -5,6 +5,7 @@
 
 #include <cctype>
 #include <sstream>
+#include <utility>
 
 namespace test {
 namespace {
@@ -64,11 +65,13 @@ Notes notes_now(const TableOptions& options) { return notes_of(lp::snapshot(), o
 
 Notes notes_in_page(const std::string& html) {
   Notes notes;
+  bool has_tree = false;  // the first is the whole run's, and one follows for each kind of step
   for (const std::string& line : lines_of(html)) {
     const nlohmann::json part =
         nlohmann::json::parse(line.substr(std::min(line.find("{\""), line.size())), nullptr, false);
-    if (!part.is_object() || (!part.contains("headlines") && part.value("title", "") != "Tree"))
-      continue;
+    if (!part.is_object()) continue;
+    const bool is_tree = part.value("title", "") == "Tree";
+    if (is_tree ? std::exchange(has_tree, true) : !part.contains("headlines")) continue;
     for (const auto& note : part.at(part.contains("headlines") ? "headlines" : "notes"))
       notes.push_back({note.at("rule"), note.at("text")});
     for (const auto& finding : part.value("findings", nlohmann::json::array())) {

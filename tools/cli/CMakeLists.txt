@@ -28,7 +28,7 @@ set(report_sources
   report/advice.cpp)
 set(model_sources model/counts.cpp model/join.cpp model/join_by_name.cpp model/summary.cpp model/tflite.cpp)
 layerprof_add_program(layerprof_cli ${reader_sources} ${report_sources} ${model_sources} model/load_model.cpp model/onnx.cpp
-                      report/engine_report.cpp report/report.cpp main.cpp)
+                      report/engine_report.cpp report/report.cpp commands.cpp flags.cpp main.cpp)
 target_include_directories(layerprof_cli PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(layerprof_cli PRIVATE CLI11::CLI11 layerprof_flatbuffers layerprof_sqlite nlohmann_json::nlohmann_json ZLIB::ZLIB)
 # Most of each file's time in the compiler goes on the same templates.
@@ -93,7 +93,8 @@ if(LAYERPROF_BUILD_FUZZER)
   target_compile_options(fuzz_model PRIVATE -fsanitize=fuzzer)
   set_target_properties(fuzz_model PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-  layerprof_add_program(fuzz_reader ${reader_sources} ${report_sources} ${PROJECT_SOURCE_DIR}/tests/cli/fuzz_reader.cpp)
+  layerprof_add_program(fuzz_reader ${reader_sources} ${report_sources} model/summary.cpp
+                        ${PROJECT_SOURCE_DIR}/tests/cli/fuzz_reader.cpp)
   target_include_directories(fuzz_reader PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(fuzz_reader PRIVATE layerprof_sqlite nlohmann_json::nlohmann_json ZLIB::ZLIB -fsanitize=fuzzer)
   target_compile_options(fuzz_reader PRIVATE -fsanitize=fuzzer)

@@ -84,6 +84,13 @@ inline Text system_release([[maybe_unused]] LineBuffer& buffer) noexcept {
 #endif
 }
 
+// Tells this machine, until it restarts, from all others. 0 if it is not known.
+inline std::uint64_t boot_number() noexcept {
+  LineBuffer buffer;
+  const Text id = line_in("/proc/sys/kernel/random/boot_id", "", buffer);
+  return id.size == 0 ? 0 : hash_of(id);
+}
+
 // How many CPUs the calling thread may run on.
 inline std::uint32_t usable_cpus() noexcept {
 #if defined(CPU_COUNT)

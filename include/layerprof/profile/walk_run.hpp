@@ -91,6 +91,7 @@ class FactTeller {
     text("cpu", cpu_name(buffer));
     text("vectors", text_of(spelling_of(vector_loops().vectors)));
     number("cpus", usable_cpus());
+    number("boot", boot_number());
     text("rank", process_rank());
   }
 

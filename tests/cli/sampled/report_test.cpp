@@ -76,9 +76,9 @@ TEST_CASE_FIXTURE(Samples, "C++ names are shortened to a function and its class"
            {"operator new[](unsigned long)", "operator new"},
            {"gemm.constprop.0", "gemm"},
            {"(PLT)", "(PLT)"}}) {
-    save_layer({{name, "engine", "other", 10}});
+    save_layer({{name, "engine", "other", 20}});
     CHECK_SAYS(output_of("layerprof report p.json"),
-               "100 % " + shown + " (engine); only 10 samples");
+               "100 % " + shown + " (engine); no vectors; only 20 samples");
   }
 }
 

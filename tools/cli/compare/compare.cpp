@@ -226,7 +226,15 @@ class Judge {
 
 Comparison compare(const std::vector<Run>& base, const std::vector<Run>& changed,
                    const CompareOptions& options) {
-  return Judge(base, changed, options).result();
+  const auto describe = [](const std::vector<Run>& runs) {
+    lp::String text = lp::printable(runs[0].file);
+    if (runs.size() > 1) lp::fill_in(text, " and {} more", {runs.size() - 1});
+    if (!runs[0].build.empty()) lp::fill_in(text, " ({})", {runs[0].build});
+    return text;
+  };
+  Comparison comparison = Judge(base, changed, options).result();
+  comparison.descriptions = {describe(base), describe(changed)};
+  return comparison;
 }
 
 }  // namespace cli

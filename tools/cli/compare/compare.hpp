@@ -55,7 +55,8 @@ struct Comparison {
   double threshold_percent = 0;
   double unmatched_share = 0;  // of the time, in rows that only one side has
   bool is_exact = false;
-  bool is_disturbed = false;  // the new runs, more than the base's
+  bool is_disturbed = false;                  // the new runs, more than the base's
+  std::array<std::string, 2> descriptions{};  // of each side: its files, and how it was built
 
   bool is_mostly_unmatched() const { return unmatched_share > 0.5; }
 };
@@ -64,6 +65,7 @@ Comparison compare(const std::vector<Run>& base, const std::vector<Run>& changed
                    const CompareOptions& options);
 
 std::string conclusion_of(const Comparison& comparison);
+std::string rest_text(const Comparison& comparison);  // counts the rows that are no news
 std::string method_of(const Comparison& comparison);  // which statistic, of how many runs
 
 const char* word_for(Verdict verdict);

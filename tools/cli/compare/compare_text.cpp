@@ -129,8 +129,10 @@ Cells cells_of(const Change& change, bool names_statistic) {
   return cells;
 }
 
+}  // namespace
+
 // A small measured change is no proof that a row is unchanged, so this says only what was measured.
-std::string summary_of_rest(const Comparison& comparison) {
+std::string rest_text(const Comparison& comparison) {
   std::size_t within = 0;
   std::size_t rerouted = 0;
   std::size_t summed = 0;
@@ -147,10 +149,8 @@ std::string summary_of_rest(const Comparison& comparison) {
   add(within, " that measured within " + lp::decimal_text(comparison.threshold_percent) + " %");
   add(summed, " judged only in sums");
   add(rerouted, " with other shares of the same work");
-  return text.empty() ? text : "Not listed: " + text + ".\n";
+  return text;
 }
-
-}  // namespace
 
 std::string conclusion_of(const Comparison& comparison) {
   const std::string gain = gain_text(comparison);
@@ -218,7 +218,9 @@ std::string comparison_text(const Comparison& comparison, bool is_markdown) {
   std::string text =
       (is_markdown ? "**" + lp::markdown_text(conclusion) + "**" : conclusion) + "\n\n";
   if (rows.size() > 1) text += columns_text(rows, "lrllrrrllrrrrrl", is_markdown) + '\n';
-  return text + summary_of_rest(comparison) + method_of(comparison) + '\n';
+  const std::string rest = rest_text(comparison);
+  if (!rest.empty()) text += lp::concat({"Not listed: ", rest, ".\n"});
+  return text + method_of(comparison) + '\n';
 }
 
 }  // namespace cli

@@ -1,7 +1,6 @@
 #include "compare/measures.hpp"
 
-#include <layerprof/analysis/advice/advice.hpp>
-#include <layerprof/output/report/formats.hpp>
+#include <layerprof/output/report/report.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -298,6 +297,14 @@ class RunBuilder {
 
 }  // namespace
 
-Run run_of(const Profile& profile) { return RunBuilder(profile).take(); }
+Run run_of(const Profile& profile, const std::string& file) {
+  Run run = RunBuilder(profile).take();
+  run.file = file;
+  for (const lp::Fact& fact : lp::environment_of(data_of(profile))) {
+    if (lp::mentions(fact.key, "Program|Built with|Engine|Traced by"))
+      run.build += (run.build.empty() ? "" : "; ") + fact.value;
+  }
+  return run;
+}
 
 }  // namespace cli

@@ -44,11 +44,13 @@ struct Measures {
 };
 
 struct Run {
+  std::string file;
+  std::string build;                       // its program, and how that was compiled
   std::map<std::string, Measures> layers;  // by a key that tells any two paths apart
   double preempted_share = 0;              // of the time in which that was measured
   bool repeats_exactly = false;            // so that a second run would add nothing
 };
 
-Run run_of(const Profile& profile);
+Run run_of(const Profile& profile, const std::string& file = {});
 
 }  // namespace cli

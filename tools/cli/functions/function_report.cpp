@@ -59,13 +59,6 @@ std::size_t unattributed_row_of(const lp::List<lp::TableRow>& rows, std::size_t 
   return 0;
 }
 
-struct FunctionRow {
-  std::string name;
-  std::string library;
-  Mix mix;
-  std::map<std::string, std::uint64_t> layers;
-};
-
 // A row's name, with its parent's where another row has the same.
 std::vector<std::string> layer_names(const lp::Forest& tree) {
   std::map<std::string, int> uses;
@@ -82,61 +75,6 @@ std::vector<std::string> layer_names(const lp::Forest& tree) {
     }
   }
   return names;
-}
-
-// The largest first. CSV has each function's whole name, and so keeps a template's forms apart.
-std::vector<FunctionRow> function_rows(const lp::ProfileData& profile, bool has_whole_names) {
-  const std::vector<SampledCode> code = sampled_code_of(profile);
-  std::map<std::pair<std::string, std::string>, FunctionRow> by_name;
-  const auto add = [&](std::size_t function, const std::string& layer, std::uint64_t samples) {
-    if (samples == 0) return;
-    const std::string& name =
-        has_whole_names ? profile.functions[function].name : code[function].name;
-    const std::string& library =
-        has_whole_names ? profile.functions[function].library : code[function].library;
-    FunctionRow& row =
-        by_name.try_emplace({name, library}, FunctionRow{name, library, {}, {}}).first->second;
-    row.mix.add(code[function], samples);
-    row.layers[layer] += samples;
-  };
-  const lp::Forest tree = lp::build_tree(profile, {});
-  const lp::Forest folded = lp::folded(tree, {});
-  const std::vector<std::string> names = layer_names(folded);
-  for (std::uint32_t id = 1; id < folded.size(); ++id) {
-    for (const lp::SampleRecord& record : folded[id].own.samples)
-      add(record.function, names[id], record.samples + record.worker_samples);
-  }
-  for (std::size_t i = 0; i < code.size(); ++i) {
-    for (const LoosePlace& place : loose_places)
-      add(i, place.name, profile.functions[i].*place.samples);
-  }
-
-  std::vector<FunctionRow> rows;
-  rows.reserve(by_name.size());
-  for (auto& [key, row] : by_name) rows.push_back(std::move(row));
-  std::stable_sort(rows.begin(), rows.end(), [](const FunctionRow& a, const FunctionRow& b) {
-    return a.mix.samples() > b.mix.samples();
-  });
-  return rows;
-}
-
-// "ffn_up 34 %, ffn_gate 33 %, 5 more", in about so many columns.
-std::string layers_text(const FunctionRow& row, std::size_t width) {
-  std::vector<std::pair<std::string, std::uint64_t>> layers(row.layers.begin(), row.layers.end());
-  std::stable_sort(layers.begin(), layers.end(),
-                   [](const auto& a, const auto& b) { return a.second > b.second; });
-  while (200 * layers.back().second < row.mix.samples() && layers.size() > 1) layers.pop_back();
-  if (layers.size() == 1) return lp::elided(lp::printable(layers[0].first), width, "...");
-  lp::String text;
-  for (std::size_t i = 0; i < layers.size(); ++i) {
-    const lp::String layer = lp::sentence(
-        "{}{} {} %", {i == 0 ? "" : ", ", layers[i].first,
-                      lp::rounded(100 * lp::share_of(layers[i].second, row.mix.samples()))});
-    if (i != 0 && lp::width_of(text + layer) + std::strlen(", 99 more") > width)
-      return text + ", " + std::to_string(layers.size() - i) + " more";
-    text += layer;
-  }
-  return std::move(text);
 }
 
 std::string functions_csv(const std::vector<FunctionRow>& rows, std::uint64_t all_samples,
@@ -179,14 +117,66 @@ std::string functions_text(const std::vector<FunctionRow>& rows, const lp::Profi
 
 }  // namespace
 
+std::vector<FunctionRow> function_rows(const lp::ProfileData& profile, bool has_whole_names) {
+  const std::vector<SampledCode> code = sampled_code_of(profile);
+  std::map<std::pair<std::string, std::string>, FunctionRow> by_name;
+  const auto add = [&](std::size_t function, const std::string& layer, std::uint64_t samples) {
+    if (samples == 0) return;
+    const std::string& name =
+        has_whole_names ? profile.functions[function].name : code[function].name;
+    const std::string& library =
+        has_whole_names ? profile.functions[function].library : code[function].library;
+    FunctionRow& row =
+        by_name.try_emplace({name, library}, FunctionRow{name, library, {}, {}}).first->second;
+    row.mix.add(code[function], samples);
+    row.layers[layer] += samples;
+  };
+  const lp::Forest tree = lp::build_tree(profile, {});
+  const lp::Forest folded = lp::folded(tree, {});
+  const std::vector<std::string> names = layer_names(folded);
+  for (std::uint32_t id = 1; id < folded.size(); ++id) {
+    for (const lp::SampleRecord& record : folded[id].own.samples)
+      add(record.function, names[id], record.samples + record.worker_samples);
+  }
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    for (const LoosePlace& place : loose_places)
+      add(i, place.name, profile.functions[i].*place.samples);
+  }
+
+  std::vector<FunctionRow> rows;
+  rows.reserve(by_name.size());
+  for (auto& [key, row] : by_name) rows.push_back(std::move(row));
+  std::stable_sort(rows.begin(), rows.end(), [](const FunctionRow& a, const FunctionRow& b) {
+    return a.mix.samples() > b.mix.samples();
+  });
+  return rows;
+}
+
+std::string layers_text(const FunctionRow& row, std::size_t width) {
+  std::vector<std::pair<std::string, std::uint64_t>> layers(row.layers.begin(), row.layers.end());
+  std::stable_sort(layers.begin(), layers.end(),
+                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  while (200 * layers.back().second < row.mix.samples() && layers.size() > 1) layers.pop_back();
+  if (layers.size() == 1) return lp::elided(lp::printable(layers[0].first), width, "...");
+  lp::String text;
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const lp::String layer = lp::sentence(
+        "{}{} {} %", {i == 0 ? "" : ", ", layers[i].first,
+                      lp::rounded(100 * lp::share_of(layers[i].second, row.mix.samples()))});
+    if (i != 0 && lp::width_of(text + layer) + std::strlen(", 99 more") > width)
+      return text + ", " + std::to_string(layers.size() - i) + " more";
+    text += layer;
+  }
+  return std::move(text);
+}
+
 void add_function_lines(lp::List<lp::TableRow>& rows, const lp::ProfileData& profile) {
-  constexpr std::uint64_t least_samples = 5;
   const std::vector<SampledCode> code = sampled_code_of(profile);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     Mix mix;
     mix.add(code, rows[i].samples);
     const std::uint64_t sampled_ns = mix.samples() * sample_period_ns(profile);
-    if (mix.samples() < least_samples ||
+    if (mix.samples() < Mix::least_samples ||
         100 * std::max(rows[i].self_ns, sampled_ns) < 2 * rows[i].whole.total_ns)
       continue;
     const std::size_t unattributed = unattributed_row_of(rows, i);
@@ -206,7 +196,7 @@ void add_function_notes(lp::Notes& notes, const lp::ProfileData& profile) {
   const auto note = [&](const char* rule, const char* title,
                         std::uint64_t lp::FunctionData::*place) {
     const Mix mix = mix_at(profile, code, place);
-    if (mix.samples() >= 5 && 50 * mix.samples() >= all_samples)
+    if (mix.samples() >= Mix::least_samples && 50 * mix.samples() >= all_samples)
       lp::add_note(notes, rule, "{}, {percent} of the samples: {}.",
                    {title, lp::share_of(mix.samples(), all_samples), mix.text()});
   };

@@ -63,13 +63,13 @@ class Mix {
   std::string functions_text() const;
   std::string functions_text(Work work) const;
 
-  std::string main_function() const;  // of a mix that has samples
+  std::vector<Part> largest_parts() const;  // all its functions, the largest first
+  std::string main_function() const;        // of a mix that has samples
 
   // The functions, with the instructions, and the count of samples if it is small.
   std::string text() const;
 
  private:
-  std::vector<Part> largest_parts() const;
   std::string text_of(const std::vector<Part>& parts) const;
   std::string text_of(const std::vector<Part>& parts, std::size_t count) const;
 

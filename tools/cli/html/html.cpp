@@ -37,13 +37,14 @@ Json profile_json(const lp::ProfileData& profile, const PageTables& tables,
   Json page{{"title", lp::printable(title)},
             {"headlines", notes_json(tables.headlines())},
             {"warnings", notes_json(lp::warnings_of(profile, of_events))},
-            {"views", Json::array()},
+            {"selections", tables.selections_json()},
+            {"wall", wall_json(profile)},
+            {"steps", steps_json(profile, tables)},
             {"pools", pools_json(profile, tables)},
             {"misses", misses_json(profile, tables)},
             {"isOwn", profile.producer.empty() && !lp::is_of_engine(profile)},
             {"environment", Json::array()},
             {"findings", Json::array()}};
-  for (const Json& table : tables.json()) page["views"].push_back(table["title"]);
   for (const lp::Fact& fact : lp::environment_of(profile))
     page["environment"].push_back({{"key", fact.key}, {"value", fact.value}});
   for (const layerprof::Finding& finding :
@@ -93,21 +94,38 @@ std::string filled(std::string page, const std::string& data) {
   return page.replace(page.find(mark), mark.size(), data);
 }
 
-}  // namespace
-
-std::string html_page(const Profile& profile, const std::string& title) {
-  const PageTables tables(data_of(profile));
-  std::string data = line_of(profile_json(data_of(profile), tables, title));
-  // A line each, so that the page parses a table only when it is shown.
+// Each table has a line, so that the page parses it only when it is shown.
+std::string page_with(const Json& head, const PageTables& tables) {
+  std::string data = line_of(head);
   for (const Json& table : tables.json()) data += line_of(table);
   return filled(profile_page_text, data);
 }
 
+}  // namespace
+
+std::string html_page(const Profile& profile, const CountedModel* model, const std::string& title) {
+  const PageTables tables(&data_of(profile), model);
+  return page_with(profile_json(data_of(profile), tables, title), tables);
+}
+
+std::string html_page(const CountedModel& model, const std::string& title) {
+  const PageTables tables(nullptr, &model);
+  Json head = profile_json({}, tables, title);
+  head["environment"] = Json::array();
+  head["isModelAlone"] = true;
+  return page_with(head, tables);
+}
+
 std::string html_page(const Comparison& comparison) {
   Json changes = Json::array();
-  for (const Change& change : comparison.changes) changes.push_back(change_json(change));
+  for (const Change& change : comparison.changes) {
+    if (change.is_news || change.kind == Measures::Kind::row)
+      changes.push_back(change_json(change));
+  }
   const Json page{{"conclusion", conclusion_of(comparison)},
                   {"method", method_of(comparison)},
+                  {"rest", rest_text(comparison)},
+                  {"sides", comparison.descriptions},
                   {"changes", changes}};
   return filled(comparison_page_text, line_of(page));
 }

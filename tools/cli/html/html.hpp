@@ -2,12 +2,14 @@
 #pragma once
 
 #include "compare/compare.hpp"
+#include "model/counts.hpp"
 
 namespace cli {
 
 // Memory over time, and the misses that were not kept, need the profile's events.
-std::string html_page(const Profile& profile, const std::string& title);
-
+// `model` can be null.
+std::string html_page(const Profile& profile, const CountedModel* model, const std::string& title);
+std::string html_page(const CountedModel& model, const std::string& title);
 std::string html_page(const Comparison& comparison);
 
 }  // namespace cli

@@ -3,6 +3,7 @@
 
 #include <layerprof/output/report/report.hpp>
 
+#include "model/counts.hpp"
 #include "traces/json.hpp"
 
 namespace cli {
@@ -16,25 +17,37 @@ inline Json notes_json(const lp::Notes& notes) {
 // The tables that `layerprof report` would print, and the way to a row in them.
 class PageTables {
  public:
-  explicit PageTables(const lp::ProfileData& profile);
+  // Either can be null.
+  PageTables(const lp::ProfileData* profile, const CountedModel* model);
 
   const Json& json() const { return tables_; }
+  const Json& selections_json() const { return selections_; }
   const lp::Notes& headlines() const { return headlines_; }
 
-  // The row with this path, in the table named if that has it, or else in the first that does. Null
-  // if there is none.
+  // The labels of the outermost steps, the longest first.
+  const std::vector<std::string>& step_labels() const { return step_labels_; }
+
+  // The row with this path, in the first of the whole run's tables that has it. Null if there is
+  // none.
   Json link_to(const std::string& path) const;
 
  private:
-  void add(const char* title, layerprof::View view, bool folds);
+  void add_views(const lp::ProfileData& profile, const lp::Forest& tree);
+  void add_view(const char* title, const lp::ProfileData& profile, const lp::Forest& tree,
+                const layerprof::TableOptions& options);
+  void add_functions(const lp::ProfileData& profile);
+  void add_model(const CountedModel& model);
+  void add_table(const char* title, Json table);
 
-  const lp::ProfileData& profile_;
-  const lp::Forest tree_;
   Json tables_ = Json::array();
-  std::vector<std::map<std::string, std::size_t>> positions_;  // in each table, by path
+  Json selections_ = Json::array();
+  std::map<std::string, Json> links_;  // by path
   lp::Notes headlines_;
+  std::vector<std::string> step_labels_;
 };
 
+Json wall_json(const lp::ProfileData& profile);
+Json steps_json(const lp::ProfileData& profile, const PageTables& tables);
 Json pools_json(const lp::ProfileData& profile, const PageTables& tables);
 Json misses_json(const lp::ProfileData& profile, const PageTables& tables);
 

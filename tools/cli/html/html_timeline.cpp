@@ -1,4 +1,5 @@
-// What a page takes from the trace: memory over time, and each missed deadline.
+// What a page says of the course of the run: its wall clock, its steps, its memory, and each missed
+// deadline.
 #include "html/html_data.hpp"
 
 namespace cli {
@@ -78,6 +79,27 @@ std::vector<MemorySample> thinned(const std::vector<MemorySample>& samples) {
   return kept;
 }
 
+// The innermost call at evenly spaced moments, given where it changes.
+Json running_json(const lp::TrackData& track, const Span& run, const lp::ProfileData& profile,
+                  const PageTables& tables) {
+  constexpr std::uint64_t moments = 3000;
+  const lp::List<lp::Nesting> nesting = lp::nesting_of(track, track.events);
+  Json changes = Json::array();
+  std::optional<std::uint32_t> last_path;
+  for (std::uint64_t i = 0; i < moments; ++i) {
+    const std::uint64_t ticks =
+        lp::share_of(layerprof::Count(run.end_ticks - run.begin_ticks), i, moments).value();
+    const std::uint32_t call = lp::call_at(track, nesting, run.begin_ticks + ticks);
+    const std::uint32_t path = call == lp::none ? lp::none : track.events[call].path;
+    if (std::exchange(last_path, path) == path) continue;
+    const std::string name = lp::path_name(track, path);
+    changes.push_back({{"ns", profile.clock.to_ns(ticks)},
+                       {"path", lp::short_path(name)},
+                       {"link", tables.link_to(name)}});
+  }
+  return changes;
+}
+
 Json pool_json(const lp::PoolData& pool, const lp::ProfileData& profile, const PageTables& tables) {
   const Span run = span_of_run(profile);
   const auto ns_at = [&](std::uint64_t ticks) {
@@ -85,8 +107,14 @@ Json pool_json(const lp::PoolData& pool, const lp::ProfileData& profile, const P
   };
   std::vector<MemorySample> samples;
   std::uint64_t whole_since_ticks = 0;
-  for (const lp::TrackData& track : profile.tracks)
+  const lp::TrackData* busiest = nullptr;
+  std::size_t most_samples = 0;
+  for (const lp::TrackData& track : profile.tracks) {
+    const std::size_t earlier = samples.size();
     whole_since_ticks = std::max(whole_since_ticks, add_samples(samples, track, pool));
+    if (samples.size() - earlier > most_samples) busiest = &track;
+    most_samples = std::max(most_samples, samples.size() - earlier);
+  }
   std::stable_sort(samples.begin(), samples.end(),
                    [](const MemorySample& a, const MemorySample& b) { return a.ticks < b.ticks; });
 
@@ -102,7 +130,9 @@ Json pool_json(const lp::PoolData& pool, const lp::ProfileData& profile, const P
           {"peakBytes", pool.peak_bytes},
           {"endNs", ns_at(run.end_ticks)},
           {"wholeSinceNs", whole_since_ticks == 0 ? Json() : Json(ns_at(whole_since_ticks))},
-          {"points", points}};
+          {"points", points},
+          {"running",
+           busiest == nullptr ? Json::array() : running_json(*busiest, run, profile, tables)}};
 }
 
 // The recorder keeps only the slowest few. The trace has the others, unless it has dropped them.
@@ -147,7 +177,52 @@ void add_traced_misses(std::vector<layerprof::MissedStep>& misses, const lp::Tra
   }
 }
 
+// At most two thousand: the quickest and the slowest of each stretch.
+Json step_points_json(const lp::HeldSteps& held, const lp::ClockData& clock) {
+  const auto by_time = [](const lp::HeldStep& a, const lp::HeldStep& b) {
+    return a.call().ticks() < b.call().ticks();
+  };
+  Json points = Json::array();
+  const auto stretch = static_cast<std::ptrdiff_t>(held.steps.size() / 1000 + 1);
+  for (const lp::HeldStep* first = held.steps.begin(); first != held.steps.end();) {
+    const lp::HeldStep* end = first + std::min(stretch, held.steps.end() - first);
+    for (const lp::HeldStep* step :
+         std::set{std::min_element(first, end, by_time), std::max_element(first, end, by_time)}) {
+      const auto position = static_cast<std::uint64_t>(step - held.steps.begin());
+      points.push_back({held.first_number() + position, clock.to_ns(step->call().ticks())});
+    }
+    first = end;
+  }
+  return points;
+}
+
 }  // namespace
+
+Json wall_json(const lp::ProfileData& profile) {
+  const lp::WallClock wall(profile);
+  Json parts = Json::array();
+  if (!wall.exists() || wall.has_overlap) return parts;
+  for (const lp::WallPart& part : wall.parts())
+    parts.push_back(
+        {{"name", lp::printable(part.name)}, {"ns", part.ns}, {"isStep", part.is_step}});
+  return parts;
+}
+
+Json steps_json(const lp::ProfileData& profile, const PageTables& tables) {
+  Json all = Json::array();
+  for (const std::string& label : tables.step_labels()) {
+    const lp::HeldSteps held = lp::held_steps(profile, lp::text_of(label));
+    if (held.steps.size() < 3) continue;
+    const lp::HeldStep& last = held.steps.back();
+    all.push_back(
+        {{"label", lp::printable(label)},
+         {"count", held.first_number() + held.steps.size()},
+         {"firstHeld", held.first_number()},
+         {"deadlineNs", profile.clock.to_ns(last.track->paths[last.call().path].deadline_ticks)},
+         {"points", step_points_json(held, profile.clock)}});
+  }
+  return all;
+}
 
 Json pools_json(const lp::ProfileData& profile, const PageTables& tables) {
   Json pools = Json::array();

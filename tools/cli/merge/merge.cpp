@@ -41,6 +41,9 @@ class Joiner {
     whole_.functions.append(part_.functions);
     if (lp::fact_of(whole_, sample_period_key).empty())
       lp::add_fact(whole_.environment, sample_period_key, lp::fact_of(part_, sample_period_key));
+    // No one machine ran them all, so none's peaks may be measured for them.
+    if (lp::fact_of(whole_, "boot") != lp::fact_of(part_, "boot"))
+      whole_.environment.remove_if([](const lp::Fact& fact) { return fact.key == "boot"; });
     if (whole_.engine.name.empty()) whole_.engine = part_.engine;
     for (const lp::DeviceData& device : part_.devices) add_device(device);
     for (const lp::TrackData& track : part_.tracks) add_track(track);

@@ -198,7 +198,7 @@ std::vector<std::string> problems_in(const CountedModel& counted) {
 
 }  // namespace
 
-std::string summary_text(const CountedModel& counted, layerprof::TableOptions options) {
+lp::Report summary_of(const CountedModel& counted, layerprof::TableOptions& options) {
   using layerprof::View;
   if (options.view != View::tree && options.view != View::flat && options.view != View::op)
     throw Failure("a summary's views are tree, flat and op");
@@ -212,13 +212,20 @@ std::string summary_text(const CountedModel& counted, layerprof::TableOptions op
                             : "op,type,inputs,output,";
     options.columns = first + ("params,macs,macs_percent,bytes," + options.columns);
   }
+  note_totals(report.headlines, counted);
+  for (const std::string& problem : problems_in(counted))
+    lp::add_note(report.notes, "remark", "{}", {problem});
+  return report;
+}
+
+std::string summary_text(const CountedModel& counted, layerprof::TableOptions options) {
+  lp::Report report = summary_of(counted, options);
   if (options.format == layerprof::Format::csv) {
     for (const std::string& problem : problems_in(counted)) lp::tell(problem);
     return lp::csv_table(report.rows, options);
   }
-  note_totals(report.notes, counted);
-  for (const std::string& problem : problems_in(counted))
-    lp::add_note(report.notes, "remark", "{}", {problem});
+  if (report.rows.empty())
+    report.notes.append(report.headlines);  // which only a table has above it
   return lp::laid_out(report, options);
 }
 

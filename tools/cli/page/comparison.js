@@ -12,6 +12,11 @@ import {
 } from "./format.js";
 
 const countTitles = ["MACs", "Bytes", "Params", "Allocated", "Peak"];
+const countUnits = [" MACs", "B", " parameters", "B", "B"];
+
+/** @type {(count: string, kind: number) => string} */
+const withCountUnit = (count, kind) =>
+  count && `${count}${/\d$/.test(count) ? " " : ""}${countUnits[kind]}`.replace("  ", " ");
 
 /** @type {(change: Change) => number} */
 const addedNs = ({ sides }) => sides[1].usualNs - sides[0].usualNs;
@@ -94,7 +99,11 @@ function changesTable(changes) {
       ...change.sides.map(sideCell),
       html("td", {}, runsChart(change, mostRatio)),
       ...counts.map((kind) =>
-        html("td", { class: hasGrown(kind) ? "worse" : "" }, change.counts[kind]),
+        html(
+          "td",
+          { class: hasGrown(kind) ? "worse" : "" },
+          withCountUnit(change.counts[kind], kind),
+        ),
       ),
     );
     body.append(row);
@@ -108,8 +117,8 @@ function changesTable(changes) {
 }
 
 /** @type {(comparison: Comparison) => void} */
-function showComparison({ conclusion, method, changes }) {
-  fillList("headlines", [conclusion, method]);
+function showComparison({ conclusion, method, rest: restText, sides, changes }) {
+  fillList("headlines", [conclusion, `Base: ${sides[0]}`, `New: ${sides[1]}`, method]);
   changes.sort(
     (a, b) =>
       Number(b.isRegression) - Number(a.isRegression) ||
@@ -118,8 +127,7 @@ function showComparison({ conclusion, method, changes }) {
   const news = changes.filter(({ isNews }) => isNews);
   const rest = changes.filter(({ isNews }) => !isNews);
   byId("news").append(...(news.length === 0 ? [caption("Nothing.")] : changesTable(news)));
-  byId("rest-count").textContent =
-    `${counted(rest.length, "other row")}: within the threshold, or judged in a sum`;
+  byId("rest-count").textContent = restText || "No other rows";
   const showRest = () => byId("rest-rows").append(...changesTable(rest));
   byId("rest").addEventListener("toggle", showRest, { once: true });
 }

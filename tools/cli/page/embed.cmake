@@ -25,7 +25,8 @@ function(embed_page name)
 endfunction()
 
 set(page_texts "")
-embed_page(profile format.js model.js table.js plot.js icicle.js roofline.js latency.js memory.js text.js profile.js)
+embed_page(profile format.js model.js columns.js table.js plot.js icicle.js roofline.js latency.js selection.js
+           memory.js run.js text.js profile.js)
 embed_page(comparison format.js comparison.js)
 file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/page_text.hpp
      CONTENT "// Generated from page/.\n#pragma once\n${page_texts}" @ONLY)

@@ -61,6 +61,53 @@ export function button(text, onClick, attributes = {}) {
   return made;
 }
 
+/**
+ * Keys with a modifier are the browser's.
+ * @type {(target: Element, actions: () => Record<string, (() => void) | undefined>) => void}
+ */
+export function onKeys(target, actions) {
+  target.addEventListener("keydown", (happened) => {
+    const event = /** @type {KeyboardEvent} */ (happened);
+    if (event.target !== target || event.altKey || event.ctrlKey || event.metaKey) return;
+    const action = actions()[event.key];
+    if (action === undefined) return;
+    event.preventDefault();
+    action();
+  });
+}
+
+/**
+ * Keys that move through a list, which stop at its ends.
+ * @type {(count: number, at: number, go: (to: number) => void, keys?: string[]) => Record<string, () => void>}
+ */
+export function movesThrough(count, at, go, [back, on] = ["ArrowLeft", "ArrowRight"]) {
+  /** @type {(by: number) => () => void} */
+  const move = (by) => () => count > 0 && go(Math.min(Math.max(at + by, 0), count - 1));
+  return {
+    [back]: move(-1),
+    [on]: move(1),
+    PageUp: move(-12),
+    PageDown: move(12),
+    Home: move(-Infinity),
+    End: move(Infinity),
+  };
+}
+
+/** @type {(name: string, link: Link | null, follow: Follow) => Node | string} */
+export const linked = (name, link, follow) =>
+  link === null ? name : button(name, () => follow(link), { class: "link" });
+
+/**
+ * A chart with no data is a line of text beside its heading.
+ * @type {(id: string, draw: (width: number) => Element[]) => void}
+ */
+export function redraw(id, draw) {
+  const section = /** @type {HTMLElement} */ (byId(id).closest("section"));
+  section.classList.remove("empty");
+  byId(id).replaceChildren(...draw(byId(id).clientWidth));
+  section.classList.toggle("empty", byId(id).querySelector("svg") === null);
+}
+
 /** @type {(id: string) => HTMLElement} */
 export function byId(id) {
   const found = document.getElementById(id);

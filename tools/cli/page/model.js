@@ -4,6 +4,15 @@ import { sum } from "./format.js";
 /** Sorting by these keeps the tree. Any other column ranks the rows of all levels together. */
 const keysWithinTree = ["name", "total_ns", "total_percent", "device_total_ns", "device_percent"];
 
+/** Besides the name. */
+const searchedKeys = ["op", "kernel", "library"];
+
+/**
+ * block[3] and block[0..31] are rows of one family.
+ * @type {(text: string) => string}
+ */
+const familyOf = (text) => text.replace(/\[[\d.]+\]/g, "[]");
+
 /**
  * As --match does: alternatives are parted by |, and one with no * or ? matches any part of a name.
  * @type {(search: string) => RegExp}
@@ -61,13 +70,37 @@ export class Listing {
     return this.table.columns.find((column) => column.key === key);
   }
 
+  /**
+   * The row that is most like one of another view: by its path, its name, or else its op.
+   * @type {(node: RowNode, listing: Listing) => RowNode | undefined}
+   */
+  counterpartOf({ id, name, path }, listing) {
+    const op = listing.column("op")?.texts[id];
+    const ops = this.column("op")?.texts ?? [];
+    /** @type {((node: RowNode) => boolean)[]} */
+    const tests = [
+      (node) => node.path === path,
+      (node) => familyOf(node.path) === familyOf(path),
+      (node) => node.name === name,
+      (node) => familyOf(node.name) === familyOf(name),
+      (node) => node.name === op || ops[node.id] === name,
+    ];
+    for (const test of tests) {
+      const found = this.nodes.find(test);
+      if (found !== undefined) return found;
+    }
+    return undefined;
+  }
+
   /** @param {string} text */
   search(text) {
     const pattern = patternOf(text);
-    const ops = this.column("op")?.texts ?? [];
+    const words = this.table.columns.filter(({ key }) => searchedKeys.includes(key));
     /** @type {(node: RowNode) => string[]} */
     const textsOf = ({ id, name, path, row }) =>
-      text.includes("/") ? [path] : [name, ops[id] ?? "", row.wholeName ?? ""];
+      text.includes("/")
+        ? [path]
+        : [name, row.wholeName ?? "", ...words.map(({ texts }) => texts[id])];
     /** @type {(node: RowNode) => boolean} */
     const isMatch = (node) => textsOf(node).some((part) => part !== "" && pattern.test(part));
     // A path's text is in those of all the rows below it.
@@ -93,6 +126,7 @@ export class Listing {
     const main = outermost.filter((row) => !row.isApart);
     return {
       ns: sum(main.map((row) => row.ns)),
+      macs: sum(main.map((row) => row.macs ?? 0)),
       percent: sum(main.map((row) => row.percent ?? 0)),
       deviceNs: sum(main.map((row) => row.deviceNs ?? 0)),
       apartNs: sum(outermost.map((row) => (row.isApart ? row.ns : 0))),

@@ -1,5 +1,5 @@
-// Axes and grids for the charts.
-import { quantity, svg } from "./format.js";
+// Axes, grids and cursors for the charts.
+import { html, movesThrough, onKeys, quantity, svg } from "./format.js";
 
 /**
  * @typedef {object} Axis
@@ -103,3 +103,30 @@ export function labelAt(text, x, y, width) {
   const place = { x: x + (isLeft ? -8 : 8), y, "text-anchor": isLeft ? "end" : "start" };
   return svg("text", { class: "label", ...place }, text);
 }
+
+/** @type {(event: MouseEvent, chart: Element) => {x: number, y: number}} */
+export function placeOf({ clientX, clientY }, chart) {
+  const { x, y } = chart.getBoundingClientRect();
+  return { x: clientX - x, y: clientY - y };
+}
+
+/**
+ * Lets the pointer, a finger and the keyboard move a mark along a chart's points.
+ * @param {SVGElement} chart
+ * @param {{count: number, first: number}} points
+ * @param {(position: number) => void} show
+ * @param {(xPx: number) => number} showAt Returns the position of the point that it went by.
+ */
+export function followCursor(chart, { count, first }, show, showAt) {
+  let at = first;
+  show(at);
+  chart.setAttribute("tabindex", "0");
+  chart.classList.add("cursor");
+  onKeys(chart, () => movesThrough(count, at, (to) => show((at = to))));
+  for (const type of /** @type {const} */ (["pointerdown", "pointermove"])) {
+    chart.addEventListener(type, (event) => (at = showAt(placeOf(event, chart).x)));
+  }
+}
+
+/** For what a chart's mark is on. */
+export const readout = () => html("p", { class: "readout", role: "status" });

@@ -1,10 +1,21 @@
 // Each layer's rate against its arithmetic intensity, under the hardware's roofs.
-import { button, bytes, caption, counted, quantity, rangeOf, sum, svg } from "./format.js";
-import { characterPx, labelAt, plain, plot } from "./plot.js";
+import {
+  button,
+  bytes,
+  caption,
+  counted,
+  movesThrough,
+  quantity,
+  rangeOf,
+  sum,
+  svg,
+} from "./format.js";
+import { characterPx, placeOf, plain, plot } from "./plot.js";
 
 /**
  * @typedef {{node: RowNode, intensity: number, gflops: number}} Point
- * @typedef {{x: number, y: number, ns: number, nodes: RowNode[]}} Dot
+ * @typedef {{x: number, y: number, r: number, ns: number, nodes: RowNode[]}} Dot
+ * @typedef {{left: number, right: number, top: number, bottom: number}} Box
  */
 
 /**
@@ -44,11 +55,13 @@ function dotsOf(points, x, y) {
   const dots = new Map();
   for (const { node, intensity, gflops } of points) {
     const cell = `${Math.round(x(intensity) / cellPx)} ${Math.round(y(gflops) / cellPx)}`;
-    const dot = dots.get(cell) ?? { x: x(intensity), y: y(gflops), ns: 0, nodes: [] };
+    const dot = dots.get(cell) ?? { x: x(intensity), y: y(gflops), r: 0, ns: 0, nodes: [] };
     dot.ns += timeOf(node);
     dot.nodes.push(node);
     dots.set(cell, dot);
   }
+  const allNs = Math.max(sum(points.map(({ node }) => timeOf(node))), 1);
+  for (const dot of dots.values()) dot.r = 3 + 9 * Math.sqrt(dot.ns / allNs);
   return [...dots.values()].sort((a, b) => b.ns - a.ns);
 }
 
@@ -59,21 +72,67 @@ function nameOfDot({ nodes }) {
   return nodes.length === 1 ? short : `${short} +${nodes.length - 1}`;
 }
 
+/** @type {(a: Box, b: Box) => boolean} */
+const overlap = (a, b) =>
+  a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+
 /**
- * Names the five largest dots that have room for it.
- * @type {(dots: Dot[], width: number) => SVGElement[]}
+ * Names the largest dots, each on a side where it covers no other dot and no other name.
+ * @type {(dots: Dot[], frame: Box) => SVGElement[]}
  */
-function labelsOf(dots, width) {
-  /** @type {Dot[]} */
-  const named = [];
-  for (const dot of dots.slice(0, 12)) {
-    /** @type {(other: Dot) => boolean} */
-    const collides = (other) =>
-      Math.abs(other.y - dot.y) < 16 &&
-      Math.abs(other.x - dot.x) < (nameOfDot(dot).length + nameOfDot(other).length) * characterPx;
-    if (named.length < 5 && !named.some(collides)) named.push(dot);
+function labelsOf(dots, frame) {
+  const [mostLabels, tall, gap] = [6, 16, 2];
+  const taken = dots.map(({ x, y, r }) => ({
+    left: x - r,
+    right: x + r,
+    top: y - r,
+    bottom: y + r,
+  }));
+  /** @type {SVGElement[]} */
+  const labels = [];
+  for (const dot of dots.slice(0, 2 * mostLabels)) {
+    const { x, y, r } = dot;
+    const wide = nameOfDot(dot).length * characterPx + 2 * gap;
+    const corners = [
+      [x + r + gap, y - tall / 2],
+      [x - r - gap - wide, y - tall / 2],
+      [x - wide / 2, y - r - gap - tall],
+      [x - wide / 2, y + r + gap],
+    ];
+    const box = corners
+      .map(([left, top]) => ({ left, top, right: left + wide, bottom: top + tall }))
+      .filter(({ left, right }) => left >= frame.left && right <= frame.right)
+      .find((candidate) => !taken.some((other) => overlap(candidate, other)));
+    if (box === undefined || labels.length === mostLabels) continue;
+    taken.push(box);
+    const place = { x: box.left + wide / 2, y: box.bottom - 4, "text-anchor": "middle" };
+    labels.push(svg("text", { class: "label", ...place }, nameOfDot(dot)));
   }
-  return named.map((dot) => labelAt(nameOfDot(dot), dot.x, dot.y - 6, width));
+  return labels;
+}
+
+/**
+ * A finger covers more than a dot, so the nearest is taken. Another tap picks its next row.
+ * @type {(dots: Dot[], place: {x: number, y: number}, choice: Choice) => void}
+ */
+function pickNear(dots, place, { selected, select }) {
+  const reachPx = 24;
+  /** @type {(dot: Dot) => number} */
+  const distance = ({ x, y }) => Math.hypot(x - place.x, y - place.y);
+  const nearest = dots.reduce((best, dot) => (distance(dot) < distance(best) ? dot : best));
+  const { nodes } = nearest;
+  const next = selected === null ? 0 : nodes.indexOf(selected) + 1;
+  if (distance(nearest) <= reachPx) select(nodes[next % nodes.length]);
+}
+
+/**
+ * Through the rows, from the least arithmetic for each byte to the most.
+ * @type {(listing: import("./model.js").Listing, choice: Choice) => Record<string, () => void>}
+ */
+export function rooflineKeys(listing, { selected, select }) {
+  const points = pointsOf(listing).sort((a, b) => a.intensity - b.intensity);
+  const at = points.findIndex(({ node }) => node === selected);
+  return movesThrough(points.length, at, (to) => select(points[to].node));
 }
 
 /** @type {(dot: Dot, choice: Choice) => HTMLElement} */
@@ -109,7 +168,12 @@ export function roofline(listing, width, choice) {
     [...points, ...roofs].map(({ gflops }) => gflops),
     "GFLOP/s",
   );
-  const { chart, x, y } = plot("A roofline plot", { width, height: 290 }, across, up);
+  const { chart, x, y, left, top, bottom } = plot(
+    "A roofline plot",
+    { width, height: 290 },
+    across,
+    up,
+  );
 
   const key = roofs.map(({ name, gflops, gbps }, position) => {
     const start = Math.max(across.low, up.low / gbps);
@@ -129,16 +193,13 @@ export function roofline(listing, width, choice) {
 
   const dots = dotsOf(points, x, y);
   const chosen = dots.find(({ nodes }) => choice.selected && nodes.includes(choice.selected));
-  const allNs = Math.max(sum(dots.map(({ ns }) => ns)), 1);
   for (const dot of dots) {
     const look = { class: dot === chosen ? "mark selected" : "mark" };
-    const place = { cx: dot.x, cy: dot.y, r: 3 + 9 * Math.sqrt(dot.ns / allNs) };
-    const mark = svg("circle", { ...look, ...place }, svg("title", {}, nameOfDot(dot)));
-    const next = choice.selected === null ? 0 : dot.nodes.indexOf(choice.selected) + 1;
-    mark.addEventListener("click", () => choice.select(dot.nodes[next % dot.nodes.length]));
-    chart.append(mark);
+    const place = { cx: dot.x, cy: dot.y, r: dot.r };
+    chart.append(svg("circle", { ...look, ...place }, svg("title", {}, nameOfDot(dot))));
   }
-  chart.append(...labelsOf(dots, width));
+  chart.append(...labelsOf(dots, { left, right: width, top, bottom }));
+  chart.addEventListener("click", (event) => pickNear(dots, placeOf(event, chart), choice));
 
   const time = points.some(({ node }) => node.row.deviceNs) ? "GPU time" : "time";
   return [

@@ -1,5 +1,6 @@
 // Draws a listing. Only the rows in view are in the document, so its size does not matter.
-import { button, byId, counted, duration, html, rangeOf } from "./format.js";
+import { placeColumns } from "./columns.js";
+import { button, byId, counted, duration, html, movesThrough, onKeys, quantity } from "./format.js";
 
 const rowHeightPx = 26;
 const spareRows = 6; // on each side of those in view
@@ -13,37 +14,25 @@ function classOf({ key, values }) {
 }
 
 /**
- * The rows that set a column's width may not be in the document, so it is measured here.
- * @type {(column: Column, rows: Row[], font: string) => number}
+ * A long name loses its middle, as those of kernels differ at either end.
+ * @type {(name: string) => HTMLElement}
  */
-function widthPxOf({ key, title, texts, values }, rows, font) {
-  const ruler = /** @type {CanvasRenderingContext2D} */ (
-    document.createElement("canvas").getContext("2d")
-  );
-  ruler.font = font;
-  const longest = texts.reduce((most, text) => Math.max(most, text.length), 0);
-  /** @type {Set<string>} */
-  const candidates = new Set();
-  for (const text of texts) {
-    if (text.length >= longest - 1) candidates.add(text);
-    if (candidates.size === 200) break;
-  }
-  const [, textPx] = rangeOf([...candidates].map((text) => ruler.measureText(text).width));
-  ruler.font = `bold ${font}`;
-  const contentPx = Math.max(textPx, ruler.measureText(`${title}▾`).width) + 13;
-  if (key !== "name") return values === undefined ? Math.min(contentPx, 180) : contentPx;
-  const [, depth] = rangeOf(rows.map((row) => row.depth));
-  return Math.min(Math.max(contentPx + 40 + 12 * depth, 220), 480);
+function elidable(name) {
+  const letters = [...name];
+  const tail = letters.length > 24 ? letters.splice(-12).join("") : "";
+  return html("span", { class: "own" }, html("span", {}, letters.join("")), tail);
 }
 
 /** @type {(listing: import("./model.js").Listing) => string} */
 function matchesText(listing) {
-  const { title, isByDevice } = listing.table;
+  const { title, measure } = listing.table;
+  const isByDevice = measure === "gpu";
   const count = listing.matches?.length ?? 0;
   if (count === 0) return title === "Tree" ? "No rows." : "No rows here. Tree has every path.";
-  const { ns, percent, deviceNs, apartNs } = listing.sumOfMatches();
+  const { ns, macs, percent, deviceNs, apartNs } = listing.sumOfMatches();
   const parts = [
     ns > 0 && `${duration(ns)}${isByDevice ? " on the GPU" : ""}, ${percent.toFixed(1)} %`,
+    macs > 0 && `${quantity(macs)} MACs, ${percent.toFixed(1)} %`,
     deviceNs > 0 && !isByDevice && `${duration(deviceNs)} on the GPU`,
     apartNs > 0 && `${duration(apartNs)} listed apart`,
   ];
@@ -63,20 +52,59 @@ export class TableView {
     /** @type {RowNode | null} */
     this.selected = null;
     this.isPrinting = false;
+    this.showsAllColumns = false;
+    /** @type {Column[]} Those that are shown. */
+    this.columns = [];
     this.view = byId("table");
     this.head = this.view.getElementsByTagName("thead")[0];
     this.body = this.view.getElementsByTagName("tbody")[0];
     this.view.addEventListener("scroll", () => this.draw());
-    this.view.addEventListener("keydown", (event) => this.onKey(event));
+    onKeys(this.view, () => this.keys());
+    this.view.addEventListener("keydown", ({ defaultPrevented }) => {
+      const name = this.body.querySelector("[aria-selected=true] .name");
+      if (defaultPrevented) name?.scrollIntoView({ block: "nearest" });
+    });
+    byId("more-columns").addEventListener("click", () => {
+      this.showsAllColumns = !this.showsAllColumns;
+      this.layOut();
+    });
   }
 
   /** @param {import("./model.js").Listing} listing */
   show(listing) {
     this.listing = listing;
     this.selected = null;
-    const headings = listing.table.columns.map((column) => this.headingOf(column));
-    this.head.replaceChildren(html("tr", { role: "row", "aria-rowindex": 1 }, ...headings));
+    this.lines = [];
+    this.layOut();
     this.listFromTop();
+  }
+
+  layOut() {
+    const scrollBarPx = 16;
+    const { fontSize, fontFamily } = getComputedStyle(this.head);
+    const roomPx = this.view.offsetWidth - scrollBarPx;
+    const placed = placeColumns(this.listing.table, roomPx, `${fontSize} ${fontFamily}`);
+    const shown = placed.filter(({ fits }) => fits || this.showsAllColumns || this.isPrinting);
+    this.columns = shown.map(({ column }) => column);
+    const headings = shown.map((one) => this.headingOf(one));
+    this.head.replaceChildren(html("tr", { role: "row", "aria-rowindex": 1 }, ...headings));
+
+    const more = byId("more-columns");
+    const hidden = placed.filter(({ fits }) => !fits).map(({ column }) => column.title);
+    more.hidden = hidden.length === 0;
+    more.textContent = counted(hidden.length, "more column");
+    more.title = hidden.join(", ");
+    more.ariaPressed = String(this.showsAllColumns);
+    this.markSort();
+    this.draw();
+  }
+
+  markSort() {
+    const { sorting } = this.listing;
+    for (const [position, heading] of [...this.head.getElementsByTagName("th")].entries()) {
+      const direction = sorting?.isAscending ? "ascending" : "descending";
+      heading.ariaSort = this.columns[position] === sorting?.column ? direction : null;
+    }
   }
 
   /** @param {string} text */
@@ -102,29 +130,24 @@ export class TableView {
   /** @param {boolean} isPrinting */
   setPrinting(isPrinting) {
     this.isPrinting = isPrinting;
-    this.draw();
+    this.layOut();
   }
 
-  /** @param {Column} column */
-  headingOf(column) {
+  /** @param {PlacedColumn} placed */
+  headingOf({ column, widthPx }) {
     const sort = () => {
       this.listing.sortBy(column);
       this.listFromTop();
     };
     const attributes = { role: "columnheader", class: classOf(column), "data-key": column.key };
     const heading = html("th", attributes, button(column.title, sort));
-    const { fontSize, fontFamily } = getComputedStyle(this.head);
-    const widthPx = widthPxOf(column, this.listing.table.rows, `${fontSize} ${fontFamily}`);
     heading.style.setProperty("--width", `${widthPx}px`);
     return heading;
   }
 
   listFromTop() {
-    const { matches, sorting, table, isTree } = this.listing;
-    for (const [position, heading] of [...this.head.getElementsByTagName("th")].entries()) {
-      const direction = sorting?.isAscending ? "ascending" : "descending";
-      heading.ariaSort = table.columns[position] === sorting?.column ? direction : null;
-    }
+    const { matches, table, isTree } = this.listing;
+    this.markSort();
     const levels = table.isNested && !isTree ? "All levels together. " : "";
     byId("found").textContent = levels + (matches === null ? "" : matchesText(this.listing));
     this.view.scrollTop = 0;
@@ -166,7 +189,7 @@ export class TableView {
       fold.addEventListener("click", () => this.setOpen(node, !isOpen));
       cell.append(fold);
     }
-    cell.append(html("span", { class: "own" }, node.name), node.row.marks ?? "");
+    cell.append(elidable(node.name), node.row.marks ?? "");
     if (table.isNested && !isTree && node.parent !== null) {
       cell.append(html("span", { class: "faint" }, ` in ${node.parent.path}`));
     }
@@ -178,7 +201,7 @@ export class TableView {
    * @param {number} position
    */
   lineOf(node, position) {
-    const { columns } = this.listing.table;
+    const { columns } = this;
     if (typeof node === "string") {
       const cell = html("td", { role: "gridcell", colspan: columns.length }, node);
       return html("tr", { role: "row", class: "heading" }, cell);
@@ -215,32 +238,24 @@ export class TableView {
     this.list();
   }
 
-  /** @param {KeyboardEvent} event */
-  onKey(event) {
-    const rows = this.lines.filter((line) => typeof line !== "string");
+  get rows() {
+    return this.lines.filter((line) => typeof line !== "string");
+  }
+
+  keys() {
+    const { rows } = this;
     const node = this.selected ?? rows[0];
-    if (event.target !== this.view || rows.length === 0) return;
-    /** @type {(count: number) => void} */
-    const move = (count) =>
-      this.select(rows[Math.min(Math.max(rows.indexOf(node) + count, 0), rows.length - 1)]);
+    if (rows.length === 0) return {};
+    /** @type {(position: number) => void} */
+    const go = (position) => this.select(rows[position]);
+    const moves = movesThrough(rows.length, rows.indexOf(node), go, ["ArrowUp", "ArrowDown"]);
     const isOpen = this.canFold(node) && this.listing.isOpen(node);
-    /** @type {Record<string, (() => void) | undefined>} */
-    const actions = {
-      ArrowDown: () => move(1),
-      ArrowUp: () => move(-1),
-      PageDown: () => move(12),
-      PageUp: () => move(-12),
-      Home: () => move(-Infinity),
-      End: () => move(Infinity),
-      ArrowRight: () => (isOpen ? move(1) : this.setOpen(node, true)),
+    return {
+      ...moves,
+      ArrowRight: isOpen ? moves.ArrowDown : () => this.setOpen(node, true),
       ArrowLeft: () => (isOpen ? this.setOpen(node, false) : this.select(node.parent ?? node)),
       Enter: () => this.listener.zoom(node),
       Escape: () => this.listener.zoom(null),
     };
-    if (actions[event.key] !== undefined) event.preventDefault();
-    actions[event.key]?.();
-    if (event.defaultPrevented) {
-      this.body.querySelector("[aria-selected=true] .name")?.scrollIntoView({ block: "nearest" });
-    }
   }
 }

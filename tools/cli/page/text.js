@@ -1,11 +1,6 @@
 // The parts of the page that are sentences.
-import { button, byId, caption, counted, duration, html } from "./format.js";
-
-/** @typedef {(link: Link) => void} Follow */
-
-/** @type {(name: string, link: Link | null, follow: Follow) => Node | string} */
-const linked = (name, link, follow) =>
-  link === null ? name : button(name, () => follow(link), { class: "link" });
+import { byId, caption, counted, duration, html, linked, sum } from "./format.js";
+import { wallBar } from "./run.js";
 
 /** @type {(finding: Finding, follow: Follow) => HTMLElement} */
 function findingOf({ isWarning, message, evidence, savingNs, suggestion }, follow) {
@@ -50,7 +45,16 @@ export function fillNotes(id, notes) {
 export function fillText(profile, follow) {
   document.title = `${profile.title} · layerprof`;
   byId("title").textContent = profile.title || "layerprof";
-  fillNotes("headlines", profile.headlines);
+  const hasBar = profile.wall.length !== 0;
+  fillNotes(
+    "headlines",
+    profile.headlines.filter(({ rule }) => !hasBar || rule !== "wall_clock"),
+  );
+  byId("wall-clock").hidden = !hasBar;
+  const wallNs = sum(profile.wall.map(({ ns }) => ns));
+  byId("wall-heading").textContent = `Where the wall time of ${duration(wallNs)} went`;
+  byId("wall").append(...wallBar(profile.wall));
+  document.body.classList.toggle("model-alone", profile.isModelAlone === true);
   fillNotes("warnings", profile.warnings);
   for (const { key, value } of profile.environment) {
     byId("environment").append(html("dt", {}, key), html("dd", {}, value));
@@ -59,6 +63,7 @@ export function fillText(profile, follow) {
   const findings = profile.findings.map((finding) => findingOf(finding, follow));
   const firstWarning = profile.findings.findIndex((finding) => finding.isWarning);
   findings[Math.max(firstWarning, 0)]?.setAttribute("open", "");
-  byId("findings").append(...findings, firstWarning < 0 ? caption("No warnings.") : "");
+  byId("findings").append(...findings, findings.length === 0 ? caption("No warnings.") : "");
+  byId("advice").classList.toggle("empty", findings.length === 0);
   fillMisses(profile.misses, follow);
 }

@@ -1,4 +1,4 @@
-// The data that tools/cli/html*.cpp put into the pages.
+// The data that tools/cli/html/*.cpp put into the pages.
 
 interface Profile {
   title: string;
@@ -7,19 +7,35 @@ interface Profile {
   warnings: Note[];
   environment: { key: string; value: string }[];
   findings: Finding[];
-  /** The tables' titles. Each table follows on a line of its own. */
-  views: string[];
+  /** The whole run, whose label is empty, and each kind of step. Each table has a line of its own. */
+  selections: { label: string; views: { title: string; table: number }[] }[];
+  wall: { name: string; ns: number; isStep: boolean }[];
+  steps: Steps[];
   pools: Pool[];
   misses: { count: number; listed: Miss[] };
   /** Whether the user's own scopes recorded it. */
   isOwn: boolean;
+  /** Nothing was run. */
+  isModelAlone?: true;
 }
 
-/** Positions in `views`, and in that table's `rows`. */
+interface Steps {
+  label: string;
+  count: number;
+  /** The trace has dropped those before it. */
+  firstHeld: number;
+  /** 0 if there is none. */
+  deadlineNs: number;
+  points: [number: number, ns: number][];
+}
+
+/** Positions among the tables, and in that table's `rows`. */
 interface Link {
   table: number;
   row: number;
 }
+
+type Follow = (link: Link) => void;
 
 interface Note {
   /** Stays the same when the text is rewritten. */
@@ -37,10 +53,13 @@ interface Finding {
   suggestion: string;
 }
 
+/** What a table's shares go by. */
+type Measure = "host" | "gpu" | "samples" | "macs";
+
 interface Table {
   title: string;
   isNested: boolean;
-  isByDevice: boolean;
+  measure: Measure;
   /** The first has the names. */
   columns: Column[];
   /** Parents come before their children. */
@@ -67,7 +86,17 @@ interface Row {
   percent: number | null;
   /** The same on the GPU, whichever the table goes by. */
   deviceNs?: number;
-  /** The part of `ns` that ran beside its parent. */
+  /** The same on the host, if the table goes by the GPU. */
+  hostNs?: number;
+  /** Of a model's row. */
+  macs?: number;
+  barrierNs?: number;
+  functions?: {
+    samples: number;
+    instructions: string;
+    largest: { name: string; library: string; samples: number }[];
+  };
+  /** The part of the host's time that ran beside its parent. */
   concurrentNs?: number;
   isStep?: true;
   /** Its share is of another whole than the main rows'. The first such row has a heading. */
@@ -85,13 +114,22 @@ interface Row {
   deviceP99Ns?: number;
 }
 
+/** The innermost call at some time. Its path is empty outside any scope. */
+interface Moment {
+  ns: number;
+  path: string;
+  link: Link | null;
+}
+
 interface Pool {
   name: string;
   peakBytes: number;
   endNs: number;
   /** The trace has dropped the samples before this. */
   wholeSinceNs: number | null;
-  points: { ns: number; bytes: number; path: string; link: Link | null }[];
+  points: (Moment & { bytes: number })[];
+  /** On the thread that used it most, wherever that changes. */
+  running: Moment[];
 }
 
 interface Miss {
@@ -105,6 +143,10 @@ interface Miss {
 interface Comparison {
   conclusion: string;
   method: string;
+  /** Counts the rows that are no news. */
+  rest: string;
+  /** The files and the build of the base, and of the new. */
+  sides: string[];
   changes: Change[];
 }
 
@@ -143,4 +185,11 @@ interface RowNode {
 interface Choice {
   selected: RowNode | null;
   select: (node: RowNode) => void;
+  zoom: (node: RowNode | null) => void;
+}
+
+interface PlacedColumn {
+  column: Column;
+  widthPx: number;
+  fits: boolean;
 }

@@ -5,34 +5,12 @@
 #include "columns.hpp"
 #include "functions/function_report.hpp"
 #include "report/advice.hpp"
+#include "report/only_steps.hpp"
 
 namespace cli {
 namespace {
 
 using layerprof::Row;
-
-// The profile with only the outermost steps of one label.
-lp::ProfileData only_steps(const lp::ProfileData& whole, const std::string& label) {
-  lp::ProfileData part = lp::setting_of(whole);
-  part.pools = whole.pools;
-  part.functions = whole.functions;
-  for (const lp::TrackData& track : whole.tracks) {
-    lp::TrackData& kept = part.tracks.push_back({track, track.paths, {}});
-    std::vector<bool> is_inside;
-    for (lp::PathData& path : kept.paths) {
-      is_inside.push_back(path.parent == lp::none ? lp::label_of(path) == label
-                                                  : is_inside[path.parent]);
-      if (is_inside.back()) continue;
-      path.variants.clear();
-      path.pools.clear();
-      path.samples.clear();
-      path.is_open = false;
-      path.open_since_ticks = lp::not_open;
-    }
-    lp::drop_unused_paths(kept);
-  }
-  return part;
-}
 
 class EngineReport {
  public:

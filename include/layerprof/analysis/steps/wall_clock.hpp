@@ -8,10 +8,11 @@ LAYERPROF_COLD_BEGIN
 struct WallPart {
   String name;
   std::uint64_t ns = 0;
+  bool is_step = false;
 };
 
 struct WallClock {
-  explicit WallClock(const ProfileData& profile) {
+  explicit WallClock(const ProfileData& profile) : is_of_engine_(is_of_engine(profile)) {
     const WallRecord& wall = profile.wall;
     const ClockData& clock = profile.clock;
     if (wall.last_ticks == 0) return;
@@ -39,6 +40,28 @@ struct WallClock {
   }
 
   bool exists() const noexcept { return total_ns != 0 && !steps.empty(); }
+
+  // In the order of a run, without those of under a thousandth.
+  List<WallPart> parts() const {
+    constexpr std::size_t most_names = 8;
+    List<WallPart> all;
+    const auto add = [&](const char* name, std::uint64_t ns, bool is_step = false) {
+      if (ns > total_ns / 1000) all.push_back({name, ns, is_step});
+    };
+    add(is_of_engine_ ? "loading" : "before the first step", loading_ns);
+    add("warm-up", warm_up_ns);
+    std::uint64_t other_steps_ns = 0;
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      if (i < most_names) add(steps[i].name.c_str(), steps[i].ns, true);
+      other_steps_ns += i < most_names ? 0 : steps[i].ns;
+    }
+    add("other steps", other_steps_ns, true);
+    add("not recorded", unrecorded_ns);
+    add("between steps", between_ns);
+    add("idle", idle_ns);
+    add("after the last step", after_ns);
+    return all;
+  }
 
   std::uint64_t total_ns = 0;
   std::uint64_t loading_ns = 0;  // all the time before the first step, and an engine's later loads
@@ -70,6 +93,8 @@ struct WallClock {
     threads += has_steps ? 1 : 0;
     return between_ticks;
   }
+
+  bool is_of_engine_;
 };
 
 LAYERPROF_COLD_END

@@ -15,7 +15,7 @@ struct Group : Figures {
   bool is_apart = false;  // under a root that only other threads ran, outside any step
   bool is_async = false;
   bool is_waiting = false;  // under a request that has no cost, while other steps do the work
-  bool is_aside = false;    // on a start-up or idle track, and so also apart and waiting
+  bool is_aside = false;    // on a start-up or idle track
   std::uint64_t steps = 0;  // the calls of the outermost step that it is in
   List<Figures> parts;      // its calls by shape or by op, where the table splits them
   std::uint32_t parent = none;

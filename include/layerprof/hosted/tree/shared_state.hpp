@@ -119,7 +119,7 @@ class SharedState {
   std::uint64_t interval() const noexcept { return interval_.load_relaxed(); }
   void begin_interval() noexcept { interval_.fetch_add(1); }
 
-  // Takes from what the process may spend on keeping the threads that have ended apart.
+  // Charges the budget for ended threads' tracks.
   LAYERPROF_INLINE bool try_repeat_nodes(std::uint32_t count) noexcept {
     std::uint32_t left = repeatable_nodes_.load_relaxed();
     while (count <= left && !repeatable_nodes_.compare_exchange(left, left - count)) {

@@ -84,23 +84,8 @@ inline void add_wall_headline(Notes& headlines, const ProfileData& profile) {
   if (!wall.exists()) return;
   String& text = add_note(headlines, "wall_clock", "wall clock: {time}", {wall.total_ns});
   const char* sign = wall.has_overlap ? "; its threads together spent this: " : " = ";
-  const auto add_part = [&](const std::string& name, std::uint64_t ns) {
-    if (ns > wall.total_ns / 1000)
-      fill_in(text, "{}{name} {time}", {std::exchange(sign, " + "), name, ns});
-  };
-  add_part(is_of_engine(profile) ? "loading" : "before the first step", wall.loading_ns);
-  add_part("warm-up", wall.warm_up_ns);
-  constexpr std::size_t most_names = 8;
-  std::uint64_t other_steps_ns = 0;
-  for (std::size_t i = 0; i < wall.steps.size(); ++i) {
-    if (i < most_names) add_part(wall.steps[i].name, wall.steps[i].ns);
-    other_steps_ns += i < most_names ? 0 : wall.steps[i].ns;
-  }
-  add_part("other steps", other_steps_ns);
-  add_part("not recorded", wall.unrecorded_ns);
-  add_part("between steps", wall.between_ns);
-  add_part("idle", wall.idle_ns);
-  add_part("after the last step", wall.after_ns);
+  for (const WallPart& part : wall.parts())
+    fill_in(text, "{}{name} {time}", {std::exchange(sign, " + "), part.name, part.ns});
 }
 
 // "GPU 0, NVIDIA L4: busy 100 ms of 104 ms, 96.2 %; 200 ms summed over its streams"

@@ -1,4 +1,4 @@
-// A headline or a note of a report. docs/advice.md lists their rules.
+// A headline or a note of a report. Its rule keeps its name, whatever becomes of its words.
 #pragma once
 
 #include "layerprof/base/sentence.hpp"

@@ -64,9 +64,6 @@ inline void note_rows(Notes& notes, const List<TableRow>& rows, const TableOptio
   if (has_varied_shapes && !options.by_shape && is_nested(options.view))
     add_note(notes, "several_shapes", "Some rows had several shapes (+). {} splits them.",
              {option_text(profile.is_in_command, "BY_SHAPE")});
-  if (has_folds(rows) && options.fold == Fold::automatic)
-    add_note(notes, "folded", "Indexed rows are folded. {} lists each one.",
-             {option_text(profile.is_in_command, "FOLD", "off")});
   if (slowest == nullptr) return;
   String& text =
       add_note(notes, "first_call", "The first call of {name} took {time} and the rest {time} each",
@@ -154,7 +151,9 @@ inline void note_pools_and_counters(Notes& notes, const ProfileData& profile) {
   const std::size_t first = notes.size();
   for (std::uint32_t id = 1; id < names.size(); ++id) {
     const CounterValues& sum = values[id];
-    add_note(notes, "counter", "Counter {name}: last {real}, from {real} to {real} in {# sample}.",
+    add_note(notes, "counter",
+             sum.min < sum.max ? "Counter {name}: last {real}, from {real} to {real} in {# sample}."
+                               : "Counter {name}: {real}.",
              {name_of(names[id]), sum.last, sum.min, sum.max, sum.samples});
   }
   keep_few(notes, first, "more counter");
@@ -169,12 +168,14 @@ inline void note_busy_machine(Notes& notes, const Forest& tree, const ClockData&
              {name_of(tree[id]), preempted_share(tree[id].own)});
 }
 
-inline void note_clock(Notes& notes, const ClockData& clock) {
+inline void note_clock(Notes& notes, const List<TableRow>& rows, const ClockData& clock) {
+  bool has_short_calls = false;
+  for (const TableRow& row : rows) has_short_calls |= row.is_near_resolution;
   if (clock.is_fallback)
     add_note(notes, "fallback_clock",
              "Clock: the system's {} clock, as the CPU's counter is not steady or was turned down.",
              {clock.name});
-  if (clock.is_coarse())
+  if (has_short_calls)
     add_note(notes, "coarse_clock", "Clock: its resolution is {time}.", {clock.resolution_ns()});
 }
 
@@ -296,8 +297,7 @@ inline void note_merged_calls(Notes& notes, const ProfileData& profile) {
 inline void note_device_overhead(Notes& notes, const ProfileData& profile) {
   if (activity_of_devices(profile).kernels != 0 && profile.producer.empty())
     add_note(notes, "cupti_cost",
-             "CUPTI slows each launch, by more than can be measured from inside. That lengthens "
-             "steps and the gaps between kernels, but not the kernels.");
+             "CUPTI lengthens steps and the gaps between kernels, but not the kernels.");
   for (const DeviceData& device : profile.devices) {
     if (device.scopes == 0) continue;
     String& text =

@@ -77,7 +77,7 @@ inline Report report_with(List<TableRow> rows, const Forest& tree, const Profile
   note_split_steps(notes, profile);
   note_engine(notes, profile);
   note_device_overhead(notes, profile);
-  note_clock(notes, profile.clock);
+  note_clock(notes, report.rows, profile.clock);
   note_recording(notes, profile);
   note_time_left_out(notes, tree, profile.schedule);
   note_dropped_events(notes, profile, options.view);
@@ -101,7 +101,10 @@ inline void append_wrapped(String& out, const std::string& lead, Text text, std:
   for_each_part(text, ' ', [&](Text part) {
     const std::size_t word_width = width_of(string_of(part));
     if (!std::exchange(is_first, false)) {
-      const bool fits = max_width == 0 || width + 1 + word_width <= max_width;
+      // A figure keeps room for its unit.
+      const char last = part.data[part.size - 1];
+      const std::size_t unit_width = last >= '0' && last <= '9' ? std::strlen(" ms") : 0;
+      const bool fits = max_width == 0 || width + 1 + word_width + unit_width <= max_width;
       out += fits ? ' ' : '\n';
       out.append(fits ? 0 : indent, ' ');
       width = fits ? width + 1 : indent;

@@ -26,7 +26,8 @@ inline String peaks_text(const ProfileData& profile) {
   if (!peaks && !peaks.origin.empty()) return sentence("none, as {}", {peaks.origin});
   if (!peaks)
     return sentence("none, as none were given; see {}",
-                    {profile.is_in_command ? "--peak-gflops and --peak-gbps" : "measure_peaks()"});
+                    {profile.is_in_command ? "--measure-peaks, or --peak-gflops and --peak-gbps"
+                                           : "measure_peaks()"});
   String text = sentence("{} a thread", {rates_text(peaks)});
   if (peaks.threads > 1)
     fill_in(text, "; {rate} GFLOP/s and {rate} GB/s on {# thread}",
