@@ -1,4 +1,4 @@
-// An adapter for each shape of hook that engines have. docs/engines.md quotes them. To use one,
+// An adapter for each shape of hook that engines have. docs/engines.md lists them. To use one,
 // derive it from the engine's own interface.
 #pragma once
 

@@ -86,7 +86,7 @@ COMMAND_TEST("Nsight Systems: what an export lacks is counted") {
   const std::string report = output_of("layerprof report run");
   CHECK_HAS(report, "2 events", "no end");
   CHECK_HAS(report, "1 NVTX mark");
-  CHECK_HAS(report, "Launches with no work", "1");
+  CHECK_HAS(report, "1 ", "GPU work that has no record");
   CHECK_HAS(report, "Not all CUDA events");
   CHECK_LACKS(report, "OpenGL");
 }

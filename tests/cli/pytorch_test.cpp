@@ -161,12 +161,33 @@ COMMAND_TEST("launches with no kernels' times are a warning") {
   CHECK_HAS(sh("layerprof report trace").err, "trace:", "GPU", "missing");
 }
 
-COMMAND_TEST("a launch whose kernel is missing is counted") {
+COMMAND_TEST("a launch whose kernel is missing is counted, and only its rows lose their rates") {
   write_file(folder / "trace", R"([
+    {"ph":"X","cat":"cpu_op","name":"aten::mm","ts":1,"dur":5,"args":{"Input Dims":[[10,10],[10,10]]}},
     {"ph":"X","cat":"cuda_runtime","name":"cudaLaunchKernel","ts":2,"dur":1,"args":{"correlation":1}},
     {"ph":"X","cat":"cuda_runtime","name":"cudaLaunchKernel","ts":4,"dur":1,"args":{"correlation":2}},
-    {"ph":"X","cat":"kernel","name":"add","pid":0,"ts":5,"dur":1,"args":{"correlation":1}}])");
-  CHECK_HAS(output_of("layerprof report trace"), "Launches with no work", "1");
+    {"ph":"X","cat":"cpu_op","name":"aten::bmm","ts":7,"dur":3,"args":{"Input Dims":[[1,10,10],[1,10,10]]}},
+    {"ph":"X","cat":"cuda_runtime","name":"cudaLaunchKernel","ts":8,"dur":1,"args":{"correlation":3}},
+    {"ph":"X","cat":"kernel","name":"half","pid":7,"ts":5,"dur":1,"args":{"correlation":1}},
+    {"ph":"X","cat":"kernel","name":"whole","pid":7,"ts":9,"dur":1,"args":{"correlation":3}}])");
+  CHECK_NOTE_IN(notes_of("trace"), "kernel_unrecorded", "1");
+  const std::vector<std::string> rows = lines_of(cells_of("trace --depth 1", "macs,gflop_per_s"));
+  CHECK(rows.at(0) == "aten::mm,1000,");
+  CHECK_SAYS(cells_of("trace --depth 1", "macs,gflop_per_s"), "aten::bmm,1000,2.000000");
+}
+
+COMMAND_TEST("a tree that no share of the time makes short gives way to the largest ops") {
+  std::string trace = "[";
+  for (int depth = 0; depth < 250; ++depth)
+    trace += R"({"ph":"X","cat":"python_function","name":"frame )" + std::to_string(depth) +
+             R"(","ts":)" + std::to_string(depth) + R"(,"dur":)" +
+             std::to_string(9000 - 2 * depth) + "},\n";
+  write_file(folder / "trace",
+             trace + R"({"ph":"X","cat":"cpu_op","name":"aten::mm","ts":300,"dur":8000}])");
+  const std::string report = output_of("layerprof report trace");
+  CHECK(lines_of(report).size() < 30);
+  CHECK_HAS(report, "aten::mm", "--view tree");
+  CHECK(lines_of(output_of("layerprof report trace --view tree")).size() > 250);
 }
 
 COMMAND_TEST("the work of a device that is not understood is named, and is not the host's") {

@@ -75,6 +75,19 @@ COMMAND_TEST("an engine's profile from 1.1.0 has the figures that 1.1.0 gave it"
   CHECK_NOTE_IN(notes_of("cut"), "split_slower", "decode", "3", "12");
 }
 
+COMMAND_TEST("profiles from 1.2.0 have the figures that 1.2.0 gave them") {
+  const std::string columns =
+      "calls,total,p99,macs,params,barrier_percent,allocated,device_total,gflop_per_s";
+  for (const std::string name : {"ggml_1.2.0", "kernels_1.2.0"}) {
+    const std::string stem = DATA_DIR "/" + name;
+    CHECK(cells_of("'" + stem + ".json.gz' --fold on", columns) == read_file(stem + ".csv"));
+  }
+  const std::string file = "'" DATA_DIR "/ggml_1.2.0.json.gz'";
+  CHECK(output_of("layerprof report --view functions --format csv " + file) ==
+        read_file(DATA_DIR "/ggml_1.2.0_functions.csv"));
+  CHECK_NOTE_IN(notes_of(file), "wall_clock", "1.43 s");
+}
+
 COMMAND_TEST("the layout of an engine's report") {
   const std::string file = " '" DATA_DIR "/ggml_1.1.0.json.gz'";
   const std::string report = output_of("layerprof report" + file);

@@ -3,12 +3,14 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <deque>
+#include <map>
 #include <string>
 
 namespace {
 
 std::deque<std::string> names;  // a handle is the address of one
 std::string calls;
+std::map<std::uint32_t, std::string> categories;
 
 template <class Handle>
 const std::string& name_of(Handle handle) {
@@ -24,11 +26,15 @@ nvtxStringHandle_t register_string(nvtxDomainHandle_t /*domain*/, const char* na
   return reinterpret_cast<nvtxStringHandle_t>(&names.emplace_back(name));
 }
 
+void name_category(nvtxDomainHandle_t /*domain*/, std::uint32_t category, const char* name) {
+  categories[category] = std::string(name) + ':';
+}
+
 int push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* range) {
   const bool is_sound = name_of(domain) == "layerprof" && range->version == NVTX_VERSION &&
                         range->size == sizeof *range &&
                         range->messageType == NVTX_MESSAGE_TYPE_REGISTERED;
-  calls += is_sound ? name_of(range->message.registered) + '(' : "?(";
+  calls += is_sound ? categories[range->category] + name_of(range->message.registered) + '(' : "?(";
   return 0;
 }
 
@@ -58,6 +64,8 @@ extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table) {
   *table[NVTX_CBID_CORE2_DomainCreateA] = reinterpret_cast<NvtxFunctionPointer>(create_domain);
   *table[NVTX_CBID_CORE2_DomainRegisterStringA] =
       reinterpret_cast<NvtxFunctionPointer>(register_string);
+  *table[NVTX_CBID_CORE2_DomainNameCategoryA] =
+      reinterpret_cast<NvtxFunctionPointer>(name_category);
   *table[NVTX_CBID_CORE2_DomainRangePushEx] = reinterpret_cast<NvtxFunctionPointer>(push);
   *table[NVTX_CBID_CORE2_DomainRangePop] = reinterpret_cast<NvtxFunctionPointer>(pop);
   *table[NVTX_CBID_CORE2_DomainRangeStartEx] = reinterpret_cast<NvtxFunctionPointer>(start);

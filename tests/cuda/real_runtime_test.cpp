@@ -40,12 +40,12 @@ PROFILE_TEST("a tool sees each recorded scope as a range, whose name is register
   void* tool = ::dlopen(tool_path, RTLD_NOW);
   std::string& calls = *reinterpret_cast<std::string* (*)()>(::dlsym(tool, "nvtx_calls"))();
   step();
-  CHECK(calls == "+step(+block[3](+relu())+head(+gemm()))");
+  CHECK(calls == "+step:step(+block[3](+relu())+head(+gemm()))");
   calls.clear();
   step();
   lp::set_recording(false);
   step();
-  CHECK(calls == "step(block[3](relu())head(gemm()))");
+  CHECK(calls == "step:step(block[3](relu())head(gemm()))");
 
   calls.clear();
   lp::set_recording(true);

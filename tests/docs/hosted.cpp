@@ -19,8 +19,8 @@ extern int m, n, k, in, out, macs, other_ops, bytes, params, tiles, tokens, fram
 extern Tensor a, b, c, x, silence;
 
 #include "costs_2.inc"
-#include "models_3.inc"
-#include "models_4.inc"
+#include "costs_3.inc"
+#include "models_1.inc"
 
 struct Layer : Dense {
   Tensor forward(const Tensor&) const;
@@ -28,7 +28,7 @@ struct Layer : Dense {
 extern Layer fc;
 
 struct Block {
-#include "models_5.inc"
+#include "models_2.inc"
   op::Conv2d conv{16, 16, 3, 1, 1};
 };
 
@@ -58,26 +58,26 @@ void costs() {
 #include "costs_1.inc"
 }
 void details() {
-#include "engines_2.inc"
+#include "engines_5.inc"
 }
 void span() {
-#include "engines_1.inc"
+#include "engines_4.inc"
 }
 void thread_pool() {
-#include "engines_3.inc"
+#include "engines_6.inc"
 }
 void call_as() {
-#include "models_2.inc"
+#include "engines_3.inc"
 }
 void call(Tensor (*conv1)(const Tensor&)) {
-#include "models_1.inc"
+#include "engines_2.inc"
 }
-#include "recording_1.inc"
+#include "engines_1.inc"
 void peaks() {
 #include "advice_1.inc"
 }
 void deadline() {
-#include "advice_3.inc"
+#include "servers_7.inc"
 }
 void tables() {
 #include "tables_1.inc"
@@ -95,10 +95,10 @@ void stream() {
 #include "sessions_3.inc"
 }
 void real_time() {
-#include "safety_1.inc"
+#include "servers_6.inc"
 }
 Task coroutine() {
-#include "safety_2.inc"
+#include "servers_5.inc"
 }
 void from_pytorch() {
 #include "from-python_1.inc"

@@ -1,6 +1,6 @@
 #include <cstdint>
 
-#include "recording_2.inc"
+#include "sessions_4.inc"
 
 #include <layerprof/scope.hpp>
 

@@ -27,11 +27,15 @@ struct LAYERPROF_PER_MODULE NvtxRanges {
   // With no tool the handles are null, so null cannot mean that there is none yet.
   static constexpr std::uintptr_t no_handle = UINTPTR_MAX;
 
+  static constexpr std::uint32_t step_category = 1;  // by which the command finds the steps
+
   // Threads that race here each get the same domain.
   static nvtxDomainHandle_t domain() noexcept {
     if (domain_handle.load_acquire() == no_handle) {
       const ErrnoGuard errno_guard;
-      domain_handle.store_release(bit_cast<std::uintptr_t>(nvtxDomainCreateA("layerprof")));
+      nvtxDomainHandle_t created = nvtxDomainCreateA("layerprof");
+      nvtxDomainNameCategoryA(created, step_category, "step");
+      domain_handle.store_release(bit_cast<std::uintptr_t>(created));
     }
     return bit_cast<nvtxDomainHandle_t>(domain_handle.load_acquire());
   }
@@ -52,6 +56,7 @@ struct LAYERPROF_PER_MODULE NvtxRanges {
     nvtxEventAttributes_t range{};
     range.version = NVTX_VERSION;
     range.size = sizeof range;
+    range.category = node.kind == PathKind::step ? step_category : 0;
     range.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
     range.message.registered = bit_cast<nvtxStringHandle_t>(node.nvtx_name);
     return range;

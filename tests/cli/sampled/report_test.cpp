@@ -77,8 +77,7 @@ TEST_CASE_FIXTURE(Samples, "C++ names are shortened to a function and its class"
            {"gemm.constprop.0", "gemm"},
            {"(PLT)", "(PLT)"}}) {
     save_layer({{name, "engine", "other", 20}});
-    CHECK_SAYS(output_of("layerprof report p.json"),
-               "100 % " + shown + " (engine); no vectors; only 20 samples");
+    CHECK_SAYS(output_of("layerprof report p.json"), "100 % " + shown + " (engine);");
   }
 }
 

@@ -215,20 +215,13 @@ Meaning work_named(const std::string& name, std::uint64_t device, std::string st
 }
 
 Meaning launch_named(const std::string& name) {
-  return {lp::mentions(name, "GraphLaunch") ? Role::graph_launch : Role::launch, name};
+  Meaning call{lp::mentions(name, "GraphLaunch") ? Role::graph_launch : Role::launch, name};
+  call.launches_kernels = call.role == Role::graph_launch || lp::mentions(name, "*Launch*Kernel*");
+  return call;
 }
 
-bool launches_kernels(const Meaning& call) {
-  return call.role == Role::graph_launch ||
-         (call.role == Role::launch && lp::mentions(call.name, "*Launch*Kernel*"));
-}
-
-void remark_on_missing_work(lp::ProfileData& profile, std::uint64_t launches) {
-  if (launches != 0)
-    profile.remarks.push_back(
-        "Launches with no work in the trace: " + lp::integer_text(launches) +
-        ". Unless they were captured into a graph, the GPU times around them are too low, and any "
-        "rates too high.");
+void count_missing_work(lp::ProfileData& profile, std::uint64_t launches) {
+  profile.incidents[static_cast<std::size_t>(lp::Incident::kernel_unrecorded)] += launches;
 }
 
 void split_off_index(Meaning& meaning) {

@@ -39,6 +39,7 @@ struct Meaning {
   lp::VariantData details{};
   bool takes_workers = false;  // whether a worker's calls during this one are made for it
   std::uint64_t link = 0;      // if not 0, in place of each event's own
+  bool launches_kernels = false;
 
   // Of device work.
   std::uint32_t device = 0;
@@ -51,10 +52,9 @@ Meaning work_named(const std::string& name, std::uint64_t device, std::string st
 
 // For a call of CUDA's or HIP's API.
 Meaning launch_named(const std::string& name);
-bool launches_kernels(const Meaning& call);
 
-// Says that so many launches of kernels or graphs have no work in the trace, unless that is none.
-void remark_on_missing_work(lp::ProfileData& profile, std::uint64_t launches);
+// For launches of kernels or graphs that have no work in the trace.
+void count_missing_work(lp::ProfileData& profile, std::uint64_t launches);
 
 // layerprof spells an index into a name, as in "block[3]".
 void split_off_index(Meaning& meaning);

@@ -25,6 +25,7 @@ struct LinkedCall {
   std::uint32_t owner = lp::none;  // the site that gets the work; none in a step that is left out
   std::uint32_t track = 0;
   bool is_graph = false;
+  bool launches_kernels = false;
 };
 
 using Events = std::deque<TraceEvent>::const_iterator;

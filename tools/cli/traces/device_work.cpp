@@ -104,6 +104,19 @@ const LinkedCall* launch_of(std::uint64_t link, std::uint64_t ticks,
   return later != launches.end() && later->link == link ? &*later : nullptr;
 }
 
+// A row that lacks the work of some of its launches gets no rates.
+void count_launches(Assembly& assembly, std::vector<std::uint64_t> links_with_work) {
+  std::sort(links_with_work.begin(), links_with_work.end());
+  for (const LinkedCall& launch : assembly.launches) {
+    if (!launch.launches_kernels || launch.owner == lp::none) continue;
+    const Site& site = assembly.sites[launch.owner];
+    auto& sums = assembly.tracks[site.track].track.paths[site.place.path].sums;
+    ++sums[lp::Figure::launches];
+    if (std::binary_search(links_with_work.begin(), links_with_work.end(), launch.link))
+      ++sums[lp::Figure::timed_launches];
+  }
+}
+
 }  // namespace
 }  // namespace cli::device_work
 
@@ -115,12 +128,14 @@ void cli::add_device_work(Assembly& assembly, Events first, const Events& last) 
   // A file's streams are not limited as a running program's are, so each has lanes of its own.
   std::map<std::tuple<std::uint32_t, std::string_view, std::uint32_t>, lp::DeviceLanes> streams;
   std::deque<device_work::StreamBuilder> builders;
+  std::vector<std::uint64_t> links_with_work;
   for (; first != last; ++first) {
+    const std::uint64_t link = assembly.link_of(*first);
+    if (links_with_work.empty() || links_with_work.back() != link) links_with_work.push_back(link);
     const Meaning& meaning = assembly.meanings[first->kind];
     lp::Event event{assembly.ticks_at(first->begin_ns),
                     static_cast<std::uint64_t>(first->duration_ns)};
-    const LinkedCall* launch =
-        device_work::launch_of(assembly.link_of(*first), event.begin_ticks, assembly.launches);
+    const LinkedCall* launch = device_work::launch_of(link, event.begin_ticks, assembly.launches);
     const bool is_warm_up = launch != nullptr ? launch->owner == lp::none
                                               : assembly.options.steps.warmup_steps != 0 &&
                                                     event.begin_ticks < assembly.first_step_ticks;
@@ -138,4 +153,5 @@ void cli::add_device_work(Assembly& assembly, Events first, const Events& last) 
     lane.add(work, lane.end_ticks);
     lane.record(event, first->kind, launch, assembly.add_to_device(meaning.device, work));
   }
+  device_work::count_launches(assembly, std::move(links_with_work));
 }

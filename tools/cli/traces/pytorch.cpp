@@ -206,10 +206,9 @@ std::uint64_t launches_without_work(const Trace& trace, const std::vector<Meanin
     if (meanings[event.kind].role == Role::work) links.push_back(event.link);
   }
   std::sort(links.begin(), links.end());
-  std::vector<bool> is_launch(meanings.size());
-  std::transform(meanings.begin(), meanings.end(), is_launch.begin(), launches_kernels);
   const auto lacks_work = [&](const TraceEvent& event) {
-    return is_launch[event.kind] && !std::binary_search(links.begin(), links.end(), event.link);
+    return meanings[event.kind].launches_kernels &&
+           !std::binary_search(links.begin(), links.end(), event.link);
   };
   return static_cast<std::uint64_t>(
       std::count_if(trace.events.begin(), trace.events.end(), lacks_work));
@@ -287,7 +286,7 @@ Loaded read(Trace& trace, const ReadOptions& options) {
   describe_machine(trace, profile);
   if (lacks_totals)
     profile.remarks.push_back("Memory counts only what was allocated during the trace.");
-  if (!profile.devices.empty()) remark_on_missing_work(profile, lost_launches);
+  if (!profile.devices.empty()) count_missing_work(profile, lost_launches);
   if (lost_launches != 0 && profile.devices.empty())
     loaded.warnings.emplace_back(
         "it launches kernels but has none of their times, so the GPU's work is missing");

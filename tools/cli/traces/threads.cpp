@@ -114,8 +114,8 @@ class LaneBuilder {
     }
     if (const std::uint64_t link = assembly_.link_of(event)) {
       const Open owner = owner_of_work(opened);
-      assembly_.launches.push_back(
-          {link, call.begin_ticks, owner.site, position_, owner.role == Role::graph_launch});
+      assembly_.launches.push_back({link, call.begin_ticks, owner.site, position_,
+                                    owner.role == Role::graph_launch, meaning.launches_kernels});
     }
     open(opened);
   }

@@ -94,8 +94,9 @@ constexpr const char* meaning_of(Incident incident) noexcept {
       return "for a report gave up waiting for the GPU after 3 s, so the latest kernels can be "
              "missing";
     case Incident::kernel_unrecorded:
-      return "launched GPU work that has no record, as it had not finished or another profiler "
-             "took CUPTI's buffers; a row that lacks some has too little GPU time, and no rates";
+      return "launched GPU work that has no record, as it had not finished, was only captured, or "
+             "went to another profiler; a row that lacks some has too little GPU time, and no "
+             "rates";
   }
   return "";
 }

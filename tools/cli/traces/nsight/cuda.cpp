@@ -148,7 +148,7 @@ void read_calls(Export& file, const std::vector<std::uint64_t>& links) {
   file.end_table();
 
   for (const auto& [kind, calls] : without_work)
-    file.launches_without_work += launches_kernels(file.meanings[kind]) ? calls : 0;
+    file.launches_without_work += file.meanings[kind].launches_kernels ? calls : 0;
 }
 
 }  // namespace

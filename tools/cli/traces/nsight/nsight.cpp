@@ -86,7 +86,7 @@ cli::Loaded cli::read_nsight_export(const std::string& path, const ReadOptions& 
   lp::ProfileData& profile = data_of(loaded.profile);
   profile.producer = "Nsight Systems";
   gpus.describe(profile);
-  remark_on_missing_work(profile, file.launches_without_work);
+  count_missing_work(profile, file.launches_without_work);
   for (const std::string& remark : file.remarks) profile.remarks.push_back(remark);
   for (const std::string& loss : nsight::losses_in(file.database)) loaded.warnings.push_back(loss);
   if (file.trace.unreadable != 0)
