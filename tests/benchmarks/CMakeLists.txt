@@ -50,6 +50,8 @@ find_path(utl_include_dir UTL/profiler.hpp)
 if(Tracy_FOUND AND utl_include_dir)
   layerprof_add_program(engine_scopes_with_peers engine_scopes.cpp engine_sites.cpp)
   target_link_libraries(engine_scopes_with_peers PRIVATE Tracy::TracyClient)
+  # The benchmark replaces Tracy's broadcast, which a static Tracy also defines.
+  target_link_options(engine_scopes_with_peers PRIVATE LINKER:--allow-multiple-definition)
   target_include_directories(engine_scopes_with_peers SYSTEM PRIVATE ${utl_include_dir})
   target_compile_definitions(engine_scopes_with_peers PRIVATE TRACY_ENABLE WITH_TRACY WITH_UTL)
 endif()

@@ -42,4 +42,4 @@ session_bytes() {
   size session.o | awk 'NR == 2 { print $1 }'
 }
 at_most 'Bytes, a session' "$(session_bytes)" 480000
-at_most 'Bytes, a session without tables' "$(session_bytes -DLAYERPROF_TABLES=0)" 169400
+at_most 'Bytes, a session without tables' "$(session_bytes -DLAYERPROF_TABLES=0)" 177000

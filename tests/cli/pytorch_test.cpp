@@ -186,7 +186,8 @@ COMMAND_TEST("a tree that no share of the time makes short gives way to the larg
              trace + R"({"ph":"X","cat":"cpu_op","name":"aten::mm","ts":300,"dur":8000}])");
   const std::string report = output_of("layerprof report trace");
   CHECK(lines_of(report).size() < 30);
-  CHECK_HAS(report, "aten::mm", "--view tree");
+  CHECK_SAYS(report, "aten::mm");
+  CHECK_SAYS(report, "--view tree");
   CHECK(lines_of(output_of("layerprof report trace --view tree")).size() > 250);
 }
 

@@ -26,6 +26,7 @@ struct LinkedCall {
   std::uint32_t track = 0;
   bool is_graph = false;
   bool launches_kernels = false;
+  bool has_work = false;
 };
 
 using Events = std::deque<TraceEvent>::const_iterator;

@@ -94,8 +94,7 @@ class StreamBuilder : public lp::DeviceLane {
 
 // Several calls can have one link, such as each run of a node. Work belongs to the last of them
 // that began before it, or if a skewed clock leaves none, to the first.
-const LinkedCall* launch_of(std::uint64_t link, std::uint64_t ticks,
-                            const std::deque<LinkedCall>& launches) {
+LinkedCall* launch_of(std::uint64_t link, std::uint64_t ticks, std::deque<LinkedCall>& launches) {
   const auto later =
       std::partition_point(launches.begin(), launches.end(), [&](const LinkedCall& one) {
         return std::pair(one.link, one.ticks) <= std::pair(link, ticks);
@@ -105,15 +104,20 @@ const LinkedCall* launch_of(std::uint64_t link, std::uint64_t ticks,
 }
 
 // A row that lacks the work of some of its launches gets no rates.
-void count_launches(Assembly& assembly, std::vector<std::uint64_t> links_with_work) {
-  std::sort(links_with_work.begin(), links_with_work.end());
-  for (const LinkedCall& launch : assembly.launches) {
-    if (!launch.launches_kernels || launch.owner == lp::none) continue;
-    const Site& site = assembly.sites[launch.owner];
-    auto& sums = assembly.tracks[site.track].track.paths[site.place.path].sums;
-    ++sums[lp::Figure::launches];
-    if (std::binary_search(links_with_work.begin(), links_with_work.end(), launch.link))
-      ++sums[lp::Figure::timed_launches];
+void count_launches(Assembly& assembly) {
+  const auto last = assembly.launches.end();
+  for (auto launch = assembly.launches.begin(); launch != last;) {
+    // The runtime's call and the driver's inside it can have one link.
+    const auto next =
+        std::find_if(launch, last, [&](const LinkedCall& one) { return one.link != launch->link; });
+    if (launch->launches_kernels && launch->owner != lp::none) {
+      const Site& site = assembly.sites[launch->owner];
+      auto& sums = assembly.tracks[site.track].track.paths[site.place.path].sums;
+      ++sums[lp::Figure::launches];
+      if (std::any_of(launch, next, [](const LinkedCall& one) { return one.has_work; }))
+        ++sums[lp::Figure::timed_launches];
+    }
+    launch = next;
   }
 }
 
@@ -128,14 +132,13 @@ void cli::add_device_work(Assembly& assembly, Events first, const Events& last) 
   // A file's streams are not limited as a running program's are, so each has lanes of its own.
   std::map<std::tuple<std::uint32_t, std::string_view, std::uint32_t>, lp::DeviceLanes> streams;
   std::deque<device_work::StreamBuilder> builders;
-  std::vector<std::uint64_t> links_with_work;
   for (; first != last; ++first) {
-    const std::uint64_t link = assembly.link_of(*first);
-    if (links_with_work.empty() || links_with_work.back() != link) links_with_work.push_back(link);
     const Meaning& meaning = assembly.meanings[first->kind];
     lp::Event event{assembly.ticks_at(first->begin_ns),
                     static_cast<std::uint64_t>(first->duration_ns)};
-    const LinkedCall* launch = device_work::launch_of(link, event.begin_ticks, assembly.launches);
+    LinkedCall* launch =
+        device_work::launch_of(assembly.link_of(*first), event.begin_ticks, assembly.launches);
+    if (launch != nullptr) launch->has_work = true;
     const bool is_warm_up = launch != nullptr ? launch->owner == lp::none
                                               : assembly.options.steps.warmup_steps != 0 &&
                                                     event.begin_ticks < assembly.first_step_ticks;
@@ -153,5 +156,5 @@ void cli::add_device_work(Assembly& assembly, Events first, const Events& last) 
     lane.add(work, lane.end_ticks);
     lane.record(event, first->kind, launch, assembly.add_to_device(meaning.device, work));
   }
-  device_work::count_launches(assembly, std::move(links_with_work));
+  device_work::count_launches(assembly);
 }
