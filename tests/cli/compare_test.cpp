@@ -76,7 +76,7 @@ Layer         Base     New   Change  Time    How sure
 infer/conv  345 us  414 us  +20.0 %  slower  sure
 
 Not listed: 6 rows that measured within 10.0 %.
-Times are for a step, by each row's first quartile, over 10 runs and 10.
+Times are for a step or an outermost call, by each row's first quartile, over 10 runs and 10.
 )");
 }
 

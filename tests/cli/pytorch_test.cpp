@@ -176,6 +176,28 @@ COMMAND_TEST("a launch whose kernel is missing is counted, and only its rows los
   CHECK_SAYS(cells_of("trace --depth 1", "macs,gflop_per_s"), "aten::bmm,1000,2.000000");
 }
 
+COMMAND_TEST("compare takes nothing that a trace's edges cut off for a change") {
+  const auto copy = [](const std::string& id, bool has_record) {
+    const std::string record =
+        R"({"ph":"X","cat":"gpu_memcpy","name":"Memcpy DtoD","pid":7,"ts":)" + id +
+        R"(5,"dur":2,"args":{"bytes":1000,"correlation":)" + id + "}},";
+    return R"({"ph":"X","cat":"cpu_op","name":"aten::copy_","ts":)" + id + R"(0,"dur":4},)" +
+           R"({"ph":"X","cat":"cuda_runtime","name":"cudaMemcpyAsync","ts":)" + id +
+           R"(1,"dur":1,"args":{"correlation":)" + id + "}}," + (has_record ? record : "");
+  };
+  const auto in_flight = [](const std::string& duration) {
+    return R"({"ph":"X","cat":"kernel","name":"earlier","pid":7,"tid":9,"ts":0,"dur":)" + duration +
+           R"(,"args":{"correlation":99}}])";
+  };
+  write_file(folder / "base",
+             '[' + copy("1", true) + copy("2", true) + copy("3", false) + in_flight("90"));
+  write_file(folder / "new", '[' + copy("1", true) + copy("2", true) + in_flight("3"));
+  const Outcome outcome = sh("layerprof compare base --to new");
+  CHECK_MESSAGE((outcome.status == 0 || outcome.status == 3), outcome.out, outcome.err);
+  CHECK_LACKS(outcome.out, "bytes");
+  CHECK_LACKS(outcome.out, "not in the trace");
+}
+
 COMMAND_TEST("a tree that no share of the time makes short gives way to the largest ops") {
   std::string trace = "[";
   for (int depth = 0; depth < 250; ++depth)

@@ -48,7 +48,7 @@ function(layerprof_require package least_version)
   endif()
 
   if(NOT ${package}_FOUND)
-    message(STATUS "Fetching ${package} ${arg_TAG}")
+    message(STATUS "Fetching ${package} ${arg_TAG} with git. With no network, install its package first.")
     FetchContent_Declare(${package} GIT_REPOSITORY "${arg_GIT}" GIT_TAG "${arg_TAG}" GIT_SHALLOW ON SYSTEM)
     FetchContent_MakeAvailable(${package})
   endif()

@@ -181,11 +181,14 @@ class Judge {
     if (!layer.is_in_both() || layer.verdict == Verdict::rerouted ||
         layer.kind == Measures::Kind::op)
       return;
+    // Two windows hold the same mix of a row's sizes only if they hold as many calls.
+    const bool has_as_many = layer.runs[0][0]->steps == layer.runs[1][0]->steps;
+    if (layer.any().is_in_window && !has_as_many) return;
     for (std::size_t kind = 0; kind < count_kinds; ++kind)
       layer.counts[kind] = change_in_count(layer, kind);
     // What a run allocates once would pass for a change, if one side has more steps to spread it
     // over.
-    if (layer.runs[0][0]->steps != layer.runs[1][0]->steps) layer.counts[count_allocated] = 0;
+    if (!has_as_many) layer.counts[count_allocated] = 0;
     // The same work can reach more experts, and so more weights.
     if (layer.has_experts && layer.counts[count_macs] <= 0) layer.counts[count_params] = 0;
   }

@@ -167,7 +167,7 @@ std::string method_of(const Comparison& comparison) {
   const std::optional<Statistic> statistic = common_statistic(comparison);
   const bool is_thin = std::min(comparison.runs[0], comparison.runs[1]) < 5;
   return lp::sentence(
-      "Times are for a step, by {}, over {# run} and {}{}.",
+      "Times are for a step or an outermost call, by {}, over {# run} and {}{}.",
       {statistic ? std::string("each row's ") +
                        (statistic == by_quartile ? "first quartile" : word_for(*statistic))
                  : "the statistic that each row names",

@@ -200,6 +200,8 @@ class RunBuilder {
     node.repeats = is_top ? std::max<std::uint64_t>(row.calls, 1) : parent.repeats;
     node.is_in_op = parent.is_in_op || !row.op.empty();
 
+    // What was in flight as a trace began is no layer.
+    if (whole_.tree[node.step].name == lp::unknown_launch_row_name) return;
     // Around steps, a row's figures follow how many of them were run.
     const bool has_times =
         group.own.times.calls != 0 || row.device_calls != 0 || row.device.kernel_ns != 0;
@@ -251,6 +253,7 @@ class RunBuilder {
     measures.is_on_device = times_[id].is_on_device;
     measures.calls = each(std::max(row.calls, row.device_calls));
     measures.steps = node.repeats;
+    measures.is_in_window = !whole_.profile.producer.empty() && whole_.tree[id].steps == 0;
     measures.position = run_.layers.size();
     measures.is_leaf = whole_.tree[id].children.empty();
     measures.is_outermost = node.step == id;
@@ -270,7 +273,9 @@ class RunBuilder {
     if (lp::is_of_engine(whole_.profile)) measures.kernel = row.kernel;
     if (is_exact && row.cost.macs.has_value())
       measures.counts[count_macs] = each(row.cost.macs.value());
-    if (is_exact && row.cost.bytes.has_value())
+    // A copy's bytes are in its record.
+    if (is_exact && row.cost.bytes.has_value() &&
+        !whole_.tree[node.step].inclusive.device.lacks_rate)
       measures.counts[count_bytes] = each(row.cost.bytes.value());
     if (row.cost.params.has_value())
       measures.counts[count_params] = static_cast<double>(row.cost.params.value());

@@ -32,7 +32,8 @@ struct Measures {
   double share = 0;  // of its step's time, or else of all
   std::array<std::optional<double>, count_kinds> counts;
   std::uint64_t steps = 0;
-  std::size_t position = 0;  // in its table
+  bool is_in_window = false;  // outside any step of another tool's trace, which cuts calls anywhere
+  std::size_t position = 0;   // in its table
   std::size_t rows = 1;
   bool is_leaf = true;
   bool is_outermost = false;    // a step, or a root

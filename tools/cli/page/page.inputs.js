@@ -39,9 +39,9 @@ export function testInputs(open) {
     const tap = async (selector, across, offsetPx = 0) => {
       await page.$eval(selector, (target) => target.scrollIntoView({ block: "center" }));
       const [{ x, y, width, height }] = await boxes(page, selector);
-      const scrolledPx = await page.evaluate(() => scrollY);
       await page.touchscreen.tap(x + across * width + offsetPx, y + height / 2);
-      assert.equal(await page.evaluate(() => scrollY), scrolledPx);
+      // At the foot of the page, a readout that shrinks can move it by less than a line.
+      assert.ok(Math.abs((await boxes(page, selector))[0].y - y) < 10, selector);
     };
     // The run takes 23 ms, of which prefill's long layer has the second to the tenth.
     await tap("#memory .line", 8 / 23);

@@ -4,7 +4,7 @@ import { button, byId, counted, duration, html, movesThrough, onKeys, quantity }
 
 const rowHeightPx = 26;
 const spareRows = 6; // on each side of those in view
-const rowsInView = 16; // as in page.css
+const rowsInView = 27; // at most, as in page.css
 const rowsInDocument = rowsInView + 2 * spareRows;
 
 /** @type {(column: Column) => string} */
