@@ -87,6 +87,10 @@ case $way in
     copy_source_to engine/third_party/layerprof
     build_with_cmake -DWAY=subdirectory
     link_compiled_target
+    "$cmake" -S engine -B build -DCOMPILED=ON # as the README has it
+    "$cmake" --build build
+    build/engine 2>compiled.txt
+    grep -q '1,608,722 parameters' compiled.txt || fail "no report in: $(cat compiled.txt)"
     ;;
   pkg_config)
     require pkg-config

@@ -15,7 +15,11 @@ else()
 endif()
 
 add_executable(engine simpleconv3.cpp)
-target_link_libraries(engine PRIVATE layerprof::layerprof)
+if(COMPILED)
+  target_link_libraries(engine PRIVATE layerprof::compiled)
+else()
+  target_link_libraries(engine PRIVATE layerprof::layerprof)
+endif()
 install(TARGETS engine)
 
 # Built only when asked for. It shares a profile with a shared library that has its own copy.
