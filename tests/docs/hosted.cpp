@@ -18,8 +18,8 @@ extern int m, n, k, in, out, macs, other_ops, bytes, params, tiles, tokens, fram
     frames_per_second;
 extern Tensor a, b, c, x, silence;
 
-#include "costs_3.inc"
 #include "costs_2.inc"
+#include "costs_3.inc"
 #include "models_1.inc"
 
 struct Layer : Dense {
