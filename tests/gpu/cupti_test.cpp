@@ -54,7 +54,7 @@ cudaGraph_t captured(cudaStream_t stream, std::uint64_t kernel_ns) {
   return graph;
 }
 
-#define GPU_TEST(name) TEST_CASE_FIXTURE(Fresh, name* doctest::test_suite("kernels"))
+#define GPU_TEST(name) TEST_CASE_FIXTURE(Fresh, (name)*doctest::test_suite("kernels"))
 
 GPU_TEST("a kernel's time is within 2 us of the GPU's own timer") {
   layers("layer", 100);

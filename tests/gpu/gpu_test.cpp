@@ -92,7 +92,7 @@ bool probe_passes(const std::string& variables, const std::string& which) {
   return std::system((variables + " " THIS_PROGRAM " --probe " + which).c_str()) == 0;
 }
 
-#define GPU_TEST(name) TEST_CASE_FIXTURE(Fresh, name* doctest::test_suite("events"))
+#define GPU_TEST(name) TEST_CASE_FIXTURE(Fresh, (name)*doctest::test_suite("events"))
 
 GPU_TEST("a cuBLAS GEMM is right, and its rate is below the peak") {
   constexpr int size = 2048;

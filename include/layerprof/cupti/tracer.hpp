@@ -125,6 +125,7 @@ class LAYERPROF_PER_MODULE Tracer {
                   cupti_.register_buffers(on_request, on_complete))) {
       return false;
     }
+    // NOLINTNEXTLINE(readability-use-anyofallof): each turn has an effect
     for (const Kind kind : traced_kinds) {
       if (!succeeds("cuptiActivityEnable", cupti_.enable(kind))) return false;
       is_tracing_.store_relaxed(true);

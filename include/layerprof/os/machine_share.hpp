@@ -73,7 +73,7 @@ class MachineShare {
   // More threads would be quicker for a moment, and then be stopped.
   void limit_cpus(std::uint64_t quota_us, std::uint64_t period_us) noexcept {
     if (quota_us == 0 || period_us == 0) return;
-    const std::uint64_t most = larger<std::uint64_t>(quota_us / period_us, 1);
+    const auto most = larger<std::uint64_t>(quota_us / period_us, 1);
     if (most < cpus.size()) cpus.truncate(static_cast<std::size_t>(most));
   }
 

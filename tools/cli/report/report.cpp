@@ -54,6 +54,25 @@ std::string table_text(const lp::ProfileData& profile, const layerprof::TableOpt
          (has_advice ? '\n' + lp::advice_text(profile, options, rules_of_command()) : "");
 }
 
+std::string shortened_text(Profile& profile, const Layout& layout,
+                           layerprof::TableOptions options) {
+  lp::ProfileData& data = data_of(profile);
+  options.min_percent = 2;
+  data.remarks.push_back("Rows under 2 % are hidden. --min-percent 0 lists them all.");
+  // Python's frames make a tree that no filter by share makes short.
+  if (!layout.is_chosen && rows(profile, options).size() > 2 * lp::rows_on_a_screen) {
+    const bool has_kernels = lp::activity_of_devices(data).kernels != 0;
+    options.view = layerprof::View::op;
+    options.sort = has_kernels ? "device_self" : "self";
+    options.min_percent = 0;
+    options.top = 15;
+    data.remarks.back() = "--view tree shows what calls these ops.";
+  }
+  std::string text = table_text(data, options);
+  data.remarks.pop_back();
+  return text;
+}
+
 }  // namespace
 
 std::string report_text(Profile& profile, const Layout& layout, std::FILE* stream) {
@@ -89,20 +108,7 @@ std::string report_text(Profile& profile, const Layout& layout, std::FILE* strea
     }
   }
   if (layout.has_filter || !is_too_long(profile, options)) return table_text(data, options);
-  options.min_percent = 2;
-  data.remarks.push_back("Rows under 2 % are hidden. --min-percent 0 lists them all.");
-  // Python's frames make a tree that no filter by share makes short.
-  if (!layout.is_chosen && rows(profile, options).size() > 2 * lp::rows_on_a_screen) {
-    const bool has_kernels = lp::activity_of_devices(data).kernels != 0;
-    options.view = layerprof::View::op;
-    options.sort = has_kernels ? "device_self" : "self";
-    options.min_percent = 0;
-    options.top = 15;
-    data.remarks.back() = "--view tree shows what calls these ops.";
-  }
-  std::string text = table_text(data, options);
-  data.remarks.pop_back();
-  return text;
+  return shortened_text(profile, layout, options);
 }
 
 }  // namespace cli

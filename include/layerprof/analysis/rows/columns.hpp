@@ -171,6 +171,10 @@ inline Cell notes_cell(const TableRow& row) {
   return text_cell(text);
 }
 
+inline bool has_device_mean(const TableRow& row) noexcept {
+  return (row.device_calls != 0 && !row.device.lacks_rate) || row.device_mean_ns != 0;
+}
+
 inline List<Column> all_columns() {
   using R = const TableRow&;
   // clang-format off
@@ -235,7 +239,7 @@ inline List<Column> all_columns() {
     {"device_self", "GPU self", Unit::ns, device_self_cell},
     {"device_self_percent", "GPU self %", Unit::percent, device_share_cell<device_self_cell>},
     {"device_mean", "GPU mean", Unit::ns,
-     [](R row) { return cell_if((row.device_calls != 0 && !row.device.lacks_rate) || row.device_mean_ns != 0, row.device_mean_ns); }},
+     [](R row) { return cell_if(has_device_mean(row), row.device_mean_ns); }},
     {"device_p99", "GPU p99", Unit::ns, time_cell<&Row::device_p99_ns, &TableRow::has_device_p99>},
     {"warp_total", "Warp total", Unit::ns,
      [](R row) { return cell_if(row.warp_calls != 0, row.warp_total_ns); }},
