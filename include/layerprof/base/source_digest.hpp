@@ -2,4 +2,4 @@
 // Tells apart copies of layerprof that differ but have one version number.
 #pragma once
 
-#define LAYERPROF_SOURCE_DIGEST _abf8171d
+#define LAYERPROF_SOURCE_DIGEST _21073bd9

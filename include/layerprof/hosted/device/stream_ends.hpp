@@ -3,6 +3,7 @@
 #pragma once
 
 #include "layerprof/base/arithmetic.hpp"
+#include "layerprof/base/list.hpp"
 #include "layerprof/hosted/device/work.hpp"
 
 LAYERPROF_INTERNAL_BEGIN
